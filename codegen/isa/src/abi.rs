@@ -1,0 +1,283 @@
+//! The binding ABI: how a launch tells a kernel where its resources are. `docs/abi.md` describes it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Target;
+
+/// Changes whenever code compiled before could not be launched in the new way.
+pub const VERSION: u32 = 1;
+
+/// The argument block has a table pointer for each of this many bind groups.
+pub const MAX_BIND_GROUPS: u32 = 8;
+
+/// The most immediate data that a pipeline may have.
+pub const MAX_IMMEDIATE_BYTES: u32 = 2048;
+
+/// Where the argument block holds the address of the three `u32` workgroup counts.
+pub const WORKGROUP_COUNTS_ARGUMENT: u32 = 8 * MAX_BIND_GROUPS;
+
+/// Where the immediate data starts in the argument block.
+pub const IMMEDIATES_ARGUMENT: u32 = 80;
+
+/// Where the argument block holds the address of `group`'s descriptor table.
+pub const fn group_table_argument(group: u32) -> u32 {
+    8 * group
+}
+
+/// The index of the descriptor word that holds a buffer's length in bytes.
+pub const BUFFER_LENGTH_WORD: u32 = 2;
+
+/// The table entry for `bytes` of buffer at `address`.
+pub const fn buffer_descriptor(target: Target, address: u64, bytes: u32) -> [u32; 4] {
+    let flags = match target {
+        // Identity swizzle, a 32-bit format, and range checks by byte offset.
+        Target::Gfx1100 => 0x3001_6fac,
+    };
+    [address as u32, (address >> 32) as u32, bytes, flags]
+}
+
+/// The part of a pipeline that an entry point is written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Stage {
+    Compute,
+    Vertex,
+    Fragment,
+    Task,
+    Mesh,
+    RayTracing,
+}
+
+impl Stage {
+    /// The stage's name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex => "vertex",
+            Self::Fragment => "fragment",
+            Self::Task => "task",
+            Self::Mesh => "mesh",
+            Self::RayTracing => "ray tracing",
+        }
+    }
+}
+
+/// What a binding holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum BindingKind {
+    /// A `var<uniform>`.
+    UniformBuffer,
+    /// A `var<storage, read>`. Nothing may write its bytes during the dispatch.
+    ReadOnlyStorageBuffer,
+    /// A `var<storage, read_write>`.
+    StorageBuffer,
+}
+
+impl BindingKind {
+    /// The size of its entry in a descriptor table.
+    pub fn descriptor_bytes(self) -> u32 {
+        match self {
+            Self::UniformBuffer | Self::ReadOnlyStorageBuffer | Self::StorageBuffer => 16,
+        }
+    }
+}
+
+/// One binding of a pipeline layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BindingLayout {
+    /// The `@group` number.
+    pub group: u32,
+    /// The `@binding` number.
+    pub binding: u32,
+    /// What it holds.
+    pub kind: BindingKind,
+    /// Whether each launch adds an offset to the buffer's address.
+    pub dynamic_offset: bool,
+}
+
+impl BindingLayout {
+    /// A binding without a dynamic offset.
+    pub fn new(group: u32, binding: u32, kind: BindingKind) -> Self {
+        Self {
+            group,
+            binding,
+            kind,
+            dynamic_offset: false,
+        }
+    }
+
+    /// The same binding, with a dynamic offset.
+    pub fn with_dynamic_offset(mut self) -> Self {
+        self.dynamic_offset = true;
+        self
+    }
+}
+
+/// Where a launch puts one binding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BindingPlace {
+    /// The binding.
+    pub layout: BindingLayout,
+    /// Where its descriptor is in its group's table.
+    pub table_offset: u32,
+    /// Where its `u32` dynamic offset is in the argument block, if it has one.
+    pub dynamic_offset_argument: Option<u32>,
+}
+
+/// All the bindings of a pipeline, which may be more than one shader uses.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PipelineLayout {
+    bindings: Vec<BindingLayout>,
+    immediate_bytes: u32,
+}
+
+/// Why [`PipelineLayout::new`] refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum LayoutError {
+    #[error("@group({group}) @binding({binding}) is declared twice")]
+    Duplicate { group: u32, binding: u32 },
+    #[error("@group({0}) is beyond the limit of {MAX_BIND_GROUPS} bind groups")]
+    TooManyGroups(u32),
+    #[error("{0} bytes of immediate data are beyond the limit of {MAX_IMMEDIATE_BYTES}")]
+    TooManyImmediates(u32),
+}
+
+impl PipelineLayout {
+    /// A layout with these bindings, in any order, and this much immediate data.
+    pub fn new(
+        bindings: impl IntoIterator<Item = BindingLayout>,
+        immediate_bytes: u32,
+    ) -> Result<Self, LayoutError> {
+        let mut bindings: Vec<BindingLayout> = bindings.into_iter().collect();
+        let number = |entry: &BindingLayout| (entry.group, entry.binding);
+        bindings.sort_unstable_by_key(number);
+        if let Some(pair) = bindings.windows(2).find(|p| number(&p[0]) == number(&p[1])) {
+            let (group, binding) = number(&pair[0]);
+            return Err(LayoutError::Duplicate { group, binding });
+        }
+        if let Some(last) = bindings.last().filter(|last| last.group >= MAX_BIND_GROUPS) {
+            return Err(LayoutError::TooManyGroups(last.group));
+        }
+        if immediate_bytes > MAX_IMMEDIATE_BYTES {
+            return Err(LayoutError::TooManyImmediates(immediate_bytes));
+        }
+        Ok(Self {
+            bindings,
+            immediate_bytes: immediate_bytes.next_multiple_of(4),
+        })
+    }
+
+    /// The bindings, ordered by group and then by number.
+    pub fn bindings(&self) -> &[BindingLayout] {
+        &self.bindings
+    }
+
+    /// The size of the immediate data.
+    pub fn immediate_bytes(&self) -> u32 {
+        self.immediate_bytes
+    }
+
+    /// Where each binding goes, in the order of [`Self::bindings`].
+    pub fn places(&self) -> impl Iterator<Item = BindingPlace> {
+        let mut group = 0;
+        let mut table_end = 0;
+        let mut arguments_end = IMMEDIATES_ARGUMENT + self.immediate_bytes;
+        self.bindings.iter().map(move |&layout| {
+            if layout.group != group {
+                (group, table_end) = (layout.group, 0);
+            }
+            let place = BindingPlace {
+                layout,
+                table_offset: table_end,
+                dynamic_offset_argument: layout.dynamic_offset.then_some(arguments_end),
+            };
+            table_end += layout.kind.descriptor_bytes();
+            arguments_end += 4 * u32::from(layout.dynamic_offset);
+            place
+        })
+    }
+
+    /// The size of the argument block.
+    pub fn argument_bytes(&self) -> u32 {
+        let dynamic = self.bindings.iter().filter(|entry| entry.dynamic_offset);
+        IMMEDIATES_ARGUMENT + self.immediate_bytes + 4 * dynamic.count() as u32
+    }
+}
+
+/// A binding that the shader uses.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Resource {
+    /// The variable's name; empty if it has none.
+    pub name: String,
+    /// The `@group` number.
+    pub group: u32,
+    /// The `@binding` number.
+    pub binding: u32,
+    /// The size of the variable, a runtime-sized array counting as one element.
+    pub min_bytes: u32,
+}
+
+impl Resource {
+    /// Describes a binding.
+    pub fn new(name: String, group: u32, binding: u32, min_bytes: u32) -> Self {
+        Self {
+            name,
+            group,
+            binding,
+            min_bytes,
+        }
+    }
+}
+
+/// All that is needed to bind and launch a compiled entry point.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reflection {
+    /// The [`VERSION`] that the code follows.
+    pub abi_version: u32,
+    /// The chip that the code is for.
+    pub target: Target,
+    /// The entry point's name, which is also its symbol in the code object.
+    pub entry_point: String,
+    /// The entry point's stage.
+    pub stage: Stage,
+    /// Invocations in a workgroup, overrides applied.
+    pub workgroup_size: [u32; 3],
+    /// Workgroup memory for each workgroup.
+    pub workgroup_bytes: u32,
+    /// Scratch memory for each invocation.
+    pub scratch_bytes: u32,
+    /// The layout that was asked for, or else the one that the shader implies.
+    pub layout: PipelineLayout,
+    /// The bindings of the layout that the shader uses.
+    pub resources: Vec<Resource>,
+}
+
+impl Reflection {
+    /// Describes an entry point that uses no memory; set the other fields as needed.
+    pub fn new(
+        target: Target,
+        entry_point: String,
+        stage: Stage,
+        workgroup_size: [u32; 3],
+    ) -> Self {
+        Self {
+            abi_version: VERSION,
+            target,
+            entry_point,
+            stage,
+            workgroup_size,
+            workgroup_bytes: 0,
+            scratch_bytes: 0,
+            layout: PipelineLayout::default(),
+            resources: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What a caller chooses about a compile.
+
+use std::collections::BTreeMap;
+
+use hotshade_isa::Target;
+use hotshade_isa::abi::PipelineLayout;
+use serde::{Deserialize, Serialize};
+
+/// How much time the compiler may spend. Both tiers run the same passes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Tier {
+    /// Correct code, as soon as possible.
+    Fast,
+    /// Also unrolls loops, merges memory accesses and matches multi-instruction patterns.
+    #[default]
+    Optimized,
+}
+
+/// A smaller register file than the chip has, which forces spills. For testing the compiler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RegisterLimit {
+    /// Registers with a value for each invocation.
+    pub vector: u16,
+    /// Registers with one value for the whole wave.
+    pub scalar: u16,
+}
+
+impl RegisterLimit {
+    /// The fewest registers with which every shader compiles. Lower limits are raised to this.
+    pub const SMALLEST: Self = Self {
+        vector: 10,
+        scalar: 16,
+    };
+}
+
+/// Everything besides the shader that decides the code. Its serialised form is part of cache keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Options {
+    /// The chip to compile for.
+    pub target: Target,
+    /// How much time to spend.
+    pub tier: Tier,
+    /// Values for `override` declarations, by name, or by `@id` in decimal where they have one.
+    pub overrides: BTreeMap<String, f64>,
+    /// The pipeline layout. Without one, the layout is the bindings that the entry point uses.
+    pub layout: Option<PipelineLayout>,
+    /// Shrinks the register file.
+    pub register_limit: Option<RegisterLimit>,
+    /// Checks the IR and the register allocation, which is slow and never changes the code.
+    /// A build with debug assertions always does.
+    #[serde(skip)]
+    pub verify: bool,
+}
+
+impl Options {
+    /// The optimized tier for `target`, with nothing else set.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            tier: Tier::default(),
+            overrides: BTreeMap::new(),
+            layout: None,
+            register_limit: None,
+            verify: false,
+        }
+    }
+}
