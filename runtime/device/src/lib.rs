@@ -1,0 +1,110 @@
+//! Something that runs compiled kernels: its memory, loading and launching.
+//!
+//! A [`Device`] deals in addresses and argument blocks. [`Dispatch`] builds those from bound
+//! buffers, as `docs/abi.md` lays them out, for any device.
+//!
+//! This crate does not know the compiler.
+
+mod dispatch;
+mod error;
+
+use std::fmt;
+
+use hotshade_isa::Target;
+use hotshade_isa::abi::Reflection;
+
+pub use dispatch::Dispatch;
+pub use error::Error;
+
+/// Every allocation starts at a multiple of this.
+pub const ALLOCATION_ALIGNMENT: u64 = 256;
+
+/// A place in a device's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address(pub u64);
+
+impl Address {
+    /// The address `bytes` further on.
+    pub fn offset(self, bytes: u64) -> Self {
+        Self(self.0.wrapping_add(bytes))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+/// A loaded kernel. It has a meaning only on the device that loaded it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KernelId(pub u64);
+
+/// How many workgroups a launch runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Workgroups {
+    /// This many in x, y and z.
+    Direct([u32; 3]),
+    /// As many as three `u32`s in device memory say.
+    Indirect(Address),
+}
+
+/// A GPU, or something that behaves as one. Calls take effect in the order in which they are made.
+pub trait Device: Send {
+    /// The chip whose code it runs.
+    fn target(&self) -> Target;
+
+    /// Allocates `bytes` of zeroed memory, aligned to [`ALLOCATION_ALIGNMENT`].
+    fn allocate(&mut self, bytes: u64) -> Result<Address, Error>;
+
+    /// Frees the allocation that starts at `address`.
+    fn free(&mut self, address: Address) -> Result<(), Error>;
+
+    /// Copies `bytes` into one allocation.
+    fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), Error>;
+
+    /// Fills `bytes` from one allocation.
+    fn read(&mut self, address: Address, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// Loads the entry point that `reflection` names from a code object.
+    fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error>;
+
+    /// Forgets a kernel.
+    fn unload(&mut self, kernel: KernelId) -> Result<(), Error>;
+
+    /// Runs a kernel with this argument block.
+    fn launch(
+        &mut self,
+        kernel: KernelId,
+        arguments: &[u8],
+        workgroups: Workgroups,
+    ) -> Result<(), Error>;
+
+    /// Allocates a copy of `bytes`.
+    fn upload(&mut self, bytes: &[u8]) -> Result<Address, Error> {
+        let address = self.allocate(bytes.len() as u64)?;
+        self.write(address, bytes)?;
+        Ok(address)
+    }
+
+    /// Reads `len` bytes into a new vector.
+    fn download(&mut self, address: Address, len: usize) -> Result<Vec<u8>, Error> {
+        let mut bytes = vec![0; len];
+        self.read(address, &mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+/// Checks that `device` can run what `reflection` describes, as each [`Device::load`] must.
+pub fn check_compatible(device: &dyn Device, reflection: &Reflection) -> Result<(), Error> {
+    if reflection.abi_version != hotshade_isa::abi::VERSION {
+        return Err(Error::AbiVersion(reflection.abi_version));
+    }
+    if reflection.target != device.target() {
+        return Err(Error::WrongTarget {
+            code: reflection.target,
+            device: device.target(),
+        });
+    }
+    Ok(())
+}
