@@ -10,6 +10,9 @@ pub use output::{Compiled, Statistics};
 
 use hotshade_isa::abi::Stage;
 
+/// A hash of this crate's sources, which is part of every cache key.
+pub const SOURCE_HASH: &str = env!("SOURCE_HASH");
+
 /// A validated module and one of its entry points.
 #[derive(Clone, Copy)]
 pub struct Shader<'a> {

@@ -7,3 +7,6 @@ pub mod abi;
 mod target;
 
 pub use target::{Target, UnknownTarget};
+
+/// A hash of this crate's sources, which is part of every cache key.
+pub const SOURCE_HASH: &str = env!("SOURCE_HASH");
