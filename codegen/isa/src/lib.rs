@@ -4,8 +4,12 @@
 //! This crate knows neither naga nor the compiler's IR.
 
 pub mod abi;
+mod disassemble;
+pub mod hsa;
+pub mod rdna;
 mod target;
 
+pub use disassemble::{DisassembleError, disassemble};
 pub use target::{Target, UnknownTarget};
 
 /// A hash of this crate's sources, which is part of every cache key.

@@ -1,0 +1,69 @@
+//! A whole code object as text.
+
+use std::collections::BTreeSet;
+
+use crate::hsa::{self, KernelEntry};
+use crate::rdna::{self, Class, Decoded, Format};
+
+/// Why [`disassemble`] failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum DisassembleError {
+    #[error("the code object cannot be read: {0}")]
+    Container(#[from] hsa::ReadError),
+    #[error("at {address:#x}: {error}")]
+    Instruction {
+        address: u64,
+        error: rdna::DecodeError,
+    },
+}
+
+/// The instructions of each kernel in `code_object`, as text that `llvm-mc` assembles to the same
+/// bytes. A label is named after its address.
+pub fn disassemble(code_object: &[u8]) -> Result<String, DisassembleError> {
+    let kernels = hsa::read(code_object)?.kernels;
+    kernels.iter().map(kernel_text).collect()
+}
+
+fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {
+    let mut insts = Vec::new();
+    let mut position = 0;
+    while position < kernel.code.len() {
+        let address = kernel.entry + 4 * position as u64;
+        let decoded = rdna::decode(&kernel.code[position..]);
+        let decoded = decoded.map_err(|error| DisassembleError::Instruction { address, error })?;
+        position += decoded.words;
+        insts.push((address, decoded));
+    }
+    let starts_inst = |target: &u64| insts.binary_search_by_key(target, |inst| inst.0).is_ok();
+    let label_of =
+        |(address, decoded): &(u64, Decoded)| branch_target(*address, decoded).filter(starts_inst);
+    let labels: BTreeSet<u64> = insts.iter().filter_map(label_of).collect();
+
+    let mut text = format!(
+        "; {}: {} VGPRs, {} SGPRs, {} bytes of LDS, {} bytes of scratch\n",
+        kernel.name.escape_debug(),
+        kernel.vgprs,
+        kernel.sgprs,
+        kernel.descriptor.lds_bytes,
+        kernel.descriptor.scratch_bytes,
+    );
+    for inst @ (address, decoded) in &insts {
+        if labels.contains(address) {
+            text += &format!(".L{address:x}:\n");
+        }
+        let line = match label_of(inst) {
+            Some(target) => format!("{} .L{target:x}", decoded.inst.opcode),
+            None => decoded.to_string(),
+        };
+        text += &format!("    {line:<63} ; {address:#x}\n");
+    }
+    Ok(text)
+}
+
+fn branch_target(address: u64, decoded: &Decoded) -> Option<u64> {
+    let info = decoded.inst.opcode.info();
+    let is_relative = info.class == Class::Branch && info.format == Format::Sopp;
+    is_relative.then(|| address.wrapping_add_signed(4 + 4 * i64::from(decoded.inst.imm)))
+}

@@ -1,0 +1,84 @@
+//! The MessagePack note that describes a kernel to the runtime.
+
+use rmp::encode::{self, ByteBuf};
+
+use super::{INITIALISED_SGPRS, Kernel};
+
+/// The note for `kernel`, whose descriptor has the symbol `symbol`. Keys are sorted, as LLVM's are.
+pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
+    let mut out = Encoder(ByteBuf::with_capacity(512 + 2 * symbol.len()));
+    out.map(3).string("amdhsa.kernels").array(1).map(16);
+
+    out.string(".args")
+        .array((kernel.argument_bytes != 0).into());
+    if kernel.argument_bytes != 0 {
+        out.map(3)
+            .field(".offset", 0)
+            .field(".size", kernel.argument_bytes);
+        out.string(".value_kind").string("by_value");
+    }
+    out.field(".group_segment_fixed_size", kernel.lds_bytes);
+    out.field(".kernarg_segment_align", 16);
+    out.field(".kernarg_segment_size", kernel.argument_bytes);
+    let [x, y, z] = kernel.workgroup_size;
+    out.field(
+        ".max_flat_workgroup_size",
+        x.saturating_mul(y).saturating_mul(z),
+    );
+    out.string(".name").string(kernel.name);
+    out.field(".private_segment_fixed_size", kernel.scratch_bytes);
+    out.string(".reqd_workgroup_size")
+        .array(3)
+        .number(x)
+        .number(y)
+        .number(z);
+    out.field(".sgpr_count", kernel.sgprs.max(INITIALISED_SGPRS.into()));
+    out.field(".sgpr_spill_count", kernel.sgpr_spills);
+    out.string(".symbol").string(symbol);
+    out.string(".uses_dynamic_stack").boolean(false);
+    out.field(".vgpr_count", kernel.vgprs.max(1));
+    out.field(".vgpr_spill_count", kernel.vgpr_spills);
+    out.field(".wavefront_size", 32);
+    out.field(".workgroup_processor_mode", 1);
+
+    out.string("amdhsa.target")
+        .string("amdgcn-amd-amdhsa--gfx1100");
+    out.string("amdhsa.version").array(2).number(1).number(2);
+    out.0.into_vec()
+}
+
+struct Encoder(ByteBuf);
+
+impl Encoder {
+    fn put<T, E: std::fmt::Debug>(
+        &mut self,
+        write: impl FnOnce(&mut ByteBuf) -> Result<T, E>,
+    ) -> &mut Self {
+        write(&mut self.0).expect("writing to memory cannot fail");
+        self
+    }
+
+    fn map(&mut self, entries: u32) -> &mut Self {
+        self.put(|out| encode::write_map_len(out, entries))
+    }
+
+    fn array(&mut self, len: u32) -> &mut Self {
+        self.put(|out| encode::write_array_len(out, len))
+    }
+
+    fn string(&mut self, text: &str) -> &mut Self {
+        self.put(|out| encode::write_str(out, text))
+    }
+
+    fn number(&mut self, value: u32) -> &mut Self {
+        self.put(|out| encode::write_uint(out, value.into()))
+    }
+
+    fn boolean(&mut self, value: bool) -> &mut Self {
+        self.put(|out| encode::write_bool(out, value))
+    }
+
+    fn field(&mut self, key: &str, value: u32) -> &mut Self {
+        self.string(key).number(value)
+    }
+}

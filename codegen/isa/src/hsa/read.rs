@@ -1,0 +1,195 @@
+//! Reads a code object, ours or clang's, as a loader does.
+
+use object::LittleEndian as LE;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, SymbolTable};
+use rmpv::Value;
+
+use super::{ENTRY_ALIGNMENT, KernelDescriptor, MACH_GFX1100, NOTE_OWNER, NT_AMDGPU_METADATA};
+
+type Header = FileHeader64<LE>;
+
+/// Keeps a damaged address from asking for a huge image.
+const MAX_IMAGE_BYTES: u64 = 1 << 28;
+const MAX_METADATA_DEPTH: usize = 32;
+
+/// A code object as it lies in a device's memory.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CodeObject {
+    /// The loadable segments, each at its address.
+    pub image: Vec<u8>,
+    /// The kernels, in the order of the metadata.
+    pub kernels: Vec<KernelEntry>,
+}
+
+/// One kernel of a [`CodeObject`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelEntry {
+    /// Its name.
+    pub name: String,
+    /// How its waves start.
+    pub descriptor: KernelDescriptor,
+    /// Where its first instruction is in the image.
+    pub entry: u64,
+    /// Its instructions, without padding.
+    pub code: Vec<u32>,
+    /// How many scalar registers the metadata counts.
+    pub sgprs: u32,
+    /// How many vector registers the metadata counts.
+    pub vgprs: u32,
+    /// The workgroup size, if the kernel requires one.
+    pub workgroup_size: Option<[u32; 3]>,
+}
+
+/// Why [`read`] failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum ReadError {
+    #[error("it is not a well-formed 64-bit ELF file: {0}")]
+    Elf(String),
+    #[error("it is not a linked HSA code object")]
+    NotHsa,
+    #[error("it is for the chip with the ELF number {0:#x}, not for gfx1100")]
+    OtherChip(u32),
+    #[error("a segment lies outside the file or beyond {MAX_IMAGE_BYTES} bytes of addresses")]
+    Segment,
+    #[error("its metadata lacks a valid `{0}`")]
+    Metadata(&'static str),
+    #[error("kernel `{name}` {problem}")]
+    Kernel { name: String, problem: &'static str },
+}
+
+fn malformed(error: object::Error) -> ReadError {
+    ReadError::Elf(error.to_string())
+}
+
+/// Parses a code object for gfx1100.
+pub fn read(bytes: &[u8]) -> Result<CodeObject, ReadError> {
+    let header = Header::parse(bytes).map_err(malformed)?;
+    header.endian().map_err(malformed)?;
+    let kind = (
+        header.e_machine(LE),
+        header.e_ident.os_abi,
+        header.e_type(LE),
+    );
+    if kind != (elf::EM_AMDGPU, super::OSABI_AMDGPU_HSA, elf::ET_DYN) {
+        return Err(ReadError::NotHsa);
+    }
+    let chip = header.e_flags(LE) & 0xff;
+    if chip != MACH_GFX1100 {
+        return Err(ReadError::OtherChip(chip));
+    }
+    let image = image(header, bytes)?;
+    let sections = header.sections(LE, bytes).map_err(malformed)?;
+    let symbols = sections
+        .symbols(LE, bytes, elf::SHT_DYNSYM)
+        .map_err(malformed)?;
+    let metadata = metadata(header, bytes)?;
+    let kernels = metadata["amdhsa.kernels"].as_array();
+    let kernels = kernels.ok_or(ReadError::Metadata("amdhsa.kernels"))?.iter();
+    let kernels = kernels
+        .map(|entry| kernel(entry, &symbols, &image))
+        .collect::<Result<_, _>>()?;
+    Ok(CodeObject { image, kernels })
+}
+
+fn image(header: &Header, bytes: &[u8]) -> Result<Vec<u8>, ReadError> {
+    let mut image = Vec::new();
+    let segments = header.program_headers(LE, bytes).map_err(malformed)?;
+    for segment in segments
+        .iter()
+        .filter(|segment| segment.p_type(LE) == elf::PT_LOAD)
+    {
+        let data = segment.data(LE, bytes).map_err(|()| ReadError::Segment)?;
+        let start = segment.p_vaddr(LE);
+        let end = start.saturating_add(segment.p_memsz(LE).max(data.len() as u64));
+        if end > MAX_IMAGE_BYTES {
+            return Err(ReadError::Segment);
+        }
+        image.resize(image.len().max(end as usize), 0);
+        image[start as usize..][..data.len()].copy_from_slice(data);
+    }
+    Ok(image)
+}
+
+fn metadata(header: &Header, bytes: &[u8]) -> Result<Value, ReadError> {
+    let missing = || ReadError::Metadata("NT_AMDGPU_METADATA");
+    for segment in header.program_headers(LE, bytes).map_err(malformed)? {
+        for note in segment
+            .notes(LE, bytes)
+            .map_err(malformed)?
+            .into_iter()
+            .flatten()
+        {
+            let note = note.map_err(malformed)?;
+            if note.name() == NOTE_OWNER && note.n_type(LE) == NT_AMDGPU_METADATA {
+                let value =
+                    rmpv::decode::read_value_with_max_depth(&mut note.desc(), MAX_METADATA_DEPTH);
+                return value.map_err(|_| missing());
+            }
+        }
+    }
+    Err(missing())
+}
+
+fn kernel(
+    metadata: &Value,
+    symbols: &SymbolTable<'_, Header>,
+    image: &[u8],
+) -> Result<KernelEntry, ReadError> {
+    let text = |key: &'static str| metadata[key].as_str().ok_or(ReadError::Metadata(key));
+    let number = |value: &Value| u32::try_from(value.as_u64()?).ok();
+    let count = |key: &'static str| number(&metadata[key]).ok_or(ReadError::Metadata(key));
+    let (name, symbol) = (text(".name")?, text(".symbol")?);
+    let broken = |problem| ReadError::Kernel {
+        name: name.to_owned(),
+        problem,
+    };
+    let from = |address: u64| image.get(usize::try_from(address).ok()?..);
+
+    let is_descriptor = |entry: &&_| symbols.symbol_name(LE, entry) == Ok(symbol.as_bytes());
+    let address = symbols
+        .iter()
+        .find(is_descriptor)
+        .map(|entry| entry.st_value.get(LE));
+    let address = address.ok_or_else(|| broken("has no descriptor symbol"))?;
+    let descriptor = from(address)
+        .and_then(<[u8]>::first_chunk)
+        .map(KernelDescriptor::from_bytes);
+    let descriptor = descriptor.ok_or_else(|| broken("has its descriptor outside the image"))?;
+
+    let entry = address.wrapping_add_signed(descriptor.entry_offset);
+    if entry % ENTRY_ALIGNMENT as u64 != 0 {
+        return Err(broken("does not start at a multiple of 256"));
+    }
+    let mut functions = symbols
+        .iter()
+        .filter(|symbol| symbol.st_type() == elf::STT_FUNC);
+    let function = functions.find(|symbol| symbol.st_value.get(LE) == entry);
+    let size = function
+        .ok_or_else(|| broken("has no symbol at its entry"))?
+        .st_size
+        .get(LE);
+    let code = from(entry).and_then(|rest| rest.get(..usize::try_from(size).ok()?));
+    let code = code.ok_or_else(|| broken("has its code outside the image"))?;
+
+    let required = &metadata[".reqd_workgroup_size"];
+    let axis = |axis: usize| number(&required[axis]);
+    Ok(KernelEntry {
+        name: name.to_owned(),
+        descriptor,
+        entry,
+        code: code
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word))
+            .collect(),
+        sgprs: count(".sgpr_count")?,
+        vgprs: count(".vgpr_count")?,
+        workgroup_size: (|| Some([axis(0)?, axis(1)?, axis(2)?]))(),
+    })
+}

@@ -1,0 +1,326 @@
+//! Writes a code object with one kernel, laid out as lld lays out clang's.
+//!
+//! The layout is fixed, so this computes each offset and fills one buffer. Read-only data, code and
+//! the dynamic section are a segment each, and each is mapped one page further than the last.
+
+use object::LittleEndian as LE;
+use object::elf::{self, Dyn64, FileHeader64, Ident, ProgramHeader64, SectionHeader64, Sym64};
+use object::endian::{U16, U32, U64};
+use object::pod::{bytes_of, bytes_of_slice};
+
+use super::{
+    ENTRY_ALIGNMENT, Kernel, KernelDescriptor, MACH_GFX1100, NOTE_OWNER, NT_AMDGPU_METADATA,
+    metadata,
+};
+
+const PAGE: usize = 0x1000;
+const ABI_VERSION_5: u8 = 3;
+const S_CODE_END: u32 = 0xbf9f_0000;
+
+/// The instruction prefetcher reads up to three cache lines past the last one that runs.
+const CACHE_LINE: usize = 128;
+const PREFETCHED_BYTES: usize = 3 * CACHE_LINE;
+
+const SEGMENTS: usize = 7;
+const SYMBOLS: usize = 3;
+const DYNAMIC_ENTRIES: usize = 6;
+/// The note's header and its padded owner.
+const NOTE_HEADER_BYTES: usize = 20;
+
+/// One bucket that chains all the symbols: the bucket and chain counts, the bucket, the chains.
+const HASH_TABLE: [u32; 6] = [1, SYMBOLS as u32, 2, 0, 0, 1];
+
+// Section indices, after the null section.
+const NOTE: usize = 1;
+const DYNSYM: usize = 2;
+const HASH: usize = 3;
+const DYNSTR: usize = 4;
+const RODATA: usize = 5;
+const TEXT: usize = 6;
+const DYNAMIC: usize = 7;
+const SYMTAB: usize = 8;
+const SHSTRTAB: usize = 9;
+const STRTAB: usize = 10;
+const SECTIONS: usize = 11;
+
+const SECTION_NAMES: &str =
+    "\0.note\0.dynsym\0.hash\0.dynstr\0.rodata\0.text\0.dynamic\0.symtab\0.shstrtab\0.strtab\0";
+
+/// Each section's type, flags, link, alignment and entry size.
+const SECTION_KINDS: [(u32, u32, usize, usize, usize); SECTIONS] = [
+    (elf::SHT_NULL, 0, 0, 0, 0),
+    (elf::SHT_NOTE, elf::SHF_ALLOC, 0, 4, 0),
+    (
+        elf::SHT_DYNSYM,
+        elf::SHF_ALLOC,
+        DYNSTR,
+        8,
+        size_of::<Sym64<LE>>(),
+    ),
+    (elf::SHT_HASH, elf::SHF_ALLOC, DYNSYM, 4, 4),
+    (elf::SHT_STRTAB, elf::SHF_ALLOC, 0, 1, 0),
+    (
+        elf::SHT_PROGBITS,
+        elf::SHF_ALLOC,
+        0,
+        KernelDescriptor::BYTES,
+        0,
+    ),
+    (
+        elf::SHT_PROGBITS,
+        elf::SHF_ALLOC | elf::SHF_EXECINSTR,
+        0,
+        ENTRY_ALIGNMENT,
+        0,
+    ),
+    (
+        elf::SHT_DYNAMIC,
+        elf::SHF_ALLOC | elf::SHF_WRITE,
+        DYNSTR,
+        8,
+        size_of::<Dyn64<LE>>(),
+    ),
+    (elf::SHT_SYMTAB, 0, STRTAB, 8, size_of::<Sym64<LE>>()),
+    (elf::SHT_STRTAB, 0, 0, 1, 0),
+    (elf::SHT_STRTAB, 0, 0, 1, 0),
+];
+
+/// The address of `len` bytes of [`Kernel::constant_data`], less that of the first instruction.
+///
+/// The data is 64-byte aligned. `s_getpc_b64` gives the address of the instruction after it.
+pub const fn constant_data_offset(len: usize) -> i32 {
+    -((PAGE + len.next_multiple_of(KernelDescriptor::BYTES)) as i32)
+}
+
+/// The code object for `kernel`. The same kernel always gives the same bytes.
+pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
+    // A string table cannot hold a NUL; the metadata keeps the true name.
+    let name = kernel.name.replace('\0', "_");
+    let strings = ["\0", &name, "\0", &name, ".kd\0"].concat();
+    let note = metadata::encode(kernel, &strings[name.len() + 2..strings.len() - 1]);
+    let layout = Layout::new(kernel, note.len(), strings.len());
+
+    let mut file = vec![0; layout.section_headers + SECTIONS * size_of::<SectionHeader64<LE>>()];
+    let mut put =
+        |offset: usize, bytes: &[u8]| file[offset..][..bytes.len()].copy_from_slice(bytes);
+    let at = layout.offsets;
+    put(0, bytes_of(&layout.file_header()));
+    put(
+        size_of::<FileHeader64<LE>>(),
+        bytes_of_slice(&layout.program_headers()),
+    );
+    put(
+        layout.section_headers,
+        bytes_of_slice(&layout.section_table()),
+    );
+
+    let note_header = [
+        NOTE_OWNER.len() as u32 + 1,
+        note.len() as u32,
+        NT_AMDGPU_METADATA,
+    ];
+    put(at[NOTE], note_header.map(u32::to_le_bytes).as_flattened());
+    put(at[NOTE] + size_of_val(&note_header), NOTE_OWNER);
+    put(at[NOTE] + NOTE_HEADER_BYTES, &note);
+
+    let symbols = layout.symbols(name.len(), size_of_val(kernel.code));
+    for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
+        put(at[table], bytes_of_slice(&symbols));
+        put(at[names], strings.as_bytes());
+    }
+    put(at[HASH], HASH_TABLE.map(u32::to_le_bytes).as_flattened());
+    put(
+        at[DYNAMIC],
+        layout.dynamic_entries().as_flattened().as_flattened(),
+    );
+    put(at[SHSTRTAB], SECTION_NAMES.as_bytes());
+
+    let entry_offset = layout.address(TEXT) - layout.address(RODATA);
+    put(
+        at[RODATA],
+        &KernelDescriptor::new(kernel, entry_offset as i64).to_bytes(),
+    );
+    put(at[RODATA] + KernelDescriptor::BYTES, kernel.constant_data);
+
+    let text = file[at[TEXT]..][..layout.sizes[TEXT]].as_chunks_mut().0;
+    let (code, padding) = text.split_at_mut(kernel.code.len());
+    for (bytes, word) in code.iter_mut().zip(kernel.code) {
+        *bytes = word.to_le_bytes();
+    }
+    padding.fill(S_CODE_END.to_le_bytes());
+    file
+}
+
+/// Where each section is in the file.
+struct Layout {
+    offsets: [usize; SECTIONS],
+    sizes: [usize; SECTIONS],
+    section_headers: usize,
+}
+
+impl Layout {
+    fn new(kernel: &Kernel<'_>, note_bytes: usize, string_bytes: usize) -> Self {
+        let descriptor = KernelDescriptor::BYTES;
+        let mut sizes = [0; SECTIONS];
+        sizes[NOTE] = NOTE_HEADER_BYTES + note_bytes.next_multiple_of(4);
+        sizes[DYNSYM] = SYMBOLS * size_of::<Sym64<LE>>();
+        sizes[HASH] = size_of_val(&HASH_TABLE);
+        sizes[DYNSTR] = string_bytes;
+        sizes[RODATA] = descriptor + kernel.constant_data.len().next_multiple_of(descriptor);
+        sizes[TEXT] = size_of_val(kernel.code).next_multiple_of(CACHE_LINE) + PREFETCHED_BYTES;
+        sizes[DYNAMIC] = DYNAMIC_ENTRIES * size_of::<Dyn64<LE>>();
+        sizes[SYMTAB] = sizes[DYNSYM];
+        sizes[SHSTRTAB] = SECTION_NAMES.len();
+        sizes[STRTAB] = string_bytes;
+
+        let mut offsets = [0; SECTIONS];
+        let mut end = size_of::<FileHeader64<LE>>() + SEGMENTS * size_of::<ProgramHeader64<LE>>();
+        for section in NOTE..SECTIONS {
+            offsets[section] = end.next_multiple_of(SECTION_KINDS[section].3);
+            end = offsets[section] + sizes[section];
+        }
+        // The data ends where the code starts, so that its distance depends only on its length.
+        offsets[RODATA] = offsets[TEXT] - sizes[RODATA];
+        Self {
+            offsets,
+            sizes,
+            section_headers: end.next_multiple_of(8),
+        }
+    }
+
+    fn address(&self, section: usize) -> usize {
+        match section {
+            NOTE..=RODATA => self.offsets[section],
+            TEXT => self.offsets[section] + PAGE,
+            DYNAMIC => self.offsets[section] + 2 * PAGE,
+            _ => 0,
+        }
+    }
+
+    fn file_header(&self) -> FileHeader64<LE> {
+        FileHeader64 {
+            e_ident: Ident {
+                magic: elf::ELFMAG,
+                class: elf::ELFCLASS64,
+                data: elf::ELFDATA2LSB,
+                version: elf::EV_CURRENT,
+                os_abi: super::OSABI_AMDGPU_HSA,
+                abi_version: ABI_VERSION_5,
+                padding: [0; 7],
+            },
+            e_type: U16::new(LE, elf::ET_DYN),
+            e_machine: U16::new(LE, elf::EM_AMDGPU),
+            e_version: U32::new(LE, elf::EV_CURRENT.into()),
+            e_entry: wide(0),
+            e_phoff: wide(size_of::<FileHeader64<LE>>()),
+            e_shoff: wide(self.section_headers),
+            e_flags: U32::new(LE, MACH_GFX1100),
+            e_ehsize: narrow(size_of::<FileHeader64<LE>>()),
+            e_phentsize: narrow(size_of::<ProgramHeader64<LE>>()),
+            e_phnum: narrow(SEGMENTS),
+            e_shentsize: narrow(size_of::<SectionHeader64<LE>>()),
+            e_shnum: narrow(SECTIONS),
+            e_shstrndx: narrow(SHSTRTAB),
+        }
+    }
+
+    fn program_headers(&self) -> [ProgramHeader64<LE>; SEGMENTS] {
+        use elf::{PF_R, PF_W, PF_X};
+        let span = |section: usize| {
+            (
+                self.offsets[section],
+                self.address(section),
+                self.sizes[section],
+            )
+        };
+        let table = size_of::<FileHeader64<LE>>();
+        let table_bytes = SEGMENTS * size_of::<ProgramHeader64<LE>>();
+        let segments = [
+            (elf::PT_PHDR, PF_R, (table, table, table_bytes), 8),
+            (elf::PT_LOAD, PF_R, (0, 0, self.offsets[TEXT]), PAGE),
+            (elf::PT_LOAD, PF_R | PF_X, span(TEXT), PAGE),
+            (elf::PT_LOAD, PF_R | PF_W, span(DYNAMIC), PAGE),
+            (elf::PT_DYNAMIC, PF_R | PF_W, span(DYNAMIC), 8),
+            (elf::PT_GNU_STACK, PF_R | PF_W, (0, 0, 0), 0),
+            (elf::PT_NOTE, PF_R, span(NOTE), 4),
+        ];
+        segments.map(
+            |(kind, flags, (offset, address, size), alignment)| ProgramHeader64 {
+                p_type: U32::new(LE, kind),
+                p_flags: U32::new(LE, flags),
+                p_offset: wide(offset),
+                p_vaddr: wide(address),
+                p_paddr: wide(address),
+                p_filesz: wide(size),
+                p_memsz: wide(size),
+                p_align: wide(alignment),
+            },
+        )
+    }
+
+    fn section_table(&self) -> [SectionHeader64<LE>; SECTIONS] {
+        let mut name_ends = (0..)
+            .zip(SECTION_NAMES.bytes())
+            .filter(|&(_, byte)| byte == 0);
+        let mut next_name = 0;
+        std::array::from_fn(|section| {
+            let (kind, flags, link, alignment, entry_size) = SECTION_KINDS[section];
+            let name = next_name;
+            next_name = name_ends.next().expect("each section has a name").0 + 1;
+            SectionHeader64 {
+                sh_name: U32::new(LE, name),
+                sh_type: U32::new(LE, kind),
+                sh_flags: U64::new(LE, flags.into()),
+                sh_addr: wide(self.address(section)),
+                sh_offset: wide(self.offsets[section]),
+                sh_size: wide(self.sizes[section]),
+                sh_link: U32::new(LE, link as u32),
+                // For a symbol table, the index of its first global symbol.
+                sh_info: U32::new(LE, matches!(section, DYNSYM | SYMTAB).into()),
+                sh_addralign: wide(alignment),
+                sh_entsize: wide(entry_size),
+            }
+        })
+    }
+
+    fn symbols(&self, name_bytes: usize, code_bytes: usize) -> [Sym64<LE>; SYMBOLS] {
+        let symbol = |name: usize, kind: u8, section: usize, size: usize| Sym64 {
+            st_name: U32::new(LE, name as u32),
+            st_info: elf::STB_GLOBAL << 4 | kind,
+            st_other: elf::STV_PROTECTED,
+            st_shndx: narrow(section),
+            st_value: wide(self.address(section)),
+            st_size: wide(size),
+        };
+        [
+            Sym64::default(),
+            symbol(1, elf::STT_FUNC, TEXT, code_bytes),
+            symbol(
+                name_bytes + 2,
+                elf::STT_OBJECT,
+                RODATA,
+                KernelDescriptor::BYTES,
+            ),
+        ]
+    }
+
+    fn dynamic_entries(&self) -> [[[u8; 8]; 2]; DYNAMIC_ENTRIES] {
+        let entries = [
+            (elf::DT_SYMTAB, self.address(DYNSYM)),
+            (elf::DT_SYMENT, size_of::<Sym64<LE>>()),
+            (elf::DT_STRTAB, self.address(DYNSTR)),
+            (elf::DT_STRSZ, self.sizes[DYNSTR]),
+            (elf::DT_HASH, self.address(HASH)),
+            (elf::DT_NULL, 0),
+        ];
+        entries.map(|(tag, value)| [tag.into(), value as u64].map(u64::to_le_bytes))
+    }
+}
+
+fn wide(value: usize) -> U64<LE> {
+    U64::new(LE, value as u64)
+}
+
+fn narrow(value: usize) -> U16<LE> {
+    U16::new(LE, value as u16)
+}

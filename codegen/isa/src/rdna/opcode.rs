@@ -1,0 +1,317 @@
+//! What the opcode table says about each opcode.
+
+use super::Opcode;
+
+/// A column of opcode numbers in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Generation {
+    /// gfx11.
+    Rdna3,
+}
+
+const GENERATIONS: usize = 1;
+
+/// An opcode's shortest encoding, by its name in AMD's manual.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Format {
+    Sop1,
+    Sop2,
+    Sopc,
+    Sopk,
+    Sopp,
+    Smem,
+    Vop1,
+    Vop2,
+    Vopc,
+    Vop3,
+    Ds,
+    Mubuf,
+    Global,
+    Scratch,
+}
+
+impl Format {
+    /// Whether this is one of the one-word vector encodings.
+    pub const fn is_short_valu(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
+    }
+}
+
+/// The unit that runs an opcode, which decides its counters and hazards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Class {
+    /// Scalar arithmetic.
+    Salu,
+    /// Vector arithmetic, except the transcendentals.
+    Valu,
+    /// Vector arithmetic on the transcendental unit.
+    Transcendental,
+    /// A scalar load: counts in `lgkmcnt` and returns out of order.
+    Smem,
+    /// A vector load: counts in `vmcnt`.
+    VmemLoad,
+    /// A vector store: counts in `vscnt`.
+    VmemStore,
+    /// A vector atomic: counts in `vmcnt` if it has a destination, and otherwise in `vscnt`.
+    VmemAtomic,
+    /// A cache invalidation.
+    Invalidate,
+    /// An access to workgroup memory: counts in `lgkmcnt`.
+    Lds,
+    /// A jump.
+    Branch,
+    /// A wait for counters.
+    Wait,
+    /// A barrier, a hint or the end of the program.
+    Control,
+}
+
+impl Class {
+    /// Whether this is vector arithmetic, on either unit.
+    pub const fn is_valu(self) -> bool {
+        matches!(self, Self::Valu | Self::Transcendental)
+    }
+}
+
+/// The operands that a slot takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Accepts {
+    /// Only [`Operand::NONE`](super::Operand::NONE).
+    Nothing,
+    /// A scalar register.
+    Sgpr,
+    /// A scalar register or an inline constant.
+    SgprOrInline,
+    /// A scalar register or any constant.
+    Scalar,
+    /// A vector register.
+    Vgpr,
+    /// Only the literal.
+    Literal,
+    /// Any register or constant.
+    Any,
+}
+
+/// How a slot's bits are read, which decides its modifiers and its inline constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Type {
+    Bits,
+    F32,
+    F16,
+}
+
+/// One destination or source of an opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Slot {
+    /// How many consecutive registers it covers; zero if the opcode does not have it.
+    pub dwords: u8,
+    /// What may stand there.
+    pub accepts: Accepts,
+    /// How it is read.
+    pub ty: Type,
+}
+
+impl Slot {
+    /// Whether it takes `neg` and `abs` as a source, or `clamp` and `omod` as a destination.
+    pub const fn is_float(self) -> bool {
+        !matches!(self.ty, Type::Bits)
+    }
+}
+
+/// The table's names for slots. A digit is the width in dwords.
+pub(super) mod slots {
+    use super::Accepts::{self, *};
+    use super::{Slot, Type};
+
+    const fn slot(accepts: Accepts, dwords: u8, ty: Type) -> Slot {
+        Slot {
+            dwords,
+            accepts,
+            ty,
+        }
+    }
+
+    pub const __: Slot = slot(Nothing, 0, Type::Bits);
+    pub const R1: Slot = slot(Sgpr, 1, Type::Bits);
+    pub const R2: Slot = slot(Sgpr, 2, Type::Bits);
+    pub const R4: Slot = slot(Sgpr, 4, Type::Bits);
+    pub const R8: Slot = slot(Sgpr, 8, Type::Bits);
+    pub const R16: Slot = slot(Sgpr, 16, Type::Bits);
+    pub const I1: Slot = slot(SgprOrInline, 1, Type::Bits);
+    pub const S1: Slot = slot(Scalar, 1, Type::Bits);
+    pub const S2: Slot = slot(Scalar, 2, Type::Bits);
+    pub const V1: Slot = slot(Vgpr, 1, Type::Bits);
+    pub const V2: Slot = slot(Vgpr, 2, Type::Bits);
+    pub const V3: Slot = slot(Vgpr, 3, Type::Bits);
+    pub const V4: Slot = slot(Vgpr, 4, Type::Bits);
+    pub const VF: Slot = slot(Vgpr, 1, Type::F32);
+    pub const VH: Slot = slot(Vgpr, 1, Type::F16);
+    pub const B1: Slot = slot(Any, 1, Type::Bits);
+    pub const B2: Slot = slot(Any, 2, Type::Bits);
+    pub const F: Slot = slot(Any, 1, Type::F32);
+    pub const H: Slot = slot(Any, 1, Type::F16);
+    pub const K: Slot = slot(Literal, 1, Type::Bits);
+
+    /// `given`, followed by absent slots.
+    pub const fn padded<const N: usize>(given: &[Slot]) -> [Slot; N] {
+        let mut all = [__; N];
+        all.split_at_mut(given.len()).0.copy_from_slice(given);
+        all
+    }
+}
+
+bitflags::bitflags! {
+    /// What an opcode does or needs beyond its slots.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Traits: u16 {
+        /// It reads SCC.
+        const READS_SCC = 1 << 0;
+        /// It writes SCC.
+        const SETS_SCC = 1 << 1;
+        /// It writes `exec_lo`.
+        const SETS_EXEC = 1 << 2;
+        /// It reads `vcc_lo` without naming it.
+        const READS_VCC = 1 << 3;
+        /// Its last source is its destination.
+        const TIED = 1 << 4;
+        /// Its 16-bit immediate is sign-extended.
+        const SIGNED = 1 << 5;
+        /// It has no VOP3 form.
+        const SHORT_ONLY = 1 << 6;
+        /// `clamp` saturates its integer result.
+        const SATURATES = 1 << 7;
+        /// It may read one scalar value, not two.
+        const NARROW_BUS = 1 << 8;
+        /// Its immediate is `offset0 | offset1 << 8`, in elements.
+        const TWO_OFFSETS = 1 << 9;
+    }
+}
+
+/// One row of the opcode table.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Info {
+    /// LLVM's name, without `_e32` or `_e64`.
+    pub mnemonic: &'static str,
+    /// The shortest encoding.
+    pub format: Format,
+    /// The unit that runs it.
+    pub class: Class,
+    /// The slots of [`Inst::dst`](super::Inst::dst) and [`Inst::carry`](super::Inst::carry).
+    pub dst: [Slot; 2],
+    /// The slots of [`Inst::src`](super::Inst::src).
+    pub src: [Slot; 4],
+    /// Its peculiarities.
+    pub traits: Traits,
+    /// The opcode that gives the same result with sources 0 and 1 exchanged.
+    pub swapped: Option<Opcode>,
+    pub(super) numbers: [u16; GENERATIONS],
+}
+
+impl Info {
+    /// The opcode's number within its format.
+    pub const fn number(&self, generation: Generation) -> u16 {
+        self.numbers[generation as usize]
+    }
+
+    /// Whether it has all of `traits`.
+    pub const fn has(&self, traits: Traits) -> bool {
+        self.traits.contains(traits)
+    }
+
+    /// Its number in the VOP3 encoding, if it has that form.
+    pub const fn vop3_number(&self, generation: Generation) -> Option<u16> {
+        let number = self.number(generation);
+        match self.format {
+            _ if self.has(Traits::SHORT_ONLY) => None,
+            Format::Vopc | Format::Vop3 => Some(number),
+            Format::Vop2 => Some(number + 0x100),
+            Format::Vop1 => Some(number + 0x180),
+            _ => None,
+        }
+    }
+
+    /// Whether source `index` only repeats the destination, and so is neither encoded nor printed.
+    pub const fn is_tied(&self, index: usize) -> bool {
+        self.has(Traits::TIED)
+            && index < 3
+            && self.src[index].dwords != 0
+            && self.src[index + 1].dwords == 0
+    }
+}
+
+/// Defines `Opcode` and its [`Info`] from the rows of the table.
+macro_rules! opcodes {
+    ($(
+        $name:ident $mnemonic:literal $format:ident $numbers:tt $class:ident
+        ($($dst:ident)* = $($src:ident)*) $(+ $trait:ident)* $(, swap $swapped:ident)?;
+    )*) => {
+        /// An operation, named after LLVM's mnemonic.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[repr(u16)]
+        #[non_exhaustive]
+        pub enum Opcode {
+            $(#[doc = concat!("`", $mnemonic, "`")] $name,)*
+        }
+
+        impl Opcode {
+            /// Every opcode, in the order of their indices.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            /// The opcode's row.
+            #[inline]
+            pub const fn info(self) -> &'static Info {
+                &ROWS[self as usize]
+            }
+        }
+
+        static ROWS: [Info; Opcode::ALL.len()] = [$(Info {
+            mnemonic: $mnemonic,
+            format: Format::$format,
+            class: Class::$class,
+            dst: slots::padded(&[$(slots::$dst),*]),
+            src: slots::padded(&[$(slots::$src),*]),
+            traits: Traits::empty()$(.union(Traits::$trait))*,
+            swapped: [$(Some(Opcode::$swapped),)? None][0],
+            numbers: $numbers,
+        },)*];
+    };
+}
+pub(super) use opcodes;
+
+impl Opcode {
+    /// The opcode for which `opcode as u16` is `index`.
+    #[inline]
+    pub const fn from_index(index: u16) -> Option<Self> {
+        if (index as usize) < Self::ALL.len() {
+            Some(Self::ALL[index as usize])
+        } else {
+            None
+        }
+    }
+
+    /// The opcode with this mnemonic. It searches the table, so it is not for the compile path.
+    pub fn from_mnemonic(mnemonic: &str) -> Option<Self> {
+        let mut all = Self::ALL.iter().copied();
+        all.find(|opcode| opcode.mnemonic() == mnemonic)
+    }
+
+    /// LLVM's name, without `_e32` or `_e64`.
+    pub const fn mnemonic(self) -> &'static str {
+        self.info().mnemonic
+    }
+}
+
+impl std::fmt::Display for Opcode {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.mnemonic())
+    }
+}

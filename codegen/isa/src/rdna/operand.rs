@@ -1,0 +1,152 @@
+//! Registers and constants, by the hardware's nine-bit source code.
+
+const FIRST_VGPR: u16 = 256;
+const FIRST_FLOAT: u16 = 240;
+
+/// The inline floats in the order of their codes: their `f32` bits, `f16` bits and text.
+const INLINE_FLOATS: [(u32, u16, &str); 9] = [
+    (0x3f00_0000, 0x3800, "0.5"),
+    (0xbf00_0000, 0xb800, "-0.5"),
+    (0x3f80_0000, 0x3c00, "1.0"),
+    (0xbf80_0000, 0xbc00, "-1.0"),
+    (0x4000_0000, 0x4000, "2.0"),
+    (0xc000_0000, 0xc000, "-2.0"),
+    (0x4080_0000, 0x4400, "4.0"),
+    (0xc080_0000, 0xc400, "-4.0"),
+    (0x3e22_f983, 0x3118, "0.15915494"),
+];
+
+/// A register or a constant. A tuple of registers is named by its first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Operand(u16);
+
+impl Operand {
+    /// How many numbered scalar registers a wave has.
+    pub const SGPRS: u16 = 106;
+    /// How many vector registers a wave may have.
+    pub const VGPRS: u16 = 256;
+
+    /// The lane mask of the short comparisons, selects and carries.
+    pub const VCC_LO: Self = Self(106);
+    /// In wave32, an ordinary scalar register.
+    pub const VCC_HI: Self = Self(107);
+    /// Reads as zero and ignores writes.
+    pub const NULL: Self = Self(124);
+    /// The miscellaneous register.
+    pub const M0: Self = Self(125);
+    /// The active lanes.
+    pub const EXEC_LO: Self = Self(126);
+    /// Unused in wave32.
+    pub const EXEC_HI: Self = Self(127);
+    /// The inline constant 0.
+    pub const ZERO: Self = Self(128);
+    /// The instruction's [`literal`](super::Inst::literal).
+    pub const LITERAL: Self = Self(255);
+    /// No operand. This is not a hardware code.
+    pub const NONE: Self = Self(512);
+
+    /// `s{number}`.
+    #[inline]
+    pub const fn sgpr(number: u16) -> Self {
+        debug_assert!(number < Self::SGPRS);
+        Self(number)
+    }
+
+    /// `v{number}`.
+    #[inline]
+    pub const fn vgpr(number: u16) -> Self {
+        debug_assert!(number < Self::VGPRS);
+        Self(FIRST_VGPR + number)
+    }
+
+    /// The operand whose [`Self::code`] this is.
+    #[inline]
+    pub const fn from_code(code: u16) -> Self {
+        Self(code)
+    }
+
+    /// The source code: scalar registers are below 128, and vector registers are 256 to 511.
+    #[inline]
+    pub const fn code(self) -> u16 {
+        self.0
+    }
+
+    /// The inline constant that a 32-bit slot, integer or float, reads as `bits`.
+    #[inline]
+    pub const fn inline_constant(bits: u32) -> Option<Self> {
+        let negative = (bits >> 31) as u16;
+        Some(Self(match (bits as i32, bits & 0x7fff_ffff) {
+            (value @ 0..=64, _) => 128 + value as u16,
+            (value @ -16..=-1, _) => 192 + -value as u16,
+            (_, 0x3f00_0000) => FIRST_FLOAT + negative,
+            (_, 0x3f80_0000) => FIRST_FLOAT + 2 + negative,
+            (_, 0x4000_0000) => FIRST_FLOAT + 4 + negative,
+            (_, 0x4080_0000) => FIRST_FLOAT + 6 + negative,
+            (0x3e22_f983, _) => FIRST_FLOAT + 8,
+            _ => return None,
+        }))
+    }
+
+    /// The value, if this is an inline integer.
+    #[inline]
+    pub const fn inline_integer(self) -> Option<i32> {
+        match self.0 as i32 {
+            code @ 128..=192 => Some(code - 128),
+            code @ 193..=208 => Some(192 - code),
+            _ => None,
+        }
+    }
+
+    /// What a 32-bit slot reads, if this is an inline constant.
+    pub fn inline_bits(self) -> Option<u32> {
+        let integer = self.inline_integer().map(i32::cast_unsigned);
+        integer.or_else(|| Some(self.inline_float()?.0))
+    }
+
+    /// What an `f16` slot reads, if this is an inline constant.
+    pub fn inline_half_bits(self) -> Option<u16> {
+        let integer = self.inline_integer().map(|value| value as u16);
+        integer.or_else(|| Some(self.inline_float()?.1))
+    }
+
+    pub(super) fn inline_float(self) -> Option<(u32, u16, &'static str)> {
+        let index = self.0.checked_sub(FIRST_FLOAT)?;
+        INLINE_FLOATS.get(usize::from(index)).copied()
+    }
+
+    /// Whether this is an inline constant.
+    #[inline]
+    pub const fn is_inline(self) -> bool {
+        matches!(self.0, 128..=208 | 240..=248)
+    }
+
+    /// Whether this is a scalar register, numbered or special. [`Self::NULL`] is not one.
+    #[inline]
+    pub const fn is_sgpr(self) -> bool {
+        matches!(self.0, 0..=107 | 125..=127)
+    }
+
+    /// Whether this is a vector register.
+    #[inline]
+    pub const fn is_vgpr(self) -> bool {
+        matches!(self.0, FIRST_VGPR..512)
+    }
+
+    /// Whether this is a register of either file.
+    #[inline]
+    pub const fn is_register(self) -> bool {
+        self.is_sgpr() || self.is_vgpr()
+    }
+
+    /// A register's number within its file.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as u8 as usize
+    }
+
+    /// The register `count` places further on.
+    #[inline]
+    pub const fn plus(self, count: u16) -> Self {
+        Self(self.0 + count)
+    }
+}

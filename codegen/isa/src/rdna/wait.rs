@@ -1,0 +1,66 @@
+//! The immediates of the wait instructions.
+
+/// The immediate of `s_waitcnt`: how many operations of each kind may still be outstanding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Waitcnt {
+    /// Vector loads, and atomics that return a value.
+    pub vm: u8,
+    /// Exports.
+    pub exp: u8,
+    /// Workgroup memory accesses and scalar loads.
+    pub lgkm: u8,
+}
+
+impl Waitcnt {
+    /// Waits for nothing: each field has its greatest value.
+    pub const NONE: Self = Self {
+        vm: 63,
+        exp: 7,
+        lgkm: 63,
+    };
+
+    /// The immediate. A count that is too large for its field waits for nothing.
+    #[inline]
+    pub fn pack(self) -> i32 {
+        let field = |count: u8, max: u8| i32::from(count.min(max));
+        let none = Self::NONE;
+        field(self.vm, none.vm) << 10 | field(self.lgkm, none.lgkm) << 4 | field(self.exp, none.exp)
+    }
+
+    /// The counts in an immediate.
+    #[inline]
+    pub const fn unpack(imm: i32) -> Self {
+        Self {
+            vm: (imm >> 10) as u8 & Self::NONE.vm,
+            exp: imm as u8 & Self::NONE.exp,
+            lgkm: (imm >> 4) as u8 & Self::NONE.lgkm,
+        }
+    }
+}
+
+/// The immediate of `s_waitcnt_depctr`, as far as gfx1100 needs it in wave32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Depctr {
+    /// How many vector instructions may still have to write their vector destination.
+    pub va_vdst: u8,
+}
+
+impl Depctr {
+    /// Waits for every vector result, as the transcendental-use hazard requires.
+    pub const VALU_RESULTS: Self = Self { va_vdst: 0 };
+
+    /// The immediate. It waits for none of the other counters.
+    #[inline]
+    pub fn pack(self) -> i32 {
+        i32::from(self.va_vdst.min(15)) << 12 | 0xfff
+    }
+
+    /// The counts in an immediate.
+    #[inline]
+    pub const fn unpack(imm: i32) -> Self {
+        Self {
+            va_vdst: (imm >> 12) as u8 & 15,
+        }
+    }
+}

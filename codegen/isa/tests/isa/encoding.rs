@@ -1,0 +1,266 @@
+//! Encoding, decoding and printing.
+
+use std::collections::HashMap;
+
+use hotshade_isa::rdna::{self, DecodeError, Depctr, Inst, Opcode, Operand, Waitcnt};
+
+use crate::{samples, tools};
+
+const ANSWERS: &str = "llvm-mc.txt";
+
+const fn v(number: u16) -> Operand {
+    Operand::vgpr(number)
+}
+
+const fn s(number: u16) -> Operand {
+    Operand::sgpr(number)
+}
+
+fn encoded(inst: &Inst) -> Vec<u32> {
+    let mut words = Vec::new();
+    rdna::encode(inst, &mut words);
+    words
+}
+
+fn hex(words: &[u32]) -> String {
+    let words: Vec<String> = words.iter().map(|word| format!("{word:08x}")).collect();
+    words.join(" ")
+}
+
+/// Each sample's text and words, as we make them.
+fn ours() -> Vec<(String, Vec<u32>)> {
+    let short = |opcode, dst, sources: &[Operand]| {
+        let mut inst = Inst::new(opcode, dst, sources).with_literal(0x1234);
+        inst.shorten();
+        inst
+    };
+    let pairs = [
+        [
+            short(Opcode::VMovB32, v(0), &[s(3)]),
+            short(Opcode::VFmacF32, v(3), &[v(4), v(5)]),
+        ],
+        [
+            short(Opcode::VFmamkF32, v(7), &[v(1), Operand::LITERAL, v(2)]),
+            short(Opcode::VCndmaskB32, v(2), &[v(4), v(5), Operand::VCC_LO]),
+        ],
+    ];
+    let duals = pairs.iter().map(|[x, y]| {
+        let mut words = Vec::new();
+        rdna::encode_dual(x, y, &mut words).unwrap();
+        (rdna::decode(&words).unwrap().to_string(), words)
+    });
+    let singles = samples::all()
+        .into_iter()
+        .map(|inst| (inst.to_string(), encoded(&inst)));
+    singles.chain(duals).collect()
+}
+
+#[test]
+fn text_and_words_agree_with_llvm_mc() {
+    let answers = std::fs::read_to_string(tools::data_path(ANSWERS)).unwrap();
+    let answers: HashMap<&str, &str> = answers
+        .lines()
+        .filter_map(|line| line.split_once(" ; "))
+        .collect();
+    for (text, words) in ours() {
+        assert_eq!(answers.get(&*text).copied(), Some(&*hex(&words)), "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn the_recorded_answers_are_llvm_mcs() {
+    let texts: Vec<String> = ours().into_iter().map(|(text, _)| text).collect();
+    let answers = texts.iter().zip(tools::assemble(&texts));
+    let lines: Vec<String> = answers
+        .map(|(text, words)| format!("{text} ; {}\n", hex(&words)))
+        .collect();
+    tools::expect_file(ANSWERS, lines.concat().as_bytes());
+}
+
+#[test]
+fn decoding_undoes_encoding() {
+    for inst in samples::all() {
+        let words = encoded(&inst);
+        let decoded = rdna::decode(&words).unwrap();
+        assert_eq!(
+            (decoded.inst, decoded.words, inst.words()),
+            (inst, words.len(), words.len())
+        );
+        assert_eq!(
+            rdna::decode(&words[..words.len() - 1]),
+            Err(DecodeError::Truncated)
+        );
+    }
+}
+
+/// Flipping each bit of each sample reaches the edges of every field and every rule.
+#[test]
+#[ignore = "needs llvm-mc-22"]
+fn llvm_mc_accepts_every_neighbour_that_we_call_legal() {
+    let (mut texts, mut expected) = (Vec::new(), Vec::new());
+    for (_, mut words) in ours() {
+        let bits = 32 * words.len().min(2);
+        words.extend([0x2345, 0x2345]);
+        for bit in 0..bits {
+            let mut flipped = words.clone();
+            flipped[bit / 32] ^= 1 << (bit % 32);
+            let Ok(decoded) = rdna::decode(&flipped) else {
+                continue;
+            };
+            flipped.truncate(decoded.words);
+            if let Some(second) = &decoded.dual {
+                // The pair's decoder ignores the second source of a move.
+                flipped.clear();
+                rdna::encode_dual(&decoded.inst, second, &mut flipped).ok();
+            }
+            if decoded.validate().is_ok() {
+                texts.push(decoded.to_string());
+                expected.push(flipped);
+            }
+        }
+    }
+    assert!(texts.len() > 20_000);
+    let answers = texts.iter().zip(expected).zip(tools::assemble(&texts));
+    let different = answers.filter(|((_, ours), theirs)| ours != theirs);
+    assert_eq!(
+        different.map(|((text, _), _)| text).collect::<Vec<_>>(),
+        [""; 0]
+    );
+}
+
+#[test]
+fn shortening_swaps_sources_and_picks_fma_forms() {
+    use Opcode::*;
+    let check = |opcode, dst, sources: &[Operand], expected: &str| {
+        let mut inst = Inst::new(opcode, dst, sources).with_literal(0x77);
+        inst.shorten();
+        assert_eq!((&*inst.to_string(), inst.validate()), (expected, Ok(())));
+    };
+    let (k, vcc) = (Operand::LITERAL, Operand::VCC_LO);
+    check(VSubF32, v(0), &[v(1), s(2)], "v_subrev_f32_e32 v0, s2, v1");
+    check(
+        VCmpLtU32,
+        vcc,
+        &[v(1), k],
+        "v_cmp_gt_u32_e32 vcc_lo, 0x77, v1",
+    );
+    check(VCmpLtU32, s(4), &[v(1), k], "v_cmp_lt_u32_e64 s4, v1, 0x77");
+    check(
+        VLshlrevB32,
+        v(0),
+        &[v(1), s(2)],
+        "v_lshlrev_b32_e64 v0, v1, s2",
+    );
+    check(
+        VCndmaskB32,
+        v(0),
+        &[v(1), v(2), s(3)],
+        "v_cndmask_b32_e64 v0, v1, v2, s3",
+    );
+    check(
+        VFmaF32,
+        v(0),
+        &[v(1), s(2), v(0)],
+        "v_fmac_f32_e32 v0, s2, v1",
+    );
+    check(
+        VFmaF32,
+        v(0),
+        &[v(1), s(2), k],
+        "v_fmaak_f32 v0, s2, v1, 0x77",
+    );
+    check(
+        VFmaF32,
+        v(0),
+        &[k, s(2), v(3)],
+        "v_fmamk_f32 v0, s2, 0x77, v3",
+    );
+    check(
+        VFmaF32,
+        v(0),
+        &[v(1), v(2), v(3)],
+        "v_fma_f32 v0, v1, v2, v3",
+    );
+    check(VCvtF16F32, v(128), &[v(1)], "v_cvt_f16_f32_e64 v128.l, v1");
+}
+
+#[test]
+fn reads_and_writes_cover_tuples_and_implied_registers() {
+    use Opcode::*;
+    let check = |inst: Inst, expected: &str| {
+        let reads: Vec<String> = inst.reads().map(|range| range.to_string()).collect();
+        let writes: Vec<String> = inst.writes().map(|range| range.to_string()).collect();
+        assert_eq!(
+            format!("{} <- {}", writes.join(" "), reads.join(" ")),
+            expected
+        );
+    };
+    check(
+        Inst::new(BufferLoadB96, v(4), &[v(1), s(8)]),
+        "v[4:6] <- v1 s[8:11]",
+    );
+    check(Inst::new(GlobalLoadB32, v(4), &[v(1)]), "v4 <- v[1:2]");
+    check(
+        Inst::new(VFmacF32, v(4), &[Operand::ZERO, v(1)]),
+        "v4 <- v1 v4",
+    );
+    check(Inst::new(VSwapB32, v(4), &[v(1)]), "v4 v1 <- v1 v4");
+    check(
+        Inst::new(SAndSaveexecB32, s(4), &[s(1)]),
+        "s4 exec_lo <- s1",
+    );
+    check(Inst::control(SCbranchVccz, 1), " <- vcc_lo");
+}
+
+#[test]
+fn inline_constants_round_trip() {
+    let inline: Vec<Operand> = (0..512)
+        .map(Operand::from_code)
+        .filter(|o| o.is_inline())
+        .collect();
+    assert_eq!(inline.len(), 81 + 9);
+    for operand in inline {
+        assert_eq!(
+            Operand::inline_constant(operand.inline_bits().unwrap()),
+            Some(operand)
+        );
+    }
+    for bits in [65, -17i32 as u32, (-0f32).to_bits(), 0xbe22_f983] {
+        assert_eq!(Operand::inline_constant(bits), None);
+    }
+}
+
+#[test]
+fn wait_immediates_are_clangs() {
+    assert_eq!(
+        Waitcnt {
+            vm: 1,
+            ..Waitcnt::NONE
+        }
+        .pack(),
+        0x07f7
+    );
+    assert_eq!(
+        Waitcnt::unpack(0xfc07),
+        Waitcnt {
+            lgkm: 0,
+            ..Waitcnt::NONE
+        }
+    );
+    assert_eq!(Depctr::VALU_RESULTS.pack(), 0x0fff);
+}
+
+#[test]
+fn opcodes_are_found_by_index_and_mnemonic() {
+    for &opcode in Opcode::ALL {
+        assert_eq!(Opcode::from_index(opcode as u16), Some(opcode));
+        assert_eq!(Opcode::from_mnemonic(opcode.mnemonic()), Some(opcode));
+        let name = format!("{opcode:?}").to_lowercase();
+        assert_eq!(name, opcode.mnemonic().replace('_', ""));
+        if let Some(swapped) = opcode.info().swapped {
+            assert_eq!(swapped.info().swapped, Some(opcode));
+        }
+    }
+    assert_eq!(Opcode::from_index(Opcode::ALL.len() as u16), None);
+}

@@ -1,0 +1,100 @@
+//! Legal instructions that cover every opcode, and every field of every format.
+
+use std::collections::BTreeMap;
+
+use hotshade_isa::rdna::{
+    Accepts, Class, Format, Inst, Opcode, Operand, OutputScale, Slot, Traits,
+};
+
+/// A legal VOP3 or only form of `opcode`, with a different register in each slot.
+pub fn plain(opcode: Opcode) -> Inst {
+    let info = opcode.info();
+    let operand = |slot: Slot, position: u16| match slot.accepts {
+        Accepts::Nothing => Operand::NONE,
+        Accepts::Literal => Operand::LITERAL,
+        _ if info.class == Class::Wait => Operand::NULL,
+        Accepts::Vgpr | Accepts::Any => Operand::vgpr(1 + 21 * position),
+        _ => Operand::sgpr(4 + 16 * position),
+    };
+    let source = |i: usize| operand(info.src[i], i as u16 + 2);
+    let mut inst = Inst::new(opcode, operand(info.dst[0], 0), &[0, 1, 2, 3].map(source));
+    inst.carry = operand(info.dst[1], 1);
+    if info.class == Class::VmemAtomic && info.format == Format::Mubuf {
+        inst.dst = inst.src[3];
+    }
+    inst.with_literal(if inst.has_literal() { 0x1234 } else { 0 })
+}
+
+/// Ways to vary an instruction. Those that give an illegal one are dropped.
+const VARIATIONS: &[fn(&mut Inst)] = &[
+    |inst| inst.imm = *inst.opcode.immediate_range().start(),
+    |inst| inst.imm = *inst.opcode.immediate_range().end(),
+    |inst| inst.imm = 0x123,
+    |inst| (inst.src[0], inst.literal) = (Operand::LITERAL, 0x4321),
+    |inst| (inst.src[1], inst.literal, inst.neg) = (Operand::LITERAL, 0x4321, 2),
+    |inst| inst.src[0] = Operand::inline_constant(-16i32 as u32).unwrap(),
+    |inst| inst.src[0] = Operand::inline_constant((-4f32).to_bits()).unwrap(),
+    |inst| inst.src[0] = Operand::EXEC_LO,
+    |inst| inst.src[0] = Operand::vgpr(200),
+    |inst| inst.src[1] = Operand::M0,
+    |inst| inst.src[2] = Operand::ZERO,
+    |inst| (inst.src[1], inst.imm) = (Operand::NULL, 8),
+    |inst| inst.src[0] = Operand::NONE,
+    |inst| inst.src[1] = Operand::NONE,
+    |inst| inst.src[..2].fill(Operand::NONE),
+    |inst| inst.dst = Operand::NONE,
+    |inst| inst.dst = Operand::vgpr(255),
+    |inst| inst.carry = Operand::NULL,
+    |inst| (inst.neg, inst.abs) = (1, 1),
+    |inst| (inst.neg, inst.abs) = (2, 4),
+    |inst| inst.op_sel = 1,
+    |inst| inst.op_sel = 2,
+    |inst| inst.op_sel = 8,
+    |inst| inst.clamp = true,
+    |inst| inst.omod = OutputScale::Half,
+    |inst| inst.glc = inst.opcode.info().class != Class::VmemAtomic,
+    |inst| inst.slc = true,
+    |inst| inst.dlc = true,
+];
+
+/// `inst` with its masks in `vcc_lo`, and shortened.
+fn short(mut inst: Inst) -> Inst {
+    let info = inst.opcode.info();
+    if info.format == Format::Vopc && !info.has(Traits::SETS_EXEC) {
+        inst.dst = Operand::VCC_LO;
+    }
+    if info.format == Format::Vop2 && info.src[2].accepts == Accepts::Sgpr {
+        inst.src[2] = Operand::VCC_LO;
+        inst.carry = if inst.carry.is_sgpr() {
+            Operand::VCC_LO
+        } else {
+            inst.carry
+        };
+    }
+    inst.shorten();
+    inst
+}
+
+/// Every opcode in each of its forms, and the variations of one opcode of each shape.
+pub fn all() -> Vec<Inst> {
+    let mut shapes = Vec::new();
+    let mut samples = BTreeMap::new();
+    for &opcode in Opcode::ALL {
+        let info = opcode.info();
+        let mut insts = vec![plain(opcode)];
+        assert_eq!(insts[0].validate(), Ok(()), "{}", insts[0]);
+        let shape = (info.format, info.class, info.dst, info.src, info.traits);
+        if !shapes.contains(&shape) {
+            shapes.push(shape);
+            insts.extend(VARIATIONS.iter().map(|vary| {
+                let mut inst = plain(opcode);
+                vary(&mut inst);
+                inst
+            }));
+        }
+        insts.retain(|inst| inst.validate().is_ok());
+        let forms = insts.iter().flat_map(|&inst| [inst, short(inst)]);
+        samples.extend(forms.map(|inst| (inst.to_string(), inst)));
+    }
+    samples.into_values().collect()
+}
