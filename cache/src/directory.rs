@@ -1,0 +1,146 @@
+//! What tools do to a cache directory: inspect, verify, prune, clear and export.
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use crate::compact::{self, Goal};
+use crate::format::{FILE_HEADER_BYTES, Kind, PACK, Record, Scan};
+use crate::sealed::{self, IndexLock};
+use crate::store::Store;
+use crate::{Config, Error, Key, pack};
+
+/// A cache directory, which running programs may be using at the same time.
+///
+/// Everything here reads the packs themselves, never the index.
+#[derive(Clone, Debug)]
+pub struct Directory(PathBuf);
+
+/// The state of a [`Directory`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Pack files of this version.
+    pub packs: usize,
+    /// Their size.
+    pub pack_bytes: u64,
+    /// The size of the index.
+    pub index_bytes: u64,
+    /// Files that are damaged, cannot be read or come from a newer version.
+    pub problems: Vec<Error>,
+}
+
+impl Directory {
+    /// Fails if `path` cannot be listed.
+    pub fn open(path: impl Into<PathBuf>) -> Result<Self, Error> {
+        let path = path.into();
+        pack::list(&path)?;
+        Ok(Self(path))
+    }
+
+    /// Checks every record and the index's seal, and passes the latest intact value of each key to
+    /// `visit`, ordered by key. Changes nothing.
+    pub fn inspect(&self, mut visit: impl FnMut(Key, &[u8])) -> Result<Report, Error> {
+        let mut report = Report {
+            index_bytes: sealed::disk_bytes(&self.0),
+            ..Report::default()
+        };
+        let mut latest = BTreeMap::new();
+        for (id, len) in pack::list(&self.0)? {
+            let file = pack::PackFile::new(id.path(&self.0));
+            let header = file.map(len).map(|map| (PACK.check(&map, &file.path), map));
+            let (header, map) = match header {
+                Err(error) if crate::view::is_not_found(&error) => continue,
+                Err(error) | Ok((Err(error @ Error::NewerVersion { .. }), _)) => {
+                    report.problems.push(error);
+                    continue;
+                }
+                Ok(readable) => readable,
+            };
+            report.packs += 1;
+            report.pack_bytes += len as u64;
+            let mut damaged = header.is_err();
+            let mut scan = Scan::new(&map, 0);
+            for record in &mut scan {
+                if record.value(&map).is_none() {
+                    damaged = true;
+                } else if record.kind == Kind::Value {
+                    let known = latest.entry(record.key).or_insert((record, map.clone()));
+                    if known.0.stamp < record.stamp {
+                        *known = (record, map.clone());
+                    }
+                }
+            }
+            // A record that is cut off is damage, unless its writer is still at work.
+            let is_torn = scan.position != map.len() && is_finished(&file.path, map.len());
+            if damaged || scan.damaged || is_torn {
+                report.problems.push(Error::damaged(&file.path));
+            }
+        }
+        if report.index_bytes > 0
+            && let Ok(Some(lock)) = IndexLock::acquire(&self.0)
+        {
+            report.problems.extend(lock.is_sealed().err());
+        }
+        for (key, (record, map)) in latest {
+            visit(key, &map[record.value_range()]);
+        }
+        Ok(report)
+    }
+
+    /// Rewrites the packs without damaged and duplicate records, and without the least recently
+    /// used values beyond `max_bytes`. A pack that is being written stays, and so does an index
+    /// that is in use. Returns what went wrong on the way.
+    pub fn prune(&self, max_bytes: u64) -> Vec<Error> {
+        let store = Store::scan(&self.0, max_bytes.min(Config::DEFAULT_MAX_BYTES));
+        if sealed::disk_bytes(&self.0) > 0
+            && let Some(Some(lock)) = store.warnings.check(IndexLock::acquire(&self.0))
+        {
+            lock.discard();
+        }
+        let goal = Goal {
+            keep_bytes: max_bytes,
+            pack_bytes: max_bytes,
+        };
+        compact::compact(&store, goal, |_| true);
+        let mut problems = store.warnings.to_vec();
+        problems.retain(|problem| !matches!(problem, Error::Damaged { .. }));
+        problems
+    }
+
+    /// Writes the values that `wanted` accepts to a pack for [`Config::mounts`], and returns the
+    /// state of the directory. The same values always give the same file.
+    pub fn export(
+        &self,
+        path: &Path,
+        mut wanted: impl FnMut(&[u8]) -> bool,
+    ) -> Result<Report, Error> {
+        // The file is replaced whole, since a running program may have the old one mapped.
+        let mut draft = tempfile::Builder::new();
+        #[cfg(unix)]
+        draft.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let draft = draft.tempfile_in(path.parent().unwrap_or(path));
+        let mut out = BufWriter::new(draft.map_err(Error::at(path))?);
+        let mut written = out.write_all(&PACK.header());
+        let mut offset = FILE_HEADER_BYTES;
+        let report = self.inspect(|key, value| {
+            if written.is_ok() && wanted(value) {
+                let record = Record::new(offset, Kind::Value, key, 0, value);
+                offset = record.end();
+                written = out.write_all(&record.encode(value));
+            }
+        })?;
+        let finish = || {
+            written?;
+            out.into_inner()?.persist(path)?.sync_all()
+        };
+        finish().map_err(Error::at(path))?;
+        Ok(report)
+    }
+}
+
+/// Whether the pack has no writer and still has `len` bytes.
+fn is_finished(path: &Path, len: usize) -> bool {
+    let metadata = pack::claim(path).and_then(|file| file.metadata().ok());
+    metadata.is_some_and(|metadata| metadata.len() == len as u64)
+}

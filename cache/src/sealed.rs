@@ -1,0 +1,163 @@
+//! A sled database that is opened only if it is exactly as it was closed.
+//!
+//! sled panics on some damaged files, and games build with `panic = "abort"`. So a clean close
+//! writes a hash of its files, the seal, and a database without the right seal is deleted unread.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use walkdir::WalkDir;
+
+use crate::Error;
+
+/// The format version is part of the names, so an index of another version is never touched.
+const NAME: &str = "hotshade-index-1";
+
+/// sled's own count, which its real use of memory exceeds several times.
+const PAGE_CACHE_BYTES: u64 = 8 << 20;
+
+/// A small cache gets a small index; sled's default is 512 KiB.
+const SEGMENT_BYTES: usize = 64 << 10;
+
+/// sled is not started on a nearly full disk, since it unwraps some I/O results.
+const SPARE_DISK_BYTES: u64 = 16 << 20;
+
+/// The right to use a directory's index. One process has it at a time.
+pub(crate) struct IndexLock {
+    folder: PathBuf,
+    seal: PathBuf,
+    _lock: File,
+}
+
+impl IndexLock {
+    /// `None` if another process has it.
+    pub fn acquire(directory: &Path) -> Result<Option<Self>, Error> {
+        let folder = directory.join(NAME);
+        let mut options = File::options();
+        let options = options.write(true).create(true).truncate(false);
+        let lock = options.open(folder.with_extension("lock"));
+        let lock = lock.map_err(Error::at(directory))?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self {
+                seal: folder.with_extension("seal"),
+                folder,
+                _lock: lock,
+            })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::at(directory)(cause)),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Whether there is a sealed database. A wrong seal is an error; a missing one, which a killed
+    /// process leaves, is not.
+    pub fn is_sealed(&self) -> Result<bool, Error> {
+        let Ok(seal) = fs::read(&self.seal) else {
+            return Ok(false);
+        };
+        match hash_files(&self.folder) {
+            Ok(hash) if *hash.as_bytes() == *seal => Ok(true),
+            _ => Err(Error::damaged(&self.folder)),
+        }
+    }
+
+    /// Opens the sealed database, if there is one, and breaks the seal.
+    pub fn open(&self) -> Result<Option<sled::Db>, Error> {
+        if !self.is_sealed()? {
+            return Ok(None);
+        }
+        fs::remove_file(&self.seal).map_err(Error::at(&self.seal))?;
+        self.start().map(Some)
+    }
+
+    /// Replaces the database with an empty one.
+    pub fn create(&self) -> Result<sled::Db, Error> {
+        self.discard();
+        self.start()
+    }
+
+    fn start(&self) -> Result<sled::Db, Error> {
+        self.check_space()?;
+        let config = sled::Config::new()
+            .path(&self.folder)
+            .cache_capacity(PAGE_CACHE_BYTES)
+            .segment_size(SEGMENT_BYTES)
+            .flush_every_ms(None);
+        config.open().map_err(|error| self.fault(error))
+    }
+
+    pub fn check_space(&self) -> Result<(), Error> {
+        let directory = self.folder.parent().unwrap_or(&self.folder);
+        match fs2::available_space(directory) {
+            Ok(free) if free < SPARE_DISK_BYTES => {
+                Err(Error::at(directory)(io::ErrorKind::StorageFull.into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn fault(&self, error: sled::Error) -> Error {
+        match error {
+            sled::Error::Io(cause) => Error::at(&self.folder)(cause),
+            _ => Error::damaged(&self.folder),
+        }
+    }
+
+    /// Closes the last handle to the database, and seals it.
+    pub fn seal(&self, db: sled::Db) -> Result<(), Error> {
+        db.flush().map_err(|error| self.fault(error))?;
+        self.close(db);
+        let hash = hash_files(&self.folder).map_err(Error::at(&self.folder))?;
+        let draft = self.folder.with_extension("draft");
+        let written = fs::write(&draft, hash.as_bytes());
+        let renamed = written.and_then(|()| fs::rename(&draft, &self.seal));
+        renamed.map_err(Error::at(&self.seal))
+    }
+
+    /// sled's threads may write after its last handle is gone, until they release its own lock.
+    pub fn close(&self, db: sled::Db) {
+        drop(db);
+        let Ok(file) = File::open(self.folder.join("db")) else {
+            return;
+        };
+        for _ in 0..1000 {
+            if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    /// Deletes the database, as far as possible. What remains has no seal.
+    pub fn discard(&self) {
+        let _ = fs::remove_file(&self.seal);
+        let _ = fs::remove_dir_all(&self.folder).or_else(|_| fs::remove_file(&self.folder));
+    }
+}
+
+/// The size of the index in `directory`.
+pub(crate) fn disk_bytes(directory: &Path) -> u64 {
+    let entries = WalkDir::new(directory.join(NAME)).into_iter().flatten();
+    let files = entries.filter_map(|entry| entry.metadata().ok().filter(|data| data.is_file()));
+    files.map(|file| file.len()).sum()
+}
+
+fn hash_files(folder: &Path) -> io::Result<blake3::Hash> {
+    let mut whole = blake3::Hasher::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        let entry = entry?;
+        let name = entry.relative_path().as_os_str();
+        whole.update(blake3::hash(name.as_encoded_bytes()).as_bytes());
+        if entry.file_type().is_file() {
+            let mut content = blake3::Hasher::new();
+            content.update_reader(File::open(entry.path())?)?;
+            whole.update(content.finalize().as_bytes());
+        }
+    }
+    Ok(whole.finalize())
+}

@@ -1,0 +1,41 @@
+//! One stage at a time, on the calling thread and without any cache: for tools and benchmarks.
+
+use crate::error::Failure;
+use crate::frontend::Validated;
+use crate::pipeline::Code;
+use crate::{Error, Key, MissReason, Origin, Outline, Pipeline, Request, Shader};
+
+/// Parses and validates `shader` anew, and keeps nothing.
+pub fn parse(shader: &Shader) -> Result<Outline, Error> {
+    let parsed = Failure::catch_panic(|| Ok(Validated::new(&shader.content.source)?.outline()));
+    parsed.map_err(|failure| failure.named(&shader.name))
+}
+
+/// Compiles with this thread's compiler. The request's shader is parsed if it has not been yet.
+pub fn compile(request: &Request) -> Result<Pipeline, Error> {
+    let options = &request.options;
+    let compiled = with_entry(request, |module, entry| module.compile(entry, options))?;
+    let never_stored = Key::from_bytes([0; 32]);
+    Ok(Pipeline {
+        code: Code::new(never_stored, compiled, options.tier).into(),
+        origin: Origin::Compiled(MissReason::New),
+    })
+}
+
+/// The entry point's IR as text, as instruction selection receives it. Its form is not stable.
+pub fn ir_text(request: &Request) -> Result<String, Error> {
+    with_entry(request, |module, entry| {
+        module.ir_text(entry, &request.options)
+    })
+}
+
+fn with_entry<T>(
+    request: &Request,
+    work: impl FnOnce(&Validated, usize) -> Result<T, Failure>,
+) -> Result<T, Error> {
+    let result = Failure::catch_panic(|| {
+        let module = request.shader.content.validated(|| ())?;
+        work(module, module.entry_point(request.entry_point.as_deref())?)
+    });
+    result.map_err(|failure| failure.named(&request.shader.name))
+}

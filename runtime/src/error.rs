@@ -1,0 +1,196 @@
+//! Why a request failed, and where in the source.
+
+use std::fmt;
+use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+
+use codespan_reporting::diagnostic::{self, Diagnostic, LabelStyle};
+use codespan_reporting::files::{Files, SimpleFile};
+use codespan_reporting::term;
+
+/// The kind of an [`Error`], for programs that react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The text is not a shader in its language.
+    Parse,
+    /// The shader breaks a rule of its language.
+    Validation,
+    /// The request does not name one of the shader's entry points.
+    EntryPoint,
+    /// The shader uses a feature that Hotshade cannot compile for this target.
+    Unsupported,
+    /// An override has no value, does not exist, or its value does not fit.
+    Override,
+    /// The pipeline layout does not fit the shader.
+    Layout,
+    /// The shader is beyond a limit of the chip or of the compiler.
+    Limit,
+    /// The request was cancelled, or the runtime was dropped before it ran.
+    Cancelled,
+    /// Hotshade or naga panicked or failed a check of its own. This is a bug.
+    Internal,
+}
+
+impl ErrorKind {
+    pub(crate) fn of_compiler(kind: hotshade_codegen::ErrorKind) -> Self {
+        use hotshade_codegen::ErrorKind as Compiler;
+        match kind {
+            Compiler::Unsupported => Self::Unsupported,
+            Compiler::Override => Self::Override,
+            Compiler::Layout => Self::Layout,
+            Compiler::Limit => Self::Limit,
+            Compiler::Invalid => Self::Validation,
+            _ => Self::Internal,
+        }
+    }
+}
+
+/// A place in a shader's text. Both numbers start at 1, and columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Location {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// Some bytes of the text, and what is to be said about them.
+pub(crate) type Label = (Range<usize>, String);
+
+/// An [`Error`] without the shader's name, which requests that share a job may differ in.
+#[derive(Clone, Debug)]
+pub(crate) struct Failure(Arc<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    text: Arc<str>,
+    /// The first is the place of the error.
+    labels: Vec<Label>,
+    notes: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Arc::new(Details {
+            kind,
+            message: message.into(),
+            text: Arc::default(),
+            labels: Vec::new(),
+            notes: Vec::new(),
+        }))
+    }
+
+    pub fn cancelled() -> Self {
+        Self::new(ErrorKind::Cancelled, "the request was cancelled")
+    }
+
+    /// Keeps those of `labels` that lie in `text`. GLSL's may point into a define instead.
+    pub fn with_labels(mut self, text: Option<&Arc<str>>, mut labels: Vec<Label>) -> Self {
+        if let Some(text) = text {
+            labels.retain(|(span, _)| text.get(span.clone()).is_some());
+            let details = Arc::make_mut(&mut self.0);
+            (details.text, details.labels) = (text.clone(), labels);
+        }
+        self
+    }
+
+    pub fn with_notes(mut self, notes: Vec<String>) -> Self {
+        Arc::make_mut(&mut self.0).notes = notes;
+        self
+    }
+
+    /// Where panics unwind, turns one in `work` into a failure.
+    pub fn catch_panic<T>(work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
+        panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+            let message = payload.downcast_ref::<String>().map(String::as_str);
+            let message = message.or(payload.downcast_ref::<&str>().copied());
+            let message = format!("the compiler panicked: {}", message.unwrap_or("no message"));
+            Err(Self::new(ErrorKind::Internal, message))
+        })
+    }
+
+    pub fn named(self, name: &Option<Arc<str>>) -> Error {
+        Error {
+            name: name.clone(),
+            failure: self,
+        }
+    }
+}
+
+/// A failed request. It displays as `name:line:column: message`; [`Self::report`] adds an excerpt.
+#[derive(Clone)]
+pub struct Error {
+    name: Option<Arc<str>>,
+    failure: Failure,
+}
+
+impl Error {
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.failure.0.kind
+    }
+
+    /// What is wrong, without the place.
+    pub fn message(&self) -> &str {
+        &self.failure.0.message
+    }
+
+    /// Where it is wrong, if the shader is text and the cause has a place.
+    pub fn location(&self) -> Option<Location> {
+        let (span, _) = self.failure.0.labels.first()?;
+        let location = self.file().location((), span.start).ok()?;
+        Some(Location {
+            line: location.line_number,
+            column: location.column_number,
+        })
+    }
+
+    /// The error as it displays, followed by the lines of source that it is about.
+    pub fn report(&self) -> String {
+        let details = &*self.failure.0;
+        let labels = details.labels.iter().enumerate().map(|(index, label)| {
+            let style = match index {
+                0 => LabelStyle::Primary,
+                _ => LabelStyle::Secondary,
+            };
+            diagnostic::Label::new(style, (), label.0.clone()).with_message(&label.1)
+        });
+        let diagnostic = Diagnostic::error()
+            .with_labels_iter(labels)
+            .with_notes(details.notes.clone());
+        let excerpt = term::emit_into_string(&term::Config::default(), &self.file(), &diagnostic);
+        // Our own heading replaces the first line.
+        let excerpt = excerpt.unwrap_or_default();
+        let (_, excerpt) = excerpt.split_once('\n').unwrap_or_default();
+        format!("{self}\n{excerpt}").trim_end().to_owned()
+    }
+
+    fn file(&self) -> SimpleFile<&str, &str> {
+        let name = self.name.as_deref().unwrap_or("shader");
+        SimpleFile::new(name, &self.failure.0.text)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.name, self.location()) {
+            (Some(name), Some(at)) => write!(f, "{name}:{}:{}: ", at.line, at.column)?,
+            (Some(name), None) => write!(f, "{name}: ")?,
+            (None, Some(at)) => write!(f, "{}:{}: ", at.line, at.column)?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.kind(), self.report())
+    }
+}
+
+impl std::error::Error for Error {}

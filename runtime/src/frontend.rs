@@ -1,0 +1,243 @@
+//! Everything that touches naga's types: parsing, validation, hashing and the call to the compiler.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::error::Error as _;
+use std::sync::Arc;
+
+use hotshade_codegen::{Compiled, Compiler, Options};
+use naga::compact::{KeepUnused, compact};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use serde::{Deserialize, Serialize};
+use tracing::info_span;
+
+use crate::error::Failure;
+use crate::shader::Source;
+use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Shader, keys};
+
+pub(crate) type Module = Arc<naga::Module>;
+
+thread_local! {
+    /// Empty during a compile, so that a panic drops the compiler with whatever state it had.
+    static COMPILER: Cell<Option<Box<Compiler>>> = const { Cell::new(None) };
+}
+
+/// A module of naga 30. It need not be validated.
+impl From<naga::Module> for Shader {
+    fn from(module: naga::Module) -> Self {
+        let digest = keys::hash("naga 30 module", &module);
+        Self::from_source(Source::Module(Arc::new(module)), digest)
+    }
+}
+
+/// A module that naga accepts.
+pub(crate) struct Validated {
+    module: Module,
+    info: ModuleInfo,
+    /// What the module's spans refer to.
+    text: Option<Arc<str>>,
+}
+
+impl Validated {
+    pub fn new(source: &Source) -> Result<Self, Failure> {
+        let (module, text) = match source {
+            Source::Text {
+                language,
+                text,
+                defines,
+            } => (
+                Arc::new(parse(*language, text, defines)?),
+                Some(text.clone()),
+            ),
+            Source::Module(module) => (module.clone(), None),
+            Source::Logged(logged) => (Arc::new(logged.to_module()?), Some(logged.text.clone())),
+        };
+        let _span = info_span!("validate").entered();
+        // With every capability, the compiler gets to name the feature that it lacks.
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        let info = validator.validate(&module).map_err(|error| {
+            let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
+            let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
+            // naga goes from the function to the expression, and the last is the place to look at.
+            let mut labels = labels(error.spans().map(|(span, label)| (*span, label.as_str())));
+            labels.reverse();
+            Failure::new(ErrorKind::Validation, message).with_labels(text.as_ref(), labels)
+        })?;
+        Ok(Self { module, info, text })
+    }
+
+    pub fn outline(&self) -> Outline {
+        let entry_points = self.module.entry_points.iter().map(|entry| EntryPoint {
+            name: entry.name.clone(),
+            stage: hotshade_codegen::stage(entry.stage),
+        });
+        let overrides = self.module.overrides.iter().map(|(_, declared)| {
+            let name = declared.name.clone().unwrap_or_default();
+            let key = declared.id.map_or(name.clone(), |id| id.to_string());
+            Override { name, key }
+        });
+        Outline {
+            entry_points: entry_points.collect(),
+            overrides: overrides.collect(),
+        }
+    }
+
+    /// The index of the entry point with this name, or without a name, of the only one.
+    pub fn entry_point(&self, name: Option<&str>) -> Result<usize, Failure> {
+        let names = || self.module.entry_points.iter().map(|entry| &*entry.name);
+        let found = match name {
+            Some(name) => names().position(|candidate| candidate == name),
+            None => (names().len() == 1).then_some(0),
+        };
+        found.ok_or_else(|| {
+            let all = Vec::from_iter(names()).join("`, `");
+            let message = match name {
+                _ if names().len() == 0 => "the shader has no entry points".to_owned(),
+                Some(name) => format!("there is no entry point `{name}`, only `{all}`"),
+                None => format!("the request must name one of the entry points `{all}`"),
+            };
+            Failure::new(ErrorKind::EntryPoint, message)
+        })
+    }
+
+    /// A hash of what one entry point can reach, which an edit to anything else leaves alone.
+    pub fn entry_digest(&self, index: usize) -> Key {
+        let _span = info_span!("hash_module").entered();
+        let whole = &*self.module;
+        let mut reachable = naga::Module {
+            types: whole.types.clone(),
+            special_types: whole.special_types.clone(),
+            constants: whole.constants.clone(),
+            overrides: whole.overrides.clone(),
+            global_variables: whole.global_variables.clone(),
+            global_expressions: whole.global_expressions.clone(),
+            functions: whole.functions.clone(),
+            entry_points: vec![whole.entry_points[index].clone()],
+            diagnostic_filters: whole.diagnostic_filters.clone(),
+            diagnostic_filter_leaf: whole.diagnostic_filter_leaf,
+            doc_comments: None,
+        };
+        compact(&mut reachable, KeepUnused::No);
+        // Compaction drops two things that count: a dead load still puts its binding in the layout,
+        // and a value for an override that is declared nowhere is an error.
+        let uses = self.info.get_entry_point(index);
+        let used_globals = Vec::from_iter(
+            (whole.global_variables.iter())
+                .filter(|(handle, _)| !uses[*handle].is_empty())
+                .map(|(_, global)| {
+                    let size = whole.types[global.ty].inner.try_size(whole.to_ctx());
+                    (&global.name, global.space, global.binding, size)
+                }),
+        );
+        let overrides = self.outline().overrides;
+        keys::hash("entry point", &(reachable, used_globals, overrides))
+    }
+
+    pub fn compile(&self, index: usize, options: &Options) -> Result<Compiled, Failure> {
+        let entry = self.module.entry_points[index].name.as_str();
+        let _span = info_span!("compile", entry).entered();
+        self.with_compiler(index, |compiler, shader| compiler.compile(shader, options))
+    }
+
+    pub fn ir_text(&self, index: usize, options: &Options) -> Result<String, Failure> {
+        self.with_compiler(index, |compiler, shader| compiler.ir_text(shader, options))
+    }
+
+    fn with_compiler<T>(
+        &self,
+        entry_point: usize,
+        work: impl FnOnce(&mut Compiler, hotshade_codegen::Shader<'_>) -> CompilerResult<T>,
+    ) -> Result<T, Failure> {
+        let shader = hotshade_codegen::Shader {
+            module: &self.module,
+            info: &self.info,
+            entry_point,
+        };
+        let mut compiler = COMPILER.take().unwrap_or_default();
+        let result = work(&mut compiler, shader);
+        COMPILER.set(Some(compiler));
+        result.map_err(|error| {
+            let labels = Vec::from_iter(error.span().map(|span| (span, String::new())));
+            let failure = Failure::new(ErrorKind::of_compiler(error.kind()), error.to_string());
+            failure.with_labels(self.text.as_ref(), labels)
+        })
+    }
+
+    pub fn to_text(&self) -> Result<ModuleText, Failure> {
+        let flags = naga::back::wgsl::WriterFlags::empty();
+        let text = naga::back::wgsl::write_string(&self.module, &self.info, flags);
+        let text = text.map_err(|error| Failure::new(ErrorKind::Unsupported, error.to_string()))?;
+        let module = &*self.module;
+        let (overrides, globals) = (module.overrides.iter(), module.global_variables.iter());
+        Ok(ModuleText {
+            text: text.into(),
+            entry_points: module.entry_points.iter().map(|e| e.name.clone()).collect(),
+            overrides: overrides.map(|(_, o)| o.name.clone()).collect(),
+            globals: globals.map(|(_, global)| global.name.clone()).collect(),
+        })
+    }
+}
+
+type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
+
+/// A module as WGSL, with the names that requests and reflection use, which naga's writer changes.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct ModuleText {
+    pub text: Arc<str>,
+    entry_points: Vec<String>,
+    overrides: Vec<Option<String>>,
+    globals: Vec<Option<String>>,
+}
+
+impl ModuleText {
+    fn to_module(&self) -> Result<naga::Module, Failure> {
+        let mut module = parse(Language::Wgsl, &self.text, &BTreeMap::new())?;
+        for (entry, name) in module.entry_points.iter_mut().zip(&self.entry_points) {
+            entry.name.clone_from(name);
+        }
+        for ((_, declared), name) in module.overrides.iter_mut().zip(&self.overrides) {
+            declared.name.clone_from(name);
+        }
+        for ((_, global), name) in module.global_variables.iter_mut().zip(&self.globals) {
+            global.name.clone_from(name);
+        }
+        Ok(module)
+    }
+}
+
+fn parse(
+    language: Language,
+    text: &Arc<str>,
+    defines: &BTreeMap<String, String>,
+) -> Result<naga::Module, Failure> {
+    let _span = info_span!("parse", bytes = text.len()).entered();
+    let failure = |message: String, labels| {
+        Failure::new(ErrorKind::Parse, message).with_labels(Some(text), labels)
+    };
+    let stage = match language {
+        Language::GlslCompute => naga::ShaderStage::Compute,
+        Language::GlslVertex => naga::ShaderStage::Vertex,
+        Language::GlslFragment => naga::ShaderStage::Fragment,
+        Language::Wgsl => {
+            return naga::front::wgsl::parse_str(text).map_err(|error| {
+                let failure = failure(error.message().to_owned(), labels(error.labels()));
+                failure.with_notes(error.notes().map(str::to_owned).collect())
+            });
+        }
+    };
+    let defines = defines.clone().into_iter().collect();
+    let options = naga::front::glsl::Options { stage, defines };
+    let parsed = naga::front::glsl::Frontend::default().parse(&options, text);
+    parsed.map_err(|errors| {
+        let errors = errors.errors.iter();
+        let mut all = Vec::from_iter(errors.map(|error| (error.meta, error.kind.to_string())));
+        let first = all.first_mut().map(|(_, message)| std::mem::take(message));
+        let labels = labels(all.iter().map(|(span, label)| (*span, label.as_str())));
+        failure(first.unwrap_or_default(), labels)
+    })
+}
+
+fn labels<'a>(spans: impl Iterator<Item = (naga::Span, &'a str)>) -> Vec<crate::error::Label> {
+    let known = |(span, label): (naga::Span, &str)| Some((span.to_range()?, label.to_owned()));
+    spans.filter_map(known).collect()
+}

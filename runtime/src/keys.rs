@@ -1,0 +1,54 @@
+//! What goes into each cache key.
+//!
+//! A *source key* is known without naga. A *module key* needs the parsed module, and stays the same
+//! when an edit leaves alone what the entry point can reach. Both cover the options and the
+//! compiler's identity, so another build's binaries are misses.
+
+use std::sync::LazyLock;
+
+use hotshade_codegen::Options;
+use serde::Serialize;
+
+use crate::{Key, Request, Shader};
+
+/// Names the compiler: the sources of every crate that decides the code, naga included.
+pub(crate) type Identity = [u8; 16];
+
+pub(crate) static IDENTITY: LazyLock<Identity> = LazyLock::new(|| {
+    let parts = [
+        env!("SOURCE_HASH"),
+        env!("NAGA_IDENTITY"),
+        hotshade_codegen::SOURCE_HASH,
+        hotshade_isa::SOURCE_HASH,
+    ];
+    let key = hash("identity", &parts);
+    std::array::from_fn(|at| key.as_bytes()[at])
+});
+
+/// The serialised form has every length in it, so different values never give the same bytes.
+pub(crate) fn hash(purpose: &str, value: &impl Serialize) -> Key {
+    Key::of(&serialize(&(purpose, value)))
+}
+
+pub(crate) fn serialize(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, Vec::with_capacity(256)).expect("derived types serialise")
+}
+
+/// The same for every compiler, since logs and the history of misses use it.
+pub(crate) fn text_digest(text: &str) -> Key {
+    hash("text", &Key::of(text.as_bytes()))
+}
+
+pub(crate) fn source_key(request: &Request) -> Key {
+    let digest = request.shader.content.digest;
+    let inputs = (*IDENTITY, digest, &request.entry_point, &request.options);
+    hash("source key", &inputs)
+}
+
+pub(crate) fn module_key(entry_digest: Key, options: &Options) -> Key {
+    hash("module key", &(*IDENTITY, entry_digest, options))
+}
+
+pub(crate) fn outline_key(shader: &Shader) -> Key {
+    hash("outline", &(*IDENTITY, shader.content.digest))
+}

@@ -1,0 +1,176 @@
+//! The two levels of the cache: a bounded map in memory, in front of the disk.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use hashlink::LruCache;
+use hotshade_cache::{Cache, Miss};
+use parking_lot::Mutex;
+use tracing::info_span;
+
+use crate::pipeline::Code;
+use crate::stored::Stored;
+use crate::{Key, Origin, Outline, Pipeline};
+
+/// How often the disk hears of hits in memory, lest it evict what is used most.
+const TOUCH_INTERVAL: Duration = Duration::from_secs(60);
+
+/// A generous guess at an entry's reflection and bookkeeping.
+const ENTRY_OVERHEAD_BYTES: usize = 1024;
+
+pub(crate) struct Levels {
+    memory: Mutex<Memory>,
+    pub disk: Cache,
+}
+
+struct Memory {
+    entries: LruCache<Key, Resident>,
+    bytes: usize,
+    max_bytes: usize,
+    /// [`Cache::removed_packs`] when entries in removed packs were last dropped.
+    removed_packs: u64,
+}
+
+struct Resident {
+    code: Arc<Code>,
+    touched: Instant,
+}
+
+impl Resident {
+    fn bytes(&self) -> usize {
+        self.code.object.len() + ENTRY_OVERHEAD_BYTES
+    }
+}
+
+impl Levels {
+    pub fn new(memory_bytes: usize, disk: Cache) -> Self {
+        let memory = Mutex::new(Memory {
+            entries: LruCache::new_unbounded(),
+            bytes: 0,
+            max_bytes: memory_bytes,
+            removed_packs: 0,
+        });
+        Self { memory, disk }
+    }
+
+    /// Never waits for the disk.
+    pub fn get_from_memory(&self, key: &Key) -> Option<Pipeline> {
+        let now = Instant::now();
+        let mut memory = self.memory.lock();
+        let resident = memory.entries.get_mut(key)?;
+        if now - resident.touched > TOUCH_INTERVAL {
+            resident.touched = now;
+            self.disk.touch(key);
+            self.disk.touch(&resident.code.home);
+        }
+        Some(Pipeline {
+            code: resident.code.clone(),
+            origin: Origin::Memory,
+        })
+    }
+
+    pub fn get(&self, key: &Key) -> Result<Pipeline, Miss> {
+        if let Some(pipeline) = self.get_from_memory(key) {
+            return Ok(pipeline);
+        }
+        let _span = info_span!("read_cache").entered();
+        let code = Arc::new(self.read(*key)?);
+        self.keep(*key, &code);
+        let origin = Origin::Disk;
+        Ok(Pipeline { code, origin })
+    }
+
+    fn read(&self, mut home: Key) -> Result<Code, Miss> {
+        // An alias refers straight to the code.
+        for _ in 0..2 {
+            let mut object = self.disk.get(&home)?;
+            match Stored::decode(&object).ok_or(Miss::Damaged)? {
+                (Stored::Alias { home: next, .. }, _) => home = next,
+                (Stored::Outline(_), _) => return Err(Miss::Damaged),
+                (
+                    Stored::Code {
+                        reflection,
+                        statistics,
+                        tier,
+                    },
+                    len,
+                ) => {
+                    object.truncate(len);
+                    return Ok(Code {
+                        home,
+                        object,
+                        reflection: reflection.into_owned(),
+                        statistics,
+                        tier,
+                    });
+                }
+            }
+        }
+        Err(Miss::Absent)
+    }
+
+    /// Stores `code` under `key`: the bytes if that is their home, or else a reference to them.
+    pub fn put(&self, key: Key, code: &Arc<Code>) {
+        let _span = info_span!("write_cache").entered();
+        let (home, target) = (code.home, code.reflection.target);
+        let value = match key == home {
+            true => Stored::of(code).encode(&code.object),
+            false => Stored::Alias { home, target }.encode(&[]),
+        };
+        self.disk.put(key, &value);
+        self.keep(key, code);
+    }
+
+    fn keep(&self, key: Key, code: &Arc<Code>) {
+        self.release_removed_packs();
+        let resident = Resident {
+            code: code.clone(),
+            touched: Instant::now(),
+        };
+        let mut memory = self.memory.lock();
+        memory.bytes += resident.bytes();
+        if let Some(replaced) = memory.entries.insert(key, resident) {
+            memory.bytes -= replaced.bytes();
+        }
+        while memory.bytes > memory.max_bytes
+            && let Some((_, evicted)) = memory.entries.remove_lru()
+        {
+            memory.bytes -= evicted.bytes();
+        }
+    }
+
+    /// A deleted pack keeps its disk space for as long as any of it is mapped.
+    pub fn release_removed_packs(&self) {
+        let removed_packs = self.disk.removed_packs();
+        let mut memory = self.memory.lock();
+        if std::mem::replace(&mut memory.removed_packs, removed_packs) == removed_packs {
+            return;
+        }
+        let mut released = Vec::new();
+        memory.entries.retain(|_, resident| {
+            let pins = resident.code.object.pins_removed_file();
+            released.extend(pins.then(|| resident.code.clone()));
+            !pins
+        });
+        memory.bytes = memory.entries.iter().map(|(_, kept)| kept.bytes()).sum();
+        // Unmapping is slow, and a frame may be waiting for the lock.
+        drop(memory);
+    }
+
+    pub fn memory_bytes(&self) -> usize {
+        self.memory.lock().bytes
+    }
+
+    pub fn get_outline(&self, key: &Key) -> Option<Outline> {
+        match Stored::decode(&self.disk.get(key).ok()?)? {
+            (Stored::Outline(outline), _) => Some(outline.into_owned()),
+            _ => None,
+        }
+    }
+
+    pub fn put_outline(&self, key: Key, outline: &Outline) {
+        let value = Stored::Outline(Cow::Borrowed(outline)).encode(&[]);
+        self.disk.put(key, &value);
+    }
+}

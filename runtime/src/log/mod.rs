@@ -1,0 +1,125 @@
+//! The pipeline log: what was compiled, in terms that outlive any target and compiler.
+//!
+//! It is a journal of two kinds of record, sources and the pipelines that refer to them. A
+//! pipeline's stamp is the time from the runtime's start to its first request.
+
+mod record;
+mod recorder;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use hotshade_cache::{Format, Journal, JournalEntry};
+
+use self::record::{LoggedPipeline, Record};
+pub use self::recorder::Recorder;
+use crate::{FileError, Key, Request, Shader, Target};
+
+const FORMAT: Format = Format {
+    name: "Hotshade pipeline log",
+    magic: *b"HSHD-LOG",
+    version: 1,
+};
+
+/// The pipelines of one or more logs, in the order of their first use.
+///
+/// Sources stay in the mapped file until a warm-up reaches them.
+#[derive(Debug, Default)]
+pub struct Log {
+    sources: HashMap<Key, JournalEntry>,
+    pipelines: Vec<JournalEntry>,
+    damaged: bool,
+}
+
+impl Log {
+    /// Reads a log, or as much of it as is intact. A file that is missing, is no log or comes from
+    /// a newer version is an error.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let contents = Journal::read(path.as_ref(), FORMAT)?;
+        let mut log = Self {
+            damaged: contents.damaged,
+            ..Self::default()
+        };
+        for entry in contents.entries {
+            match Record::is_pipeline(&entry.value) {
+                true => log.pipelines.push(entry),
+                false => _ = log.sources.insert(entry.key, entry),
+            }
+        }
+        let count = log.pipelines.len();
+        let has_source = |pipeline: LoggedPipeline| log.sources.contains_key(&pipeline.source);
+        log.pipelines
+            .retain(|entry| Record::pipeline(&entry.value).is_some_and(has_source));
+        log.damaged |= log.pipelines.len() < count;
+        log.put_in_order();
+        Ok(log)
+    }
+
+    /// Adds the pipelines of `other`. One that both have gets the earlier of its two places.
+    pub fn merge(&mut self, other: Self) {
+        self.sources.extend(other.sources);
+        self.pipelines.extend(other.pipelines);
+        self.damaged |= other.damaged;
+        self.put_in_order();
+    }
+
+    fn put_in_order(&mut self) {
+        self.pipelines.sort_by_key(|entry| entry.stamp);
+        let mut seen = std::collections::HashSet::new();
+        self.pipelines.retain(|entry| seen.insert(entry.key));
+    }
+
+    /// The number of pipelines.
+    pub fn len(&self) -> usize {
+        self.pipelines.len()
+    }
+
+    /// Whether it has no pipelines.
+    pub fn is_empty(&self) -> bool {
+        self.pipelines.is_empty()
+    }
+
+    /// Whether part of a file was damaged or cut off, and so left out.
+    pub fn is_damaged(&self) -> bool {
+        self.damaged
+    }
+
+    /// Each pipeline, in order.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        self.pipelines.iter().filter_map(|entry| {
+            let pipeline = Record::pipeline(&entry.value)?;
+            let source = self.sources.get(&pipeline.source)?;
+            Some(Step {
+                entry,
+                source,
+                pipeline,
+            })
+        })
+    }
+}
+
+/// One pipeline of a log.
+pub(crate) struct Step<'a> {
+    entry: &'a JournalEntry,
+    source: &'a JournalEntry,
+    pipeline: LoggedPipeline,
+}
+
+impl Step<'_> {
+    /// Equal for pipelines that can share a [`Shader`].
+    pub fn shader_key(&self) -> Key {
+        self.pipeline.shader_key()
+    }
+
+    pub fn source_bytes(&self) -> usize {
+        self.source.value.len()
+    }
+
+    pub fn shader(&self) -> Option<Shader> {
+        self.pipeline.shader(&self.source.value)
+    }
+
+    pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
+        self.pipeline.request(shader, target)
+    }
+}

@@ -1,0 +1,128 @@
+//! The records of a log. They are a stored format: a change needs a new version, and new variants
+//! go last. `docs/formats.md` describes them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
+use crate::frontend::ModuleText;
+use crate::shader::Source;
+use crate::{Key, Language, Request, Shader, Target, Tier, keys};
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Record<'a> {
+    Pipeline(LoggedPipeline),
+    /// Its key is the text's digest.
+    Text(&'a str),
+    /// Its key is the digest of the module that the text was written from.
+    Module(ModuleText),
+}
+
+impl Record<'_> {
+    pub fn is_pipeline(bytes: &[u8]) -> bool {
+        bytes.first() == Some(&0)
+    }
+
+    pub fn pipeline(bytes: &[u8]) -> Option<LoggedPipeline> {
+        match postcard::from_bytes(bytes).ok()? {
+            Record::Pipeline(pipeline) => Some(pipeline),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct LoggedPipeline {
+    name: Option<String>,
+    pub source: Key,
+    language: Language,
+    defines: BTreeMap<String, String>,
+    entry_point: Option<String>,
+    tier: Tier,
+    overrides: BTreeMap<String, f64>,
+    layout: Option<LoggedLayout>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct LoggedLayout {
+    /// Group, binding, kind, and whether it has a dynamic offset.
+    bindings: Vec<(u32, u32, BindingKind, bool)>,
+    immediate_bytes: u32,
+}
+
+impl LoggedPipeline {
+    pub fn new(request: &Request) -> Self {
+        let content = &request.shader.content;
+        let (language, defines) = match &content.source {
+            Source::Text {
+                language, defines, ..
+            } => (*language, defines.clone()),
+            Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
+        };
+        let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset);
+        Self {
+            name: request.shader.name().map(str::to_owned),
+            source: content.text_digest,
+            language,
+            defines,
+            entry_point: request.entry_point.clone(),
+            tier: request.options.tier,
+            overrides: request.options.overrides.clone(),
+            layout: request.options.layout.as_ref().map(|layout| LoggedLayout {
+                bindings: layout.bindings().iter().map(binding).collect(),
+                immediate_bytes: layout.immediate_bytes(),
+            }),
+        }
+    }
+
+    /// The record's key, which the name is no part of.
+    pub fn key(&self) -> Key {
+        let unnamed = Self {
+            name: None,
+            ..self.clone()
+        };
+        keys::hash("logged pipeline", &unnamed)
+    }
+
+    pub fn shader_key(&self) -> Key {
+        keys::hash(
+            "logged shader",
+            &(self.source, self.language, &self.defines),
+        )
+    }
+
+    pub fn shader(&self, source_record: &[u8]) -> Option<Shader> {
+        match postcard::from_bytes(source_record).ok()? {
+            Record::Pipeline(_) => None,
+            Record::Module(text) => Some(Shader::from_source(Source::Logged(text), self.source)),
+            Record::Text(text) => {
+                let source = Source::Text {
+                    language: self.language,
+                    text: text.into(),
+                    defines: self.defines.clone(),
+                };
+                Some(Shader::from_source(source, keys::text_digest(text)))
+            }
+        }
+    }
+
+    pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
+        let mut request = Request::new(shader, target).tier(self.tier);
+        request.shader.name = self.name.as_deref().map(Into::into);
+        request.entry_point.clone_from(&self.entry_point);
+        request.options.overrides.clone_from(&self.overrides);
+        let Some(layout) = &self.layout else {
+            return Some(request);
+        };
+        let bindings = layout
+            .bindings
+            .iter()
+            .map(|&(group, binding, kind, dynamic)| {
+                let mut binding = BindingLayout::new(group, binding, kind);
+                binding.dynamic_offset = dynamic;
+                binding
+            });
+        Some(request.layout(PipelineLayout::new(bindings, layout.immediate_bytes).ok()?))
+    }
+}

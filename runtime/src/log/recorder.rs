@@ -1,0 +1,116 @@
+//! Appends to a log.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use hotshade_cache::Journal;
+use parking_lot::Mutex;
+
+use super::record::{LoggedPipeline, Record};
+use super::{FORMAT, Log};
+use crate::error::Failure;
+use crate::frontend::{ModuleText, Validated};
+use crate::shader::Source;
+use crate::{ErrorKind, FileError, Key, Pipeline, Request, keys};
+
+/// A log that is open for appending, for [`Builder::record`](crate::Builder::record).
+#[derive(Debug)]
+pub struct Recorder {
+    output: Mutex<Output>,
+    failure: OnceLock<FileError>,
+}
+
+#[derive(Debug)]
+struct Output {
+    journal: Journal,
+    known: HashSet<Key>,
+}
+
+impl Output {
+    fn append(&mut self, key: Key, stamp: u64, value: &[u8]) -> Result<(), FileError> {
+        if !self.known.contains(&key) {
+            self.journal.append(key, stamp, value)?;
+            self.known.insert(key);
+        }
+        Ok(())
+    }
+}
+
+impl Recorder {
+    /// Creates a log or continues one, even one that was cut off or that another process is
+    /// writing. A file that is no log, or comes from a newer version, is an error and is untouched.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        let (journal, contents) = Journal::open(path.as_ref(), FORMAT)?;
+        let known = contents.entries.iter().map(|entry| entry.key).collect();
+        Ok(Self {
+            output: Mutex::new(Output { journal, known }),
+            failure: OnceLock::new(),
+        })
+    }
+
+    /// Adds the pipelines of `log` that the file lacks.
+    pub fn append(&self, log: &Log) -> Result<(), FileError> {
+        let mut output = self.output.lock();
+        let mut entries = log.steps().flat_map(|step| [step.source, step.entry]);
+        entries.try_for_each(|entry| output.append(entry.key, entry.stamp, &entry.value))
+    }
+
+    /// The first write that failed.
+    pub(crate) fn failure(&self) -> Option<FileError> {
+        self.failure.get().cloned()
+    }
+
+    /// Fails if the request cannot be expressed in a log.
+    pub(crate) fn record(
+        &self,
+        request: &Request,
+        pipeline: &Pipeline,
+        first_use: Duration,
+    ) -> Result<(), Failure> {
+        let logged = LoggedPipeline::new(request);
+        let (source_key, key) = (logged.source, logged.key());
+        let is_known = |key| self.output.lock().known.contains(key);
+        if is_known(&key) && is_known(&source_key) {
+            return Ok(());
+        }
+        let _span = tracing::info_span!("record").entered();
+        let source = keys::serialize(&match &request.shader.content.source {
+            Source::Text { text, .. } => Record::Text(text),
+            Source::Logged(text) => Record::Module(text.clone()),
+            Source::Module(_) => Record::Module(faithful_text(request, pipeline)?),
+        });
+        let logged = keys::serialize(&Record::Pipeline(logged));
+        let mut output = self.output.lock();
+        let written = output.append(source_key, 0, &source);
+        let written =
+            written.and_then(|()| output.append(key, first_use.as_micros() as u64, &logged));
+        if let Err(error) = written
+            && self.failure.set(error.clone()).is_ok()
+        {
+            tracing::warn!("pipeline log: {error}");
+        }
+        Ok(())
+    }
+}
+
+/// The request's module as WGSL, if that compiles to the same pipeline.
+///
+/// A replay stores what it compiles from this text under the module's key. naga's writer loses
+/// things, such as explicit member offsets, so without this check it could store wrong code.
+fn faithful_text(request: &Request, pipeline: &Pipeline) -> Result<ModuleText, Failure> {
+    Failure::catch_panic(|| {
+        let text = request.shader.content.validated(|| ())?.to_text()?;
+        let reread = Validated::new(&Source::Logged(text.clone()))?;
+        let entry = reread.entry_point(request.entry_point.as_deref())?;
+        let compiled = reread.compile(entry, &request.options)?;
+        if compiled.code_object != pipeline.code_object()
+            || compiled.reflection != *pipeline.reflection()
+        {
+            let message = "naga writes the module as WGSL that compiles to other code";
+            return Err(Failure::new(ErrorKind::Unsupported, message));
+        }
+        Ok(text)
+    })
+}

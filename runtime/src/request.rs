@@ -1,0 +1,97 @@
+//! What an engine asks for.
+
+use hotshade_codegen::Options;
+
+use crate::abi::PipelineLayout;
+use crate::{Key, RegisterLimit, Shader, Target, Tier, keys};
+
+/// How soon a request should run. Those of one priority run in the order in which they were made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Priority {
+    /// Nobody is waiting for it, as in a warm-up.
+    Background,
+    /// It will be needed soon.
+    #[default]
+    Normal,
+    /// A frame is waiting for it.
+    Urgent,
+}
+
+/// One entry point of a shader, and how to compile it.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Request {
+    pub(crate) shader: Shader,
+    pub(crate) entry_point: Option<String>,
+    pub(crate) options: Options,
+    pub(crate) priority: Priority,
+    pub(crate) tiered: bool,
+}
+
+impl Request {
+    /// The shader's only entry point, in the optimized tier, at normal priority.
+    pub fn new(shader: &Shader, target: Target) -> Self {
+        Self {
+            shader: shader.clone(),
+            entry_point: None,
+            options: Options::new(target),
+            priority: Priority::default(),
+            tiered: false,
+        }
+    }
+
+    /// Chooses the entry point, as is necessary if the shader has several.
+    pub fn entry_point(mut self, name: &str) -> Self {
+        self.entry_point = Some(name.to_owned());
+        self
+    }
+
+    /// Chooses one tier.
+    pub fn tier(mut self, tier: Tier) -> Self {
+        (self.options.tier, self.tiered) = (tier, false);
+        self
+    }
+
+    /// Chooses both tiers. Unless the optimized code is cached, the handle first gives the fast
+    /// tier's, and the optimized one's once that has been compiled in the background.
+    pub fn tiered(mut self) -> Self {
+        (self.options.tier, self.tiered) = (Tier::Optimized, true);
+        self
+    }
+
+    /// Sets an `override`, by its `@id` in decimal if it has one, or else by name.
+    pub fn override_value(mut self, key: &str, value: f64) -> Self {
+        self.options.overrides.insert(key.to_owned(), value);
+        self
+    }
+
+    /// Sets the pipeline layout. Without one, it is the bindings that the entry point uses.
+    pub fn layout(mut self, layout: PipelineLayout) -> Self {
+        self.options.layout = Some(layout);
+        self
+    }
+
+    /// Sets how soon it runs. [`Handle::raise`](crate::Handle::raise) can make that sooner.
+    pub fn priority(mut self, priority: Priority) -> Self {
+        self.priority = priority;
+        self
+    }
+
+    /// Shrinks the register file, to test the compiler. A log does not record such requests.
+    pub fn register_limit(mut self, limit: RegisterLimit) -> Self {
+        self.options.register_limit = Some(limit);
+        self
+    }
+
+    /// Has the compiler check its own work, which is slow and never changes the code.
+    pub fn verify(mut self) -> Self {
+        self.options.verify = true;
+        self
+    }
+
+    /// A hash of all that decides the code, for [`Runtime::get`](crate::Runtime::get).
+    pub fn key(&self) -> Key {
+        keys::source_key(self)
+    }
+}

@@ -1,0 +1,193 @@
+//! The work of one job: by source key, by module key, or by compiling.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use hotshade_cache::Miss;
+use parking_lot::Mutex;
+use tracing::info_span;
+
+use crate::error::Failure;
+use crate::frontend::Validated;
+use crate::history::History;
+use crate::levels::Levels;
+use crate::pipeline::Code;
+use crate::shader::{Content, Source};
+use crate::statistics::Counters;
+use crate::{Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys};
+
+pub(crate) struct Task {
+    request: Request,
+    source_key: Key,
+    /// For the fast half of a tiered request, the source key of the optimized half.
+    stands_in_for: Option<Key>,
+    pub requested: Instant,
+}
+
+pub(crate) struct Resolver {
+    pub levels: Levels,
+    pub counters: Mutex<Counters>,
+    pub recorder: Option<Recorder>,
+    history: History,
+    /// Lets equal shaders that were created apart share one parse.
+    contents: Mutex<Living<Content>>,
+    /// Lets jobs with different source keys and one module key share one compile.
+    compiles: Mutex<Living<Mutex<Option<Arc<Code>>>>>,
+    started: Instant,
+}
+
+impl Resolver {
+    pub fn new(levels: Levels, recorder: Option<Recorder>) -> Self {
+        Self {
+            levels,
+            counters: Mutex::default(),
+            recorder,
+            history: History::default(),
+            contents: Mutex::default(),
+            compiles: Mutex::default(),
+            started: Instant::now(),
+        }
+    }
+
+    /// Answers a job at once, if that is possible.
+    pub fn get_from_memory(&self, key: &Key) -> Option<Pipeline> {
+        let pipeline = self.levels.get_from_memory(key)?;
+        let totals = &mut self.counters.lock().totals;
+        totals.jobs += 1;
+        totals.memory_hits += 1;
+        Some(pipeline)
+    }
+
+    pub fn task(&self, mut request: Request, source_key: Key, stands_in_for: Option<Key>) -> Task {
+        request.shader.content = self.share(&request.shader.content);
+        Task {
+            request,
+            source_key,
+            stands_in_for,
+            requested: Instant::now(),
+        }
+    }
+
+    fn share(&self, content: &Arc<Content>) -> Arc<Content> {
+        match content.source {
+            // It is known to equal its module only for the pipelines that were recorded with it.
+            Source::Logged(_) => content.clone(),
+            _ => (self.contents.lock()).get_or_insert(content.digest, || content.clone()),
+        }
+    }
+
+    fn validated<'a>(&self, content: &'a Content) -> Result<&'a Validated, Failure> {
+        content.validated(|| self.counters.lock().totals.parses += 1)
+    }
+
+    pub fn outline(&self, shader: &Shader) -> Result<Outline, Failure> {
+        let key = keys::outline_key(shader);
+        if let Some(outline) = self.levels.get_outline(&key) {
+            return Ok(outline);
+        }
+        let outline = self.validated(&self.share(&shader.content))?.outline();
+        self.levels.put_outline(key, &outline);
+        Ok(outline)
+    }
+
+    pub fn resolve(&self, task: &Task) -> Result<Pipeline, Failure> {
+        let request = &task.request;
+        let (shader, entry) = (request.shader.name(), request.entry_point.as_deref());
+        let _span = info_span!("job", shader, entry).entered();
+        if let Some(Ok(optimized)) = task.stands_in_for.map(|key| self.levels.get(&key)) {
+            return Ok(optimized);
+        }
+        let source_miss = match self.levels.get(&task.source_key) {
+            Ok(pipeline) => return Ok(pipeline),
+            Err(miss) => miss,
+        };
+        let mut pipeline = self.resolve_module(task)?;
+        let stand_in = task.stands_in_for.is_some();
+        let noted = (self.history).explain_and_note(request, stand_in, &self.levels.disk);
+        if let Origin::Compiled(reason) = &mut pipeline.origin {
+            *reason = match (source_miss, *reason) {
+                (Miss::Damaged, _) | (_, MissReason::Damaged) => MissReason::Damaged,
+                _ => noted,
+            };
+            tracing::debug!(shader, entry, reason = reason.name(), "cache miss");
+        }
+        Ok(pipeline)
+    }
+
+    /// Finds or compiles the code by its module key, and stores it under both keys.
+    fn resolve_module(&self, task: &Task) -> Result<Pipeline, Failure> {
+        let request = &task.request;
+        let validated = self.validated(&request.shader.content)?;
+        let entry = validated.entry_point(request.entry_point.as_deref())?;
+        let module_key = keys::module_key(validated.entry_digest(entry), &request.options);
+
+        // Only code is shared. An error has places in the text, which may differ.
+        let compile = self.compiles.lock().get_or_insert(module_key, Arc::default);
+        let mut compiled = compile.lock();
+        let origin = Origin::Memory;
+        let shared = compiled.clone().map(|code| Pipeline { code, origin });
+        let reason = match shared.map_or_else(|| self.levels.get(&module_key), Ok) {
+            Ok(pipeline) => {
+                self.levels.put(task.source_key, &pipeline.code);
+                return Ok(pipeline);
+            }
+            Err(Miss::Absent) => MissReason::New,
+            Err(Miss::Damaged) => MissReason::Damaged,
+        };
+        let output = validated.compile(entry, &request.options)?;
+        let code = Arc::new(Code::new(task.source_key, output, request.options.tier));
+        self.levels.put(task.source_key, &code);
+        self.levels.put(module_key, &code);
+        *compiled = Some(code.clone());
+        let origin = Origin::Compiled(reason);
+        Ok(Pipeline { code, origin })
+    }
+
+    /// Adds a finished job to the log, if there is one.
+    pub fn record(&self, task: &Task, pipeline: &Pipeline) {
+        let Some(recorder) = &self.recorder else {
+            return;
+        };
+        if task.stands_in_for.is_some() || task.request.options.register_limit.is_some() {
+            return;
+        }
+        let first_use = task.requested - self.started;
+        if let Err(failure) = recorder.record(&task.request, pipeline, first_use) {
+            self.counters.lock().totals.unrecorded += 1;
+            let error = failure.named(&task.request.shader.name);
+            tracing::debug!(%error, "left out of the log");
+        }
+    }
+}
+
+/// Values by key, for as long as someone else holds them.
+struct Living<T> {
+    values: HashMap<Key, Weak<T>>,
+    /// The size at which dead entries are next dropped.
+    sweep_at: usize,
+}
+
+impl<T> Default for Living<T> {
+    fn default() -> Self {
+        Self {
+            values: HashMap::new(),
+            sweep_at: 0,
+        }
+    }
+}
+
+impl<T> Living<T> {
+    fn get_or_insert(&mut self, key: Key, new: impl FnOnce() -> Arc<T>) -> Arc<T> {
+        if let Some(value) = self.values.get(&key).and_then(Weak::upgrade) {
+            return value;
+        }
+        if self.values.len() >= self.sweep_at {
+            self.values.retain(|_, value| value.strong_count() > 0);
+            self.sweep_at = 2 * self.values.len() + 64;
+        }
+        let value = new();
+        self.values.insert(key, Arc::downgrade(&value));
+        value
+    }
+}

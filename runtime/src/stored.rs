@@ -1,0 +1,61 @@
+//! The values that the runtime keeps in the disk cache.
+//!
+//! A value is a code object if there is one, a description, the description's length, and the
+//! compiler's identity. The code comes first so that it is aligned in the mapped file. Only the
+//! compiler that wrote a description reads it, so that part may change freely.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::Reflection;
+use crate::keys::{self, IDENTITY};
+use crate::pipeline::Code;
+use crate::{CodeStatistics, Key, Outline, Target, Tier};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Stored<'a> {
+    Code {
+        reflection: Cow<'a, Reflection>,
+        statistics: CodeStatistics,
+        tier: Tier,
+    },
+    /// The code is under another key.
+    Alias {
+        home: Key,
+        target: Target,
+    },
+    Outline(Cow<'a, Outline>),
+}
+
+impl<'a> Stored<'a> {
+    pub fn of(code: &'a Code) -> Self {
+        Self::Code {
+            reflection: Cow::Borrowed(&code.reflection),
+            statistics: code.statistics,
+            tier: code.tier,
+        }
+    }
+
+    pub fn encode(&self, code_object: &[u8]) -> Vec<u8> {
+        let description = keys::serialize(self);
+        let len = (description.len() as u32).to_le_bytes();
+        [code_object, &description, &len, &*IDENTITY].concat()
+    }
+
+    /// The description and the length of the code object; `None` if another compiler wrote it.
+    pub fn decode(value: &[u8]) -> Option<(Self, usize)> {
+        let (rest, len) = value.strip_suffix(&*IDENTITY)?.split_last_chunk()?;
+        let code_len = rest.len().checked_sub(u32::from_le_bytes(*len) as usize)?;
+        Some((postcard::from_bytes(&rest[code_len..]).ok()?, code_len))
+    }
+
+    /// `None` if it serves every target.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::Code { reflection, .. } => Some(reflection.target),
+            Self::Alias { target, .. } => Some(*target),
+            Self::Outline(_) => None,
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! Replays a log.
+//!
+//! A thread of its own feeds the queue a few requests at a time, so a log of any length takes no
+//! more of the pool and of memory than its budget. That thread only loads sources and sleeps.
+
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Wake, Waker};
+use std::thread::{self, Thread};
+
+use hashlink::LruCache;
+use parking_lot::{Condvar, Mutex};
+
+use crate::engine::Engine;
+use crate::log::Step;
+use crate::{Error, ErrorKind, Handle, Key, Log, Origin, Pipeline, Priority, Shader, Target};
+
+/// What a parsed shader and its compile are taken to need, for each byte of source.
+const MEMORY_PER_SOURCE_BYTE: usize = 64;
+
+/// How much of the machine a warm-up may take.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Budget {
+    threads: usize,
+    memory_bytes: usize,
+}
+
+/// One thread and 256 MiB.
+impl Default for Budget {
+    fn default() -> Self {
+        Self {
+            threads: 1,
+            memory_bytes: 256 << 20,
+        }
+    }
+}
+
+impl Budget {
+    /// Runs this many jobs at once, at most.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads.max(1);
+        self
+    }
+
+    /// Keeps the shaders being worked on within this size, as estimated from their sources. One
+    /// that is larger alone runs alone.
+    pub fn memory_bytes(mut self, bytes: usize) -> Self {
+        self.memory_bytes = bytes;
+        self
+    }
+}
+
+/// How far a warm-up has come.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct WarmupProgress {
+    /// The pipelines in the log.
+    pub total: usize,
+    /// Those that the cache had already.
+    pub cached: usize,
+    /// Those that were compiled.
+    pub compiled: usize,
+    /// Those that failed.
+    pub errors: Vec<Error>,
+    /// Whether it has ended, by coming to the end or by being cancelled.
+    pub finished: bool,
+}
+
+/// A running warm-up, from [`Runtime::warm`](crate::Runtime::warm). It goes on if this is dropped.
+#[derive(Debug)]
+pub struct Warmup {
+    shared: Arc<Shared>,
+    engine: Weak<Engine>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    progress: Mutex<WarmupProgress>,
+    finished: Condvar,
+    cancelled: AtomicBool,
+}
+
+impl Warmup {
+    pub(crate) fn start(engine: &Arc<Engine>, log: Log, target: Target, budget: Budget) -> Self {
+        let shared = Arc::new(Shared::default());
+        shared.progress.lock().total = log.len();
+        let engine = Arc::downgrade(engine);
+        let mut feeder = Feeder {
+            shared: shared.clone(),
+            engine: engine.clone(),
+            budget,
+            running: Vec::new(),
+            parsed: LruCache::new_unbounded(),
+        };
+        let builder = thread::Builder::new().name("hotshade-warmup".to_owned());
+        if let Err(error) = builder.spawn(move || feeder.run(&log, target)) {
+            tracing::warn!(%error, "the warm-up could not start");
+        }
+        Self { shared, engine }
+    }
+
+    /// How far it has come.
+    pub fn progress(&self) -> WarmupProgress {
+        self.shared.progress.lock().clone()
+    }
+
+    /// Waits until it has ended.
+    pub fn wait(&self) -> WarmupProgress {
+        if let Some(engine) = self.engine.upgrade() {
+            let shared = &self.shared;
+            engine.help_until(&shared.progress, &shared.finished, |p| p.finished);
+        }
+        let mut progress = self.shared.progress.lock();
+        self.shared
+            .finished
+            .wait_while(&mut progress, |p| !p.finished);
+        progress.clone()
+    }
+
+    /// Makes no further requests.
+    pub fn cancel(&self) {
+        self.shared.cancelled.store(true, Ordering::Relaxed);
+    }
+}
+
+struct Feeder {
+    shared: Arc<Shared>,
+    engine: Weak<Engine>,
+    budget: Budget,
+    /// Each request that is under way, with its shader's key and estimated memory.
+    running: Vec<(Handle, Key, usize)>,
+    /// Shaders that a later pipeline needs, kept so that they are parsed once.
+    parsed: LruCache<Key, (Shader, usize)>,
+}
+
+impl Feeder {
+    fn run(&mut self, log: &Log, target: Target) {
+        let keys = log.steps().map(|step| step.shader_key());
+        let last_use: HashMap<Key, usize> = keys.zip(0..).collect();
+        for (index, step) in log.steps().enumerate() {
+            let (key, cost) = (
+                step.shader_key(),
+                step.source_bytes() * MEMORY_PER_SOURCE_BYTE,
+            );
+            let shader = self.parsed.remove(&key).map(|(shader, _)| shader);
+            self.make_room(cost);
+            if self.shared.cancelled.load(Ordering::Relaxed) {
+                break;
+            }
+            let Some(shader) = shader.or_else(|| step.shader()) else {
+                continue;
+            };
+            self.submit(&step, &shader, target, cost);
+            if last_use[&key] > index {
+                self.parsed.insert(key, (shader, cost));
+            }
+        }
+        while !self.running.is_empty() {
+            self.wait_for_one();
+        }
+    }
+
+    fn submit(&mut self, step: &Step<'_>, shader: &Shader, target: Target, cost: usize) {
+        let Some(engine) = self.engine.upgrade() else {
+            return self.shared.cancelled.store(true, Ordering::Relaxed);
+        };
+        if let Some(request) = step.request(shader, target) {
+            let handle = engine.request(&request.priority(Priority::Background));
+            self.running.push((handle, step.shader_key(), cost));
+        }
+    }
+
+    /// Waits, and forgets parsed shaders, until one more job of this cost is within the budget.
+    fn make_room(&mut self, cost: usize) {
+        loop {
+            let is_idle = |key: &Key| self.running.iter().all(|(_, running, _)| running != key);
+            let idle = || self.parsed.iter().filter(|(key, _)| is_idle(key));
+            let running = self.running.iter().map(|(_, _, cost)| cost);
+            let used: usize = running.chain(idle().map(|(_, (_, cost))| cost)).sum();
+            let fits = used + cost <= self.budget.memory_bytes;
+            if !fits && let Some(oldest) = { idle().next().map(|(key, _)| *key) } {
+                self.parsed.remove(&oldest);
+            } else if self.running.len() >= self.budget.threads
+                || !(fits || self.running.is_empty())
+            {
+                self.wait_for_one();
+            } else {
+                return;
+            }
+        }
+    }
+
+    fn wait_for_one(&mut self) {
+        let waker = Waker::from(Arc::new(Unpark(thread::current())));
+        let mut context = Context::from_waker(&waker);
+        let before = self.running.len();
+        loop {
+            self.running.retain_mut(|(handle, ..)| {
+                let Poll::Ready(result) = Future::poll(Pin::new(handle), &mut context) else {
+                    return true;
+                };
+                self.shared.count(result);
+                false
+            });
+            if self.running.len() < before {
+                return;
+            }
+            thread::park();
+        }
+    }
+}
+
+impl Drop for Feeder {
+    fn drop(&mut self) {
+        self.shared.progress.lock().finished = true;
+        self.shared.finished.notify_all();
+    }
+}
+
+impl Shared {
+    fn count(&self, result: Result<Pipeline, Error>) {
+        let mut progress = self.progress.lock();
+        match result.map(|pipeline| pipeline.origin) {
+            Ok(Origin::Compiled(_)) => progress.compiled += 1,
+            Ok(_) => progress.cached += 1,
+            Err(error) if error.kind() == ErrorKind::Cancelled => {
+                self.cancelled.store(true, Ordering::Relaxed);
+            }
+            Err(error) => progress.errors.push(error),
+        }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
