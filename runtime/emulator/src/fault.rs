@@ -1,0 +1,116 @@
+//! The reasons for which the emulator stops a kernel.
+
+use std::fmt;
+
+/// Where and why a kernel stopped.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("at {address:#x}, `{instruction}`, in wave {wave} of workgroup {workgroup:?}: {cause}")]
+#[non_exhaustive]
+pub struct Fault {
+    /// The instruction's address in the code object, as a disassembly shows it.
+    pub address: u64,
+    /// The instruction's text.
+    pub instruction: String,
+    /// The workgroup's id.
+    pub workgroup: [u32; 3],
+    /// The wave's index in its workgroup.
+    pub wave: u32,
+    /// What it did wrong.
+    pub cause: Cause,
+}
+
+/// An address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Space {
+    Global,
+    Workgroup,
+    Scratch,
+}
+
+impl fmt::Display for Space {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Global => "global",
+            Self::Workgroup => "workgroup",
+            Self::Scratch => "scratch",
+        })
+    }
+}
+
+/// What an instruction did wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Cause {
+    #[error("a load may still write {register}; a wait for {counter} is missing")]
+    MissingWait {
+        register: String,
+        counter: &'static str,
+    },
+    #[error("{register} comes from a recent transcendental; a wait for va_vdst(0) is missing")]
+    TranscendentalUse { register: String },
+
+    #[error(
+        "wave {other_wave} accessed {space} address {address:#x} and reached the barrier without a wait for {counter}"
+    )]
+    UnfinishedAtBarrier {
+        space: Space,
+        address: u64,
+        other_wave: u32,
+        counter: &'static str,
+    },
+    #[error(
+        "another wave wrote {address:#x}, so the load needs glc or a cache invalidation before it"
+    )]
+    StaleLine { address: u64 },
+    #[error("this dispatch wrote {address:#x}, and scalar loads do not see vector stores")]
+    ScalarLoadOfWritten { address: u64 },
+
+    #[error("an unwritten value reaches {sink}{}", in_lane(*.lane))]
+    Poison {
+        sink: &'static str,
+        lane: Option<u32>,
+    },
+
+    #[error("address {address:#x} is outside every allocation")]
+    OutsideAllocations { address: u64 },
+    #[error(
+        "address {address:#x} belongs to the code object or the arguments, which are read-only"
+    )]
+    ReadOnly { address: u64 },
+    #[error(
+        "{space} address {address:#x} is beyond the {bytes} bytes that the descriptor asks for"
+    )]
+    BeyondSize {
+        space: Space,
+        address: u64,
+        bytes: u32,
+    },
+    #[error("{space} address {address:#x} is not a multiple of {alignment}")]
+    Misaligned {
+        space: Space,
+        address: u64,
+        alignment: u32,
+    },
+    #[error("{0:08x?} is not the descriptor of a raw buffer")]
+    BadDescriptor([u32; 4]),
+
+    #[error("the next address is not that of an instruction of the kernel")]
+    WildJump,
+    #[error("the workgroup has spent its budget of {0} instructions")]
+    StepBudget(u64),
+}
+
+fn in_lane(lane: Option<u32>) -> String {
+    lane.map_or(String::new(), |lane| format!(" in lane {lane}"))
+}
+
+/// The outcome of one instruction. The cause is boxed so that success is cheap to return.
+pub(crate) type Checked<T = ()> = Result<T, Box<Cause>>;
+
+#[cold]
+pub(crate) fn stop<T>(cause: Cause) -> Checked<T> {
+    Err(Box::new(cause))
+}

@@ -1,0 +1,64 @@
+//! Spreads a launch's workgroups over the cores.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use hotshade_device::Address;
+use rayon::prelude::*;
+
+use crate::memory::Memory;
+use crate::rdna::{Program, Workgroup};
+use crate::{Fault, Statistics};
+
+/// What all the workgroups of a launch share.
+pub struct Launch<'a> {
+    pub program: &'a Program,
+    pub memory: &'a Memory,
+    pub arguments: Address,
+    pub counts: [u32; 3],
+    pub step_budget: u64,
+}
+
+impl Launch<'_> {
+    /// Runs every workgroup, or reports the fault of the first that has one.
+    ///
+    /// Workgroups start in order, as on a GPU, so one may spin until an earlier one has finished.
+    pub fn run(&self, statistics: &mut Statistics) -> Result<(), Fault> {
+        let total = self
+            .counts
+            .into_iter()
+            .map(u64::from)
+            .fold(1, u64::saturating_mul);
+        let (next, stopped) = (AtomicU64::new(0), AtomicBool::new(false));
+        let work = |_| {
+            let mut workgroup = Workgroup::new(self);
+            let mut fault = None;
+            while !stopped.load(Relaxed) {
+                let index = next.fetch_add(1, Relaxed);
+                if index >= total {
+                    break;
+                }
+                if let Err(error) = workgroup.run(index) {
+                    stopped.store(true, Relaxed);
+                    fault = Some((index, error));
+                }
+            }
+            (workgroup, fault)
+        };
+        let workers = total.min(rayon::current_num_threads() as u64) as usize;
+        let outcomes: Vec<_> = (0..workers).into_par_iter().map(work).collect();
+        for (workgroup, _) in &outcomes {
+            workgroup.add_to(statistics);
+        }
+        let faults = outcomes.into_iter().filter_map(|(_, fault)| fault);
+        faults
+            .min_by_key(|&(index, _)| index)
+            .map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+
+    /// The id of the workgroup that is `index`th to start.
+    pub fn workgroup_id(&self, index: u64) -> [u32; 3] {
+        let [x, y, _] = self.counts.map(u64::from);
+        [index % x, index / x % y, index / x / y].map(|id| id as u32)
+    }
+}

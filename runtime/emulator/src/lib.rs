@@ -1,0 +1,146 @@
+//! A [`Device`] that runs machine code on the CPU, and stops at anything that a GPU might not
+//! survive. `docs/emulator.md` lists the checks.
+//!
+//! This crate sees only the bytes of a code object. It knows neither the compiler nor its IR.
+
+mod fault;
+mod launch;
+mod memory;
+mod rdna;
+
+use std::collections::{BTreeSet, HashMap};
+
+use hotshade_device::{Address, Device, Error, KernelId, Workgroups};
+use hotshade_isa::Target;
+use hotshade_isa::abi::Reflection;
+
+pub use fault::{Cause, Fault, Space};
+use launch::Launch;
+use memory::Memory;
+use rdna::Program;
+
+/// The argument block's allocation is padded to this, its alignment.
+const ARGUMENT_ALIGNMENT: usize = 16;
+
+/// An emulated GPU. A kernel that it stops gives [`Error::Fault`] with a [`Fault`] inside.
+pub struct Emulator {
+    target: Target,
+    step_budget: u64,
+    memory: Memory,
+    kernels: HashMap<KernelId, Program>,
+    statistics: Statistics,
+}
+
+/// What an [`Emulator`] has run so far.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// Instructions, counted once for each wave.
+    pub instructions: u64,
+    /// The mnemonics of the instructions that ran with an active lane.
+    pub mnemonics: BTreeSet<&'static str>,
+}
+
+impl Emulator {
+    /// The step budget of a new emulator, which takes some seconds to spend.
+    pub const DEFAULT_STEP_BUDGET: u64 = 1 << 28;
+
+    /// An emulator of `target`, with nothing allocated.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            step_budget: Self::DEFAULT_STEP_BUDGET,
+            memory: Memory::default(),
+            kernels: HashMap::new(),
+            statistics: Statistics::default(),
+        }
+    }
+
+    /// Sets how many instructions the waves of one workgroup may run between them.
+    pub fn set_step_budget(&mut self, steps: u64) {
+        self.step_budget = steps;
+    }
+
+    /// What it has run so far.
+    pub fn statistics(&self) -> &Statistics {
+        &self.statistics
+    }
+
+    fn workgroup_counts(&mut self, workgroups: Workgroups) -> Result<[u32; 3], Error> {
+        match workgroups {
+            Workgroups::Direct(counts) => Ok(counts),
+            Workgroups::Indirect(address) => {
+                let mut counts = [[0; 4]; 3];
+                self.read(address, counts.as_flattened_mut())?;
+                Ok(counts.map(u32::from_le_bytes))
+            }
+        }
+    }
+}
+
+impl Device for Emulator {
+    fn target(&self) -> Target {
+        self.target
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Result<Address, Error> {
+        self.memory.allocate(bytes)
+    }
+
+    fn free(&mut self, address: Address) -> Result<(), Error> {
+        self.memory.free(address)
+    }
+
+    fn write(&mut self, address: Address, bytes: &[u8]) -> Result<(), Error> {
+        self.memory.write(address, bytes)
+    }
+
+    fn read(&mut self, address: Address, bytes: &mut [u8]) -> Result<(), Error> {
+        self.memory.read(address, bytes)
+    }
+
+    fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {
+        hotshade_device::check_compatible(self, reflection)?;
+        let program = Program::load(code_object, reflection, &mut self.memory)?;
+        let kernel = KernelId(program.base.0);
+        self.kernels.insert(kernel, program);
+        Ok(kernel)
+    }
+
+    fn unload(&mut self, kernel: KernelId) -> Result<(), Error> {
+        let program = self.kernels.remove(&kernel);
+        self.memory
+            .free(program.ok_or(Error::UnknownKernel(kernel))?.base)
+    }
+
+    fn launch(
+        &mut self,
+        kernel: KernelId,
+        arguments: &[u8],
+        workgroups: Workgroups,
+    ) -> Result<(), Error> {
+        let counts = self.workgroup_counts(workgroups)?;
+        let program = self
+            .kernels
+            .get(&kernel)
+            .ok_or(Error::UnknownKernel(kernel))?;
+        let (needed, given) = (program.descriptor.argument_bytes, arguments.len());
+        if given < needed as usize {
+            return Err(Error::ShortArguments { needed, given });
+        }
+        let mut block = arguments.to_vec();
+        block.resize(given.next_multiple_of(ARGUMENT_ALIGNMENT), 0);
+        let arguments = self.memory.allocate_constant(&block)?;
+        let launch = Launch {
+            program,
+            memory: &self.memory,
+            arguments,
+            counts,
+            step_budget: self.step_budget,
+        };
+        let outcome = launch.run(&mut self.statistics);
+        self.memory.forget_writers();
+        self.memory.free(arguments)?;
+        outcome.map_err(|fault| Error::Fault(Box::new(fault)))
+    }
+}

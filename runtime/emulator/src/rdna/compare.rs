@@ -1,0 +1,86 @@
+//! The vector comparisons.
+//!
+//! An opcode's number says what it compares, and has a bit for each outcome that makes it true.
+
+use std::num::FpCategory;
+
+use hotshade_isa::rdna::{Generation, Opcode};
+
+use super::arithmetic::{Lane, join};
+use super::registers::{LANES, Lanes};
+
+const LESS: u16 = 1;
+const EQUAL: u16 = 2;
+const GREATER: u16 = 4;
+const UNORDERED: u16 = 8;
+
+/// The opcode's number, without the bit that makes it a `v_cmpx`.
+#[inline(always)]
+fn number(opcode: Opcode) -> u16 {
+    opcode.info().number(Generation::Rdna3) & 0x7f
+}
+
+/// The lanes in which a comparison of 32-bit values holds.
+#[inline(always)]
+pub fn narrow(opcode: Opcode, a: &Lanes, b: &Lanes) -> u32 {
+    match number(opcode) {
+        code @ 16..32 => holds(code & 15, |lane| {
+            (f32::from_lane(a[lane]), f32::from_lane(b[lane]))
+        }),
+        code @ 64..72 => holds(code & 7, |lane| {
+            (i32::from_lane(a[lane]), i32::from_lane(b[lane]))
+        }),
+        code @ 72..80 => holds(code & 7, |lane| (a[lane], b[lane])),
+        126 => mask(|lane| b[lane] >> float_class(f32::from_lane(a[lane])) & 1 != 0),
+        _ => unreachable!("{opcode} does not compare 32-bit values"),
+    }
+}
+
+/// The lanes in which a comparison of 64-bit values, each a low and a high word, holds.
+pub fn wide(opcode: Opcode, a: [&Lanes; 2], b: [&Lanes; 2]) -> u32 {
+    let value = |[low, high]: [&Lanes; 2], lane: usize| join(low[lane], high[lane]);
+    match number(opcode) {
+        code @ 80..88 => holds(code & 7, |lane| {
+            (value(a, lane).cast_signed(), value(b, lane).cast_signed())
+        }),
+        code @ 88..96 => holds(code & 7, |lane| (value(a, lane), value(b, lane))),
+        _ => unreachable!("{opcode} does not compare 64-bit values"),
+    }
+}
+
+#[inline(always)]
+fn holds<T: PartialOrd>(outcomes: u16, pair: impl Fn(usize) -> (T, T)) -> u32 {
+    let [if_less, if_equal, if_greater, if_unordered] =
+        [LESS, EQUAL, GREATER, UNORDERED].map(|outcome| outcomes & outcome != 0);
+    mask(|lane| {
+        let (a, b) = pair(lane);
+        let (less, equal, greater) = (a < b, a == b, a > b);
+        let unordered = !(less | equal | greater);
+        less & if_less | equal & if_equal | greater & if_greater | unordered & if_unordered
+    })
+}
+
+#[inline(always)]
+fn mask(test: impl Fn(usize) -> bool) -> u32 {
+    let mut mask = 0;
+    for lane in 0..LANES {
+        mask |= u32::from(test(lane)) << lane;
+    }
+    mask
+}
+
+/// The bit of a `v_cmp_class` mask that selects `value`.
+fn float_class(value: f32) -> u32 {
+    let magnitude = match value.classify() {
+        FpCategory::Nan => return value.to_bits() >> 22 & 1,
+        FpCategory::Zero => 0,
+        FpCategory::Subnormal => 1,
+        FpCategory::Normal => 2,
+        FpCategory::Infinite => 3,
+    };
+    if value.is_sign_negative() {
+        5 - magnitude
+    } else {
+        6 + magnitude
+    }
+}

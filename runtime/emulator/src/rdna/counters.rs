@@ -1,0 +1,135 @@
+//! The wait counters: which of a wave's memory operations are known to have finished.
+//!
+//! Nothing finishes until a wait proves it, so a missing wait shows however fast memory might be.
+
+use hotshade_isa::rdna::{Operand, Waitcnt};
+
+use super::program::Op;
+use crate::fault::{Cause, Checked, stop};
+
+/// A queue of operations. All but scalar loads finish in the order in which they were issued.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Queue {
+    #[default]
+    VectorLoads,
+    VectorStores,
+    Lds,
+    ScalarLoads,
+}
+
+impl Queue {
+    /// The counter that a wait for it names.
+    pub fn counter(self) -> &'static str {
+        match self {
+            Self::VectorLoads => "vmcnt",
+            Self::VectorStores => "vscnt",
+            Self::Lds => "lgkmcnt",
+            Self::ScalarLoads => "lgkmcnt(0)",
+        }
+    }
+}
+
+/// An operation, by its place in its queue. The default stands for one that finished long ago.
+#[derive(Clone, Copy, Default)]
+pub struct Ticket {
+    pub queue: Queue,
+    number: u64,
+}
+
+/// A count of operations for each queue.
+#[derive(Clone, Copy, Default)]
+pub struct Progress([u64; 4]);
+
+impl Progress {
+    #[inline]
+    pub fn covers(&self, ticket: Ticket) -> bool {
+        self.0[ticket.queue as usize] >= ticket.number
+    }
+}
+
+/// The counts run on from one workgroup to the next, so nothing needs clearing between them.
+pub struct Counters {
+    issued: Progress,
+    pub finished: Progress,
+    /// The last load into each register, by its code.
+    loads: Box<[Ticket; 512]>,
+    /// The last load into any register, for each queue.
+    last_loads: Progress,
+    loads_in_flight: bool,
+}
+
+impl Default for Counters {
+    fn default() -> Self {
+        Self {
+            issued: Progress::default(),
+            finished: Progress::default(),
+            loads: Box::new([Ticket::default(); 512]),
+            last_loads: Progress::default(),
+            loads_in_flight: false,
+        }
+    }
+}
+
+impl Counters {
+    /// Checks that `op` touches no register that a load may still write. `queue` is its own.
+    #[inline]
+    pub fn check(&self, op: &Op, queue: Option<Queue>) -> Checked {
+        if !self.loads_in_flight {
+            return Ok(());
+        }
+        let ticket = |register: &Operand| self.loads[usize::from(register.code())];
+        let pending = |register: &&Operand| !self.finished.covers(ticket(register));
+        // A load may overwrite the result of one that is sure to return before it.
+        let ordered = queue.filter(|&queue| queue != Queue::ScalarLoads);
+        let overtakes =
+            |register: &&Operand| pending(register) && Some(ticket(register).queue) != ordered;
+        match op
+            .reads
+            .iter()
+            .find(pending)
+            .or_else(|| op.writes.iter().find(overtakes))
+        {
+            None => Ok(()),
+            Some(register) => stop(Cause::MissingWait {
+                register: register.to_string(),
+                counter: ticket(register).queue.counter(),
+            }),
+        }
+    }
+
+    /// Starts `op` in `queue`.
+    pub fn issue(&mut self, op: &Op, queue: Queue) -> Ticket {
+        self.issued.0[queue as usize] += 1;
+        let number = self.issued.0[queue as usize];
+        for register in &op.writes {
+            self.loads[usize::from(register.code())] = Ticket { queue, number };
+            self.last_loads.0[queue as usize] = number;
+            self.loads_in_flight = true;
+        }
+        Ticket { queue, number }
+    }
+
+    pub fn wait(&mut self, counts: Waitcnt) {
+        self.wait_for(Queue::VectorLoads, counts.vm.into());
+        // Scalar loads share this counter but may overtake, so they never help a count to be met.
+        self.wait_for(Queue::Lds, counts.lgkm.into());
+        if counts.lgkm == 0 {
+            self.wait_for(Queue::ScalarLoads, 0);
+        }
+        let mut queues = self.last_loads.0.iter().zip(self.finished.0);
+        self.loads_in_flight = queues.any(|(&last, finished)| last > finished);
+    }
+
+    /// Waits until at most `outstanding` operations of `queue` are unfinished.
+    pub fn wait_for(&mut self, queue: Queue, outstanding: u64) {
+        let proven = self.issued.0[queue as usize].saturating_sub(outstanding);
+        let finished = &mut self.finished.0[queue as usize];
+        *finished = proven.max(*finished);
+    }
+
+    /// Finishes everything, as the end of a wave does.
+    pub fn drain(&mut self) {
+        self.finished = self.issued;
+        self.loads_in_flight = false;
+    }
+}

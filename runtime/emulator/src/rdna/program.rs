@@ -1,0 +1,207 @@
+//! Loads a kernel: decodes it once, and checks all that does not depend on data.
+
+use hotshade_device::{Address, Error};
+use hotshade_isa::abi::Reflection;
+use hotshade_isa::hsa::{self, KernelDescriptor, KernelEntry};
+use hotshade_isa::rdna::{self, Class, Decoded, Inst, Opcode, Operand, OutputScale, Registers};
+
+use crate::memory::Memory;
+
+const MAX_INVOCATIONS: u64 = 1024;
+const MAX_LDS_BYTES: u32 = 1 << 16;
+/// A wave's scratch size is 15 bits, in units of 256 bytes, for its 32 lanes.
+const MAX_SCRATCH_BYTES: u32 = 0x7fff * 256 / 32;
+const MSG_DEALLOC_VGPRS: i32 = 3;
+
+/// A kernel that is ready to run.
+pub struct Program {
+    /// Where the code object's image is in device memory.
+    pub base: Address,
+    pub descriptor: KernelDescriptor,
+    pub(super) workgroup_size: [u32; 3],
+    pub(super) vgprs: usize,
+    pub(super) has_barrier: bool,
+    pub(super) ops: Vec<Op>,
+}
+
+/// An instruction, with what the checks need to know worked out beforehand.
+pub(super) struct Op {
+    pub decoded: Decoded,
+    pub class: Class,
+    /// Its address in the image.
+    pub address: u64,
+    /// For a relative branch, the index of the instruction that it goes to, if there is one.
+    pub target: Option<usize>,
+    pub reads: Box<[Operand]>,
+    pub writes: Box<[Operand]>,
+}
+
+impl Program {
+    pub fn load(
+        code_object: &[u8],
+        reflection: &Reflection,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        let object =
+            hsa::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
+        let name = &reflection.entry_point;
+        let kernel = object.kernels.iter().find(|kernel| kernel.name == *name);
+        let kernel =
+            kernel.ok_or_else(|| Error::BadCodeObject(format!("it has no kernel `{name}`")))?;
+        let refuse = |problem: String| Error::BadCodeObject(format!("kernel `{name}` {problem}"));
+        check_descriptor(kernel, reflection.workgroup_size)
+            .map_err(|problem| refuse(problem.into()))?;
+        let ops = decode(kernel).map_err(refuse)?;
+        let mut program = Self {
+            base: memory.allocate_constant(&object.image)?,
+            descriptor: kernel.descriptor,
+            workgroup_size: reflection.workgroup_size,
+            vgprs: kernel.vgprs.max(1) as usize,
+            has_barrier: ops
+                .iter()
+                .any(|op| op.decoded.inst.opcode == Opcode::SBarrier),
+            ops,
+        };
+        for index in 0..program.ops.len() {
+            let op = &program.ops[index];
+            if op.class == Class::Branch {
+                let distance = 4 + 4 * i64::from(op.decoded.inst.imm);
+                program.ops[index].target =
+                    program.index_at(op.address.wrapping_add_signed(distance));
+            }
+        }
+        Ok(program)
+    }
+
+    /// The index of the instruction at `address` in the image.
+    pub(super) fn index_at(&self, address: u64) -> Option<usize> {
+        self.ops
+            .binary_search_by_key(&address, |op| op.address)
+            .ok()
+    }
+}
+
+fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static str> {
+    let descriptor = &kernel.descriptor;
+    let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let ids = descriptor
+        .workgroup_ids()
+        .into_iter()
+        .map(u16::from)
+        .sum::<u16>();
+    let requirements = [
+        (!kernel.code.is_empty(), "has no code"),
+        (descriptor.wave32(), "runs in wave64, which is not emulated"),
+        (
+            descriptor.has_default_float_mode() && descriptor.dx10_clamp(),
+            "asks for a float mode that is not emulated",
+        ),
+        (
+            !descriptor.wants_other_user_sgprs(),
+            "asks for user SGPRs beyond the address of its arguments",
+        ),
+        (
+            descriptor.user_sgprs() + ids >= hsa::INITIALISED_SGPRS,
+            "starts with fewer than the 16 initialised SGPRs that gfx1100 needs in wave32",
+        ),
+        (
+            descriptor.vgprs() <= Operand::VGPRS.into(),
+            "asks for more than 256 VGPRs",
+        ),
+        (
+            kernel.vgprs <= descriptor.vgprs(),
+            "counts more VGPRs in its metadata than in its descriptor",
+        ),
+        (
+            descriptor.lds_bytes <= MAX_LDS_BYTES,
+            "asks for more than 64 KiB of workgroup memory",
+        ),
+        (
+            descriptor.scratch_bytes <= MAX_SCRATCH_BYTES,
+            "asks for more scratch memory than a wave can have",
+        ),
+        (
+            descriptor.scratch_bytes == 0 || descriptor.scratch_enabled(),
+            "has a scratch size but does not enable scratch memory",
+        ),
+        (
+            (1..=MAX_INVOCATIONS).contains(&invocations),
+            "must have 1 to 1024 invocations in a workgroup",
+        ),
+        (
+            kernel
+                .workgroup_size
+                .is_none_or(|required| required == size),
+            "requires another workgroup size than its reflection has",
+        ),
+    ];
+    let broken = requirements.into_iter().find(|(holds, _)| !holds);
+    broken.map_or(Ok(()), |(_, problem)| Err(problem))
+}
+
+fn decode(kernel: &KernelEntry) -> Result<Vec<Op>, String> {
+    let mut ops = Vec::new();
+    let mut position = 0;
+    while position < kernel.code.len() {
+        let address = kernel.entry + 4 * position as u64;
+        let decoded = rdna::decode(&kernel.code[position..]);
+        let decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
+        position += decoded.words;
+        let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
+        decoded
+            .validate()
+            .map_err(|illegal| refuse(illegal.to_string()))?;
+        check_supported(&decoded.inst).map_err(|problem| refuse(problem.into()))?;
+        let op = Op {
+            decoded,
+            class: decoded.inst.opcode.info().class,
+            address,
+            target: None,
+            reads: decoded
+                .insts()
+                .flat_map(Inst::reads)
+                .flat_map(each)
+                .collect(),
+            writes: decoded
+                .insts()
+                .flat_map(Inst::writes)
+                .flat_map(each)
+                .collect(),
+        };
+        let is_uncounted = |register: &&Operand| match register.index() as u32 {
+            index if register.is_vgpr() => index >= kernel.vgprs,
+            index => (kernel.sgprs..Operand::SGPRS.into()).contains(&index),
+        };
+        if let Some(register) = op.reads.iter().chain(&op.writes).find(is_uncounted) {
+            let (vgprs, sgprs) = (kernel.vgprs, kernel.sgprs);
+            return Err(refuse(format!(
+                "{register} is beyond its {vgprs} VGPRs and {sgprs} SGPRs"
+            )));
+        }
+        ops.push(op);
+    }
+    Ok(ops)
+}
+
+fn each(registers: Registers) -> impl Iterator<Item = Operand> {
+    (0..registers.count).map(move |index| registers.first.plus(index.into()))
+}
+
+/// Refuses legal instructions that the hardware gets wrong or that are not emulated.
+fn check_supported(inst: &Inst) -> Result<(), &'static str> {
+    let overwrites_factor = || {
+        inst.src[..2]
+            .iter()
+            .any(|&src| src == inst.dst || src == inst.dst.plus(1))
+    };
+    match inst.opcode {
+        _ if inst.omod != OutputScale::One => {
+            Err("the hardware ignores `omod` while denormals are kept")
+        }
+        Opcode::VMadU64U32 | Opcode::VMadI64I32 if overwrites_factor() => {
+            Err("on gfx11 the destination must not overlap a factor")
+        }
+        Opcode::SSendmsg if inst.imm != MSG_DEALLOC_VGPRS => Err("this message is not emulated"),
+        _ => Ok(()),
+    }
+}
