@@ -1,0 +1,286 @@
+//! The command line. Scripts are written against it, so it only grows.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use hotshade::{RegisterLimit, Request, Shader, Target};
+
+/// Compiles WGSL and GLSL to GPU machine code.
+#[derive(Parser)]
+#[command(name = "hotshade", version)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Use this many threads [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Write a trace that Perfetto opens
+    #[arg(long, global = true, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile shaders, through the cache
+    Compile(Compile),
+    /// Time the front end and the compiler, without any cache
+    Bench(Bench),
+    /// Run test vectors and compare the results
+    Check(Check),
+    /// Look after a cache directory
+    #[command(subcommand)]
+    Cache(Cache),
+    /// Compile the pipelines of a log into the cache
+    Warm(Warm),
+    /// Work with pipeline logs
+    #[command(subcommand)]
+    Log(Log),
+}
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    pub shaders: Shaders,
+    /// Write the code objects into this folder
+    #[arg(long, short, value_name = "DIR")]
+    pub output: Option<PathBuf>,
+    /// Print the code as text, or with -o, write that beside the code object
+    #[arg(long)]
+    pub emit: Option<Emit>,
+    #[command(flatten)]
+    pub cache: CacheUse,
+    /// Neither read nor write a cache
+    #[arg(long, conflicts_with_all = ["cache", "cache_size"])]
+    pub no_cache: bool,
+    /// Add the pipelines to this log, for `hotshade warm`
+    #[arg(long, value_name = "LOG")]
+    pub record: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub shaders: Shaders,
+    /// Report the least time of this many runs
+    #[arg(long, default_value = "5", value_name = "N")]
+    pub runs: NonZeroU32,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// .jsonl files of test vectors, or folders of them
+    #[arg(required = true)]
+    pub vectors: Vec<PathBuf>,
+    #[command(flatten)]
+    pub code: Code,
+    /// Where to run them
+    #[arg(long, default_value = "emulator")]
+    pub device: Device,
+    /// Run only the tests whose name contains this
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Option<String>,
+    /// Name each skipped vector, instead of counting them by reason
+    #[arg(long)]
+    pub show_skipped: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Say what the cache holds
+    Stats {
+        #[command(flatten)]
+        place: CachePlace,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check every record, and fail if any is damaged
+    Verify(CachePlace),
+    /// Drop what is damaged, and the least recently used entries beyond a size
+    Prune {
+        #[command(flatten)]
+        place: CachePlace,
+        /// The size to keep, such as 200MB
+        #[arg(
+            long,
+            visible_alias = "max-size",
+            default_value = "1GiB",
+            value_name = "SIZE"
+        )]
+        cache_size: ByteSize,
+    },
+    /// Delete everything that Hotshade stored
+    Clear(CachePlace),
+    /// Write a read-only pack that a game can mount
+    Export {
+        #[command(flatten)]
+        place: CachePlace,
+        /// The pack to write
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+        /// Only this target's code; may be repeated [default: every target's]
+        #[arg(long)]
+        target: Vec<Target>,
+    },
+}
+
+#[derive(Args)]
+pub struct Warm {
+    /// Logs from `compile --record` or from an engine
+    #[arg(required = true, value_name = "LOG")]
+    pub logs: Vec<PathBuf>,
+    /// The chip to compile for
+    #[arg(long)]
+    pub target: Target,
+    #[command(flatten)]
+    pub cache: CacheUse,
+    /// The memory that the shaders being compiled may take
+    #[arg(long, default_value = "256MiB", value_name = "SIZE")]
+    pub memory: ByteSize,
+}
+
+#[derive(Subcommand)]
+pub enum Log {
+    /// Add the pipelines of some logs to another, each once
+    Merge {
+        /// The logs to read
+        #[arg(required = true, value_name = "LOG")]
+        logs: Vec<PathBuf>,
+        /// The log to create or add to
+        #[arg(long, short, value_name = "LOG")]
+        output: PathBuf,
+    },
+}
+
+/// Which entry points to compile, and how to report them.
+#[derive(Args)]
+pub struct Shaders {
+    /// .wgsl, .comp, .vert or .frag files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub code: Code,
+    /// Only the entry points of this name
+    #[arg(long, value_name = "NAME")]
+    pub entry: Option<String>,
+    /// Set an override, by name or @id, in the shaders that declare it; may be repeated
+    #[arg(long = "override", value_name = "NAME=VALUE", value_parser = parse_override)]
+    pub overrides: Vec<(String, f64)>,
+    /// Define a macro in GLSL, as 1 if no value is given; may be repeated
+    #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_define)]
+    pub defines: Vec<(String, String)>,
+    /// Print a line of JSON for each entry point
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// What code to make.
+#[derive(Args)]
+pub struct Code {
+    /// The chip to compile for, such as gfx1100
+    #[arg(long)]
+    pub target: Target,
+    /// How much time the compiler may spend
+    #[arg(long, default_value = "optimized")]
+    tier: Tier,
+    /// Shrink the register file to force spills: two counts, or `smallest`
+    #[arg(long, value_name = "VECTOR,SCALAR", value_parser = parse_registers)]
+    registers: Option<RegisterLimit>,
+}
+
+impl Code {
+    pub fn request(&self, shader: &Shader) -> Request {
+        let request = Request::new(shader, self.target).tier(match self.tier {
+            Tier::Fast => hotshade::Tier::Fast,
+            Tier::Optimized => hotshade::Tier::Optimized,
+        });
+        self.registers
+            .into_iter()
+            .fold(request, Request::register_limit)
+    }
+}
+
+#[derive(Args)]
+pub struct CachePlace {
+    /// The cache directory [default: `hotshade` in the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+}
+
+impl CachePlace {
+    pub fn is_default(&self) -> bool {
+        self.cache.is_none()
+    }
+
+    pub fn path(&self) -> Result<PathBuf> {
+        let path = self
+            .cache
+            .clone()
+            .or_else(hotshade::default_cache_directory);
+        path.context("this user has no cache folder; name one with --cache")
+    }
+}
+
+#[derive(Args)]
+pub struct CacheUse {
+    #[command(flatten)]
+    pub place: CachePlace,
+    /// The cap on the cache's size, such as 200MB
+    #[arg(long, default_value = "1GiB", value_name = "SIZE")]
+    pub cache_size: ByteSize,
+    /// Also read this exported pack; may be repeated
+    #[arg(long = "pack", value_name = "FILE")]
+    pub packs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tier {
+    Fast,
+    Optimized,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Emit {
+    Asm,
+    Ir,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Device {
+    Emulator,
+}
+
+fn parse_override(text: &str) -> Result<(String, f64)> {
+    let (name, value) = text.split_once('=').context("expected NAME=VALUE")?;
+    let value = match value.trim() {
+        "true" => 1.0,
+        "false" => 0.0,
+        number => number
+            .parse()
+            .context("the value is neither a number, true nor false")?,
+    };
+    Ok((name.trim().to_owned(), value))
+}
+
+fn parse_define(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
+    ensure!(is_word && starts_well, "`{name}` is not a macro name");
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_registers(text: &str) -> Result<RegisterLimit> {
+    if text == "smallest" {
+        return Ok(RegisterLimit::SMALLEST);
+    }
+    let counts = text.split_once(',');
+    let (vector, scalar) = counts.context("expected VECTOR,SCALAR or `smallest`")?;
+    Ok(RegisterLimit {
+        vector: vector.trim().parse()?,
+        scalar: scalar.trim().parse()?,
+    })
+}

@@ -1,0 +1,139 @@
+//! `hotshade cache`, and the cache flags of the other commands.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use bytesize::ByteSize;
+use hotshade::{Builder, CacheDirectory, CacheReport, FileError, Runtime, Target};
+use rayon::ThreadPool;
+use serde_json::json;
+
+use crate::args::{Cache, CachePlace, CacheUse};
+use crate::console::Console;
+
+pub fn runtime_builder(arguments: &CacheUse, pool: &Arc<ThreadPool>) -> Result<Builder> {
+    let mut builder = Runtime::builder()
+        .thread_pool(pool.clone())
+        .cache_bytes(arguments.cache_size.as_u64());
+    if !arguments.place.is_default() {
+        builder = builder.cache_directory(arguments.place.path()?);
+    }
+    for pack in &arguments.packs {
+        ensure!(pack.is_file(), "there is no pack {}", pack.display());
+        builder = builder.mount(pack);
+    }
+    Ok(builder)
+}
+
+pub fn run(command: &Cache, console: &Console) -> Result<()> {
+    match command {
+        Cache::Stats { place, json } => stats(place, *json, console),
+        Cache::Verify(place) => verify(place, console),
+        Cache::Prune { place, cache_size } => prune(place, cache_size.as_u64(), console),
+        Cache::Clear(place) => prune(place, 0, console),
+        Cache::Export {
+            place,
+            output,
+            target,
+        } => {
+            let targets = if target.is_empty() {
+                Target::ALL
+            } else {
+                target
+            };
+            let (path, directory) = open(place)?;
+            let report = directory.export(output, targets)?;
+            report.problems.iter().for_each(|p| console.warn(p));
+            let (path, output) = (path.display(), output.display());
+            ensure!(
+                report.pipelines > 0,
+                "{path} has no pipelines for this build and target, so {output} is empty"
+            );
+            console.print(format_args!("{output}: {}", pipelines(&report)));
+            Ok(())
+        }
+    }
+}
+
+fn open(place: &CachePlace) -> Result<(PathBuf, CacheDirectory)> {
+    let path = place.path()?;
+    if place.is_default() {
+        std::fs::create_dir_all(&path)?;
+    }
+    let directory = CacheDirectory::open(&path)?;
+    Ok((path, directory))
+}
+
+fn pipelines(report: &CacheReport) -> String {
+    let (count, size) = (report.pipelines, ByteSize(report.code_bytes));
+    format!("{count} pipelines, {size} of code")
+}
+
+fn stats(place: &CachePlace, json: bool, console: &Console) -> Result<()> {
+    let (path, directory) = open(place)?;
+    let report = directory.inspect()?;
+    report.problems.iter().for_each(|p| console.warn(p));
+    if json {
+        console.print(json!({
+            "directory": path.to_string_lossy(),
+            "pipelines": report.pipelines,
+            "code_bytes": report.code_bytes,
+            "other_entries": report.other_entries,
+            "packs": report.packs,
+            "disk_bytes": report.disk_bytes,
+        }));
+    } else {
+        let (others, size) = (report.other_entries, ByteSize(report.disk_bytes));
+        console.print(format_args!("{}: {}", path.display(), pipelines(&report)));
+        console.print(format_args!(
+            "{others} entries from other builds of Hotshade"
+        ));
+        console.print(format_args!(
+            "{size} on disk, in {} packs and the index",
+            report.packs
+        ));
+    }
+    Ok(())
+}
+
+fn verify(place: &CachePlace, console: &Console) -> Result<()> {
+    let report = open(place)?.1.inspect()?;
+    let mut faults = 0;
+    for problem in &report.problems {
+        if let FileError::NewerVersion { .. } = problem {
+            console.warn(problem);
+        } else {
+            console.error(problem);
+            faults += 1;
+        }
+    }
+    let intact = report.pipelines;
+    console.print(format_args!(
+        "{intact} pipelines intact, {faults} files damaged"
+    ));
+    if faults > 0 {
+        console.print("`hotshade cache prune` drops what is damaged and keeps the rest");
+    }
+    Ok(())
+}
+
+fn prune(place: &CachePlace, max_bytes: u64, console: &Console) -> Result<()> {
+    let (path, directory) = open(place)?;
+    for problem in directory.prune(max_bytes) {
+        match problem {
+            FileError::NewerVersion { .. } => console.warn(problem),
+            _ => console.error(problem),
+        }
+    }
+    let report = directory.inspect()?;
+    let (path, size) = (path.display(), ByteSize(report.disk_bytes));
+    console.print(format_args!(
+        "{path}: {} pipelines left, {size} on disk",
+        report.pipelines
+    ));
+    if report.disk_bytes > max_bytes {
+        console.warn("files that a running program is using were left");
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Runs a vector on a device, with guard bytes around each buffer.
+
+use anyhow::{Result, anyhow, ensure};
+use hotshade::Pipeline;
+use hotshade_device::{Device, Dispatch, Workgroups};
+
+use super::vector::{Binding, Vector};
+
+/// A store that leaves its binding by less than this lands in a guard. One that goes further
+/// leaves the allocation, which the emulator reports.
+const GUARD_BYTES: usize = 1024;
+
+/// Not zero, so that a load from a guard also changes the result.
+const GUARD: [u8; GUARD_BYTES] = [0xa5; GUARD_BYTES];
+
+pub fn run_and_compare(
+    device: &mut dyn Device,
+    pipeline: &Pipeline,
+    vector: &Vector,
+) -> Result<()> {
+    let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
+    let mut dispatch = Dispatch::new(pipeline.reflection());
+    let mut allocations = Vec::new();
+    for binding in &vector.bindings {
+        let allocation = device.upload(&[&GUARD[..], &binding.before, &GUARD].concat())?;
+        let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
+        dispatch.bind(binding.group, binding.binding, start, bytes as u64);
+        allocations.push(allocation);
+    }
+    dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups))?;
+    for (binding, allocation) in vector.bindings.iter().zip(allocations) {
+        let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
+        let (group, number) = (binding.group, binding.binding);
+        compare(binding, &guarded)
+            .map_err(|why| anyhow!("@group({group}) @binding({number}): {why}"))?;
+    }
+    Ok(())
+}
+
+fn compare(binding: &Binding, guarded: &[u8]) -> Result<()> {
+    ensure!(guarded.starts_with(&GUARD), "bytes before it were written");
+    ensure!(guarded.ends_with(&GUARD), "bytes after it were written");
+    binding.compare(&guarded[GUARD_BYTES..][..binding.before.len()])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_write_to_a_guard_or_a_read_only_binding_fails() {
+        let json = r#"{"group": 0, "binding": 0, "kind": "storage_r", "before": "AAAAAA=="}"#;
+        let binding: Binding = serde_json::from_str(json).unwrap();
+        let untouched = [&GUARD[..], &[0; 4], &GUARD].concat();
+        compare(&binding, &untouched).unwrap();
+        for (at, expected) in [
+            (GUARD_BYTES - 1, "before it"),
+            (GUARD_BYTES, "read-only"),
+            (GUARD_BYTES + 4, "after it"),
+        ] {
+            let mut written = untouched.clone();
+            written[at] = 1;
+            let error = compare(&binding, &written).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

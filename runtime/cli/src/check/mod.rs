@@ -1,0 +1,145 @@
+//! `hotshade check`.
+
+mod dispatch;
+mod vector;
+
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use hotshade::{ErrorKind, direct};
+use hotshade_emulator::Emulator;
+use rayon::prelude::*;
+
+use crate::args::{Check, Device};
+use crate::console::{Console, progress_bar};
+use crate::files;
+use vector::Vector;
+
+enum Verdict {
+    Passed,
+    Failed(String),
+    Skipped(String),
+}
+
+/// A line of a vector file, or the reason why a file has none.
+struct Line<'a> {
+    place: String,
+    json: Result<&'a str, String>,
+}
+
+pub fn run(arguments: &Check, console: &Console) -> Result<()> {
+    let is_vectors = |path: &Path| {
+        path.extension()
+            .is_some_and(|e| e.eq_ignore_ascii_case("jsonl"))
+    };
+    let inputs = files::find(&arguments.vectors, is_vectors, ".jsonl");
+    let texts = Vec::from_iter(inputs.iter().map(|input| (input.name(), input.read())));
+    let lines = Vec::from_iter(texts.iter().flat_map(|(name, text)| lines(name, text)));
+
+    let bar = progress_bar(lines.len(), true);
+    let judge = |line| {
+        let verdict = judge_line(line, arguments);
+        bar.inc(1);
+        verdict
+    };
+    let verdicts: Vec<(String, Verdict)> = lines.par_iter().filter_map(judge).collect();
+    drop(bar);
+    summarise(&verdicts, arguments.show_skipped, console);
+    let filter = arguments.filter.as_deref().unwrap_or_default();
+    ensure!(!verdicts.is_empty(), "no test's name contains `{filter}`");
+    Ok(())
+}
+
+fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
+    let problem = match text {
+        Ok(text) if !text.trim().is_empty() => {
+            let numbered = text
+                .lines()
+                .zip(1..)
+                .filter(|(json, _)| !json.trim().is_empty());
+            let line = |(json, number)| Line {
+                place: format!("{name}:{number}"),
+                json: Ok(json),
+            };
+            return numbered.map(line).collect();
+        }
+        Ok(_) => "the file has no vectors".to_owned(),
+        Err(problem) => problem
+            .strip_prefix(&format!("{name}: "))
+            .unwrap_or(problem)
+            .to_owned(),
+    };
+    vec![Line {
+        place: name.to_owned(),
+        json: Err(problem),
+    }]
+}
+
+/// The vector's place and name, and its verdict; `None` if the filter leaves it out.
+fn judge_line(line: &Line<'_>, arguments: &Check) -> Option<(String, Verdict)> {
+    let parse = |json| serde_json::from_str(json).map_err(|error| format!("not a vector: {error}"));
+    let vector: Vector = match line.json.clone().and_then(parse) {
+        Ok(vector) => vector,
+        Err(problem) => return Some((line.place.clone(), Verdict::Failed(problem))),
+    };
+    if !vector
+        .test
+        .contains(arguments.filter.as_deref().unwrap_or_default())
+    {
+        return None;
+    }
+    let verdict = panic::catch_unwind(AssertUnwindSafe(|| judge(&vector, arguments)));
+    let verdict = verdict.unwrap_or_else(|_| Verdict::Failed("the device panicked".to_owned()));
+    Some((format!("{}: {}", line.place, vector.test), verdict))
+}
+
+fn judge(vector: &Vector, arguments: &Check) -> Verdict {
+    let request = match vector.request(&arguments.code) {
+        Ok(request) => request.verify(),
+        Err(error) => return Verdict::Failed(error.to_string()),
+    };
+    let pipeline = match direct::compile(&request) {
+        Ok(pipeline) => pipeline,
+        Err(error) if error.kind() == ErrorKind::Unsupported => {
+            return Verdict::Skipped(error.message().to_owned());
+        }
+        Err(error) => return Verdict::Failed(error.report()),
+    };
+    let mut device = match arguments.device {
+        Device::Emulator => Emulator::new(arguments.code.target),
+    };
+    match dispatch::run_and_compare(&mut device, &pipeline, vector) {
+        Ok(()) => Verdict::Passed,
+        Err(error) => Verdict::Failed(error.to_string()),
+    }
+}
+
+fn summarise(verdicts: &[(String, Verdict)], show_skipped: bool, console: &Console) {
+    let (mut passed, mut failed) = (0, 0);
+    let mut skipped: BTreeMap<&str, usize> = BTreeMap::new();
+    for (name, verdict) in verdicts {
+        match verdict {
+            Verdict::Passed => passed += 1,
+            Verdict::Failed(why) => {
+                failed += 1;
+                console.fail();
+                console.print(format_args!("FAIL {name}: {why}"));
+            }
+            Verdict::Skipped(why) => {
+                *skipped.entry(why).or_default() += 1;
+                if show_skipped {
+                    console.print(format_args!("SKIP {name}: {why}"));
+                }
+            }
+        }
+    }
+    for (why, count) in &skipped {
+        console.print(format_args!("skipped {count} because {why}"));
+    }
+    let skipped: usize = skipped.values().sum();
+    console.print(format_args!(
+        "{passed} passed, {failed} failed, {skipped} skipped"
+    ));
+}

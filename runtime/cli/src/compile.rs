@@ -1,0 +1,99 @@
+//! `hotshade compile`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use hotshade::{Handle, Recorder, Request, Runtime, direct};
+use rayon::ThreadPool;
+
+use crate::args::{Compile, Emit};
+use crate::console::{Console, progress_bar};
+use crate::output_paths::OutputPaths;
+use crate::plan::{self, Work};
+use crate::rows::{self, Failure, Figures, Row};
+
+/// An entry point that has been requested.
+struct Pending {
+    row: Row,
+    handle: Handle,
+    output: Option<PathBuf>,
+    /// Kept only for `--emit ir`, since it holds the parsed module.
+    request: Option<Request>,
+}
+
+pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Result<()> {
+    let mut builder = crate::cache::runtime_builder(&arguments.cache, pool)?;
+    if arguments.no_cache {
+        builder = builder.no_cache_directory();
+    }
+    if let Some(log) = &arguments.record {
+        builder = builder.record(Recorder::open(log)?);
+    }
+    let runtime = builder.build()?;
+    let plan = pool.install(|| plan::plan(&arguments.shaders, |shader| runtime.outline(shader)));
+    let mut paths = arguments.output.as_deref().map(OutputPaths::new);
+    let mut start = |work| start(work, &runtime, paths.as_mut(), arguments);
+    let pending = Vec::from_iter(plan.into_iter().map(|work| work.map(&mut start)));
+
+    let json = arguments.shaders.json;
+    let bar = progress_bar(pending.len(), !json);
+    let rows = bar
+        .wrap_iter(pending.into_iter())
+        .map(|pending| match pending {
+            Ok(pending) => {
+                let outcome = finish(&pending, arguments, pool);
+                pending.row.with(outcome)
+            }
+            Err(failed) => *failed,
+        });
+    rows::print(&Vec::from_iter(rows), json, console)?;
+    runtime.flush();
+    runtime.warnings().iter().for_each(|w| console.warn(w));
+    Ok(())
+}
+
+fn start(
+    work: Work,
+    runtime: &Runtime,
+    paths: Option<&mut OutputPaths>,
+    arguments: &Compile,
+) -> Pending {
+    let entry = work.row.entry.as_deref().unwrap_or_default();
+    Pending {
+        handle: runtime.request(&work.request),
+        output: paths.map(|paths| paths.next(&work.short_path, entry)),
+        request: (arguments.emit == Some(Emit::Ir)).then_some(work.request),
+        row: work.row,
+    }
+}
+
+fn finish(pending: &Pending, arguments: &Compile, pool: &ThreadPool) -> Result<Figures, Failure> {
+    let pipeline = pending.handle.wait()?;
+    let cached = !arguments.no_cache || !arguments.cache.packs.is_empty();
+    let mut figures = Figures::new(&pipeline, cached);
+    if let Some(request) = &pending.request {
+        figures.ir = Some(pool.install(|| direct::ir_text(request))?);
+    } else if arguments.emit == Some(Emit::Asm) {
+        let text = hotshade_isa::disassemble(pipeline.code_object());
+        let failure = |error| Failure::new(format!("cannot disassemble the code: {error}"));
+        figures.asm = Some(text.map_err(failure)?);
+    }
+    if let Some(path) = &pending.output {
+        write(path, pipeline.code_object())?;
+        for (text, extension) in [(figures.asm.take(), "s"), (figures.ir.take(), "ir")] {
+            if let Some(text) = text {
+                write(&path.with_extension(extension), text.as_bytes())?;
+            }
+        }
+        figures.output = Some(path.to_string_lossy().into_owned());
+    }
+    Ok(figures)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    let folder = fs::create_dir_all(path.parent().unwrap_or(path));
+    let written = folder.and_then(|()| fs::write(path, bytes));
+    written.map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
+}

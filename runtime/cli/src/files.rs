@@ -1,0 +1,78 @@
+//! Finds and reads input files.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+/// A file that was named or found, or a path that gave none.
+pub struct Input {
+    /// As given, or below the folder as given.
+    pub path: PathBuf,
+    /// Its path inside that folder; `None` if it was named itself.
+    pub in_folder: Option<PathBuf>,
+    problem: Option<String>,
+}
+
+/// The `paths` that are no folders, and the `wanted` files under those that are, sorted by name.
+pub fn find(paths: &[PathBuf], wanted: impl Fn(&Path) -> bool, described: &str) -> Vec<Input> {
+    let input = |path: &Path, in_folder, problem| Input {
+        path: path.to_owned(),
+        in_folder,
+        problem,
+    };
+    let mut inputs = Vec::new();
+    for path in paths {
+        if !path.is_dir() {
+            inputs.push(input(path, None, None));
+            continue;
+        }
+        let before = inputs.len();
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            match entry {
+                Ok(entry) if entry.file_type().is_file() && wanted(entry.path()) => {
+                    let in_folder = Some(entry.relative_path().to_owned());
+                    inputs.push(input(entry.path(), in_folder, None));
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let at = error.path().unwrap_or(path);
+                    // A link to nowhere, or back up the tree, hides nothing unless it is a shader.
+                    if wanted(at) || !at.is_symlink() {
+                        inputs.push(input(at, None, Some(error.to_string())));
+                    }
+                }
+            }
+        }
+        if inputs.len() == before {
+            let problem = format!("the folder has no {described} files");
+            inputs.push(input(path, None, Some(problem)));
+        }
+    }
+    inputs
+}
+
+impl Input {
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+
+    /// The file's text, or a message that starts with its name.
+    pub fn read(&self) -> Result<String, String> {
+        let describe = |problem: &dyn std::fmt::Display| format!("{}: {problem}", self.name());
+        if let Some(problem) = &self.problem {
+            return Err(describe(problem));
+        }
+        let bytes = fs::read(&self.path).map_err(|error| describe(&error))?;
+        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        match text.split_once(char::REPLACEMENT_CHARACTER) {
+            Some((before, _)) if malformed => {
+                let (line, encoding) = (before.split('\n').count(), encoding.name());
+                Err(describe(&format_args!(
+                    "line {line} is not {encoding} text"
+                )))
+            }
+            _ => Ok(text.into_owned()),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The `hotshade` command. `docs/command.md` is its manual.
+
+mod args;
+mod bench;
+mod cache;
+mod check;
+mod compile;
+mod console;
+mod files;
+mod log;
+mod output_paths;
+mod plan;
+mod rows;
+
+use std::fs::File;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use hotshade::Runtime;
+use rayon::ThreadPoolBuilder;
+use tracing_chrome::{ChromeLayerBuilder, FlushGuard};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+use args::{Arguments, Command};
+use console::Console;
+
+fn main() -> ExitCode {
+    let console = Console::default();
+    if let Err(error) = run(&Arguments::parse(), &console) {
+        console.error(format_args!("{error:#}"));
+    }
+    console.exit_code()
+}
+
+fn run(arguments: &Arguments, console: &Console) -> Result<()> {
+    let _trace = arguments.trace.as_deref().map(start_trace).transpose()?;
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(arguments.jobs.map_or(0, usize::from))
+        .stack_size(Runtime::STACK_BYTES)
+        .thread_name(|index| format!("worker-{index}"))
+        .build()?;
+    let pool = Arc::new(pool);
+    match &arguments.command {
+        Command::Compile(compile) => compile::run(compile, &pool, console),
+        Command::Bench(bench) => pool.install(|| bench::run(bench, console)),
+        Command::Check(check) => pool.install(|| check::run(check, console)),
+        Command::Cache(cache) => cache::run(cache, console),
+        Command::Warm(warm) => log::warm(warm, &pool, console),
+        Command::Log(command) => log::merge(command, console),
+    }
+}
+
+fn start_trace(path: &Path) -> Result<FlushGuard> {
+    let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+    let builder = ChromeLayerBuilder::new().writer(file).include_args(true);
+    let (layer, guard) = builder.include_locations(false).build();
+    tracing_subscriber::registry().with(layer).try_init()?;
+    Ok(guard)
+}

@@ -1,0 +1,185 @@
+//! What `compile` and `bench` report about each entry point, as JSON or as a table.
+
+use hotshade::{EntryPoint, Origin, Pipeline};
+use serde::Serialize;
+
+use crate::console::Console;
+
+/// One line of `--json`. It has either `failure` or `figures`.
+#[derive(Clone, Serialize)]
+pub struct Row {
+    file: String,
+    pub entry: Option<String>,
+    stage: Option<&'static str>,
+    #[serde(flatten)]
+    failure: Option<Failure>,
+    #[serde(flatten)]
+    figures: Option<Figures>,
+}
+
+#[derive(Clone, Serialize)]
+pub struct Failure {
+    error: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<usize>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct Figures {
+    cache: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    miss_reason: Option<&'static str>,
+    instructions: u32,
+    code_bytes: u32,
+    vector_registers: u32,
+    scalar_registers: u32,
+    waves_per_simd: u32,
+    spills: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frontend_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub compile_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asm: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ir: Option<String>,
+}
+
+impl Row {
+    pub fn new(file: String, entry: Option<&EntryPoint>) -> Self {
+        Self {
+            file,
+            entry: entry.map(|entry| entry.name.clone()),
+            stage: entry.map(|entry| entry.stage.name()),
+            failure: None,
+            figures: None,
+        }
+    }
+
+    pub fn failed(self, failure: Failure) -> Self {
+        self.with(Err(failure))
+    }
+
+    pub fn with(mut self, outcome: Result<Figures, Failure>) -> Self {
+        match outcome {
+            Ok(figures) => self.figures = Some(figures),
+            Err(failure) => self.failure = Some(failure),
+        }
+        self
+    }
+}
+
+impl Failure {
+    pub fn new(error: String) -> Self {
+        Self {
+            error,
+            line: None,
+            column: None,
+        }
+    }
+}
+
+impl From<hotshade::Error> for Failure {
+    fn from(error: hotshade::Error) -> Self {
+        Self {
+            error: error.report(),
+            line: error.location().map(|at| at.line),
+            column: error.location().map(|at| at.column),
+        }
+    }
+}
+
+impl Figures {
+    pub fn new(pipeline: &Pipeline, cached: bool) -> Self {
+        let (cache, miss_reason) = match pipeline.origin() {
+            _ if !cached => ("off", None),
+            Origin::Compiled(reason) => ("miss", Some(reason.name())),
+            _ => ("hit", None),
+        };
+        let statistics = pipeline.statistics();
+        Self {
+            cache,
+            miss_reason,
+            instructions: statistics.instructions,
+            code_bytes: statistics.code_bytes,
+            vector_registers: statistics.vector_registers,
+            scalar_registers: statistics.scalar_registers,
+            waves_per_simd: statistics.waves_per_simd,
+            spills: statistics.spills,
+            ..Self::default()
+        }
+    }
+
+    /// The heading and the content of each of its cells in the table.
+    fn cells(&self) -> Vec<(&'static str, String)> {
+        let mut cells = vec![
+            ("instructions", self.instructions.to_string()),
+            ("bytes", self.code_bytes.to_string()),
+            ("registers", self.vector_registers.to_string()),
+            ("waves", self.waves_per_simd.to_string()),
+            ("spills", self.spills.to_string()),
+        ];
+        match (self.frontend_us.zip(self.compile_us), self.miss_reason) {
+            (Some((frontend, compile)), _) => cells.extend([
+                ("front end µs", format!("{frontend:.1}")),
+                ("compile µs", format!("{compile:.1}")),
+            ]),
+            (None, Some(reason)) => cells.push(("cache", format!("miss ({reason})"))),
+            (None, None) => cells.push(("cache", self.cache.to_owned())),
+        }
+        cells
+    }
+}
+
+/// Prints the rows. Any failure among them fails the command.
+pub fn print(rows: &[Row], json: bool, console: &Console) -> serde_json::Result<()> {
+    if rows.iter().any(|row| row.failure.is_some()) {
+        console.fail();
+    }
+    if json {
+        for row in rows {
+            console.print(serde_json::to_string(row)?);
+        }
+        return Ok(());
+    }
+    let mut table = Vec::new();
+    for (row, figures) in rows
+        .iter()
+        .filter_map(|row| Some((row, row.figures.as_ref()?)))
+    {
+        let (file, entry) = (row.file.clone(), row.entry.clone().unwrap_or_default());
+        // Printed code stands alone, so that it can be piped into an assembler.
+        match figures.asm.as_ref().or(figures.ir.as_ref()) {
+            Some(text) => console.print(format_args!("; {file:?}, {entry}\n{text}")),
+            None => table.push([vec![("file", file), ("entry", entry)], figures.cells()].concat()),
+        }
+    }
+    print_table(&table, console);
+    let mut failures = Vec::from_iter(rows.iter().flat_map(|row| &row.failure).map(|f| &f.error));
+    // A cause in a shared function fails each entry point of its file in the same words.
+    failures.dedup();
+    failures.into_iter().for_each(|error| console.error(error));
+    Ok(())
+}
+
+fn print_table(rows: &[Vec<(&'static str, String)>], console: &Console) {
+    let Some(first) = rows.first() else { return };
+    let headings = Vec::from_iter(first.iter().map(|(name, _)| (*name, (*name).to_owned())));
+    let lines = || std::iter::once(&headings).chain(rows);
+    let width = |column: usize| lines().map(|line| line[column].1.chars().count()).max();
+    let widths = Vec::from_iter((0..headings.len()).filter_map(width));
+    for line in lines() {
+        let cells = line
+            .iter()
+            .zip(&widths)
+            .map(|((name, cell), width)| match *name {
+                "file" | "entry" | "cache" => format!("{cell:<width$}"),
+                _ => format!("{cell:>width$}"),
+            });
+        console.print(Vec::from_iter(cells).join("  ").trim_end());
+    }
+}
