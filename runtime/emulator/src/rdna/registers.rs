@@ -11,6 +11,18 @@ pub type Lanes = [u32; LANES];
 /// What unwritten storage holds, so that a use which escapes the poison still gives a wrong answer.
 pub const GARBAGE: u32 = 0xdead_beef;
 
+/// For each byte, its bits as words of all zeros or all ones.
+static SPREAD_BITS: [[u32; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut index = 0;
+    while index < 256 * 8 {
+        let (byte, bit) = (index / 8, index % 8);
+        table[byte][bit] = (byte as u32 >> bit & 1).wrapping_neg();
+        index += 1;
+    }
+    table
+};
+
 /// A scalar. Poison is per bit, since a lane mask may be written a few lanes at a time.
 #[derive(Clone, Copy)]
 pub struct Scalar {
@@ -86,12 +98,18 @@ impl Vector {
     #[inline(always)]
     pub fn merge(&mut self, other: &Self, mask: u32) {
         if mask == !0 {
-            *self = *other;
+            (self.lanes, self.poison) = (other.lanes, other.poison);
             return;
         }
-        for lane in 0..LANES {
-            let taken = u32::from(mask & 1 << lane != 0).wrapping_neg();
-            self.lanes[lane] = other.lanes[lane] & taken | self.lanes[lane] & !taken;
+        // Eight lanes at a time, from a table, is what the optimiser turns into whole-vector blends.
+        let (ours, theirs) = (
+            self.lanes.as_chunks_mut::<8>().0,
+            other.lanes.as_chunks::<8>().0,
+        );
+        for (part, byte) in mask.to_le_bytes().into_iter().enumerate() {
+            for (lane, taken) in SPREAD_BITS[usize::from(byte)].iter().enumerate() {
+                ours[part][lane] = theirs[part][lane] & taken | ours[part][lane] & !taken;
+            }
         }
         self.poison = other.poison & mask | self.poison & !mask;
     }

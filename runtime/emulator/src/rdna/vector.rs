@@ -14,8 +14,12 @@ pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {
     let Some(second) = &decoded.dual else {
         return execute_one(&decoded.inst, file);
     };
-    // The second half must not see the first one's result, so that is held back meanwhile.
     let first = decoded.inst.dst;
+    if !second.src.contains(&first) {
+        execute_one(&decoded.inst, file)?;
+        return execute_one(second, file);
+    }
+    // The second half must not see the first one's result, so that is held back meanwhile.
     let old = *file.vgpr(first);
     execute_one(&decoded.inst, file)?;
     let new = std::mem::replace(file.vgpr_mut(first), old);

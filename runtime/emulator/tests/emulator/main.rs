@@ -4,3 +4,4 @@ mod device;
 mod program;
 mod semantics;
 mod stops;
+mod witnesses;

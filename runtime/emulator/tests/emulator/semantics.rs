@@ -1,6 +1,6 @@
 //! Behaviour that no kernel of clang's shows. The answers come from AMD's description alone.
 
-use hotshade_isa::rdna::{Inst, Opcode, Opcode::*, Operand};
+use hotshade_isa::rdna::{Accepts, Class, Inst, Opcode, Opcode::*, Operand, Slot};
 
 use crate::program::*;
 
@@ -126,4 +126,43 @@ fn lane_access_ignores_exec_and_the_rest_touch_nothing() {
         store(v(3)),
     ];
     assert_eq!(run(&body)[..5], [128, 9, 9, 5, 104]);
+}
+
+/// An opcode in the table that no unit implements would panic.
+#[test]
+fn every_opcode_is_implemented() {
+    let zero = |register| set(register, 0);
+    let prologue = (0..16).map(v).chain((8..32).map(s)).map(zero);
+    let mut prologue: Vec<Inst> = prologue.chain([zero(Operand::VCC_LO)]).collect();
+    prologue.extend([
+        op(SCmpEqU32, NONE, &[s(8), s(8)]),
+        op(DsStoreB32, NONE, &[v(0), v(0)]),
+    ]);
+    let mut stopped = Vec::new();
+    for &opcode in Opcode::ALL {
+        let info = opcode.info();
+        let operand = |slot: Slot, vector| match slot.accepts {
+            Accepts::Nothing => NONE,
+            Accepts::Literal => Operand::LITERAL,
+            Accepts::Vgpr => vector,
+            Accepts::Any => v(4),
+            _ if info.class == Class::Wait => Operand::NULL,
+            _ if slot.dwords == 4 && vector == v(4) => BUFFER,
+            _ => s(16),
+        };
+        let mut inst = op(
+            opcode,
+            operand(info.dst[0], v(8)),
+            &info.src.map(|slot| operand(slot, v(4))),
+        );
+        if info.class == Class::VmemAtomic {
+            inst.dst = NONE;
+        }
+        if launch(&[&prologue[..], &[inst]].concat(), 1).is_err() {
+            stopped.push(opcode.mnemonic());
+        }
+    }
+    // These use the address zero, or are not meant to run.
+    stopped.retain(|mnemonic| !mnemonic.starts_with("global_") && !mnemonic.starts_with("s_load_"));
+    assert_eq!(stopped, ["s_setpc_b64", "s_sendmsg", "s_code_end"]);
 }
