@@ -1,7 +1,7 @@
 //! Spreads a launch's workgroups over the cores.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use hotshade_device::Address;
 use rayon::prelude::*;
@@ -29,21 +29,21 @@ impl Launch<'_> {
             .into_iter()
             .map(u64::from)
             .fold(1, u64::saturating_mul);
-        let (next, stopped) = (AtomicU64::new(0), AtomicBool::new(false));
+        // A fault lowers `end`, so that later workgroups neither start nor spin on for its result.
+        let (next, end) = (AtomicU64::new(0), AtomicU64::new(total));
         let work = |_| {
             let mut workgroup = Workgroup::new(self);
-            let mut fault = None;
-            while !stopped.load(Relaxed) {
+            loop {
                 let index = next.fetch_add(1, Relaxed);
-                if index >= total {
-                    break;
+                let is_wanted = || index < end.load(Relaxed);
+                if !is_wanted() {
+                    return (workgroup, None);
                 }
-                if let Err(error) = workgroup.run(index) {
-                    stopped.store(true, Relaxed);
-                    fault = Some((index, error));
+                if let Err(fault) = workgroup.run(index, is_wanted) {
+                    end.fetch_min(index, Relaxed);
+                    return (workgroup, Some((index, fault)));
                 }
             }
-            (workgroup, fault)
         };
         let workers = total.min(rayon::current_num_threads() as u64) as usize;
         let outcomes: Vec<_> = (0..workers).into_par_iter().map(work).collect();

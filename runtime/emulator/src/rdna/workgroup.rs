@@ -44,8 +44,8 @@ impl<'a> Workgroup<'a> {
         }
     }
 
-    /// Runs the launch's `index`th workgroup to its end.
-    pub fn run(&mut self, index: u64) -> Result<(), Fault> {
+    /// Runs the launch's `index`th workgroup to its end, or for as long as it `is_wanted`.
+    pub fn run(&mut self, index: u64, is_wanted: impl Fn() -> bool) -> Result<(), Fault> {
         let launch = self.shared.launch;
         let id = launch.workgroup_id(index);
         self.shared.lds.reset();
@@ -54,7 +54,7 @@ impl<'a> Workgroup<'a> {
             wave.start(launch, id);
         }
         let last_step = self.steps.saturating_add(launch.step_budget);
-        loop {
+        while is_wanted() {
             for wave in 0..self.waves.len() {
                 self.take_turn(wave, last_step)
                     .map_err(|cause| self.fault(id, wave, *cause))?;
@@ -63,9 +63,10 @@ impl<'a> Workgroup<'a> {
             match (any_is(State::Running), any_is(State::AtBarrier)) {
                 (true, _) => {}
                 (false, true) => self.pass_barrier(),
-                (false, false) => return Ok(()),
+                (false, false) => break,
             }
         }
+        Ok(())
     }
 
     fn take_turn(&mut self, wave: usize, last_step: u64) -> Checked {

@@ -372,3 +372,23 @@ fn loading_refuses_code_that_cannot_be_right() {
     scaled.omod = OutputScale::Two;
     stops(&[scaled], "ignores `omod`");
 }
+
+#[test]
+fn a_fault_ends_the_workgroups_that_spin_after_it() {
+    let body = [
+        op(SCmpEqU32, NONE, &[s(15), int(0)]),
+        Inst::control(SCbranchScc0, -1),
+        // The first workgroup counts down for long enough that the others start.
+        set(s(8), 1_000_000),
+        op(SSubU32, s(8), &[s(8), int(1)]),
+        Inst::control(SCbranchScc0, -2),
+        store(v(9)),
+    ];
+    let error = launch_with_budget(&body, 8, u64::MAX).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("workgroup [0, 0, 0]: an unwritten value"),
+        "{error}"
+    );
+}
