@@ -1,12 +1,24 @@
 //! Hotshade's compiler: a pure function from a naga module to GPU machine code.
 
+mod analysis;
+mod builder;
 mod error;
+#[cfg(test)]
+mod filetests;
+mod ir;
+mod machine;
 mod options;
 mod output;
+mod pipeline;
+mod rdna;
+mod regalloc;
+mod translate;
 
 pub use error::{Error, ErrorKind};
 pub use options::{Options, RegisterLimit, Tier};
 pub use output::{Compiled, Statistics};
+pub use pipeline::Compiler;
+pub use rdna::opcodes as rdna_opcodes;
 
 use hotshade_isa::abi::Stage;
 
@@ -33,21 +45,5 @@ pub fn stage(stage: naga::ShaderStage) -> Stage {
         naga::ShaderStage::Task => Stage::Task,
         naga::ShaderStage::Mesh => Stage::Mesh,
         _ => Stage::RayTracing,
-    }
-}
-
-/// The compiler and its working memory. Keep one for each thread.
-#[derive(Default)]
-pub struct Compiler {}
-
-impl Compiler {
-    /// Compiles one entry point. The same input always gives the same bytes.
-    pub fn compile(&mut self, _: Shader<'_>, _: &Options) -> error::Result<Compiled> {
-        Err(Error::unsupported("shaders").at(None))
-    }
-
-    /// The entry point's IR as text, as instruction selection receives it.
-    pub fn ir_text(&mut self, _: Shader<'_>, _: &Options) -> error::Result<String> {
-        Err(Error::unsupported("shaders"))
     }
 }

@@ -17,6 +17,31 @@ pub enum Tier {
     Optimized,
 }
 
+/// What a tier lets the passes do.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Budget {
+    /// How many instructions may run needlessly, to save a branch.
+    pub speculation: u64,
+    /// How large an unrolled loop may be, in naga expressions.
+    pub unrolling: u64,
+    /// Whether separate loads and stores of neighbouring words become one.
+    pub merges_accesses: bool,
+    /// Whether selection looks for several operations that one instruction does.
+    pub matches_patterns: bool,
+}
+
+impl Tier {
+    pub(crate) fn budget(self) -> Budget {
+        let optimizes = self == Self::Optimized;
+        Budget {
+            speculation: 12,
+            unrolling: if optimizes { 800 } else { 0 },
+            merges_accesses: optimizes,
+            matches_patterns: optimizes,
+        }
+    }
+}
+
 /// A smaller register file than the chip has, which forces spills. For testing the compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RegisterLimit {

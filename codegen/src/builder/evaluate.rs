@@ -1,0 +1,131 @@
+//! What an operation gives for constant operands, and what is known about it for others.
+
+use crate::ir::{Function, Inst, Known, Op};
+
+/// The result of `op`, with all ones for `true`.
+///
+/// `None` where a GPU could give other bits: for approximations, NaN results, and choices between
+/// the two zeros.
+pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
+    let (i, j) = (a as i32, b as i32);
+    let [x, y, z] = [a, b, c].map(f32::from_bits);
+    let truth = |holds: bool| if holds { u32::MAX } else { 0 };
+    let float = |result: f32| (!result.is_nan()).then(|| result.to_bits());
+    Some(match op {
+        Op::IAdd => a.wrapping_add(b),
+        Op::ISub => a.wrapping_sub(b),
+        Op::IMul => a.wrapping_mul(b),
+        Op::UMulHigh => ((u64::from(a) * u64::from(b)) >> 32) as u32,
+        Op::UMin => a.min(b),
+        Op::UMax => a.max(b),
+        Op::IMin => i.min(j) as u32,
+        Op::IMax => i.max(j) as u32,
+        Op::And => a & b,
+        Op::Or => a | b,
+        Op::Xor => a ^ b,
+        Op::Not => !a,
+        Op::Shl => a.wrapping_shl(b),
+        Op::UShr => a.wrapping_shr(b),
+        Op::IShr => i.wrapping_shr(b) as u32,
+        Op::CountOnes => a.count_ones(),
+        Op::ReverseBits => a.reverse_bits(),
+        Op::LeadingZeros | Op::TrailingZeros if a == 0 => u32::MAX,
+        Op::LeadingZeros => a.leading_zeros(),
+        Op::TrailingZeros => a.trailing_zeros(),
+
+        Op::FAdd => float(x + y)?,
+        Op::FMul => float(x * y)?,
+        Op::FMulAdd => float(x.mul_add(y, z))?,
+        Op::FMin | Op::FMax if a == b => float(x)?,
+        Op::FMin | Op::FMax if x < y => {
+            if op == Op::FMin {
+                a
+            } else {
+                b
+            }
+        }
+        Op::FMin | Op::FMax if y < x => {
+            if op == Op::FMin {
+                b
+            } else {
+                a
+            }
+        }
+        Op::FNeg => a ^ 0x8000_0000,
+        Op::FAbs => a & 0x7fff_ffff,
+        Op::FSaturate if a != 0x8000_0000 => float(x.clamp(0.0, 1.0))?,
+        Op::FFloor => float(x.floor())?,
+        Op::FCeil => float(x.ceil())?,
+        Op::FTrunc => float(x.trunc())?,
+        Op::FRound => float(x.round_ties_even())?,
+        Op::FFract if x.is_finite() => (x - x.floor()).min(1f32.next_down()).to_bits(),
+        Op::UToF => (a as f32).to_bits(),
+        Op::IToF => (i as f32).to_bits(),
+        Op::FToU => x as u32,
+        Op::FToI => x as i32 as u32,
+
+        Op::IEq => truth(a == b),
+        Op::INe => truth(a != b),
+        Op::ULt => truth(a < b),
+        Op::ULe => truth(a <= b),
+        Op::ILt => truth(i < j),
+        Op::ILe => truth(i <= j),
+        Op::FEq => truth(x == y),
+        Op::FLt => truth(x < y),
+        Op::FLe => truth(x <= y),
+        Op::FNe => !truth(x == y),
+        Op::FNotLt => !truth(x < y),
+        Op::FNotLe => !truth(x <= y),
+        _ => return None,
+    })
+}
+
+/// Bounds on the result of a pure instruction.
+#[inline]
+pub fn bounds(func: &Function, inst: &Inst) -> Known {
+    if inst.op.is_float() {
+        return if inst.op == Op::FToHalf {
+            Known::at_most(0xffff)
+        } else {
+            Known::NOTHING
+        };
+    }
+    let (a, b) = (func.known(inst.arg(0)), func.known(inst.arg(1)));
+    let count = func.bits(inst.arg(1)).map(|count| count % 32);
+    let multiple_of = |zeros: u32| u32::MAX.checked_shl(zeros).unwrap_or(0);
+    let both = a.ones | b.ones;
+    match (inst.op, count) {
+        (Op::IAdd, _) if a.ones & b.ones == 0 => Known::new(both, a.max + b.max),
+        (Op::IAdd, _) => Known::new(
+            multiple_of(both.trailing_zeros()),
+            a.max.saturating_add(b.max),
+        ),
+        (Op::ISub, _) => match func.bits(inst.arg(0)) {
+            Some(minuend) if minuend >= b.max => Known::at_most(minuend),
+            _ => Known::new(multiple_of(both.trailing_zeros()), u32::MAX),
+        },
+        (Op::IMul, _) => {
+            let zeros = a.ones.trailing_zeros() + b.ones.trailing_zeros();
+            Known::new(multiple_of(zeros), a.max.saturating_mul(b.max))
+        }
+        (Op::UMulHigh, _) => Known::at_most(((u64::from(a.max) * u64::from(b.max)) >> 32) as u32),
+        (Op::UMin, _) => Known::new(both, a.max.min(b.max)),
+        (Op::UMax | Op::IMin | Op::IMax, _) => Known::new(both, a.max.max(b.max)),
+        (Op::And, _) => Known::new(a.ones & b.ones, a.max.min(b.max)),
+        (Op::Or | Op::Xor, _) => Known::new(both, a.max.saturating_add(b.max)),
+        (Op::Shl, Some(count)) => Known::new(a.ones << count, a.max.saturating_mul(1 << count)),
+        (Op::UShr, Some(count)) => Known::new(a.ones >> count, a.max >> count),
+        (Op::UShr, None) => Known::at_most(a.max),
+        (Op::CountOnes, _) => Known::at_most(a.ones.count_ones()),
+        (Op::Select, _) => either(b, func.known(inst.arg(2))),
+        _ => Known::NOTHING,
+    }
+}
+
+/// What holds for a value that is one of two.
+pub fn either(a: Known, b: Known) -> Known {
+    Known {
+        ones: a.ones | b.ones,
+        max: a.max.max(b.max),
+    }
+}

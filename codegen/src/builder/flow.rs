@@ -1,0 +1,430 @@
+//! Constructs, and the SSA form of the variables that change inside them.
+//!
+//! Each exit records the slots that changed since its construct opened, and closing the construct
+//! turns those records into phis. The caller says beforehand which slots a loop changes.
+//!
+//! A block stays *pending*, with nothing in the IR, until something exits to it. It then starts as
+//! late as it can, so that values from before its first exit stay in scope after its end.
+
+use std::ops::Range;
+
+use super::evaluate::either;
+use super::slots::{Scope, Slot};
+use super::{Builder, FORBIDDING_COST};
+use crate::ir::{Inst, Known, Op, Type, Value};
+
+/// Names an open construct.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Depth(usize);
+
+pub struct CountedLoop {
+    depth: Depth,
+    slot: Slot,
+    pub counter: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    PendingBlock,
+    Block,
+    Then,
+    Else,
+    Loop,
+}
+
+/// The builder's state at the start of a construct.
+#[derive(Clone, Copy)]
+struct Start {
+    marker: Value,
+    log: usize,
+    table: usize,
+    cost: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Construct {
+    kind: Kind,
+    start: Start,
+    scope: Scope,
+    /// Slots from here on belong to variables that die before the construct ends.
+    inner_slots: Slot,
+    exit_count: usize,
+    last_exit: usize,
+    /// For a loop, where its entries in [`Flow::carried`] start.
+    carried: usize,
+}
+
+struct ExitRecord {
+    changes: Range<usize>,
+    previous: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Flow {
+    constructs: Vec<Construct>,
+    exits: Vec<ExitRecord>,
+    changes: Vec<(Slot, Value)>,
+    /// The slot and parameter of each value that an open loop carries.
+    carried: Vec<(Slot, Value)>,
+    unreachable: bool,
+    /// While a construct closes: its changed slots, and a row for each with a value for each exit.
+    merged: Vec<Slot>,
+    rows: Vec<Value>,
+    row_of_slot: Vec<u32>,
+}
+
+impl Flow {
+    pub fn clear(&mut self) {
+        self.constructs.clear();
+        self.exits.clear();
+        self.changes.clear();
+        self.carried.clear();
+        self.unreachable = false;
+    }
+
+    fn innermost(&self) -> (Depth, Construct) {
+        let depth = self.constructs.len() - 1;
+        (Depth(depth), self.constructs[depth])
+    }
+}
+
+impl Builder {
+    /// Makes a variable's next scalar.
+    pub fn new_slot(&mut self, value: Value) -> Slot {
+        self.slots.push(value, false)
+    }
+
+    /// The slot that [`Self::new_slot`] will give.
+    pub fn next_slot(&self) -> Slot {
+        self.slots.next()
+    }
+
+    /// Frees `first` and all later slots.
+    pub fn release_slots(&mut self, first: Slot) {
+        self.slots.release_from(first);
+    }
+
+    pub fn get(&self, slot: Slot) -> Value {
+        self.slots.get(slot)
+    }
+
+    pub fn set(&mut self, slot: Slot, value: Value) {
+        if self.slots.get(slot) != value {
+            self.slots.set(slot, value);
+        }
+    }
+
+    /// Whether control can get here. If not, only closing a construct or an arm is allowed.
+    pub fn is_reachable(&self) -> bool {
+        !self.flow.unreachable
+    }
+
+    pub fn open_block(&mut self) -> Depth {
+        let start = self.here();
+        self.push_construct(Kind::PendingBlock, start)
+    }
+
+    pub fn open_if(&mut self, condition: Value) {
+        self.open(Kind::Then, Inst::control(Op::If, condition, Value::ZERO));
+    }
+
+    /// Follow this with [`Self::carry`] for each slot that the loop may change.
+    pub fn open_loop(&mut self) -> Depth {
+        self.open(Kind::Loop, Inst::marker(Op::Loop, 0))
+    }
+
+    pub fn carry(&mut self, slot: Slot) {
+        let initial = self.get(slot);
+        if self.slots.is_version(slot) {
+            return self.advance_version(slot);
+        }
+        let is_carried = initial.is_from(self.flow.innermost().1.start.marker);
+        if !is_carried {
+            let inst = Inst::pure(
+                Op::Parameter,
+                self.func.ty(initial),
+                [initial, initial, Value::ZERO],
+            );
+            let parameter = self.func.push(inst, Known::NOTHING);
+            self.flow.carried.push((slot, parameter));
+            self.set(slot, parameter);
+        }
+    }
+
+    /// Opens a loop that counts from `first`, and changes no variable but memory of class `written`.
+    pub fn open_counted_loop(&mut self, first: Value, written: Slot) -> CountedLoop {
+        let slot = self.new_slot(first);
+        let depth = self.open_loop();
+        self.carry(slot);
+        self.carry(written);
+        CountedLoop {
+            depth,
+            slot,
+            counter: self.get(slot),
+        }
+    }
+
+    /// Adds `step` to the counter, and repeats while that is below `end`.
+    pub fn close_counted_loop(&mut self, counted: CountedLoop, step: u32, end: u32) {
+        let next = self.binary_with(Op::IAdd, counted.counter, step);
+        self.set(counted.slot, next);
+        let end = self.constant(end);
+        let done = self.binary(Op::ULe, end, next);
+        self.exit_if(counted.depth, done);
+        self.close();
+        self.release_slots(counted.slot);
+    }
+
+    fn here(&self) -> Start {
+        Start {
+            marker: self.func.next_value(),
+            log: self.slots.mark(),
+            table: self.table.mark(),
+            cost: self.cost,
+        }
+    }
+
+    fn open(&mut self, kind: Kind, marker: Inst) -> Depth {
+        self.anchor_pending_blocks();
+        let start = self.here();
+        self.push_control(marker);
+        self.slots.scope = self.slots.new_scope();
+        self.push_construct(kind, start)
+    }
+
+    fn push_construct(&mut self, kind: Kind, start: Start) -> Depth {
+        self.flow.constructs.push(Construct {
+            kind,
+            start,
+            scope: self.slots.scope,
+            inner_slots: self.slots.next(),
+            exit_count: 0,
+            last_exit: 0,
+            carried: self.flow.carried.len(),
+        });
+        Depth(self.flow.constructs.len() - 1)
+    }
+
+    fn push_control(&mut self, inst: Inst) {
+        self.memory.last_store = None;
+        self.func.push(inst, Known::NOTHING);
+    }
+
+    /// Leaves room for the innermost pending blocks to start here.
+    fn anchor_pending_blocks(&mut self) {
+        let constructs = &self.flow.constructs;
+        let started = constructs
+            .iter()
+            .rposition(|c| c.kind != Kind::PendingBlock);
+        for depth in started.map_or(0, |depth| depth + 1)..constructs.len() {
+            self.flow.constructs[depth].start = self.here();
+            self.func.push(Inst::NOP, Known::NOTHING);
+        }
+    }
+
+    fn resume_scope(&mut self) {
+        let mut constructs = self.flow.constructs.iter();
+        let started = constructs.rfind(|construct| construct.kind != Kind::PendingBlock);
+        self.slots.scope = started.map_or(Scope::default(), |construct| construct.scope);
+    }
+
+    pub fn exit(&mut self, target: Depth) {
+        self.exit_if(target, Value::TRUE);
+    }
+
+    pub fn exit_if(&mut self, target: Depth, condition: Value) {
+        if condition == Value::FALSE {
+            return;
+        }
+        if self.flow.constructs[target.0].kind == Kind::PendingBlock {
+            self.start_block(target);
+        }
+        self.record_exit(target, condition);
+        self.cost += FORBIDDING_COST;
+    }
+
+    fn start_block(&mut self, block: Depth) {
+        let mut inner = self.flow.constructs[block.0..].iter();
+        if inner.all(|construct| construct.kind == Kind::PendingBlock) {
+            self.anchor_pending_blocks();
+        }
+        let construct = &mut self.flow.constructs[block.0];
+        construct.kind = Kind::Block;
+        construct.scope = self.slots.new_scope();
+        self.func.insts[construct.start.marker.index()] = Inst::marker(Op::Block, 0);
+        self.resume_scope();
+    }
+
+    fn record_exit(&mut self, target: Depth, condition: Value) {
+        let flow = &mut self.flow;
+        let construct = &mut flow.constructs[target.0];
+        let first = flow.changes.len();
+        let changed = self.slots.changed_since(construct.start.log);
+        let outliving = changed.filter(|&slot| slot < construct.inner_slots);
+        flow.changes
+            .extend(outliving.map(|slot| (slot, self.slots.get(slot))));
+        let previous = std::mem::replace(&mut construct.last_exit, flow.exits.len());
+        let changes = first..flow.changes.len();
+        flow.exits.push(ExitRecord { changes, previous });
+        construct.exit_count += 1;
+        flow.unreachable = condition == Value::TRUE;
+        let marker = construct.start.marker;
+        self.push_control(Inst::control(Op::Exit, condition, marker));
+    }
+
+    /// Ends an arm or a body, and goes back to the state at its start.
+    fn end_arm(&mut self) {
+        let (depth, construct) = self.flow.innermost();
+        if self.is_reachable() {
+            self.record_exit(depth, Value::TRUE);
+        }
+        self.slots.rewind(construct.start.log);
+        self.table.rewind(construct.start.table);
+    }
+
+    pub fn begin_else(&mut self) {
+        self.end_arm();
+        let (depth, construct) = self.flow.innermost();
+        self.flow.constructs[depth.0].kind = Kind::Else;
+        self.func.push_boundary(Op::Else, construct.start.marker);
+        self.flow.unreachable = false;
+    }
+
+    /// Closes the innermost construct. Values from the result on, if any, are then out of scope.
+    pub fn close(&mut self) -> Option<Value> {
+        match self.flow.innermost().1.kind {
+            Kind::PendingBlock => {
+                self.flow.constructs.pop();
+                return None;
+            }
+            Kind::Then if self.make_conditional_exit() => return None,
+            Kind::Then => self.begin_else(),
+            Kind::Loop => self.repeat(),
+            Kind::Block | Kind::Else => {}
+        }
+        self.end_arm();
+        let (_, construct) = self.flow.innermost();
+        self.flow.constructs.pop();
+        self.resume_scope();
+        self.gather_rows(&construct);
+        self.flow.unreachable = construct.exit_count == 0;
+        if construct.kind == Kind::Else && self.make_selects(&construct) {
+            return None;
+        }
+        self.func.push_boundary(Op::End, construct.start.marker);
+        self.cost += FORBIDDING_COST;
+        self.make_phis(&construct);
+        Some(construct.start.marker)
+    }
+
+    /// Turns `if c { cheap code; exit }` into `cheap code; exit if c`.
+    fn make_conditional_exit(&mut self) -> bool {
+        let start = self.flow.innermost().1.start;
+        let last = self.func.insts.len() - 1;
+        let besides_exit = (self.cost - start.cost).wrapping_sub(FORBIDDING_COST);
+        let ends_in_exit = !self.is_reachable() && self.func.insts[last].op == Op::Exit;
+        if !ends_in_exit || besides_exit > self.budget.speculation / 4 {
+            return false;
+        }
+        let branch = std::mem::replace(&mut self.func.insts[start.marker.index()], Inst::NOP);
+        self.func.insts[last].set_arg(0, branch.arg(0));
+        self.slots.rewind(start.log);
+        self.flow.constructs.pop();
+        self.resume_scope();
+        self.flow.unreachable = false;
+        true
+    }
+
+    /// Ends a loop's body, and completes its parameters.
+    fn repeat(&mut self) {
+        let (_, construct) = self.flow.innermost();
+        for index in construct.carried..self.flow.carried.len() {
+            let (slot, parameter) = self.flow.carried[index];
+            let next = self.func.resolve(self.get(slot));
+            let inst = &mut self.func.insts[parameter.index()];
+            if self.flow.unreachable || next == parameter || next == inst.arg(0) {
+                inst.op = Op::Alias;
+            } else {
+                inst.set_arg(1, next);
+            }
+        }
+        self.flow.carried.truncate(construct.carried);
+        if self.is_reachable() {
+            self.push_control(Inst::control(
+                Op::Repeat,
+                Value::TRUE,
+                construct.start.marker,
+            ));
+            self.flow.unreachable = true;
+        }
+    }
+
+    fn gather_rows(&mut self, construct: &Construct) {
+        let flow = &mut self.flow;
+        flow.merged.clear();
+        flow.rows.clear();
+        if flow.row_of_slot.len() < construct.inner_slots.0 as usize {
+            flow.row_of_slot.resize(construct.inner_slots.0 as usize, 0);
+        }
+        let width = construct.exit_count;
+        let mut exit = construct.last_exit;
+        for column in (0..width).rev() {
+            let record = &flow.exits[exit];
+            for &(slot, value) in &flow.changes[record.changes.clone()] {
+                let row = &mut flow.row_of_slot[slot.0 as usize];
+                if flow.merged.get(*row as usize) != Some(&slot) {
+                    *row = flow.merged.len() as u32;
+                    flow.merged.push(slot);
+                    let unchanged = self.func.resolve(self.slots.get(slot));
+                    flow.rows.extend(std::iter::repeat_n(unchanged, width));
+                }
+                flow.rows[*row as usize * width + column] = self.func.resolve(value);
+            }
+            exit = record.previous;
+        }
+    }
+
+    /// Runs both arms of an `If` and selects their results, if that is safe and cheap.
+    fn make_selects(&mut self, construct: &Construct) -> bool {
+        let start = construct.start;
+        if self.cost - start.cost + self.flow.merged.len() as u64 > self.budget.speculation {
+            return false;
+        }
+        let branch = self.func.def(start.marker);
+        let last = self.func.insts.len() - 1;
+        let then_exit = branch.else_index() - 1;
+        for index in [start.marker.index(), then_exit, branch.else_index(), last] {
+            self.func.insts[index] = Inst::NOP;
+        }
+        for row in 0..self.flow.merged.len() {
+            let [yes, no] = [0, 1].map(|column| self.flow.rows[2 * row + column]);
+            let value = self.select(branch.arg(0), yes, no);
+            self.set(self.flow.merged[row], value);
+        }
+        true
+    }
+
+    fn make_phis(&mut self, construct: &Construct) {
+        let width = construct.exit_count;
+        for index in 0..self.flow.merged.len() {
+            let slot = self.flow.merged[index];
+            let row = &self.flow.rows[index * width..][..width];
+            let first = row[0];
+            let in_scope = !first.is_from(construct.start.marker);
+            if in_scope && row.iter().all(|&value| value == first) {
+                self.set(slot, first);
+            } else if self.slots.is_version(slot) {
+                self.advance_version(slot);
+            } else {
+                let known = row
+                    .iter()
+                    .map(|&value| self.func.known(value))
+                    .reduce(either);
+                let ty = self.func.ty(first);
+                let known = known.filter(|_| ty == Type::Word).unwrap_or(Known::NOTHING);
+                let phi = self.func.push_list(Op::Phi, ty, row, known);
+                self.set(slot, phi);
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Integer operations that GPUs lack, with WGSL's results in the edge cases.
+
+use super::Builder;
+use crate::ir::{Op, Value};
+
+impl Builder {
+    /// The quotient and the remainder. Dividing by zero is dividing by one.
+    pub fn unsigned_divide(&mut self, a: Value, b: Value) -> (Value, Value) {
+        let b = self.binary(Op::UMax, b, Value::ONE);
+        let Some(divisor) = self.func.bits(b) else {
+            return self.divide_by_reciprocal(a, b);
+        };
+        if divisor.is_power_of_two() {
+            let quotient = self.binary_with(Op::UShr, a, divisor.ilog2());
+            return (quotient, self.binary_with(Op::And, a, divisor - 1));
+        }
+        let quotient = self.divide_by_constant(a, divisor);
+        let remainder = self.remainder(a, b, quotient);
+        // This changes nothing, but bounds the remainder for the index checks that follow.
+        self.func.narrow(remainder, divisor - 1);
+        (quotient, remainder)
+    }
+
+    fn remainder(&mut self, a: Value, b: Value, quotient: Value) -> Value {
+        let product = self.binary(Op::IMul, quotient, b);
+        self.binary(Op::ISub, a, product)
+    }
+
+    /// Granlund and Montgomery, "Division by Invariant Integers using Multiplication".
+    fn divide_by_constant(&mut self, a: Value, divisor: u32) -> Value {
+        let largest = u128::from(self.func.known(a).max);
+        let wide = u128::from(divisor);
+        let multiplier = |shift: u32| (1u128 << (32 + shift)).div_ceil(wide);
+        let log = divisor.ilog2();
+        let is_exact = |&shift: &u32| {
+            let excess = multiplier(shift) * wide - (1 << (32 + shift));
+            excess * largest < 1 << (32 + shift)
+        };
+        if let Some(shift) = [0, log].into_iter().find(is_exact) {
+            let high = self.binary_with(Op::UMulHigh, a, multiplier(shift) as u32);
+            return self.binary_with(Op::UShr, high, shift);
+        }
+        // The multiplier has 33 bits. Its top bit adds `a`, in halves so that nothing overflows.
+        let high = self.binary_with(Op::UMulHigh, a, multiplier(log + 1) as u32);
+        let difference = self.binary(Op::ISub, a, high);
+        let half = self.binary(Op::UShr, difference, Value::ONE);
+        let sum = self.binary(Op::IAdd, half, high);
+        self.binary_with(Op::UShr, sum, log)
+    }
+
+    /// Rodeheffer, "Software Integer Division": a float estimate of 2³² / `b` from below, one
+    /// Newton step, and a quotient that is then at most two short.
+    fn divide_by_reciprocal(&mut self, a: Value, b: Value) -> (Value, Value) {
+        const JUST_BELOW_2_TO_32: f32 = 4_294_966_784.0;
+        let float = self.unary(Op::UToF, b);
+        let reciprocal = self.unary(Op::FRcp, float);
+        let scaled = self.scale(reciprocal, JUST_BELOW_2_TO_32);
+        let estimate = self.unary(Op::FToU, scaled);
+        let negated = self.negate(b);
+        let error = self.binary(Op::IMul, negated, estimate);
+        let correction = self.binary(Op::UMulHigh, estimate, error);
+        let inverse = self.binary(Op::IAdd, estimate, correction);
+
+        let mut quotient = self.binary(Op::UMulHigh, a, inverse);
+        let mut remainder = self.remainder(a, b, quotient);
+        for _ in 0..2 {
+            let is_short = self.binary(Op::ULe, b, remainder);
+            let more = self.binary(Op::IAdd, quotient, Value::ONE);
+            let less = self.binary(Op::ISub, remainder, b);
+            quotient = self.select(is_short, more, quotient);
+            remainder = self.binary(Op::UMin, less, remainder);
+        }
+        (quotient, remainder)
+    }
+
+    /// Rounds towards zero. Dividing by zero, or the lowest number by -1, is dividing by one.
+    pub fn signed_divide(&mut self, a: Value, b: Value) -> (Value, Value) {
+        let magnitudes = [a, b].map(|value| self.absolute(value));
+        let (quotient, remainder) = self.unsigned_divide(magnitudes[0], magnitudes[1]);
+        let [a_sign, b_sign] = [a, b].map(|value| self.binary_with(Op::IShr, value, 31));
+        let sign = self.binary(Op::Xor, a_sign, b_sign);
+        (
+            self.negate_if(quotient, sign),
+            self.negate_if(remainder, a_sign),
+        )
+    }
+
+    /// `sign` is zero or all ones.
+    fn negate_if(&mut self, value: Value, sign: Value) -> Value {
+        let flipped = self.binary(Op::Xor, value, sign);
+        self.binary(Op::ISub, flipped, sign)
+    }
+
+    pub fn negate(&mut self, value: Value) -> Value {
+        self.binary(Op::ISub, Value::ZERO, value)
+    }
+
+    pub fn absolute(&mut self, value: Value) -> Value {
+        if self.is_natural(value) {
+            return value;
+        }
+        let negated = self.negate(value);
+        self.binary(Op::IMax, value, negated)
+    }
+
+    pub fn clamp_signed(&mut self, value: Value, low: i32, high: i32) -> Value {
+        let raised = self.binary_with(Op::IMax, value, low as u32);
+        self.binary_with(Op::IMin, raised, high as u32)
+    }
+
+    /// `LeadingZeros` or `TrailingZeros`, with 32 for zero.
+    pub fn count_zeros(&mut self, op: Op, value: Value) -> Value {
+        let zeros = self.unary(op, value);
+        self.binary_with(Op::UMin, zeros, 32)
+    }
+
+    /// The index of the highest bit that differs from the sign, or all ones.
+    pub fn first_leading_bit(&mut self, mut value: Value, signed: bool) -> Value {
+        if signed {
+            let sign = self.binary_with(Op::IShr, value, 31);
+            value = self.binary(Op::Xor, value, sign);
+        }
+        let zeros = self.count_zeros(Op::LeadingZeros, value);
+        self.binary(Op::ISub, Value::small(31), zeros)
+    }
+
+    /// Cuts a bit field to the word. Gives its offset, and the bits of a word that it does not take.
+    fn bit_field(&mut self, offset: Value, count: Value) -> (Value, Value) {
+        let offset = self.binary_with(Op::UMin, offset, 32);
+        let room = self.binary(Op::ISub, Value::small(32), offset);
+        let count = self.binary(Op::UMin, count, room);
+        (offset, self.binary(Op::ISub, Value::small(32), count))
+    }
+
+    /// `value`, unless `spare` is 32, which a shift takes for zero.
+    fn unless_empty(&mut self, spare: Value, value: Value) -> Value {
+        let is_empty = self.binary_with(Op::IEq, spare, 32);
+        self.select(is_empty, Value::ZERO, value)
+    }
+
+    fn low_mask(&mut self, spare: Value) -> Value {
+        let ones = self.constant(u32::MAX);
+        let mask = self.binary(Op::UShr, ones, spare);
+        self.unless_empty(spare, mask)
+    }
+
+    pub fn extract_bits(
+        &mut self,
+        value: Value,
+        offset: Value,
+        count: Value,
+        signed: bool,
+    ) -> Value {
+        let (offset, spare) = self.bit_field(offset, count);
+        if signed {
+            let above = self.binary(Op::ISub, spare, offset);
+            let at_top = self.binary(Op::Shl, value, above);
+            let field = self.binary(Op::IShr, at_top, spare);
+            return self.unless_empty(spare, field);
+        }
+        let at_bottom = self.binary(Op::UShr, value, offset);
+        let mask = self.low_mask(spare);
+        self.binary(Op::And, at_bottom, mask)
+    }
+
+    pub fn insert_bits(&mut self, base: Value, field: Value, offset: Value, count: Value) -> Value {
+        let (offset, spare) = self.bit_field(offset, count);
+        let low_mask = self.low_mask(spare);
+        let mask = self.binary(Op::Shl, low_mask, offset);
+        let others = self.unary(Op::Not, mask);
+        let kept = self.binary(Op::And, base, others);
+        let field = self.binary(Op::And, field, low_mask);
+        let placed = self.binary(Op::Shl, field, offset);
+        self.binary(Op::Or, kept, placed)
+    }
+}

@@ -1,0 +1,169 @@
+//! Loads and stores, with value numbering through memory.
+//!
+//! Each alias class has a version, kept in a slot like any variable. A store, atomic or barrier
+//! advances it, and so does a merge of different versions. Loads of one address at one version are
+//! one value, and a store leaves its data in the table as that value.
+
+use super::{Builder, FORBIDDING_COST, Slot};
+use crate::ir::{
+    Address, Barrier, Inst, Known, LOAD_WORDS, MemoryId, Op, STORE_WORDS, Type, Value,
+};
+
+/// Memory whose parts may overlap, named by the slot that holds its version. `None` never changes.
+pub type AliasClass = Option<Slot>;
+
+#[derive(Default)]
+pub(super) struct MemoryState {
+    versions_made: u32,
+    /// The latest store, while it can still move down to join another.
+    pub last_store: Option<Value>,
+}
+
+impl Builder {
+    /// All writable buffers, since they may overlap.
+    pub const STORAGE_CLASS: Slot = Slot(0);
+    /// Advances at each barrier, for all workgroup variables at once.
+    pub const WORKGROUP_CLASS: Slot = Slot(1);
+
+    pub(super) fn reset_memory(&mut self) {
+        self.memory = MemoryState::default();
+        let classes = [self.new_alias_class(), self.new_alias_class()];
+        debug_assert_eq!(classes, [Self::STORAGE_CLASS, Self::WORKGROUP_CLASS]);
+    }
+
+    pub fn new_alias_class(&mut self) -> Slot {
+        let version = self.new_version();
+        self.slots.push(version, true)
+    }
+
+    fn new_version(&mut self) -> Value {
+        self.memory.versions_made += 1;
+        Value::small(self.memory.versions_made)
+    }
+
+    pub(super) fn advance_version(&mut self, class: Slot) {
+        let version = self.new_version();
+        self.set(class, version);
+    }
+
+    fn version(&self, memory: MemoryId, class: AliasClass) -> Value {
+        let own = class.map_or(Value::ZERO, |class| self.get(class));
+        match memory {
+            // Versions only grow, so the larger changes whenever either does.
+            MemoryId::WORKGROUP => own.max(self.get(Self::WORKGROUP_CLASS)),
+            _ => own,
+        }
+    }
+
+    /// The word at `at`, as part of an access that began at `first_offset`.
+    ///
+    /// Neighbouring words share a `Load`, so value numbering merges loads as a side effect.
+    pub fn load(&mut self, at: Address, class: AliasClass, first_offset: u32) -> Value {
+        let version = self.version(at.memory, class);
+        if class.is_some()
+            && let Some(stored) = self.table.get(&Inst::read(Op::Store, at, version))
+        {
+            return stored;
+        }
+        let origin = if self.budget.merges_accesses {
+            0
+        } else {
+            first_offset
+        };
+        let within = (at.offset - origin) % (4 * LOAD_WORDS);
+        let offset = at.offset - within;
+        let inst = Inst::read(Op::Load, Address { offset, ..at }, version);
+        let load = self.table.get(&inst).unwrap_or_else(|| {
+            let is_cheap = class.is_none() && at.base.is_constant();
+            self.cost += if is_cheap { 1 } else { FORBIDDING_COST };
+            if class.is_some() {
+                self.memory.last_store = None;
+            }
+            self.append(inst, Known::NOTHING)
+        });
+        self.intern(Inst::extract(load, within as u16 / 4), Known::NOTHING)
+    }
+
+    /// Stores each word at its offset from `at`.
+    pub fn store(&mut self, at: Address, class: Slot, words: &[(u32, Value)]) {
+        let key = |offset: u32, version: Value| Inst::read(Op::Store, at.plus(offset), version);
+        let before = self.version(at.memory, Some(class));
+        let is_there =
+            |&(offset, word): &(u32, Value)| self.table.get(&key(offset, before)) == Some(word);
+        if words.iter().all(is_there) {
+            return;
+        }
+        if !self.budget.merges_accesses {
+            self.memory.last_store = None;
+        }
+        self.advance_version(class);
+        let after = self.get(class);
+        for run in words.chunk_by(|a, b| a.0 + 4 == b.0) {
+            for part in run.chunks(STORE_WORDS) {
+                self.store_run(at.plus(part[0].0), part);
+            }
+        }
+        for &(offset, word) in words {
+            self.table.insert(key(offset, after), word);
+        }
+    }
+
+    fn store_run(&mut self, mut at: Address, run: &[(u32, Value)]) {
+        let mut data = [Value::ZERO; STORE_WORDS];
+        let mut count = 0;
+        if let Some(last) = self.memory.last_store {
+            let store = self.func.def(last);
+            let stored = store.arg(1);
+            let words = self.func.words(&stored);
+            let adjoins = store.address().plus(4 * words.len() as u32) == at;
+            if adjoins && words.len() + run.len() <= STORE_WORDS {
+                (at, count) = (store.address(), words.len());
+                data[..count].copy_from_slice(words);
+                self.func.insts[last.index()] = Inst::NOP;
+            }
+        }
+        for &(_, word) in run {
+            data[count] = word;
+            count += 1;
+        }
+        let data = self.tuple(&data[..count]);
+        self.memory.last_store = Some(self.push_effect(Inst::write(Op::Store, at, data)));
+    }
+
+    pub fn tuple(&mut self, words: &[Value]) -> Value {
+        match *words {
+            [word] => word,
+            _ => self
+                .func
+                .push_list(Op::Tuple, Type::Words, words, Known::NOTHING),
+        }
+    }
+
+    /// A load that sees other workgroups' writes, and is never merged with another.
+    pub fn atomic_load(&mut self, at: Address) -> Value {
+        self.push_effect(Inst::read(Op::AtomicLoad, at, Value::ZERO))
+    }
+
+    /// An atomic operation, or a `Store` that is never merged or removed.
+    pub fn atomic(&mut self, op: Op, at: Address, class: Slot, data: Value) -> Value {
+        self.advance_version(class);
+        self.push_effect(Inst::write(op, at, data))
+    }
+
+    /// `orders` holds bits of [`Barrier`].
+    pub fn barrier(&mut self, orders: u16) {
+        if orders & Barrier::WORKGROUP_MEMORY != 0 {
+            self.advance_version(Self::WORKGROUP_CLASS);
+        }
+        if orders & Barrier::STORAGE != 0 {
+            self.advance_version(Self::STORAGE_CLASS);
+        }
+        self.push_effect(Inst::marker(Op::Barrier, orders));
+    }
+
+    fn push_effect(&mut self, inst: Inst) -> Value {
+        self.cost += FORBIDDING_COST;
+        self.memory.last_store = None;
+        self.func.push(inst, Known::NOTHING)
+    }
+}

@@ -1,0 +1,158 @@
+//! Builds the IR in one pass, optimising as it goes. It knows nothing of naga.
+//!
+//! Every instruction is put in canonical form, folded, simplified, given its known bits and looked
+//! up among the values in scope before it is appended. Variables become SSA values on the way, and
+//! small branches become selects. No later pass repeats any of this.
+
+mod evaluate;
+mod float;
+mod flow;
+mod integer;
+mod memory;
+mod simplify;
+mod slots;
+mod table;
+
+pub use evaluate::evaluate;
+pub use flow::Depth;
+pub use memory::AliasClass;
+pub use slots::Slot;
+
+use crate::ir::{Function, Inst, Known, Op, Type, Value};
+use crate::options::Budget;
+
+#[derive(Default)]
+pub struct Builder {
+    pub func: Function,
+    budget: Budget,
+    table: table::ValueTable,
+    slots: slots::Slots,
+    flow: flow::Flow,
+    memory: memory::MemoryState,
+    /// A running total of what the code so far would cost to run speculatively.
+    cost: u64,
+}
+
+/// The cost of an instruction that must not run speculatively.
+const FORBIDDING_COST: u64 = 1 << 24;
+
+impl Builder {
+    /// Starts a new function.
+    pub fn reset(&mut self, budget: Budget) {
+        self.func.clear();
+        self.budget = budget;
+        self.table.clear();
+        self.slots.clear();
+        self.flow.clear();
+        self.cost = 0;
+        self.reset_memory();
+    }
+
+    pub fn constant(&mut self, bits: u32) -> Value {
+        self.func.constant(bits)
+    }
+
+    pub fn float(&mut self, number: f32) -> Value {
+        self.constant(number.to_bits())
+    }
+
+    fn typed_constant(&mut self, ty: Type, bits: u32) -> Value {
+        match ty {
+            Type::Bool => Value::boolean(bits != 0),
+            _ => self.constant(bits),
+        }
+    }
+
+    pub fn input(&mut self, op: Op, aux: u16, known: Known) -> Value {
+        if known.max == 0 {
+            return Value::ZERO;
+        }
+        self.intern(Inst::input(op, aux), known)
+    }
+
+    pub fn unary(&mut self, op: Op, a: Value) -> Value {
+        let ty = self.func.ty(a);
+        if let Some(result) = self.func.bits(a).and_then(|a| evaluate(op, [a, 0, 0])) {
+            return self.typed_constant(ty, result);
+        }
+        self.simplify_unary(op, a)
+            .unwrap_or_else(|| self.compute(op, ty, [a, Value::ZERO, Value::ZERO]))
+    }
+
+    pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        let (a, b) = if b < a && op.commutes() {
+            (b, a)
+        } else {
+            (a, b)
+        };
+        let ty = if op.is_comparison() {
+            Type::Bool
+        } else {
+            self.func.ty(a)
+        };
+        if let (Some(a), Some(b)) = (self.func.bits(a), self.func.bits(b))
+            && let Some(result) = evaluate(op, [a, b, 0])
+        {
+            return self.typed_constant(ty, result);
+        }
+        self.simplify_binary(op, a, b)
+            .unwrap_or_else(|| self.compute(op, ty, [a, b, Value::ZERO]))
+    }
+
+    /// [`Self::binary`] with a constant word on the right.
+    pub fn binary_with(&mut self, op: Op, a: Value, bits: u32) -> Value {
+        let b = self.constant(bits);
+        self.binary(op, a, b)
+    }
+
+    /// `a * b + c`, rounded once.
+    pub fn mul_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        let (a, b) = (a.min(b), a.max(b));
+        if let [Some(a), Some(b), Some(c)] = [a, b, c].map(|value| self.func.bits(value))
+            && let Some(result) = evaluate(Op::FMulAdd, [a, b, c])
+        {
+            return self.constant(result);
+        }
+        self.simplify_mul_add(a, b, c)
+            .unwrap_or_else(|| self.compute(Op::FMulAdd, Type::Word, [a, b, c]))
+    }
+
+    pub fn select(&mut self, test: Value, yes: Value, no: Value) -> Value {
+        self.simplify_select(test, yes, no)
+            .unwrap_or_else(|| self.compute(Op::Select, Type::Word, [test, yes, no]))
+    }
+
+    /// One for `true`, zero for `false`.
+    pub fn word_of_bool(&mut self, truth: Value) -> Value {
+        self.select(truth, Value::ONE, Value::ZERO)
+    }
+
+    fn compute(&mut self, op: Op, ty: Type, args: [Value; 3]) -> Value {
+        let inst = Inst::pure(op, ty, args);
+        if let Some(earlier) = self.table.get(&inst) {
+            return earlier;
+        }
+        let known = match ty {
+            Type::Word => evaluate::bounds(&self.func, &inst),
+            _ => Known::NOTHING,
+        };
+        if known.max == 0 {
+            return Value::ZERO;
+        }
+        self.cost += u64::from(!matches!(op, Op::FNeg | Op::FAbs));
+        self.append(inst, known)
+    }
+
+    fn intern(&mut self, inst: Inst, known: Known) -> Value {
+        self.table
+            .get(&inst)
+            .unwrap_or_else(|| self.append(inst, known))
+    }
+
+    #[inline]
+    fn append(&mut self, inst: Inst, known: Known) -> Value {
+        let value = self.func.push(inst, known);
+        self.table.insert(inst, value);
+        value
+    }
+}

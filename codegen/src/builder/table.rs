@@ -1,0 +1,79 @@
+//! The scoped hash table of value numbering.
+//!
+//! Entries are chained in the order of insertion, so leaving a scope just pops them.
+
+use crate::ir::{Inst, Value};
+
+const NONE: u32 = u32::MAX;
+const FIRST_BITS: u32 = 8;
+
+struct Entry {
+    key: Inst,
+    value: Value,
+    next: u32,
+}
+
+#[derive(Default)]
+pub struct ValueTable {
+    heads: Vec<u32>,
+    entries: Vec<Entry>,
+    shift: u32,
+}
+
+impl ValueTable {
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.rebuild(FIRST_BITS);
+    }
+
+    #[inline]
+    fn bucket(&self, key: &Inst) -> usize {
+        (key.fingerprint() >> self.shift) as usize
+    }
+
+    #[inline]
+    pub fn get(&self, key: &Inst) -> Option<Value> {
+        let mut next = self.heads[self.bucket(key)];
+        while let Some(entry) = self.entries.get(next as usize) {
+            if entry.key == *key {
+                return Some(entry.value);
+            }
+            next = entry.next;
+        }
+        None
+    }
+
+    #[inline]
+    pub fn insert(&mut self, key: Inst, value: Value) {
+        if 2 * self.entries.len() >= self.heads.len() {
+            self.rebuild(self.heads.len().ilog2() + 2);
+        }
+        let bucket = self.bucket(&key);
+        let next = std::mem::replace(&mut self.heads[bucket], self.entries.len() as u32);
+        self.entries.push(Entry { key, value, next });
+    }
+
+    pub fn mark(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Forgets all that was inserted since `mark`.
+    pub fn rewind(&mut self, mark: usize) {
+        for index in (mark..self.entries.len()).rev() {
+            let bucket = self.bucket(&self.entries[index].key);
+            self.heads[bucket] = self.entries[index].next;
+        }
+        self.entries.truncate(mark);
+    }
+
+    #[cold]
+    fn rebuild(&mut self, bits: u32) {
+        self.shift = 64 - bits;
+        self.heads.clear();
+        self.heads.resize(1 << bits, NONE);
+        for index in 0..self.entries.len() {
+            let bucket = self.bucket(&self.entries[index].key);
+            self.entries[index].next = std::mem::replace(&mut self.heads[bucket], index as u32);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Compiles each file of `filetests/`, and compares the result with the `.txt` file beside it.
+//!
+//! A `.wgsl` file gives its IR and its assembly, and a `.ir` file its allocated machine IR.
+//! `UPDATE_EXPECT=1 cargo test -p hotshade-codegen filetests` rewrites the expectations.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use expect_test::expect_file;
+use hotshade_isa::Target;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use crate::{Compiler, Options, Shader};
+
+fn files(extension: &str) -> Vec<(PathBuf, String)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("filetests");
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let chosen = paths.filter(|path| path.extension().is_some_and(|found| found == extension));
+    let files: Vec<_> = chosen
+        .map(|path| {
+            (
+                path.with_extension("txt"),
+                fs::read_to_string(path).unwrap(),
+            )
+        })
+        .collect();
+    assert!(!files.is_empty());
+    files
+}
+
+#[test]
+fn shaders() {
+    let (mut compiler, options) = (Compiler::default(), Options::new(Target::Gfx1100));
+    for (expected, source) in files("wgsl") {
+        let module = naga::front::wgsl::parse_str(&source).unwrap();
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&module)
+            .unwrap();
+        let shader = Shader {
+            module: &module,
+            info: &info,
+            entry_point: 0,
+        };
+        let ir = compiler.ir_text(shader, &options).unwrap();
+        let code = compiler.compile(shader, &options).unwrap().code_object;
+        let assembly = hotshade_isa::disassemble(&code).unwrap();
+        expect_file![expected].assert_eq(&format!("{ir}\n{assembly}"));
+        assert_eq!(
+            compiler.compile_text(&ir, &options).unwrap().0,
+            ir,
+            "the IR reads back"
+        );
+    }
+}
+
+#[test]
+fn ir() {
+    let options = Options::new(Target::Gfx1100);
+    for (expected, text) in files("ir") {
+        let (_, machine) = Compiler::default().compile_text(&text, &options).unwrap();
+        expect_file![expected].assert_eq(&machine);
+    }
+}
+
+#[test]
+fn bad_ir_is_refused() {
+    let cases = [
+        ("v1 = iadd v2 1", "`v2` is not defined"),
+        (
+            "v1 = block\nv2 = local_id 0\nexit v1 true\nend\nstore scratch 0 0 v2",
+            "not in scope",
+        ),
+        ("v1 = block\nend", "out of step"),
+        (
+            "v1 = block\nexit v1 true\nend\nv2 = phi 1 2",
+            "a value for each exit",
+        ),
+        (
+            "v1 = if 7\nexit v1 true\nelse\nexit v1 true\nend",
+            "wrong type",
+        ),
+    ];
+    for (text, fault) in cases {
+        let error = Compiler::default()
+            .compile_text(text, &Options::new(Target::Gfx1100))
+            .unwrap_err();
+        assert!(error.to_string().contains(fault), "{text}: {error}");
+    }
+}

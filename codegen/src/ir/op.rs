@@ -1,0 +1,253 @@
+//! The operations of the IR, one row each.
+
+/// Which fields of an [`Inst`](super::Inst) an operation uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A pure function of this many values.
+    Pure(u8),
+    /// A value that the launch provides.
+    Input,
+    /// Memory `aux` at an address and an offset.
+    Read,
+    /// The same, with data.
+    Write,
+    /// A list of values.
+    List,
+    /// Opens a construct, or leaves one, under a condition.
+    Conditional,
+    /// Takes no values.
+    Marker,
+}
+
+macro_rules! operations {
+    ($($(#[$doc:meta])* $name:ident $text:literal $form:expr $(, $commutes:ident)?;)*) => {
+        /// What an instruction does. Integers wrap, and floats follow `docs/semantics.md`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Op { $($(#[$doc])* $name,)* }
+
+        impl Op {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$name => $text,)* }
+            }
+
+            pub const fn form(self) -> Form {
+                use Form::*;
+                match self { $(Self::$name => $form,)* }
+            }
+
+            /// Whether the first two operands may change places.
+            pub const fn commutes(self) -> bool {
+                const COMMUTES: bool = true;
+                match self { $(Self::$name => false $(|| $commutes)?,)* }
+            }
+        }
+    };
+}
+
+operations! {
+    IAdd "iadd" Pure(2), COMMUTES;
+    ISub "isub" Pure(2);
+    IMul "imul" Pure(2), COMMUTES;
+    UMulHigh "umul_high" Pure(2), COMMUTES;
+    UMin "umin" Pure(2), COMMUTES;
+    UMax "umax" Pure(2), COMMUTES;
+    IMin "imin" Pure(2), COMMUTES;
+    IMax "imax" Pure(2), COMMUTES;
+    /// Like the next three, on words or on booleans.
+    And "and" Pure(2), COMMUTES;
+    Or "or" Pure(2), COMMUTES;
+    Xor "xor" Pure(2), COMMUTES;
+    Not "not" Pure(1);
+    /// Shifts use the low five bits of the count.
+    Shl "shl" Pure(2);
+    UShr "ushr" Pure(2);
+    IShr "ishr" Pure(2);
+    CountOnes "count_ones" Pure(1);
+    ReverseBits "reverse_bits" Pure(1);
+    /// All ones for zero.
+    LeadingZeros "leading_zeros" Pure(1);
+    /// All ones for zero.
+    TrailingZeros "trailing_zeros" Pure(1);
+
+    FAdd "fadd" Pure(2), COMMUTES;
+    FMul "fmul" Pure(2), COMMUTES;
+    FMulAdd "fmul_add" Pure(3), COMMUTES;
+    FMin "fmin" Pure(2), COMMUTES;
+    FMax "fmax" Pure(2), COMMUTES;
+    FNeg "fneg" Pure(1);
+    FAbs "fabs" Pure(1);
+    FSaturate "fsaturate" Pure(1);
+    FFloor "ffloor" Pure(1);
+    FCeil "fceil" Pure(1);
+    FTrunc "ftrunc" Pure(1);
+    /// To the nearest integer, ties to even.
+    FRound "fround" Pure(1);
+    /// Always below one.
+    FFract "ffract" Pure(1);
+    FRcp "frcp" Pure(1);
+    FRsqrt "frsqrt" Pure(1);
+    FSqrt "fsqrt" Pure(1);
+    FExp2 "fexp2" Pure(1);
+    FLog2 "flog2" Pure(1);
+    /// The angle is in whole turns.
+    FSin "fsin" Pure(1);
+    /// The angle is in whole turns.
+    FCos "fcos" Pure(1);
+    FLdexp "fldexp" Pure(2);
+    FMantissa "fmantissa" Pure(1);
+    FExponent "fexponent" Pure(1);
+    UToF "u_to_f" Pure(1);
+    IToF "i_to_f" Pure(1);
+    /// Saturates, and gives zero for NaN.
+    FToU "f_to_u" Pure(1);
+    /// Saturates, and gives zero for NaN.
+    FToI "f_to_i" Pure(1);
+    /// The high half of the result is zero.
+    FToHalf "f_to_half" Pure(1);
+    /// Ignores the high half.
+    HalfToF "half_to_f" Pure(1);
+
+    IEq "ieq" Pure(2), COMMUTES;
+    INe "ine" Pure(2), COMMUTES;
+    ULt "ult" Pure(2);
+    ULe "ule" Pure(2);
+    ILt "ilt" Pure(2);
+    ILe "ile" Pure(2);
+    FEq "feq" Pure(2), COMMUTES;
+    FLt "flt" Pure(2);
+    FLe "fle" Pure(2);
+    /// Like the next two, true if either side is NaN.
+    FNe "fne" Pure(2), COMMUTES;
+    FNotLt "fnot_lt" Pure(2);
+    FNotLe "fnot_le" Pure(2);
+    /// The condition, the value if true, the value if false.
+    Select "select" Pure(3);
+
+    /// Along the axis `aux`.
+    LocalId "local_id" Input;
+    /// Along the axis `aux`.
+    WorkgroupId "workgroup_id" Input;
+    /// The length in bytes of memory `aux`.
+    BufferBytes "buffer_bytes" Input;
+
+    /// Up to [`LOAD_WORDS`](super::LOAD_WORDS) words. Only those that an `Extract` takes are read.
+    Load "load" Read;
+    /// Word `aux` of a `Load`.
+    Extract "extract" Pure(1);
+    /// The data of a `Store` or an `AtomicCompareSwap`.
+    Tuple "tuple" List;
+    /// One word, or a `Tuple` of up to four.
+    Store "store" Write;
+    AtomicLoad "atomic_load" Read;
+    AtomicAdd "atomic_add" Write;
+    AtomicSub "atomic_sub" Write;
+    AtomicAnd "atomic_and" Write;
+    AtomicOr "atomic_or" Write;
+    AtomicXor "atomic_xor" Write;
+    AtomicUMin "atomic_umin" Write;
+    AtomicUMax "atomic_umax" Write;
+    AtomicIMin "atomic_imin" Write;
+    AtomicIMax "atomic_imax" Write;
+    AtomicSwap "atomic_swap" Write;
+    /// The data is the new value, then the expected one.
+    AtomicCompareSwap "atomic_compare_swap" Write;
+    /// `aux` holds the bits of a [`Barrier`](super::Barrier).
+    Barrier "barrier" Marker;
+
+    /// Runs once.
+    Block "block" Marker;
+    /// Runs again at its `Repeat`. Its `Parameter`s follow it.
+    Loop "loop" Marker;
+    /// Has two arms, with an `Else` between them.
+    If "if" Conditional;
+    Else "else" Marker;
+    /// Closes a construct. Its `Phi`s follow it.
+    End "end" Marker;
+    /// Goes to the `End` of an enclosing construct. There is no other way to get there.
+    Exit "exit" Conditional;
+    /// The last instruction of a loop that runs more than once.
+    Repeat "repeat" Marker;
+    /// A value for each `Exit` to the construct, in their order.
+    Phi "phi" List;
+    /// The value on entering the loop, and the value at its `Repeat`.
+    Parameter "parameter" Pure(2);
+    /// Stands for its operand. A `Parameter` that never changes becomes this.
+    Alias "alias" Pure(1);
+    /// Holds the place of a deleted instruction.
+    Nop "nop" Marker;
+}
+
+impl Op {
+    /// How many of the instruction's arguments, counted from the first, are values.
+    #[inline]
+    pub fn arity(self) -> usize {
+        const ARITIES: [u8; 256] = {
+            let mut table = [0; 256];
+            let mut index = 0;
+            while index < Op::ALL.len() {
+                table[index] = match Op::ALL[index].form() {
+                    Form::Pure(count) => count,
+                    Form::Read | Form::Conditional => 1,
+                    Form::Write => 2,
+                    Form::Input | Form::List | Form::Marker => 0,
+                };
+                index += 1;
+            }
+            table
+        };
+        ARITIES[self as usize].into()
+    }
+
+    fn is_within(self, first: Self, last: Self) -> bool {
+        (first as u8..=last as u8).contains(&(self as u8))
+    }
+
+    /// Whether it is a pure function of words and booleans.
+    pub fn is_arithmetic(self) -> bool {
+        self.is_within(Self::IAdd, Self::Select)
+    }
+
+    pub fn is_comparison(self) -> bool {
+        self.is_within(Self::IEq, Self::FNotLe)
+    }
+
+    /// Whether it computes with floats, which rules out integer-only units.
+    pub fn is_float(self) -> bool {
+        self.is_within(Self::FAdd, Self::HalfToF) || self.is_within(Self::FEq, Self::FNotLe)
+    }
+
+    /// Whether it must run even if nothing uses its result.
+    pub fn has_effect(self) -> bool {
+        self == Self::Store || self.is_within(Self::AtomicAdd, Self::Barrier)
+    }
+
+    pub fn is_atomic(self) -> bool {
+        self.is_within(Self::AtomicLoad, Self::AtomicCompareSwap)
+    }
+
+    pub fn opens_construct(self) -> bool {
+        self.is_within(Self::Block, Self::If)
+    }
+
+    /// The comparison with the opposite result, and whether its operands change places.
+    pub fn negated(self) -> Option<(Self, bool)> {
+        Some(match self {
+            Self::IEq => (Self::INe, false),
+            Self::INe => (Self::IEq, false),
+            Self::ULt => (Self::ULe, true),
+            Self::ULe => (Self::ULt, true),
+            Self::ILt => (Self::ILe, true),
+            Self::ILe => (Self::ILt, true),
+            Self::FEq => (Self::FNe, false),
+            Self::FNe => (Self::FEq, false),
+            Self::FLt => (Self::FNotLt, false),
+            Self::FNotLt => (Self::FLt, false),
+            Self::FLe => (Self::FNotLe, false),
+            Self::FNotLe => (Self::FLe, false),
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,257 @@
+//! Encodes the lines, adding waits as it goes.
+//!
+//! What is outstanding flows along forward branches and merges at their labels. A backward branch
+//! waits for everything, so one walk is enough. If a branch turns out not to reach, the walk is
+//! done again with the long form for each branch that might not.
+
+use std::ops::Range;
+
+use hotshade_isa::rdna::{Decoded, Inst, Opcode, Operand, decode, encode};
+
+use super::hazards::{Hazards, Recent};
+use super::lower::{Line, SCALAR_TEMPORARY, opposite};
+use super::waits::{Pending, Waits};
+
+const NONE: u32 = u32::MAX;
+
+/// The words of a long branch: a skip, `s_getpc`, two additions and `s_setpc`.
+const LONG_BRANCH_WORDS: usize = 6;
+
+/// What is outstanding at a forward branch.
+struct Arrival {
+    pending: Range<usize>,
+    recent: Range<usize>,
+    previous: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Label {
+    word: u32,
+    last_arrival: u32,
+}
+
+struct Branch {
+    /// The word that holds the distance.
+    word: usize,
+    label: u32,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    pub code: Vec<u32>,
+    instructions: u32,
+    waits: Waits,
+    hazards: Hazards,
+    labels: Vec<Label>,
+    branches: Vec<Branch>,
+    /// By branch; empty unless some branch is long.
+    is_long: Vec<bool>,
+    arrivals: Vec<Arrival>,
+    saved_pending: Vec<Pending>,
+    saved_recent: Vec<Recent>,
+}
+
+impl Assembler {
+    /// Returns the number of instructions. The constant data is `data_offset` bytes from the code.
+    pub fn assemble(&mut self, lines: &[Line], labels: u32, data_offset: i32) -> u32 {
+        self.is_long.clear();
+        self.walk(lines, labels, data_offset);
+        if self
+            .branches
+            .iter()
+            .any(|branch| i16::try_from(self.distance(branch)).is_err())
+        {
+            self.is_long = self
+                .branches
+                .iter()
+                .map(|branch| self.may_not_reach(branch))
+                .collect();
+            self.walk(lines, labels, data_offset);
+        }
+        for (index, branch) in self.branches.iter().enumerate() {
+            let distance = self.distance(branch);
+            if self.is_long.get(index) == Some(&true) {
+                // `s_getpc` gives the address of the addition whose literal this is.
+                self.code[branch.word] = (4 * (distance + 2)) as u32;
+            } else {
+                self.code[branch.word] |= u32::from(distance as u16);
+            }
+        }
+        self.instructions
+    }
+
+    /// In words, from the end of the branch's own.
+    fn distance(&self, branch: &Branch) -> i32 {
+        self.labels[branch.label as usize].word as i32 - (branch.word as i32 + 1)
+    }
+
+    /// Assumes that every branch on the way becomes long.
+    fn may_not_reach(&self, branch: &Branch) -> bool {
+        let rank = |word: usize| self.branches.partition_point(|other| other.word < word);
+        let between =
+            rank(branch.word).abs_diff(rank(self.labels[branch.label as usize].word as usize));
+        self.distance(branch).unsigned_abs() as usize + LONG_BRANCH_WORDS * (between + 1)
+            > i16::MAX as usize
+    }
+
+    fn walk(&mut self, lines: &[Line], labels: u32, data_offset: i32) {
+        self.code.clear();
+        self.instructions = 0;
+        self.labels.clear();
+        self.labels.resize(
+            labels as usize,
+            Label {
+                word: NONE,
+                last_arrival: NONE,
+            },
+        );
+        self.branches.clear();
+        self.arrivals.clear();
+        self.saved_pending.clear();
+        self.saved_recent.clear();
+        self.forget();
+        for line in lines {
+            match *line {
+                Line::Inst(ref inst) => {
+                    self.instruction(inst);
+                    if inst.opcode == Opcode::SGetpcB64 {
+                        self.add_to_address(inst.dst, data_offset - 4 * self.code.len() as i32);
+                    }
+                }
+                Line::Label(label) => self.label(label),
+                Line::Branch { opcode, label } => self.branch(opcode, label),
+                Line::Deleted => {}
+            }
+        }
+    }
+
+    fn forget(&mut self) {
+        self.waits.pending.clear();
+        self.hazards.recent.clear();
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: &Inst) {
+        if let Some(wait) = self.waits.before(inst) {
+            self.push(&wait);
+        }
+        if let Some(wait) = self.hazards.before(inst) {
+            self.push(&wait);
+        }
+        self.push(inst);
+    }
+
+    #[inline]
+    fn push(&mut self, inst: &Inst) {
+        debug_assert_eq!(inst.validate(), Ok(()), "{inst}");
+        encode(inst, &mut self.code);
+        self.instructions += 1;
+        self.waits.after(inst);
+        self.hazards.after(inst);
+    }
+
+    /// Returns the word that holds `bytes`.
+    fn add_to_address(&mut self, pair: Operand, bytes: i32) -> usize {
+        self.push(
+            &Inst::new(Opcode::SAddU32, pair, &[pair, Operand::LITERAL]).with_literal(bytes as u32),
+        );
+        let literal = self.code.len() - 1;
+        let sign = Operand::inline_constant((bytes >> 31) as u32).unwrap_or(Operand::ZERO);
+        self.push(&Inst::new(
+            Opcode::SAddcU32,
+            pair.plus(1),
+            &[pair.plus(1), sign],
+        ));
+        literal
+    }
+
+    fn label(&mut self, label: u32) {
+        let label = &mut self.labels[label as usize];
+        label.word = self.code.len() as u32;
+        let mut next = label.last_arrival;
+        while let Some(arrival) = self.arrivals.get(next as usize) {
+            self.waits
+                .merge(&self.saved_pending[arrival.pending.clone()]);
+            self.hazards
+                .merge(&self.saved_recent[arrival.recent.clone()]);
+            next = arrival.previous;
+        }
+    }
+
+    fn branch(&mut self, opcode: Opcode, label: u32) {
+        let is_backward = self.labels[label as usize].word != NONE;
+        if is_backward {
+            [self.waits.drain(), self.hazards.drain()]
+                .iter()
+                .flatten()
+                .for_each(|wait| self.push(wait));
+        } else if !(self.waits.pending.is_empty() && self.hazards.recent.is_empty()) {
+            let previous = std::mem::replace(
+                &mut self.labels[label as usize].last_arrival,
+                self.arrivals.len() as u32,
+            );
+            let pending = save(&mut self.saved_pending, &self.waits.pending);
+            let recent = save(&mut self.saved_recent, &self.hazards.recent);
+            self.arrivals.push(Arrival {
+                pending,
+                recent,
+                previous,
+            });
+        }
+        let word = if self.is_long.get(self.branches.len()) == Some(&true) {
+            self.long_branch(opcode, is_backward)
+        } else {
+            self.push(&Inst::control(opcode, 0));
+            self.code.len() - 1
+        };
+        self.branches.push(Branch { word, label });
+        if opcode == Opcode::SBranch {
+            self.forget();
+        }
+    }
+
+    fn long_branch(&mut self, opcode: Opcode, is_backward: bool) -> usize {
+        if let Some(skip) = opposite(opcode) {
+            self.push(&Inst::control(skip, LONG_BRANCH_WORDS as i32 - 1));
+        }
+        self.push(&Inst::new(Opcode::SGetpcB64, SCALAR_TEMPORARY, &[]));
+        // The final distance has this sign, and is too large to be an inline constant.
+        let word = self.add_to_address(
+            SCALAR_TEMPORARY,
+            if is_backward { i32::MIN } else { i32::MAX },
+        );
+        self.push(&Inst::new(
+            Opcode::SSetpcB64,
+            Operand::NONE,
+            &[SCALAR_TEMPORARY],
+        ));
+        word
+    }
+
+    pub fn has_long_branch(&self) -> bool {
+        !self.is_long.is_empty()
+    }
+
+    /// Checks that the code is legal, and has only the opcodes that the back end declares.
+    pub fn check(&self) -> Result<(), String> {
+        let declared = super::opcodes();
+        let mut rest = &self.code[..];
+        while !rest.is_empty() {
+            let Ok(Decoded { inst, .. }) = decode(rest) else {
+                return Err(format!("{:#010x} is not an instruction", rest[0]));
+            };
+            inst.validate()
+                .map_err(|fault| format!("`{inst}`: {fault}"))?;
+            if declared.binary_search(&inst.opcode).is_err() {
+                return Err(format!("`{inst}` is not in the list of opcodes"));
+            }
+            rest = &rest[inst.words()..];
+        }
+        Ok(())
+    }
+}
+
+fn save<T: Copy>(saved: &mut Vec<T>, items: &[T]) -> Range<usize> {
+    saved.extend_from_slice(items);
+    saved.len() - items.len()..saved.len()
+}

@@ -1,0 +1,79 @@
+//! The one hazard that gfx1100 has in wave32 compute code.
+//!
+//! A vector instruction must not read a transcendental's result until more than five vector
+//! instructions, or two transcendentals, have come between. A vector memory or workgroup access
+//! ends the danger too. The source is `fixVALUTransUseHazard` in LLVM's hazard recogniser.
+
+use hotshade_isa::rdna::{Class, Depctr, Inst, Opcode, Operand};
+
+const MAX_VECTOR_DISTANCE: u8 = 5;
+const MAX_TRANSCENDENTAL_DISTANCE: u8 = 1;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Recent {
+    register: Operand,
+    vectors_since: u8,
+    transcendentals_since: u8,
+}
+
+/// The transcendental results that are not yet safe to read.
+#[derive(Default)]
+pub struct Hazards {
+    pub recent: Vec<Recent>,
+}
+
+impl Hazards {
+    /// The wait that must come before `inst`.
+    #[inline]
+    pub fn before(&self, inst: &Inst) -> Option<Inst> {
+        let is_read = |recent: &Recent| {
+            inst.reads()
+                .any(|registers| registers.first == recent.register)
+        };
+        self.drain()
+            .filter(|_| inst.opcode.info().class.is_valu() && self.recent.iter().any(is_read))
+    }
+
+    /// The wait for everything.
+    #[inline]
+    pub fn drain(&self) -> Option<Inst> {
+        (!self.recent.is_empty())
+            .then(|| Inst::control(Opcode::SWaitcntDepctr, Depctr::VALU_RESULTS.pack()))
+    }
+
+    #[inline]
+    pub fn after(&mut self, inst: &Inst) {
+        let class = inst.opcode.info().class;
+        let is_transcendental = class == Class::Transcendental;
+        match class {
+            _ if self.recent.is_empty() => {}
+            Class::Valu | Class::Transcendental => self.recent.retain_mut(|recent| {
+                recent.vectors_since += 1;
+                recent.transcendentals_since += u8::from(is_transcendental);
+                recent.vectors_since <= MAX_VECTOR_DISTANCE
+                    && recent.transcendentals_since <= MAX_TRANSCENDENTAL_DISTANCE
+            }),
+            Class::VmemLoad | Class::VmemStore | Class::VmemAtomic | Class::Lds => {
+                self.recent.clear()
+            }
+            _ if inst.opcode == Opcode::SWaitcntDepctr => self.recent.clear(),
+            _ => {}
+        }
+        if is_transcendental {
+            self.recent.push(Recent {
+                register: inst.dst,
+                vectors_since: 0,
+                transcendentals_since: 0,
+            });
+        }
+    }
+
+    /// Adds what is recent on another path.
+    pub fn merge(&mut self, other: &[Recent]) {
+        for recent in other {
+            if !self.recent.contains(recent) {
+                self.recent.push(*recent);
+            }
+        }
+    }
+}

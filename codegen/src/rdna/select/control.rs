@@ -1,0 +1,419 @@
+//! Control flow: real branches where lanes agree, and the `exec` mask where they may not.
+//!
+//! In a *divergent* construct, lanes that exit are switched off, and the wave goes on with the rest.
+//! At its end they come back: by restoring the mask saved at the start or, if some lanes may have
+//! left for a construct further out, from a mask in which those that arrive are gathered.
+//!
+//! The wave never runs on with no lanes. Whenever the last may have gone, it skips to the next
+//! place where some can come back. So scalar code always works for some lane, and every loop ends.
+
+use hotshade_isa::rdna::Opcode;
+
+use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO};
+use crate::ir::{Inst, Op, Type, Value};
+use crate::machine::{LabelId, Operand, Role};
+use crate::rdna::Jump;
+
+const BOTH_FILES: u8 = SCALAR.bit() | VECTOR.bit();
+
+#[derive(Clone, Copy)]
+enum Masking {
+    /// The lanes stay together.
+    None,
+    Restore {
+        saved: Operand,
+    },
+    Gather {
+        arrived: Operand,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct ElseArm {
+    label: LabelId,
+    /// Its lanes, if they cannot be worked out from those of the first arm.
+    lanes: Option<Operand>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Construct {
+    marker: Value,
+    masking: Masking,
+    /// Where its exits go.
+    end: LabelId,
+    exits_seen: usize,
+    /// Where the wave goes from inside when it has no lanes left.
+    resume: LabelId,
+    header: Option<LabelId>,
+    else_arm: Option<ElseArm>,
+}
+
+/// The lanes that take an exit: those in which `mask` equals `polarity`.
+#[derive(Clone, Copy)]
+struct Lanes {
+    mask: Operand,
+    polarity: bool,
+}
+
+impl<'a> Selector<'a> {
+    fn new_label(&mut self, files: u8) -> LabelId {
+        self.buffers.reached.push(false);
+        self.program.new_label(files)
+    }
+
+    fn is_reached(&self, label: LabelId) -> bool {
+        self.buffers.reached[label.index()]
+    }
+
+    fn innermost(&self) -> Construct {
+        self.buffers.constructs[self.buffers.constructs.len() - 1]
+    }
+
+    /// Takes its arguments from `passed`.
+    fn edge(&mut self, jump: Jump, target: LabelId, defs: &[Operand], uses: &[Operand]) {
+        self.program.push(Role::Edge, jump as u16, defs, uses);
+        self.program.make_edge(
+            target,
+            &self.buffers.passed,
+            !matches!(jump, Jump::Always | Jump::Logical),
+        );
+        self.buffers.passed.clear();
+        self.buffers.reached[target.index()] = true;
+    }
+
+    fn jump(&mut self, jump: Jump, target: LabelId) {
+        self.edge(jump, target, &[], &[]);
+    }
+
+    fn place(&mut self, label: LabelId) {
+        self.program.place_label(label, &self.buffers.passed);
+        self.buffers.passed.clear();
+        self.region += 1;
+        self.copies.fill(None);
+    }
+
+    fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
+        self.emit(Role::Mask, opcode, &[EXEC], sources);
+    }
+
+    pub(super) fn open_program(&mut self) {
+        let end = self.new_label(SCALAR.bit());
+        let whole = Construct {
+            marker: Value::ZERO,
+            masking: Masking::None,
+            end,
+            exits_seen: 0,
+            resume: end,
+            header: None,
+            else_arm: None,
+        };
+        self.buffers.constructs.clear();
+        self.buffers.constructs.push(whole);
+    }
+
+    pub(super) fn close_program(&mut self) {
+        let end = self.innermost().end;
+        if self.is_reached(end) {
+            self.place(end);
+        }
+    }
+
+    /// The live phis or parameters after an `End` or a `Loop`.
+    fn merges(&self, index: usize) -> impl Iterator<Item = Value> + use<'a> {
+        let analysis = self.analysis;
+        self.func
+            .merges_after(index)
+            .map(Value::at)
+            .filter(|&value| analysis.is_live(value))
+    }
+
+    fn pass(&mut self, merge: Value, value: Value) {
+        let operand = self.operand(value);
+        let needs_copy = self.file_of(merge) == VECTOR && operand.is_in(SCALAR);
+        let argument = if needs_copy {
+            self.copy(VECTOR, operand)
+        } else {
+            operand
+        };
+        self.buffers.passed.push(argument);
+    }
+
+    fn receive(&mut self, merge: Value) {
+        let parameter = self.program.new_temp(self.file_of(merge));
+        self.buffers.results[merge.index()] = parameter;
+        self.buffers.passed.push(parameter);
+    }
+
+    pub(super) fn open(&mut self, marker: Value, inst: Inst) -> usize {
+        let is_divergent = self.analysis.is_divergent(marker);
+        let mut construct = Construct {
+            marker,
+            masking: Masking::None,
+            end: self.new_label(if is_divergent {
+                VECTOR.bit()
+            } else {
+                BOTH_FILES
+            }),
+            exits_seen: 0,
+            resume: if is_divergent {
+                self.new_label(SCALAR.bit())
+            } else {
+                self.innermost().resume
+            },
+            header: None,
+            else_arm: None,
+        };
+        if is_divergent {
+            // Lanes bring their booleans one exit at a time.
+            for phi in self.merges(inst.end_index()) {
+                if self.func.ty(phi) == Type::Bool {
+                    self.buffers.results[phi.index()] = self.copy(SCALAR, ZERO);
+                }
+            }
+        }
+        match inst.op {
+            Op::If => self.open_if(&mut construct, inst),
+            _ if !is_divergent => {}
+            _ if self.analysis.is_bypassed(marker) => {
+                construct.masking = Masking::Gather {
+                    arrived: self.copy(SCALAR, ZERO),
+                }
+            }
+            _ => {
+                construct.masking = Masking::Restore {
+                    saved: self.copy(SCALAR, EXEC),
+                }
+            }
+        }
+        if inst.op == Op::Loop {
+            let header = self.new_label(BOTH_FILES);
+            self.enter_loop(marker, header, 0);
+            self.merges(marker.index())
+                .for_each(|parameter| self.receive(parameter));
+            self.place(header);
+            self.program.begin_loop(header);
+            construct.header = Some(header);
+        }
+        self.buffers.constructs.push(construct);
+        marker.index()
+    }
+
+    /// `operand` picks each parameter's first or next value.
+    fn enter_loop(&mut self, marker: Value, header: LabelId, operand: usize) {
+        for parameter in self.merges(marker.index()) {
+            self.pass(parameter, self.func.def(parameter).arg(operand));
+        }
+        self.jump(Jump::Always, header);
+    }
+
+    pub(super) fn repeat(&mut self, index: usize) -> usize {
+        let Construct { marker, header, .. } = self.innermost();
+        header
+            .into_iter()
+            .for_each(|header| self.enter_loop(marker, header, 1));
+        index
+    }
+
+    /// Whether the second arm does nothing but exit to the end.
+    fn has_empty_else(&self, marker: Value, inst: Inst) -> bool {
+        let first = (inst.else_index()..inst.end_index())
+            .map(Value::at)
+            .find(|&value| self.analysis.is_live(value));
+        first
+            .map(|value| self.func.def(value))
+            .is_some_and(|def| def.op == Op::Exit && def.construct() == marker)
+    }
+
+    fn open_if(&mut self, construct: &mut Construct, inst: Inst) {
+        let (marker, condition) = (construct.marker, inst.arg(0));
+        let is_divergent = self.analysis.is_divergent(marker);
+        let else_label = (!self.has_empty_else(marker, inst)).then(|| {
+            self.new_label(if is_divergent {
+                VECTOR.bit()
+            } else {
+                BOTH_FILES
+            })
+        });
+        let lanes = self.lanes(condition, false);
+        if else_label.is_none() {
+            self.prepare_exit(marker, None, Some(lanes));
+        }
+        let target = else_label.unwrap_or(construct.end);
+        construct.else_arm = else_label.map(|label| ElseArm { label, lanes: None });
+        if !is_divergent {
+            return self.branch(condition, false, target);
+        }
+        if self.analysis.is_bypassed(marker) {
+            let others = self.active_among(Some(lanes));
+            let arrived = match &mut construct.else_arm {
+                Some(arm) => {
+                    arm.lanes = Some(others);
+                    self.copy(SCALAR, ZERO)
+                }
+                None => others,
+            };
+            construct.masking = Masking::Gather { arrived };
+            self.leave(lanes, target, None);
+        } else {
+            let saved = self.program.new_temp(SCALAR);
+            construct.masking = Masking::Restore { saved };
+            self.leave(lanes, target, Some(saved));
+        }
+        self.jump(Jump::IfNoLanes, construct.resume);
+    }
+
+    fn lanes(&self, condition: Value, when: bool) -> Lanes {
+        let (condition, polarity) = self.without_negation(condition);
+        Lanes {
+            mask: self.operand(condition),
+            polarity: polarity == when,
+        }
+    }
+
+    fn active_among(&mut self, lanes: Option<Lanes>) -> Operand {
+        lanes.map_or(EXEC, |Lanes { mask, polarity }| {
+            self.salu(
+                if polarity {
+                    Opcode::SAndB32
+                } else {
+                    Opcode::SAndNot1B32
+                },
+                EXEC,
+                mask,
+            )
+        })
+    }
+
+    fn gather(&mut self, gathered: Operand, lanes: Operand) {
+        self.emit(
+            Role::Pure,
+            Opcode::SOrB32,
+            &[gathered],
+            &[gathered.with(Operand::SHARES), lanes],
+        );
+    }
+
+    fn branch(&mut self, condition: Value, when: bool, target: LabelId) {
+        let jump = if self.test(condition) == when {
+            Jump::IfSet
+        } else {
+            Jump::IfClear
+        };
+        self.jump(jump, target);
+    }
+
+    fn leave(&mut self, lanes: Lanes, target: LabelId, saved: Option<Operand>) {
+        let jump = if lanes.polarity {
+            Jump::LeaveIf
+        } else {
+            Jump::LeaveUnless
+        };
+        self.edge(jump, target, saved.as_slice(), &[lanes.mask]);
+    }
+
+    /// Gets the phis' values ready for exit number `column`, or for the last one.
+    fn prepare_exit(&mut self, marker: Value, column: Option<usize>, lanes: Option<Lanes>) {
+        let is_divergent = self.analysis.is_divergent(marker);
+        let mut leaving = None;
+        for phi in self.merges(self.func.def(marker).end_index()) {
+            let values = self.func.list(&self.func.def(phi));
+            let value = values[column.unwrap_or(values.len() - 1)];
+            if !is_divergent || self.func.ty(phi) != Type::Bool {
+                self.pass(phi, value);
+            } else if value != Value::FALSE {
+                let mut bits = *leaving.get_or_insert_with(|| self.active_among(lanes));
+                if value != Value::TRUE {
+                    bits = self.salu(Opcode::SAndB32, bits, self.operand(value));
+                }
+                self.gather(self.operand(phi), bits);
+            }
+        }
+    }
+
+    pub(super) fn exit(&mut self, index: usize, inst: Inst) -> usize {
+        let marker = inst.construct();
+        let depth =
+            self.buffers.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
+        let target = self.buffers.constructs[depth];
+        self.buffers.constructs[depth].exits_seen += 1;
+        let ends_arm = matches!(self.func.insts[index + 1].op, Op::Else | Op::End);
+        let lanes = (!ends_arm).then(|| self.lanes(inst.arg(0), true));
+        self.prepare_exit(marker, Some(target.exits_seen), lanes);
+        if let Masking::Gather { arrived } = target.masking {
+            let leaving = self.active_among(lanes);
+            self.gather(arrived, leaving);
+        }
+        let resume = self.innermost().resume;
+        match (target.masking, lanes) {
+            (Masking::None, None) => self.jump(Jump::Always, target.end),
+            (Masking::None, Some(_)) => self.branch(inst.arg(0), true, target.end),
+            (_, None) => {
+                self.jump(Jump::Logical, target.end);
+                self.jump(Jump::Always, resume);
+            }
+            (_, Some(lanes)) => {
+                self.leave(lanes, target.end, None);
+                self.jump(Jump::IfNoLanes, resume);
+            }
+        }
+        index
+    }
+
+    pub(super) fn begin_else(&mut self, index: usize) -> usize {
+        let construct = self.innermost();
+        let Some(arm) = construct.else_arm else {
+            return self.func.def(construct.marker).end_index() - 1;
+        };
+        if !matches!(construct.masking, Masking::None) {
+            self.place(construct.resume);
+            match (arm.lanes, construct.masking) {
+                (None, Masking::Restore { saved }) => {
+                    self.set_exec(Opcode::SAndNot1B32, &[saved, EXEC])
+                }
+                (lanes, _) => self.set_exec(Opcode::SMovB32, &[lanes.unwrap_or(NONE)]),
+            }
+            let resume = self.new_label(SCALAR.bit());
+            self.buffers
+                .constructs
+                .last_mut()
+                .into_iter()
+                .for_each(|construct| construct.resume = resume);
+            self.jump(Jump::IfNoLanes, resume);
+        }
+        self.place(arm.label);
+        index
+    }
+
+    pub(super) fn end(&mut self, index: usize) -> usize {
+        let construct = self.innermost();
+        self.buffers.constructs.pop();
+        construct
+            .header
+            .into_iter()
+            .for_each(|header| self.program.end_loop(header));
+        let is_divergent = self.analysis.is_divergent(construct.marker);
+        let outer = self.innermost().resume;
+        if is_divergent && self.is_reached(construct.resume) {
+            self.place(construct.resume);
+            match construct.masking {
+                Masking::Restore { saved } if self.is_reached(construct.end) => {
+                    self.set_exec(Opcode::SMovB32, &[saved])
+                }
+                Masking::Gather { arrived } if self.is_reached(construct.end) => {
+                    self.set_exec(Opcode::SMovB32, &[arrived]);
+                    self.jump(Jump::IfNoLanes, outer);
+                }
+                _ => self.jump(Jump::Always, outer),
+            }
+        }
+        if self.is_reached(construct.end) {
+            for phi in self.merges(index) {
+                if !is_divergent || self.func.ty(phi) != Type::Bool {
+                    self.receive(phi);
+                }
+            }
+            self.place(construct.end);
+        }
+        index
+    }
+}

@@ -1,0 +1,347 @@
+//! Loads, stores, atomics and barriers.
+
+use hotshade_isa::abi;
+use hotshade_isa::rdna::{Opcode, Waitcnt};
+
+use super::vector::Valu;
+use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
+use crate::ir::{Address, Barrier, Inst, LOAD_WORDS, MemoryId, Op, STORE_WORDS, Value};
+use crate::machine::{Operand, Role, Temp, make_tuple};
+use crate::rdna::{WAVE_LANES, modifier};
+
+/// The largest immediate offset of a buffer or scratch access.
+const MAX_VECTOR_OFFSET: u32 = 0xfff;
+const MAX_SCALAR_OFFSET: u32 = 0xf_ffff;
+
+/// The largest offset, in words, of a workgroup access with two addresses.
+const MAX_PAIR_OFFSET: u32 = 0xff;
+
+/// The operands of an instruction, built up in order.
+struct Operands {
+    list: [Operand; 10],
+    count: usize,
+    offset: u32,
+}
+
+impl Operands {
+    fn new(address: &[Operand], offset: u32) -> Self {
+        Self {
+            list: [NONE; 10],
+            count: 0,
+            offset,
+        }
+        .and(address)
+    }
+
+    fn and(mut self, more: &[Operand]) -> Self {
+        self.list[self.count..][..more.len()].copy_from_slice(more);
+        self.count += more.len();
+        self
+    }
+}
+
+/// How much of a run of words one instruction takes.
+struct Access {
+    opcode: Opcode,
+    words: u32,
+    /// Whether the words are two separate operands, each with its own offset.
+    is_pair: bool,
+}
+
+impl Selector<'_> {
+    fn emit_access(
+        &mut self,
+        role: Role,
+        opcode: Opcode,
+        defs: &[Operand],
+        operands: Operands,
+        modifiers: u16,
+    ) {
+        let inst = self.emit(role, opcode, defs, &operands.list[..operands.count]);
+        (inst.imm, inst.modifiers) = (operands.offset as i32, modifiers);
+    }
+
+    /// The base, and an offset of at most `max_offset`, which is all ones. A constant base that is
+    /// left is a multiple of `max_offset + 1`.
+    fn split_address(&mut self, at: Address, max_offset: u32) -> (Operand, u32) {
+        let base = self.operand(at.base);
+        let total = at.offset.saturating_add(base.bits().unwrap_or(0)) & !3;
+        let excess = Operand::constant(total & !max_offset);
+        let base = match base.file() {
+            None => excess,
+            Some(_) if total <= max_offset => base,
+            Some(SCALAR) => self.salu(Opcode::SAddI32, base, excess),
+            Some(_) => self.emit_valu(Valu::new(Opcode::VAddNcU32, &[excess, base])),
+        };
+        (base, total & max_offset)
+    }
+
+    /// The address operands of a vector access, up to where its data goes.
+    fn address_operands(&mut self, at: Address) -> Operands {
+        if at.memory == MemoryId::WORKGROUP {
+            let (base, offset) = self.split_address(at, u16::MAX.into());
+            return Operands::new(&[self.in_vector(base)], offset);
+        }
+        let (base, offset) = self.split_address(at, MAX_VECTOR_OFFSET);
+        let vector = if base.is_in(VECTOR) { base } else { NONE };
+        let scalar = Some(base)
+            .filter(|base| !base.is_in(VECTOR) && !base.is(ZERO))
+            .map(|base| self.in_scalar(base));
+        if at.memory == MemoryId::SCRATCH {
+            return Operands::new(&[vector, scalar.unwrap_or(NONE), NONE], offset);
+        }
+        let descriptor = self.descriptor(at.memory);
+        Operands::new(&[vector], offset)
+            .and(&descriptor)
+            .and(&[scalar.unwrap_or(ZERO)])
+    }
+
+    /// The widest access to at most `words` words, from opcodes for buffers, scratch and workgroups.
+    fn access(
+        &self,
+        at: Address,
+        words: u32,
+        [buffer, scratch, workgroup]: [[Opcode; 4]; 3],
+        pair: Opcode,
+    ) -> Access {
+        let whole = |opcodes: [Opcode; 4], words: u32| Access {
+            opcode: opcodes[words as usize - 1],
+            words,
+            is_pair: false,
+        };
+        match at.memory {
+            MemoryId::SCRATCH => whole(scratch, words),
+            MemoryId::WORKGROUP => {
+                let alignment = (self.func.known(at.base).ones | at.offset | 16).trailing_zeros();
+                let last = at.offset + self.func.bits(at.base).unwrap_or(0) + 4;
+                match words.min(1 << alignment.saturating_sub(2)) {
+                    1 if words > 1 && last / 4 <= MAX_PAIR_OFFSET => Access {
+                        opcode: pair,
+                        words: 2,
+                        is_pair: true,
+                    },
+                    aligned => whole(workgroup, aligned),
+                }
+            }
+            _ => whole(buffer, words),
+        }
+    }
+
+    fn operands_for(&mut self, at: Address, access: &Access) -> Operands {
+        let mut operands = self.address_operands(at);
+        if access.is_pair {
+            operands.offset = (operands.offset / 4) | (operands.offset / 4 + 1) << 8;
+        }
+        operands
+    }
+
+    /// Loads the words that are used. Returns the temp that word 0 would have.
+    pub(super) fn load(&mut self, value: Value, at: Address) -> Operand {
+        let file = if self.analysis.is_vector(value) {
+            VECTOR
+        } else {
+            SCALAR
+        };
+        let mut used = u32::from(self.analysis.uses(value));
+        let lowest = used.trailing_zeros();
+        let origin = (self.program.temp_count() as u32).wrapping_sub(lowest);
+        let word = |index: u32| Operand::of_temp(file, Temp(origin.wrapping_add(index)));
+        for _ in lowest..=used.ilog2() {
+            self.program.new_temp(file);
+        }
+        while used != 0 {
+            let first = used.trailing_zeros();
+            let wanted = used >> first;
+            let mut defs: [Operand; LOAD_WORDS as usize] =
+                std::array::from_fn(|index| word(first + index as u32));
+            let loaded = if file == VECTOR {
+                self.vector_load(
+                    at.plus(4 * first),
+                    &mut defs[..=(wanted & 0xf).ilog2() as usize],
+                )
+            } else {
+                self.scalar_load(at.plus(4 * first), wanted, &mut defs)
+            };
+            used &= u32::MAX << (first + loaded);
+        }
+        word(0)
+    }
+
+    fn vector_load(&mut self, at: Address, defs: &mut [Operand]) -> u32 {
+        let opcodes = [
+            tables::BUFFER_LOADS,
+            tables::SCRATCH_LOADS,
+            tables::WORKGROUP_LOADS,
+        ];
+        let access = self.access(at, defs.len() as u32, opcodes, Opcode::DsLoad2addrB32);
+        let defs = &mut defs[..access.words as usize];
+        make_tuple(defs);
+        let operands = self.operands_for(at, &access);
+        self.emit_access(Role::Pure, access.opcode, defs, operands, 0);
+        access.words
+    }
+
+    /// `wanted` has a bit for each word from `at` on.
+    fn scalar_load(&mut self, at: Address, wanted: u32, defs: &mut [Operand]) -> u32 {
+        let span = wanted.ilog2() + 1;
+        let is_direct = at.base == Value::ZERO
+            && matches!(at.memory, MemoryId::IMMEDIATES | MemoryId::WORKGROUP_COUNTS);
+        // A descriptor makes it safe to read too much, which pays while half of it is wanted.
+        let is_worthwhile = |&words: &u32| {
+            let taken = wanted & !(u32::MAX << words);
+            words
+                <= if is_direct {
+                    span
+                } else {
+                    span.next_power_of_two()
+                }
+                && 2 * taken.count_ones() >= words
+                && 2 * (taken.ilog2() + 1) > words
+        };
+        let words = [16, 8, 4, 2].into_iter().find(is_worthwhile).unwrap_or(1);
+        let defs = &mut defs[..words as usize];
+        for extra in defs.iter_mut().skip(span as usize) {
+            *extra = self.program.new_temp(SCALAR);
+        }
+        make_tuple(defs);
+        let (opcodes, operands) = match at.memory {
+            MemoryId::IMMEDIATES if is_direct => (
+                tables::SCALAR_LOADS,
+                Operands::new(&self.entry.arguments, abi::IMMEDIATES_ARGUMENT + at.offset),
+            ),
+            MemoryId::WORKGROUP_COUNTS => {
+                let counts: [Operand; 2] =
+                    self.load_from(self.entry.arguments, abi::WORKGROUP_COUNTS_ARGUMENT);
+                (tables::SCALAR_LOADS, Operands::new(&counts, at.offset))
+            }
+            memory => {
+                let (base, offset) = self.split_address(at, MAX_SCALAR_OFFSET);
+                let base = if base.is(ZERO) {
+                    NULL
+                } else {
+                    self.in_scalar(base)
+                };
+                (
+                    tables::SCALAR_BUFFER_LOADS,
+                    Operands::new(&self.descriptor(memory), offset).and(&[base]),
+                )
+            }
+        };
+        self.emit_access(
+            Role::Pure,
+            opcodes[words.ilog2() as usize],
+            defs,
+            operands,
+            0,
+        );
+        words
+    }
+
+    fn data_operands(&mut self, words: &[Value]) -> [Operand; STORE_WORDS] {
+        let mut data = [NONE; STORE_WORDS];
+        for (place, &word) in words.iter().enumerate() {
+            data[place] = self.in_vector_at(self.operand(word), place as u8);
+        }
+        data
+    }
+
+    pub(super) fn store(&mut self, mut at: Address, data: Value) -> Operand {
+        let mut words = self.func.words(&data);
+        while !words.is_empty() {
+            let opcodes = [
+                tables::BUFFER_STORES,
+                tables::SCRATCH_STORES,
+                tables::WORKGROUP_STORES,
+            ];
+            let access = self.access(at, words.len() as u32, opcodes, Opcode::DsStore2addrB32);
+            let (now, later) = words.split_at(access.words as usize);
+            let data = &mut self.data_operands(now)[..now.len()];
+            if !access.is_pair {
+                make_tuple(data);
+            }
+            let operands = self.operands_for(at, &access).and(data);
+            self.emit_access(Role::Effect, access.opcode, &[], operands, 0);
+            (at, words) = (at.plus(4 * access.words), later);
+        }
+        NONE
+    }
+
+    pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
+        let (at, opcodes, data) = (inst.address(), tables::atomic(inst.op), inst.arg(1));
+        let words = if inst.op == Op::AtomicLoad {
+            &[]
+        } else {
+            self.func.words(&data)
+        };
+        let is_used = self.analysis.uses(value) > 0;
+        let operands = self.address_operands(at);
+        let (opcode, mut data) = match (at.memory, is_used) {
+            (MemoryId::WORKGROUP, true) => (opcodes.workgroup_returning, self.data_operands(words)),
+            (MemoryId::WORKGROUP, false) => (opcodes.workgroup, self.data_operands(words)),
+            (_, false) => (opcodes.buffer, self.data_operands(words)),
+            (_, true) => {
+                // The old value replaces the data, so the data is a copy.
+                let mut data = [NONE; STORE_WORDS];
+                for (copy, &word) in data.iter_mut().zip(words) {
+                    *copy = self.copy(VECTOR, self.operand(word));
+                }
+                data[0].flags |= Operand::TIED;
+                (opcodes.buffer, data)
+            }
+        };
+        let data = &mut data[..words.len()];
+        let mut modifiers = 0;
+        if at.memory != MemoryId::WORKGROUP {
+            make_tuple(data);
+            modifiers = if inst.op == Op::AtomicLoad {
+                modifier::COHERENT
+            } else {
+                0
+            };
+        }
+        let result = is_used.then(|| self.program.new_temp(VECTOR));
+        self.emit_access(
+            Role::Effect,
+            opcode,
+            result.as_slice(),
+            operands.and(data),
+            modifiers,
+        );
+        result.unwrap_or(NONE)
+    }
+
+    /// The hardware's barrier neither waits for memory nor invalidates a cache.
+    pub(super) fn barrier(&mut self, orders: u16) -> Operand {
+        let has = |bit: u16| orders & bit != 0;
+        // One wave keeps its own accesses to workgroup memory in order.
+        let has_other_waves = self.func.invocations() > WAVE_LANES;
+        let mut wait = Waitcnt::NONE;
+        if has(Barrier::WORKGROUP_MEMORY) && has_other_waves {
+            wait.lgkm = 0;
+        }
+        if has(Barrier::STORAGE) {
+            wait.vm = 0;
+        }
+        let steps = [
+            (wait != Waitcnt::NONE, Opcode::SWaitcnt, wait.pack()),
+            (has(Barrier::STORAGE), Opcode::SWaitcntVscnt, 0),
+            (
+                has(Barrier::EXECUTION) && has_other_waves,
+                Opcode::SBarrier,
+                0,
+            ),
+            // A fence by itself orders against the whole device.
+            (
+                has(Barrier::STORAGE) && !has(Barrier::EXECUTION),
+                Opcode::BufferGl1Inv,
+                0,
+            ),
+            // The waves of a workgroup may be on two compute units, each with its own L0.
+            (has(Barrier::STORAGE), Opcode::BufferGl0Inv, 0),
+        ];
+        for (_, opcode, imm) in steps.into_iter().filter(|&(is_needed, ..)| is_needed) {
+            self.emit(Role::Effect, opcode, &[], &[]).imm = imm;
+        }
+        NONE
+    }
+}

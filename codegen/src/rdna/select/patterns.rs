@@ -1,0 +1,168 @@
+//! Two operations that one instruction does.
+
+use hotshade_isa::rdna::Opcode;
+
+use super::vector::Valu;
+use super::{Selector, tables};
+use crate::ir::{Inst, Op, Value};
+use crate::machine::Operand;
+use crate::rdna::modifier;
+
+struct BitField {
+    word: Value,
+    offset: u32,
+    width: u32,
+    is_signed: bool,
+}
+
+/// The operands of `inst`, and again swapped if it commutes.
+fn orders(inst: Inst) -> impl Iterator<Item = (Value, Value)> {
+    let (a, b) = (inst.arg(0), inst.arg(1));
+    [(a, b), (b, a)]
+        .into_iter()
+        .take(1 + usize::from(inst.op.commutes()))
+}
+
+impl Selector<'_> {
+    fn bit_field(&self, inst: Inst) -> Option<BitField> {
+        let (operand, constant) = (inst.arg(0), self.func.bits(inst.arg(1))?);
+        let (word, offset, width) = match inst.op {
+            Op::And if constant.checked_add(1)?.is_power_of_two() => {
+                let (word, offset) = self.func.with_constant(operand, Op::UShr)?;
+                (word, offset, constant.count_ones())
+            }
+            Op::UShr | Op::IShr => {
+                let (word, left) = self.func.with_constant(operand, Op::Shl)?;
+                (
+                    word,
+                    constant.checked_sub(left)?,
+                    32u32.checked_sub(constant)?,
+                )
+            }
+            _ => return None,
+        };
+        let is_signed = inst.op == Op::IShr;
+        (offset < 32 && width < 32 && offset + width <= 32).then_some(BitField {
+            word,
+            offset,
+            width,
+            is_signed,
+        })
+    }
+
+    pub(super) fn scalar_pattern(&mut self, inst: Inst) -> Option<Operand> {
+        // Lane masks are negated so often that even the fast tier looks.
+        if matches!(inst.op, Op::And | Op::Or)
+            && let Some((negated, other)) =
+                orders(inst).find(|&(a, _)| self.func.def(a).op == Op::Not)
+        {
+            let opcode = if inst.op == Op::And {
+                Opcode::SAndNot1B32
+            } else {
+                Opcode::SOrNot1B32
+            };
+            return Some(self.salu(
+                opcode,
+                self.operand(other),
+                self.operand(self.func.def(negated).arg(0)),
+            ));
+        }
+        let (opcode, a, b) = match inst.op {
+            _ if !self.budget.matches_patterns => return None,
+            Op::IAdd => orders(inst).find_map(|(shifted, addend)| {
+                let (word, count) = self.func.with_constant(shifted, Op::Shl)?;
+                let opcode = tables::SCALAR_SHIFT_ADDS.get(count.checked_sub(1)? as usize)?;
+                (self.analysis.uses(shifted) == 1).then(|| (*opcode, word, self.operand(addend)))
+            })?,
+            Op::And | Op::UShr | Op::IShr => {
+                let field = self.bit_field(inst)?;
+                let opcode = if field.is_signed {
+                    Opcode::SBfeI32
+                } else {
+                    Opcode::SBfeU32
+                };
+                (
+                    opcode,
+                    field.word,
+                    Operand::constant(field.width << 16 | field.offset),
+                )
+            }
+            _ => return None,
+        };
+        Some(self.salu(opcode, self.operand(a), b))
+    }
+
+    #[inline]
+    pub(super) fn vector_pattern(&mut self, inst: Inst) -> Option<Valu> {
+        if !self.budget.matches_patterns {
+            return None;
+        }
+        match inst.op {
+            Op::And | Op::UShr | Op::IShr => {
+                let field = self.bit_field(inst)?;
+                let opcode = if field.is_signed {
+                    Opcode::VBfeI32
+                } else {
+                    Opcode::VBfeU32
+                };
+                Some(self.valu(
+                    opcode,
+                    &[
+                        field.word,
+                        Value::small(field.offset),
+                        Value::small(field.width),
+                    ],
+                ))
+            }
+            Op::UToF => self.byte_to_float(inst.arg(0)),
+            Op::FSaturate => {
+                let inner = [Op::FAdd, Op::FMul, Op::FMulAdd]
+                    .into_iter()
+                    .find_map(|op| self.sole_use(inst.arg(0), op))?;
+                let mut valu = self.single_valu(inner);
+                valu.modifiers |= modifier::CLAMP;
+                Some(valu)
+            }
+            Op::IAdd
+            | Op::Shl
+            | Op::Or
+            | Op::Xor
+            | Op::UMin
+            | Op::UMax
+            | Op::IMin
+            | Op::IMax
+            | Op::FMin
+            | Op::FMax => orders(inst).find_map(|(inner, other)| self.fuse(inst.op, inner, other)),
+            _ => None,
+        }
+    }
+
+    fn fuse(&self, outer: Op, inner: Value, other: Value) -> Option<Valu> {
+        let def = self.func.def(inner);
+        let opcode = match (outer, def.op) {
+            (Op::IAdd, Op::IMul) if self.fit_24_bits(def) => Opcode::VMadU32U24,
+            _ => tables::fused(outer, def.op)?,
+        };
+        // A bit field is better taken by its own instruction, which saves the shift.
+        if self.analysis.uses(inner) != 1 || self.bit_field(def).is_some() {
+            return None;
+        }
+        Some(self.valu(opcode, &[def.arg(0), def.arg(1), other]))
+            .filter(|valu| valu.excess().is_none())
+    }
+
+    fn byte_to_float(&self, number: Value) -> Option<Valu> {
+        let (word, offset) = match self.func.with_constant(number, Op::And) {
+            Some((shifted, 0xff)) => self
+                .func
+                .with_constant(shifted, Op::UShr)
+                .filter(|(_, offset)| offset % 8 == 0)
+                .unwrap_or((shifted, 0)),
+            _ => self
+                .func
+                .with_constant(number, Op::UShr)
+                .filter(|&(_, offset)| offset == 24)?,
+        };
+        Some(self.valu(*tables::BYTE_TO_FLOAT.get(offset as usize / 8)?, &[word]))
+    }
+}

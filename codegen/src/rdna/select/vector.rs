@@ -1,0 +1,159 @@
+//! Arithmetic on the vector unit, always in its three-operand form. Lowering shortens it.
+
+use hotshade_isa::rdna::Opcode;
+
+use super::scalar::sign_mask;
+use super::{SCALAR, Selector, VECTOR, ZERO, is_literal, tables};
+use crate::ir::{Inst, Op, Value};
+use crate::machine::{Operand, Role};
+use crate::rdna::modifier;
+
+/// The scalar registers and literals that one instruction can read.
+const CONSTANT_BUS: usize = 2;
+
+/// A vector instruction before its operands are made legal.
+#[derive(Clone, Copy)]
+pub struct Valu {
+    pub opcode: Opcode,
+    sources: [Operand; 3],
+    count: usize,
+    pub modifiers: u16,
+}
+
+impl Valu {
+    pub fn new(opcode: Opcode, given: &[Operand]) -> Self {
+        let sources = std::array::from_fn(|index| given.get(index).copied().unwrap_or(ZERO));
+        Self {
+            opcode,
+            sources,
+            count: given.len(),
+            modifiers: 0,
+        }
+    }
+
+    /// The first source that does not fit on the constant bus. The last, a select's mask, always does.
+    #[inline]
+    pub fn excess(&self) -> Option<usize> {
+        let (mut on_bus, mut has_literal) = (0, false);
+        for index in (0..self.count).rev() {
+            let source = self.sources[index];
+            let is_literal = is_literal(source);
+            if !(is_literal || source.is_in(SCALAR))
+                || self.sources[index + 1..self.count]
+                    .iter()
+                    .any(|later| later.is(source))
+            {
+                continue;
+            }
+            if on_bus == CONSTANT_BUS || (is_literal && has_literal) {
+                return Some(index);
+            }
+            on_bus += 1;
+            has_literal |= is_literal;
+        }
+        None
+    }
+}
+
+impl Selector<'_> {
+    /// `opcode` on `values`, with their negations and absolute values as modifiers.
+    #[inline]
+    pub(super) fn valu(&self, opcode: Opcode, values: &[Value]) -> Valu {
+        let mut valu = Valu {
+            opcode,
+            sources: [ZERO; 3],
+            count: values.len(),
+            modifiers: 0,
+        };
+        for (index, mut value) in values.iter().copied().enumerate() {
+            if opcode.info().src[index].is_float() {
+                for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
+                    let def = self.func.def(value);
+                    if def.op == op {
+                        value = def.arg(0);
+                        valu.modifiers |= bit << index;
+                    }
+                }
+            }
+            valu.sources[index] = self.operand(value);
+        }
+        valu
+    }
+
+    #[inline]
+    pub(super) fn emit_valu(&mut self, mut valu: Valu) -> Operand {
+        while let Some(index) = valu.excess() {
+            valu.sources[index] = self.in_vector(valu.sources[index]);
+        }
+        match (valu.opcode, valu.modifiers) {
+            // A subtraction has a short form, which a negation lacks.
+            (Opcode::VAddF32, modifiers)
+                if modifiers == modifier::NEG || modifiers == modifier::NEG << 1 =>
+            {
+                if modifiers == modifier::NEG {
+                    valu.sources.swap(0, 1);
+                }
+                (valu.opcode, valu.modifiers) = (Opcode::VSubF32, 0);
+            }
+            (Opcode::VFmaF32, 0) => valu.sources[2].flags |= Operand::SHARES,
+            _ => {}
+        }
+        let is_comparison = valu.opcode.info().format == hotshade_isa::rdna::Format::Vopc;
+        let result = self
+            .program
+            .new_temp(if is_comparison { SCALAR } else { VECTOR });
+        let def = if is_comparison {
+            result.with(Operand::FAVOURED)
+        } else {
+            result
+        };
+        self.emit(Role::Pure, valu.opcode, &[def], &valu.sources[..valu.count])
+            .modifiers = valu.modifiers;
+        result
+    }
+
+    pub(super) fn vector_operation(&mut self, inst: Inst) -> Operand {
+        let valu = self
+            .vector_pattern(inst)
+            .unwrap_or_else(|| self.single_valu(inst));
+        let result = self.emit_valu(valu);
+        if inst.op == Op::FToHalf {
+            // The conversion leaves the high half as it was.
+            return self.emit_valu(Valu::new(
+                Opcode::VAndB32,
+                &[Operand::constant(0xffff), result],
+            ));
+        }
+        result
+    }
+
+    #[inline]
+    pub(super) fn single_valu(&mut self, inst: Inst) -> Valu {
+        let opcode = tables::arithmetic(inst.op).1;
+        let args @ [a, b, c] = [0, 1, 2].map(|index| inst.arg(index));
+        match inst.op {
+            Op::Shl | Op::UShr | Op::IShr => self.valu(opcode, &[b, a]),
+            Op::CountOnes => self.valu(opcode, &[a, Value::ZERO]),
+            Op::IMul if self.fit_24_bits(inst) => self.valu(Opcode::VMulU32U24, &[a, b]),
+            Op::FNeg | Op::FAbs => Valu::new(opcode, &[sign_mask(inst.op), self.operand(a)]),
+            Op::FSaturate => {
+                let mut valu = self.valu(opcode, &[a, a]);
+                valu.modifiers |= modifier::CLAMP;
+                valu
+            }
+            // The slot would read a modifier or an inline constant as 16 bits wide.
+            Op::HalfToF => Valu::new(opcode, &[self.in_scalar(self.operand(a))]),
+            Op::Select => {
+                let mut valu = self.valu(opcode, &[c, b, a]);
+                valu.sources[2] = self.in_scalar(valu.sources[2]);
+                valu
+            }
+            op => self.valu(opcode, &args[..op.arity()]),
+        }
+    }
+
+    /// Whether a product can use the multiplier that runs at full rate.
+    pub(super) fn fit_24_bits(&self, product: Inst) -> bool {
+        (self.func.known(product.arg(0)).max | self.func.known(product.arg(1)).max) < 1 << 24
+    }
+}

@@ -1,0 +1,270 @@
+//! Gives each operand of an ordinary instruction its register.
+
+use super::set::RegisterSet;
+use super::{Action, Edit, Location, NO_TEMP, NOWHERE, Phase, Walk};
+use crate::machine::{Inst, LabelId, Operand, Role, Temp};
+
+/// How far a hint is sought along parameters that feed other parameters.
+const MAX_HINT_HOPS: usize = 6;
+
+impl Walk<'_> {
+    pub(super) fn run(&mut self) {
+        let file = self.limits.file;
+        for position in 0..self.program.insts.len() {
+            let inst = self.program.insts[position];
+            if inst.files & file.bit() == 0 {
+                continue;
+            }
+            self.position = position as u32;
+            match inst.role {
+                Role::Label => self.label(LabelId(inst.imm as u32)),
+                Role::LoopEnd => drop(self.state.open_loops.pop()),
+                Role::Edge if self.program.edge(&inst, file).is_some() => {
+                    self.edge(inst.imm as usize)
+                }
+                _ => self.instruction(&inst),
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn register_of(&self, temp: Temp) -> Option<u8> {
+        u8::try_from(self.state.temps[temp.index()].register).ok()
+    }
+
+    #[inline]
+    pub(super) fn occupy(&mut self, temp: Temp, register: u8) {
+        self.state.temps[temp.index()].register = register.into();
+        self.holders[usize::from(register)] = temp;
+        self.occupied.insert(register);
+        self.ever_used.insert(register);
+    }
+
+    #[inline]
+    pub(super) fn release(&mut self, temp: Temp) {
+        let register = std::mem::replace(&mut self.state.temps[temp.index()].register, NOWHERE);
+        if let Ok(register) = u8::try_from(register) {
+            self.occupied.remove(register);
+        }
+    }
+
+    pub(super) fn copy_before(&mut self, register: u8, from: Location) {
+        let action = Action::Copy {
+            to: Location::Register(register),
+            from,
+        };
+        self.ever_used.insert(register);
+        self.result.edits.push(Edit {
+            position: self.position,
+            phase: Phase::Before,
+            action,
+        });
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: &Inst) {
+        let file = self.limits.file;
+        if !self.read_in_place(inst) {
+            self.fetch_operands(inst);
+        }
+        let mut shared = None;
+        for index in inst.uses() {
+            let operand = self.program.operands[index];
+            if operand.flags != 0 && operand.is_in(file) {
+                if operand.has(Operand::LAST) {
+                    self.release(operand.temp());
+                }
+                if operand.has(Operand::SHARES | Operand::TIED) {
+                    shared = Some(operand);
+                }
+            }
+        }
+        for index in inst.defs() {
+            let def = self.program.operands[index];
+            if !def.is_in(file) || def.width == 0 {
+                continue;
+            }
+            let first = match (def.has(Operand::FIXED), def.width) {
+                (true, _) => def.register,
+                (false, 1) => self.choose(def, shared),
+                (false, _) => self.choose_for_tuple(inst, index),
+            };
+            for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
+                self.program.operands[index].register = register;
+                self.define(self.program.operands[index], register);
+            }
+        }
+    }
+
+    /// Fills in the registers of the uses, and returns whether they will all do.
+    #[inline]
+    fn read_in_place(&mut self, inst: &Inst) -> bool {
+        let mut previous = 0;
+        for operand in &mut self.program.operands[inst.uses()] {
+            if !operand.is_in(self.limits.file) {
+                continue;
+            }
+            let register = self.state.temps[operand.temp().index()].register;
+            let fits = match operand.width {
+                1 => register != NOWHERE,
+                0 => register == previous + 1,
+                width => {
+                    register != NOWHERE
+                        && usize::from(register) % self.limits.alignment(width.into()) == 0
+                }
+            };
+            if !fits {
+                return false;
+            }
+            (operand.register, previous) = (register as u8, register);
+        }
+        true
+    }
+
+    #[cold]
+    fn fetch_operands(&mut self, inst: &Inst) {
+        let file = self.limits.file;
+        let mut locked = RegisterSet::default();
+        for index in inst.uses() {
+            let operand = self.program.operands[index];
+            if operand.is_in(file) && operand.width > 1 {
+                locked = locked | self.gather_tuple(index, locked);
+            }
+        }
+        let is_single = |operand: Operand| operand.is_in(file) && operand.width == 1;
+        for &operand in self.program.operands[inst.uses()]
+            .iter()
+            .filter(|&&operand| is_single(operand))
+        {
+            self.register_of(operand.temp())
+                .into_iter()
+                .for_each(|register| locked.insert(register));
+        }
+        for index in inst.uses() {
+            let operand = self.program.operands[index];
+            if !is_single(operand) {
+                continue;
+            }
+            let register = self.register_of(operand.temp()).unwrap_or_else(|| {
+                let register = self.any_register(locked);
+                let from = self.source(operand.temp());
+                self.copy_before(register, from);
+                self.occupy(operand.temp(), register);
+                register
+            });
+            locked.insert(register);
+            self.program.operands[index].register = register;
+        }
+    }
+
+    #[inline]
+    pub(super) fn define(&mut self, def: Operand, register: u8) {
+        if def.has(Operand::LAST) {
+            return self.ever_used.insert(register);
+        }
+        self.occupy(def.temp(), register);
+        let feeds = self.state.temps[def.temp().index()].feeds;
+        if feeds != NO_TEMP && self.state.temps[feeds.index()].hint == NOWHERE {
+            self.set_hint(feeds, register);
+        }
+    }
+
+    pub(super) fn set_hint(&mut self, parameter: Temp, register: u8) {
+        let state = &mut self.state.temps[parameter.index()];
+        state.hint = register.into();
+        let until = state.last_edge;
+        self.want(register, until);
+    }
+
+    /// Keeps other temps out of `register` before the position `until`, while there is room.
+    pub(super) fn want(&mut self, register: u8, until: u32) {
+        let wanted_until = &mut self.wanted_until[usize::from(register)];
+        *wanted_until = until.max(*wanted_until);
+        self.wanted.insert(register);
+        self.next_expiry = self.next_expiry.min(until);
+    }
+
+    #[inline]
+    pub(super) fn unwanted(&mut self, candidates: RegisterSet) -> RegisterSet {
+        if self.position >= self.next_expiry {
+            self.expire();
+        }
+        candidates - self.wanted
+    }
+
+    fn expire(&mut self) {
+        self.next_expiry = u32::MAX;
+        for register in self.wanted.iter() {
+            match self.wanted_until[usize::from(register)] {
+                until if until <= self.position => self.wanted.remove(register),
+                until => self.next_expiry = self.next_expiry.min(until),
+            }
+        }
+    }
+
+    /// The first register outside `taken` of a parameter that `temp` flows into.
+    #[inline]
+    pub(super) fn hinted(&self, mut temp: Temp, taken: &RegisterSet) -> Option<u8> {
+        for _ in 0..MAX_HINT_HOPS {
+            temp = self.state.temps[temp.index()].feeds;
+            let hint = self.state.temps.get(temp.index())?.hint;
+            if let Ok(register) = u8::try_from(hint)
+                && !taken.contains(register)
+            {
+                return Some(register);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn choose(&mut self, def: Operand, shared: Option<Operand>) -> u8 {
+        let temp = def.temp();
+        if let Some(operand) =
+            shared.filter(|operand| operand.has(Operand::TIED) || operand.is(def))
+        {
+            return operand.register;
+        }
+        if let Some(register) = self
+            .hinted(temp, &self.occupied)
+            .or_else(|| self.place_in_tuple(temp))
+        {
+            return register;
+        }
+        let free = self.unwanted(self.allowed - self.occupied);
+        let favourite = self
+            .limits
+            .favourite
+            .filter(|&register| def.has(Operand::FAVOURED) && !self.occupied.contains(register));
+        let shared = shared
+            .map(|operand| operand.register)
+            .filter(|&register| free.contains(register));
+        favourite
+            .or(shared)
+            .or_else(|| free.lowest())
+            .unwrap_or_else(|| self.any_register(RegisterSet::default()))
+    }
+
+    /// Takes the next occupancy step, if there is one.
+    pub(super) fn grow(&mut self) -> bool {
+        let count = self.allowed.len();
+        self.allowed = RegisterSet::span(0, (count + self.limits.step).min(self.limits.limit));
+        count < self.limits.limit
+    }
+
+    /// A register outside `taken`, if the limit allows one.
+    pub(super) fn spare_register(&mut self, taken: RegisterSet) -> Option<u8> {
+        loop {
+            let free = self.allowed - taken;
+            let found = self.unwanted(free).lowest().or_else(|| free.lowest());
+            if found.is_some() || !self.grow() {
+                return found;
+            }
+        }
+    }
+
+    fn any_register(&mut self, locked: RegisterSet) -> u8 {
+        self.spare_register(self.occupied | locked)
+            .unwrap_or_else(|| self.evict_furthest(self.allowed - locked))
+    }
+}

@@ -1,0 +1,276 @@
+//! Proves an allocation right by running it on symbols. It shares no logic with the allocator.
+//!
+//! A state is a set of facts "this location holds this value". A definition replaces the facts
+//! about its temp and its register, a copy duplicates facts, and a label keeps those that hold on
+//! every edge to it. States only shrink, so the walk repeats until they stop. Each use must find
+//! its value in its register.
+
+use std::collections::BTreeSet;
+
+use super::{Action, Allocation, Edit, FileLimits, Location, Phase};
+use crate::machine::{Edge, Inst, Names, Operand, Program, Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Symbol {
+    Temp(u32),
+    Constant(u32),
+}
+
+const ANY_SYMBOL: [Symbol; 2] = [Symbol::Temp(0), Symbol::Constant(u32::MAX)];
+const ANY_LOCATION: [Location; 2] = [Location::Register(0), Location::Constant(u32::MAX)];
+
+/// The same facts, indexed both ways.
+#[derive(Clone, Default)]
+struct Facts {
+    by_location: BTreeSet<(Location, Symbol)>,
+    by_symbol: BTreeSet<(Symbol, Location)>,
+}
+
+impl Facts {
+    fn contents(&self, location: Location) -> Vec<Symbol> {
+        if let Location::Constant(bits) = location {
+            return vec![Symbol::Constant(bits)];
+        }
+        let facts = self
+            .by_location
+            .range((location, ANY_SYMBOL[0])..=(location, ANY_SYMBOL[1]));
+        facts.map(|&(_, symbol)| symbol).collect()
+    }
+
+    fn places(&self, symbol: Symbol) -> Vec<Location> {
+        let facts = self
+            .by_symbol
+            .range((symbol, ANY_LOCATION[0])..=(symbol, ANY_LOCATION[1]));
+        facts.map(|&(_, location)| location).collect()
+    }
+
+    fn add(&mut self, location: Location, symbol: Symbol) {
+        self.by_location.insert((location, symbol));
+        self.by_symbol.insert((symbol, location));
+    }
+
+    fn remove(&mut self, location: Location, symbol: Symbol) {
+        self.by_location.remove(&(location, symbol));
+        self.by_symbol.remove(&(symbol, location));
+    }
+
+    fn write(&mut self, location: Location, symbols: Vec<Symbol>) {
+        self.contents(location)
+            .into_iter()
+            .for_each(|old| self.remove(location, old));
+        symbols
+            .into_iter()
+            .for_each(|symbol| self.add(location, symbol));
+    }
+
+    fn forget(&mut self, symbol: Symbol) {
+        self.places(symbol)
+            .into_iter()
+            .for_each(|location| self.remove(location, symbol));
+    }
+
+    /// Returns whether anything was lost.
+    fn meet(&mut self, other: &Self) -> bool {
+        let lost: Vec<_> = self
+            .by_location
+            .difference(&other.by_location)
+            .copied()
+            .collect();
+        lost.iter()
+            .for_each(|&(location, symbol)| self.remove(location, symbol));
+        !lost.is_empty()
+    }
+}
+
+struct Checker<'a> {
+    program: &'a Program,
+    allocation: &'a Allocation,
+    limits: FileLimits,
+    entries: Vec<Option<Facts>>,
+    needs_another_walk: bool,
+}
+
+/// The error says where the allocation is wrong.
+pub fn check(
+    program: &Program,
+    limits: FileLimits,
+    allocation: &Allocation,
+    names: &Names,
+) -> Result<(), String> {
+    let entries = vec![None; program.labels.len()];
+    let mut checker = Checker {
+        program,
+        allocation,
+        limits,
+        entries,
+        needs_another_walk: true,
+    };
+    while std::mem::take(&mut checker.needs_another_walk) {
+        let mut facts = Some(Facts::default());
+        let mut edits = &allocation.edits[..];
+        for (position, inst) in (0..).zip(&program.insts) {
+            let count = edits
+                .iter()
+                .take_while(|edit| edit.position == position)
+                .count();
+            let (here, later) = edits.split_at(count);
+            edits = later;
+            checker
+                .step(position, inst, here, &mut facts)
+                .map_err(|fault| {
+                    format!("at `{}`: {fault}", program.inst_text(inst, names).trim())
+                })?;
+        }
+        if !edits.is_empty() {
+            return Err("the edits are out of order".into());
+        }
+    }
+    Ok(())
+}
+
+impl Checker<'_> {
+    fn symbol(&self, operand: Operand) -> Symbol {
+        let constant = operand
+            .bits()
+            .or_else(|| self.program.constants[operand.temp().index()]);
+        constant.map_or(Symbol::Temp(operand.payload), Symbol::Constant)
+    }
+
+    fn in_range(&self, location: Location) -> Result<Location, String> {
+        let registers = (self.allocation.registers as usize).min(self.limits.limit);
+        match location {
+            Location::Register(register)
+                if usize::from(register) < registers || Some(register) == self.limits.favourite =>
+            {
+                Ok(location)
+            }
+            Location::Slot(slot) if slot < self.allocation.slots => Ok(location),
+            _ => Err(format!("{location:?} cannot be written")),
+        }
+    }
+
+    fn apply(&self, edits: &[Edit], phase: Phase, facts: &mut Facts) -> Result<(), String> {
+        for edit in edits.iter().filter(|edit| edit.phase == phase) {
+            match edit.action {
+                Action::Copy { to, from } => facts.write(self.in_range(to)?, facts.contents(from)),
+                Action::Swap(a, b) => {
+                    let [a, b] = [a, b].map(Location::Register);
+                    let (from_a, from_b) = (facts.contents(a), facts.contents(b));
+                    facts.write(self.in_range(a)?, from_b);
+                    facts.write(self.in_range(b)?, from_a);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `reached` is `None` where control cannot be.
+    fn step(
+        &mut self,
+        position: u32,
+        inst: &Inst,
+        edits: &[Edit],
+        reached: &mut Option<Facts>,
+    ) -> Result<(), String> {
+        let file = self.limits.file;
+        if inst.role == Role::Label && inst.files & file.bit() != 0 {
+            if reached.is_some() {
+                return Err("control falls into a label".into());
+            }
+            *reached = self.entries[inst.imm as usize].clone();
+        }
+        let operands = &self.program.operands[inst.operands()];
+        let has_operands =
+            inst.role != Role::Deleted && operands.iter().any(|operand| operand.is_in(file));
+        let Some(facts) = reached else {
+            return if has_operands {
+                Err("no edge leads here".into())
+            } else {
+                Ok(())
+            };
+        };
+        self.apply(edits, Phase::Before, facts)?;
+        if has_operands {
+            self.check_shapes(inst)?;
+            self.execute(inst, facts)?;
+        }
+        self.apply(edits, Phase::After, facts)?;
+        if let Some(edge) = self.program.edge(inst, file) {
+            let mut taken = facts.clone();
+            self.apply(edits, Phase::OnEdge, &mut taken)?;
+            self.follow(position, edge, taken);
+            if !edge.is_conditional {
+                *reached = None;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_shapes(&self, inst: &Inst) -> Result<(), String> {
+        let operands = &self.program.operands[inst.operands()];
+        for (index, operand) in operands
+            .iter()
+            .enumerate()
+            .filter(|(_, operand)| operand.is_in(self.limits.file))
+        {
+            let register = usize::from(operand.register);
+            let alignment = usize::from(operand.width)
+                .next_power_of_two()
+                .min(self.limits.max_alignment);
+            if operand.width == 0 && register != usize::from(operands[index - 1].register) + 1 {
+                return Err("a tuple is not consecutive".into());
+            }
+            if register % alignment != 0 {
+                return Err("a tuple is not aligned".into());
+            }
+            if operand.has(Operand::TIED) && operand.register != operands[0].register {
+                return Err("a tied operand is not in the result's register".into());
+            }
+        }
+        Ok(())
+    }
+
+    fn execute(&self, inst: &Inst, facts: &mut Facts) -> Result<(), String> {
+        let in_file = |operand: &&Operand| operand.is_in(self.limits.file);
+        for &operand in self.program.operands[inst.uses()].iter().filter(in_file) {
+            let (location, symbol) = (Location::Register(operand.register), self.symbol(operand));
+            if !facts.by_location.contains(&(location, symbol)) {
+                return Err(format!(
+                    "{location:?} should hold {symbol:?}, but holds {:?}",
+                    facts.contents(location)
+                ));
+            }
+        }
+        for &def in self.program.operands[inst.defs()].iter().filter(in_file) {
+            facts.forget(Symbol::Temp(def.payload));
+            facts.write(
+                self.in_range(Location::Register(def.register))?,
+                vec![self.symbol(def)],
+            );
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, position: u32, edge: &Edge, mut facts: Facts) {
+        let passed = self.program.passed(edge, self.limits.file);
+        let places: Vec<_> = passed
+            .map(|(parameter, argument)| {
+                (
+                    Symbol::Temp(parameter.0),
+                    facts.places(self.symbol(argument)),
+                )
+            })
+            .collect();
+        for (parameter, locations) in places {
+            facts.forget(parameter);
+            locations
+                .into_iter()
+                .for_each(|location| facts.add(location, parameter));
+        }
+        let is_back_edge = self.program.labels[edge.target.index()].position < position;
+        match &mut self.entries[edge.target.index()] {
+            Some(entry) => self.needs_another_walk |= entry.meet(&facts) && is_back_edge,
+            none => *none = Some(facts),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Labels and edges: where everything is on entering a label, and the copies that put it there.
+
+use std::ops::Range;
+
+use super::set::RegisterSet;
+use super::{IN_SLOT, Location, NOWHERE, Phase, Walk};
+use crate::machine::{Edge, LabelId, Operand, Program, Temp};
+
+/// What is in registers on entering each label that an edge has reached, apart from parameters.
+#[derive(Default)]
+pub struct Entries {
+    by_label: Vec<Option<Range<usize>>>,
+    residents: Vec<(Temp, u8)>,
+    passed: Vec<(Temp, Operand)>,
+}
+
+impl Entries {
+    pub fn clear(&mut self, program: &Program) {
+        self.by_label.clear();
+        self.by_label.resize(program.labels.len(), None);
+        self.residents.clear();
+    }
+}
+
+impl Walk<'_> {
+    pub(super) fn label(&mut self, id: LabelId) {
+        for register in std::mem::take(&mut self.occupied).iter() {
+            self.state.temps[self.holders[usize::from(register)].index()].register = NOWHERE;
+        }
+        for index in self.state.entries.by_label[id.index()]
+            .clone()
+            .unwrap_or_default()
+        {
+            let (temp, register) = self.state.entries.residents[index];
+            self.occupy(temp, register);
+        }
+        let label = &self.program.labels[id.index()];
+        if label.heads.is_some() {
+            self.state.open_loops.push(id);
+        }
+        for index in label.parameters.clone() {
+            let parameter = self.program.operands[index];
+            if parameter.is_in(self.limits.file)
+                && let Location::Register(register) = self.home(parameter.temp())
+            {
+                self.program.operands[index] = parameter.fixed_in(register);
+                self.define(parameter, register);
+            }
+        }
+    }
+
+    /// Where a parameter arrives, once the first edge to its label has been seen.
+    fn home(&self, parameter: Temp) -> Location {
+        u8::try_from(self.state.temps[parameter.index()].hint)
+            .map_or(Location::Slot(parameter.0), Location::Register)
+    }
+
+    pub(super) fn edge(&mut self, index: usize) {
+        let edge = self.program.edges[index].clone();
+        let mut passed = std::mem::take(&mut self.state.entries.passed);
+        passed.clear();
+        passed.extend(self.program.passed(&edge, self.limits.file));
+        match self.state.entries.by_label[edge.target.index()].clone() {
+            None => self.decide_entry(&edge, &passed),
+            Some(residents) => {
+                for index in residents {
+                    let (temp, register) = self.state.entries.residents[index];
+                    if self.register_of(temp) != Some(register) {
+                        let from = self.source(temp);
+                        self.state.moves.add(Location::Register(register), from);
+                    }
+                }
+            }
+        }
+        for &(parameter, argument) in &passed {
+            let from = argument
+                .bits()
+                .map_or_else(|| self.source(argument.temp()), Location::Constant);
+            self.state.moves.add(self.home(parameter), from);
+        }
+        self.state.entries.passed = passed;
+        if edge.is_conditional {
+            for dying in 0..self.state.liveness.dying(index).len() {
+                self.release(self.state.liveness.dying(index)[dying]);
+            }
+        }
+        // Copies that disturb nothing on the other path can come before the branch.
+        let is_vacant = |to: Location| matches!(to, Location::Register(register) if !self.occupied.contains(register));
+        let needs_own_path = edge.is_conditional && !self.state.moves.destinations().all(is_vacant);
+        let phase = if needs_own_path {
+            Phase::OnEdge
+        } else {
+            Phase::Before
+        };
+        self.state
+            .moves
+            .resolve(self.position, phase, &mut self.result.edits);
+    }
+
+    /// The first edge to a label leaves everything where it is, and finds the parameters a place.
+    fn decide_entry(&mut self, edge: &Edge, passed: &[(Temp, Operand)]) {
+        let label = &self.program.labels[edge.target.index()];
+        let (outer_temps, heads) = (label.outer_temps, label.heads);
+        for temp in self.state.liveness.live_in(edge.target) {
+            self.state.temps[temp.index()].mark = edge.target.0;
+        }
+        let mut taken = RegisterSet::default();
+        for register in self.occupied.iter() {
+            let temp = self.holders[usize::from(register)];
+            if temp < outer_temps || self.state.temps[temp.index()].mark == edge.target.0 {
+                taken.insert(register);
+            }
+        }
+        if let Some(heads) = heads {
+            let needed = taken.len() + self.state.liveness.peak(edge.target);
+            taken =
+                taken - self.idle_during(heads, taken, needed.saturating_sub(self.limits.limit));
+        }
+        let entries = &mut self.state.entries;
+        let first = entries.residents.len();
+        entries.residents.extend(
+            taken
+                .iter()
+                .map(|register| (self.holders[usize::from(register)], register)),
+        );
+        entries.by_label[edge.target.index()] = Some(first..entries.residents.len());
+
+        for &(parameter, argument) in passed {
+            self.state.temps[parameter.index()].hint = NOWHERE;
+            let register = argument
+                .is_temp()
+                .then(|| self.register_of(argument.temp()))
+                .flatten();
+            if let Some(register) = register.filter(|&register| !taken.contains(register)) {
+                self.set_hint(parameter, register);
+                taken.insert(register);
+            }
+        }
+        for &(parameter, _) in passed {
+            if self.state.temps[parameter.index()].hint == NOWHERE {
+                self.place_parameter(parameter, &mut taken);
+            }
+        }
+    }
+
+    fn place_parameter(&mut self, parameter: Temp, taken: &mut RegisterSet) {
+        let vacant = self
+            .unwanted(self.allowed - *taken - self.occupied)
+            .lowest();
+        match self
+            .hinted(parameter, taken)
+            .or(vacant)
+            .or_else(|| self.spare_register(*taken))
+        {
+            Some(register) => {
+                self.set_hint(parameter, register);
+                self.ever_used.insert(register);
+                taken.insert(register);
+            }
+            None => {
+                self.state.temps[parameter.index()].hint = IN_SLOT;
+                self.give_slot(parameter);
+            }
+        }
+    }
+}

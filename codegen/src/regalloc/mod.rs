@@ -1,0 +1,189 @@
+//! Register allocation, for any target, without an interference graph.
+//!
+//! Each file is allocated by itself, on its own control-flow graph, in two walks. Liveness goes
+//! backwards, marking last uses and noting which temps should share a register. Assignment goes
+//! forwards, in dominance order, as in Colombet and others' tree scan: the first edge to a label
+//! decides where everything is there, and later edges get parallel copies to match.
+//!
+//! Spilling follows Braun and Hack: evict the furthest next use, and before a loop what the loop
+//! does not use. It happens in the same walk and not before it, so a reloaded value keeps its name
+//! and neither SSA nor liveness needs repair. A spilled value is stored once, where it is defined,
+//! and a constant is made again instead.
+
+mod assign;
+mod check;
+mod edges;
+mod liveness;
+mod moves;
+mod set;
+mod spill;
+mod tuples;
+
+pub use check::check;
+
+use self::set::RegisterSet;
+use crate::machine::{File, LabelId, Program, Temp};
+
+/// What the allocator may use of one file.
+#[derive(Clone, Copy)]
+pub struct FileLimits {
+    pub file: File,
+    /// Using this many registers costs nothing. More are taken a `step` at a time.
+    pub free_of_charge: usize,
+    pub step: usize,
+    /// At least as many as one instruction reads, and as one writes.
+    pub limit: usize,
+    /// A tuple starts at a multiple of its size, rounded up to a power of two, or of this.
+    pub max_alignment: usize,
+    /// A register beyond the limit, for [favoured](crate::machine::Operand::FAVOURED) results.
+    pub favourite: Option<u8>,
+}
+
+impl FileLimits {
+    fn alignment(&self, width: usize) -> usize {
+        width.next_power_of_two().min(self.max_alignment)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    Register(u8),
+    /// A word of spill space.
+    Slot(u32),
+    /// Only ever a source.
+    Constant(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Before,
+    /// Only if the instruction, an edge, is taken.
+    OnEdge,
+    After,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    Copy { to: Location, from: Location },
+    Swap(u8, u8),
+}
+
+/// Something that the allocator adds to the program.
+#[derive(Clone, Copy, Debug)]
+pub struct Edit {
+    pub position: u32,
+    pub phase: Phase,
+    pub action: Action,
+}
+
+/// The result for one file, besides the `register` of each operand.
+#[derive(Default)]
+pub struct Allocation {
+    /// In the order in which they happen.
+    pub edits: Vec<Edit>,
+    /// One more than the highest register used, the favourite aside.
+    pub registers: u32,
+    pub slots: u32,
+    /// How many temps have a slot.
+    pub spills: u32,
+}
+
+const NOWHERE: u16 = u16::MAX;
+/// The hint of a parameter that arrives in its slot.
+const IN_SLOT: u16 = NOWHERE - 1;
+const NO_TEMP: Temp = Temp(u32::MAX);
+const NO_TUPLE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+struct TempState {
+    /// Its register on the path that is being walked.
+    register: u16,
+    /// For a parameter, the register that it has or is likely to get.
+    hint: u16,
+    /// A parameter that it is passed to.
+    feeds: Temp,
+    /// For a parameter, the position of the last edge that may pass to it.
+    last_edge: u32,
+    /// The index of an operand where it is part of a tuple, and that instruction's position.
+    tuple_operand: u32,
+    tuple_position: u32,
+    /// Its index in the live set, and later the last edge that found it live.
+    mark: u32,
+}
+
+impl TempState {
+    const NEW: Self = Self {
+        register: NOWHERE,
+        hint: NOWHERE,
+        feeds: NO_TEMP,
+        last_edge: 0,
+        tuple_operand: NO_TUPLE,
+        tuple_position: 0,
+        mark: u32::MAX,
+    };
+}
+
+/// Working memory that outlives a compile.
+#[derive(Default)]
+pub struct Allocator {
+    temps: Vec<TempState>,
+    liveness: liveness::Liveness,
+    entries: edges::Entries,
+    moves: moves::ParallelCopy,
+    spills: spill::Spills,
+    open_loops: Vec<LabelId>,
+}
+
+/// The forward walk over one file.
+struct Walk<'a> {
+    program: &'a mut Program,
+    state: &'a mut Allocator,
+    result: &'a mut Allocation,
+    limits: FileLimits,
+    position: u32,
+    holders: [Temp; 256],
+    occupied: RegisterSet,
+    /// The registers of the occupancy step that has been reached.
+    allowed: RegisterSet,
+    ever_used: RegisterSet,
+    /// Registers that a parameter or a tuple will want, until the position given.
+    wanted: RegisterSet,
+    wanted_until: [u32; 256],
+    next_expiry: u32,
+}
+
+impl Allocator {
+    /// Call once for each program, before [`Self::allocate`].
+    pub fn prepare(&mut self, program: &Program) {
+        self.temps.clear();
+        self.temps.resize(program.temp_count(), TempState::NEW);
+    }
+
+    pub fn allocate(&mut self, program: &mut Program, limits: FileLimits, result: &mut Allocation) {
+        self.liveness.compute(program, limits.file, &mut self.temps);
+        self.entries.clear(program);
+        self.spills.clear();
+        result.edits.clear();
+        let mut walk = Walk {
+            program,
+            state: self,
+            result,
+            limits,
+            position: 0,
+            holders: [NO_TEMP; 256],
+            occupied: RegisterSet::default(),
+            allowed: RegisterSet::span(0, limits.free_of_charge.min(limits.limit)),
+            ever_used: RegisterSet::default(),
+            wanted: RegisterSet::default(),
+            wanted_until: [0; 256],
+            next_expiry: u32::MAX,
+        };
+        walk.run();
+        let counted = walk.ever_used & RegisterSet::span(0, limits.limit);
+        walk.result.registers = counted
+            .iter()
+            .last()
+            .map_or(0, |highest| u32::from(highest) + 1);
+        walk.place_spills();
+    }
+}

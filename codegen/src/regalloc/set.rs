@@ -1,0 +1,124 @@
+//! A set of the registers of one file.
+
+use std::ops::{BitAnd, BitOr, Sub};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct RegisterSet([u64; 4]);
+
+impl RegisterSet {
+    /// `count` registers from `first` on.
+    pub fn span(first: usize, count: usize) -> Self {
+        let below = |end: usize| {
+            Self(std::array::from_fn(|word| {
+                match end.saturating_sub(64 * word) {
+                    64.. => u64::MAX,
+                    bits => (1 << bits) - 1,
+                }
+            }))
+        };
+        below(first + count) - below(first)
+    }
+
+    #[inline]
+    pub fn contains(&self, register: u8) -> bool {
+        self.0[usize::from(register / 64)] >> (register % 64) & 1 == 1
+    }
+
+    #[inline]
+    pub fn insert(&mut self, register: u8) {
+        self.0[usize::from(register / 64)] |= 1 << (register % 64);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, register: u8) {
+        self.0[usize::from(register / 64)] &= !(1 << (register % 64));
+    }
+
+    #[inline]
+    pub fn lowest(&self) -> Option<u8> {
+        let word = self.0.iter().position(|&word| word != 0)?;
+        Some((64 * word) as u8 + self.0[word].trailing_zeros() as u8)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = u8> {
+        let (mut word, mut bits) = (0, self.0[0]);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                word += 1;
+                bits = *self.0.get(word)?;
+            }
+            let register = (64 * word) as u8 + bits.trailing_zeros() as u8;
+            bits &= bits - 1;
+            Some(register)
+        })
+    }
+
+    /// The lowest multiple of `alignment`, a power of two, with `width` members from there on.
+    pub fn lowest_run(self, width: usize, alignment: usize) -> Option<u8> {
+        let mut starts = self & Self([u64::MAX / ((1 << alignment) - 1); 4]);
+        for shift in 1..width {
+            let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << (64 - shift));
+            starts = starts
+                & Self(std::array::from_fn(|word| {
+                    self.0[word] >> shift | carry(word)
+                }));
+        }
+        starts.lowest()
+    }
+
+    #[inline]
+    fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self(std::array::from_fn(|word| {
+            combine(self.0[word], other.0[word])
+        }))
+    }
+}
+
+impl BitAnd for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        self.zip(other, |a, b| a & b)
+    }
+}
+
+impl BitOr for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        self.zip(other, |a, b| a | b)
+    }
+}
+
+impl Sub for RegisterSet {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        self.zip(other, |a, b| a & !b)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RegisterSet;
+
+    #[test]
+    fn runs_cross_words_and_respect_alignment() {
+        let set = RegisterSet::span(3, 2) | RegisterSet::span(61, 8) | RegisterSet::span(250, 6);
+        assert_eq!(set.lowest_run(2, 1), Some(3));
+        assert_eq!(set.lowest_run(2, 2), Some(62));
+        assert_eq!(set.lowest_run(4, 4), Some(64));
+        assert_eq!(set.lowest_run(8, 1), Some(61));
+        assert_eq!(set.lowest_run(9, 1), None);
+        assert_eq!(set.iter().count(), set.len());
+        assert_eq!(set.iter().last(), Some(255));
+    }
+}

@@ -1,0 +1,120 @@
+//! Literals, the module's constants, and the constant data of the code object.
+
+use naga::{Expression, Handle, Literal, Type};
+
+use super::places::Place;
+use super::types::require_supported;
+use super::{Evaluated, Scalars, Translator};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{MemoryId, Value};
+
+const MAX_CONSTANT_BYTES: usize = 16 << 20;
+
+fn too_much_data() -> Error {
+    let message = format!("the constant arrays are beyond the limit of {MAX_CONSTANT_BYTES} bytes");
+    Error::new(ErrorKind::Limit, message)
+}
+
+impl Translator<'_> {
+    pub(super) fn literal(&mut self, literal: Literal) -> Result<Value> {
+        require_supported(literal.scalar())?;
+        Ok(match literal {
+            Literal::F32(number) => self.b.float(number),
+            Literal::U32(number) => self.b.constant(number),
+            Literal::I32(number) => self.b.constant(number as u32),
+            other => Value::boolean(other == Literal::Bool(true)),
+        })
+    }
+
+    pub(super) fn zero_value(&mut self, ty: Handle<Type>) -> Result<Evaluated> {
+        Ok(self.value_at(Place::Zeros, self.buffers.types.shape(ty)?))
+    }
+
+    /// The value of one of the module's constant expressions.
+    pub(super) fn module_constant(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        if let Evaluated::NotYet = self.buffers.constants[handle.index()] {
+            let value = match self.shader.module.global_expressions[handle] {
+                Expression::ZeroValue(ty) => self.zero_value(ty)?,
+                _ => {
+                    let shape = self.buffers.types.resolve(&self.shader.info[handle])?;
+                    if self.buffers.types.words(shape) as usize > MAX_CONSTANT_BYTES / 4 {
+                        return Err(too_much_data());
+                    }
+                    let start = self.buffers.scalars.len();
+                    self.push_constant(handle)?;
+                    let scalars = self.scalars_since(start);
+                    if self.buffers.types.is_bulky(shape) {
+                        let place = self.constant_place(scalars)?;
+                        Evaluated::Stored(self.keep(place))
+                    } else {
+                        Evaluated::Scalars(scalars)
+                    }
+                }
+            };
+            self.buffers.constants[handle.index()] = value;
+        }
+        Ok(self.buffers.constants[handle.index()])
+    }
+
+    /// Recurses only as deep as the constant's type.
+    fn push_constant(&mut self, mut handle: Handle<Expression>) -> Result<()> {
+        let module = self.shader.module;
+        while let Expression::Constant(constant) = module.global_expressions[handle] {
+            handle = module.constants[constant].init;
+        }
+        match module.global_expressions[handle] {
+            Expression::Literal(literal) => {
+                let value = self.literal(literal)?;
+                self.buffers.scalars.push(value);
+            }
+            Expression::ZeroValue(ty) => {
+                self.load_scalars(Place::Zeros, self.buffers.types.shape(ty)?);
+            }
+            Expression::Compose { ref components, .. } => {
+                components
+                    .iter()
+                    .try_for_each(|&component| self.push_constant(component))?;
+            }
+            Expression::Splat { size, value } => {
+                (0..size as u8).try_for_each(|_| self.push_constant(value))?
+            }
+            _ => {
+                let span = module.global_expressions.get_span(handle).to_range();
+                return Err(
+                    Error::new(ErrorKind::Invalid, "naga left a constant unevaluated").at(span),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_constant(&self, scalars: Scalars) -> bool {
+        self.buffers.scalars[scalars.range()]
+            .iter()
+            .all(|value| value.is_constant())
+    }
+
+    /// Puts constants into the code object, once however often they are used.
+    pub(super) fn constant_place(&mut self, scalars: Scalars) -> Result<Place> {
+        let func = &mut self.b.func;
+        let words = self.buffers.scalars[scalars.range()]
+            .iter()
+            .map(|&value| match value {
+                Value::TRUE => 1,
+                _ => func.bits(value).unwrap_or(0),
+            });
+        let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+        let offset = *self
+            .buffers
+            .constant_offsets
+            .entry(bytes)
+            .or_insert_with_key(|bytes| {
+                func.constant_data.extend_from_slice(bytes);
+                (func.constant_data.len() - bytes.len()) as u32
+            });
+        if func.constant_data.len() > MAX_CONSTANT_BYTES {
+            return Err(too_much_data());
+        }
+        Ok(Place::in_memory(MemoryId::CONSTANTS, offset, None))
+    }
+}

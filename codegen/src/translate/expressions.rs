@@ -1,0 +1,321 @@
+//! Expressions that name, build and take apart values.
+
+use naga::{Expression, Handle, RelationalFunction, ScalarKind, Type};
+
+use super::places::Place;
+use super::types::{Layout, Shape};
+use super::{Evaluated, Scalars, Translator};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Known, Op, Value};
+
+/// A dynamic index into more constants than this reads them from memory.
+const MAX_SELECTED_CONSTANTS: u32 = 8;
+
+fn invalid(message: &str) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+impl Translator<'_> {
+    pub(super) fn define(&mut self, handle: Handle<Expression>, value: Evaluated) {
+        self.buffers.values[self.frame.first_value + handle.index()] = value;
+    }
+
+    /// Evaluates an expression at its `Emit` statement.
+    pub(super) fn emit(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        let expressions = &self.frame.function.expressions;
+        let value = self
+            .evaluate(handle)
+            .map_err(|error| error.at(expressions.get_span(handle).to_range()))?;
+        self.define(handle, value);
+        Ok(value)
+    }
+
+    #[inline]
+    pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        match self.buffers.values[self.frame.first_value + handle.index()] {
+            Evaluated::NotYet => self.first_use(handle),
+            value => Ok(value),
+        }
+    }
+
+    /// Names and constants have no `Emit`.
+    fn first_use(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        let expressions = &self.frame.function.expressions;
+        let expression = &expressions[handle];
+        if expression.needs_pre_emit()
+            || matches!(
+                expression,
+                Expression::Compose { .. } | Expression::Splat { .. }
+            )
+        {
+            return self.emit(handle);
+        }
+        Err(
+            invalid("a `continue` skips this value, which the `continuing` block uses")
+                .at(expressions.get_span(handle).to_range()),
+        )
+    }
+
+    #[inline]
+    pub(super) fn scalars(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
+        match self.value(handle)? {
+            Evaluated::Scalars(scalars) => Ok(scalars),
+            _ => Err(invalid("an operand is not a scalar, vector or matrix")),
+        }
+    }
+
+    pub(super) fn scalar(&mut self, handle: Handle<Expression>) -> Result<Value> {
+        let scalars = self.scalars(handle)?;
+        Ok(self.at(scalars, 0))
+    }
+
+    /// Where a pointer points, and the shape of what is there.
+    #[inline]
+    pub(super) fn pointee(&mut self, handle: Handle<Expression>) -> Result<(Place, Shape)> {
+        match self.value(handle)? {
+            Evaluated::Pointer(place) => Ok((self.place(place), self.shape_of(handle)?)),
+            _ => Err(invalid("an operand is not a pointer")),
+        }
+    }
+
+    /// The kind of the scalars of a scalar, vector or matrix.
+    pub(super) fn kind(&self, handle: Handle<Expression>) -> ScalarKind {
+        let ty = self.frame.info[handle]
+            .ty
+            .inner_with(&self.shader.module.types);
+        ty.scalar_kind().unwrap_or(ScalarKind::Uint)
+    }
+
+    fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        let function = self.frame.function;
+        Ok(match function.expressions[handle] {
+            Expression::Constant(constant) => {
+                self.module_constant(self.shader.module.constants[constant].init)?
+            }
+            Expression::ZeroValue(ty) => self.zero_value(ty)?,
+            Expression::FunctionArgument(index) => {
+                self.buffers.values
+                    [self.frame.first_value - function.arguments.len() + index as usize]
+            }
+            Expression::LocalVariable(local) => Evaluated::Pointer(
+                self.buffers.locals[self.frame.first_local + local.index()].place,
+            ),
+            // Only a pointer that nothing reads or writes can name a global that is not in use.
+            Expression::GlobalVariable(global) => match self.buffers.globals[global.index()] {
+                Some(variable) => Evaluated::Pointer(variable.place),
+                None => Evaluated::Pointer(self.keep(Place::Zeros)),
+            },
+            Expression::Compose { ty, ref components } => self.compose(ty, components)?,
+            Expression::AccessIndex { base, index } => {
+                let index = self.b.constant(index);
+                self.access(base, index)?
+            }
+            Expression::Access { base, index } => {
+                let index = self.scalar(index)?;
+                self.access(base, index)?
+            }
+            Expression::Load { pointer } => {
+                let (place, shape) = self.pointee(pointer)?;
+                self.load(place, shape)?
+            }
+            ref computation => Evaluated::Scalars(self.compute(computation)?),
+        })
+    }
+
+    fn compute(&mut self, expression: &Expression) -> Result<Scalars> {
+        Ok(match *expression {
+            Expression::Literal(literal) => {
+                let value = self.literal(literal)?;
+                self.gather(&[value])
+            }
+            Expression::Splat { size, value } => {
+                let value = self.scalar(value)?;
+                self.generate(size.into(), |_, _| value)
+            }
+            Expression::Swizzle {
+                size,
+                vector,
+                pattern,
+            } => {
+                let vector = self.scalars(vector)?;
+                self.generate(size.into(), |this, index| {
+                    this.at(vector, pattern[index as usize].index())
+                })
+            }
+            Expression::Unary { op, expr } => self.unary_operator(op, expr)?,
+            Expression::Binary { op, left, right } => self.binary_operator(op, left, right)?,
+            Expression::As {
+                expr,
+                kind,
+                convert,
+            } => self.convert(expr, kind, convert)?,
+            Expression::Select {
+                condition,
+                accept,
+                reject,
+            } => {
+                let operands = [
+                    self.scalars(condition)?,
+                    self.scalars(accept)?,
+                    self.scalars(reject)?,
+                ];
+                self.map(operands, |b, [test, yes, no]| b.select(test, yes, no))
+            }
+            Expression::Relational { fun, argument } => {
+                let argument = self.scalars(argument)?;
+                self.relation(fun, argument)
+            }
+            Expression::Math {
+                fun,
+                arg,
+                arg1,
+                arg2,
+                arg3,
+            } => {
+                let mut operands = [self.scalars(arg)?; 4];
+                for (operand, handle) in operands[1..]
+                    .iter_mut()
+                    .zip([arg1, arg2, arg3].into_iter().flatten())
+                {
+                    *operand = self.scalars(handle)?;
+                }
+                self.math(fun, self.kind(arg), self.shape_of(arg)?, operands)
+            }
+            Expression::ArrayLength(pointer) => {
+                let length = self.array_length(pointer)?;
+                self.gather(&[length])
+            }
+            Expression::ImageSample { .. }
+            | Expression::ImageLoad { .. }
+            | Expression::ImageQuery { .. } => {
+                return Err(Error::unsupported("textures and samplers"));
+            }
+            Expression::Derivative { .. } => return Err(Error::unsupported("derivatives")),
+            Expression::CooperativeLoad { .. } | Expression::CooperativeMultiplyAdd { .. } => {
+                return Err(Error::unsupported("cooperative matrices"));
+            }
+            Expression::RayQueryGetIntersection { .. }
+            | Expression::RayQueryVertexPositions { .. } => {
+                return Err(Error::unsupported("ray queries"));
+            }
+            _ => return Err(invalid("an expression is emitted where it cannot be")),
+        })
+    }
+
+    fn relation(&mut self, function: RelationalFunction, argument: Scalars) -> Scalars {
+        let op = match function {
+            RelationalFunction::All => Op::And,
+            RelationalFunction::Any => Op::Or,
+            RelationalFunction::IsNan => {
+                return self.map([argument], |b, [x]| b.binary(Op::FNe, x, x));
+            }
+            RelationalFunction::IsInf => {
+                return self.map([argument], |b, [x]| {
+                    let magnitude = b.unary(Op::FAbs, x);
+                    b.binary_with(Op::FEq, magnitude, f32::INFINITY.to_bits())
+                });
+            }
+        };
+        let result = self.reduce(op, argument);
+        self.gather(&[result])
+    }
+
+    pub(super) fn reduce(&mut self, op: Op, scalars: Scalars) -> Value {
+        (1..scalars.len).fold(self.at(scalars, 0), |sum, index| {
+            let next = self.at(scalars, index);
+            self.b.binary(op, sum, next)
+        })
+    }
+
+    fn compose(
+        &mut self,
+        ty: Handle<Type>,
+        components: &[Handle<Expression>],
+    ) -> Result<Evaluated> {
+        let shape = self.buffers.types.shape(ty)?;
+        let mut are_split = true;
+        for &component in components {
+            are_split &= matches!(self.value(component)?, Evaluated::Scalars(_));
+        }
+        if are_split {
+            let start = self.buffers.scalars.len();
+            for &component in components {
+                let scalars = self.scalars(component)?;
+                self.buffers.scalars.extend_from_within(scalars.range());
+            }
+            let whole = Evaluated::Scalars(self.scalars_since(start));
+            if !self.buffers.types.is_bulky(shape) {
+                return Ok(whole);
+            }
+            let place = self.place_holding(whole, shape)?;
+            return Ok(Evaluated::Stored(self.keep(place)));
+        }
+        let place = self.allocate_scratch(shape)?;
+        for (index, &component) in (0..).zip(components) {
+            let (part, shape) = self.part(place, shape, Value::small(index))?;
+            let value = self.value(component)?;
+            self.store(part, shape, value)?;
+        }
+        Ok(Evaluated::Stored(self.keep(place)))
+    }
+
+    fn access(&mut self, base: Handle<Expression>, index: Value) -> Result<Evaluated> {
+        let (value, shape) = (self.value(base)?, self.shape_of(base)?);
+        match value {
+            Evaluated::Pointer(place) => {
+                let (part, _) = self.part(self.place(place), shape, index)?;
+                Ok(Evaluated::Pointer(self.keep(part)))
+            }
+            Evaluated::Scalars(scalars) if !self.is_indexed_in_memory(scalars, shape, index) => {
+                Ok(Evaluated::Scalars(self.select_part(scalars, shape, index)))
+            }
+            _ => {
+                let place = self.place_holding(value, shape)?;
+                let (part, shape) = self.part(place, shape, index)?;
+                Ok(self.value_at(part, shape))
+            }
+        }
+    }
+
+    fn is_indexed_in_memory(&self, scalars: Scalars, shape: Shape, index: Value) -> bool {
+        !index.is_constant()
+            && (self.buffers.types.is_long_array(shape)
+                || (scalars.len > MAX_SELECTED_CONSTANTS && self.is_constant(scalars)))
+    }
+
+    fn select_part(&mut self, whole: Scalars, shape: Shape, index: Value) -> Scalars {
+        let types = &self.buffers.types;
+        let constant = self.b.func.bits(index);
+        if let Shape::Struct(handle) = shape {
+            let (member, offset) = types.member(handle, constant.unwrap_or(0), Layout::Packed);
+            return whole.part(offset / 4, types.words(member));
+        }
+        let words = types
+            .elements(shape, Layout::Packed)
+            .map_or(1, |elements| elements.stride / 4);
+        let last = (whole.len / words - 1).min(self.b.func.known(index).max);
+        if constant.is_some() {
+            return whole.part(last * words, words);
+        }
+        self.generate(words, |this, word| {
+            (1..=last).fold(this.at(whole, word), |otherwise, element| {
+                let is_chosen = this.b.binary_with(Op::IEq, index, element);
+                let chosen = this.at(whole, element * words + word);
+                this.b.select(is_chosen, chosen, otherwise)
+            })
+        })
+    }
+
+    fn array_length(&mut self, pointer: Handle<Expression>) -> Result<Value> {
+        let (Place::Memory { at, .. }, Shape::Array { stride, .. }) = self.pointee(pointer)? else {
+            return Err(invalid(
+                "only an array in a buffer has a length at run time",
+            ));
+        };
+        let bytes = self.b.input(Op::BufferBytes, at.memory.0, Known::NOTHING);
+        let at_least_header = self.b.binary_with(Op::UMax, bytes, at.offset);
+        let array_bytes = self.b.binary_with(Op::ISub, at_least_header, at.offset);
+        let stride = self.b.constant(stride);
+        Ok(self.b.unsigned_divide(array_bytes, stride).0)
+    }
+}

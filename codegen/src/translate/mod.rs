@@ -1,0 +1,272 @@
+//! From a naga module to the IR, in one walk.
+//!
+//! Calls are inlined as they are met, aggregates split into scalars, and pointers stay symbolic.
+//! This is the only pass that knows naga's types. Statements are walked with an explicit stack,
+//! since a module may nest them without limit.
+
+mod constants;
+mod expressions;
+mod interface;
+mod math;
+mod matrix;
+mod operators;
+mod overrides;
+mod packing;
+mod places;
+mod statements;
+mod summary;
+mod types;
+mod unroll;
+mod variables;
+
+use hotshade_isa::abi::{Reflection, Stage};
+use naga::valid::FunctionInfo;
+use naga::{Expression, Function, Handle};
+use rustc_hash::FxHashMap;
+
+use self::places::{IndexStep, Place};
+use self::statements::{JumpTargets, Task};
+use self::summary::{FunctionSummary, Summaries};
+use self::types::{Leaf, Shape, Types};
+use crate::builder::{Builder, Depth, Slot};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Value;
+use crate::options::Budget;
+use crate::{Options, Shader};
+
+/// The most expressions and statements that an entry point may have once its calls are inlined.
+const MAX_INLINED_WEIGHT: u64 = 2_000_000;
+
+/// The most IR instructions, or scalars of values, that translating it may make.
+const MAX_SCALARS: usize = 8_000_000;
+
+/// Consecutive entries of [`Buffers::scalars`].
+#[derive(Clone, Copy)]
+struct Scalars {
+    start: u32,
+    len: u32,
+}
+
+impl Scalars {
+    fn part(self, start: u32, len: u32) -> Self {
+        Self {
+            start: self.start + start,
+            len,
+        }
+    }
+
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
+/// What a naga expression has come to.
+#[derive(Clone, Copy, Default)]
+enum Evaluated {
+    #[default]
+    NotYet,
+    Scalars(Scalars),
+    /// An index into [`Buffers::places`].
+    Pointer(u32),
+    /// A bulky value, at a place that does not change while the value is in scope.
+    Stored(u32),
+}
+
+/// A variable of the shader, or a function's result.
+#[derive(Clone, Copy)]
+struct Variable {
+    place: u32,
+    words: u32,
+}
+
+/// A function that is being inlined.
+#[derive(Clone)]
+struct Frame<'a> {
+    function: &'a Function,
+    info: &'a FunctionInfo,
+    summary: FunctionSummary,
+    /// Where its expressions start in [`Buffers::values`]. Its arguments come just before them.
+    first_value: usize,
+    first_local: usize,
+    first_slot: Slot,
+    first_scratch_byte: u32,
+    /// The block that a `return` leaves.
+    body: Depth,
+    result: Option<(Variable, Shape)>,
+}
+
+/// Working memory that outlives a compile.
+#[derive(Default)]
+pub struct Buffers {
+    types: Types,
+    summaries: Summaries,
+    values: Vec<Evaluated>,
+    /// The values of the module's constant expressions.
+    constants: Vec<Evaluated>,
+    scalars: Vec<Value>,
+    places: Vec<Place>,
+    steps: Vec<IndexStep>,
+    globals: Vec<Option<Variable>>,
+    locals: Vec<Variable>,
+    jump_targets: Vec<JumpTargets>,
+    constant_offsets: FxHashMap<Vec<u8>, u32>,
+    leaves: Vec<Leaf>,
+    words: Vec<(u32, Value)>,
+    choices: Vec<(Value, u32)>,
+}
+
+struct Translator<'a> {
+    shader: Shader<'a>,
+    budget: Budget,
+    b: &'a mut Builder,
+    buffers: &'a mut Buffers,
+    frame: Frame<'a>,
+    callers: Vec<Frame<'a>>,
+    tasks: Vec<Task<'a>>,
+    scratch_in_use: u32,
+    /// How many copies the loops that are being unrolled make of the current code.
+    copies: u64,
+}
+
+/// Leaves the entry point's IR in `builder`, and describes its interface.
+pub fn translate(
+    shader: Shader<'_>,
+    options: &Options,
+    builder: &mut Builder,
+    buffers: &mut Buffers,
+) -> Result<Reflection> {
+    let Some(entry) = shader.module.entry_points.get(shader.entry_point) else {
+        let message = format!(
+            "the module has no entry point number {}",
+            shader.entry_point
+        );
+        return Err(Error::new(ErrorKind::Invalid, message));
+    };
+    let stage = crate::stage(entry.stage);
+    if stage != Stage::Compute {
+        return Err(Error::unsupported(&format!("{} shaders", stage.name())));
+    }
+    let resolved = overrides::resolve(shader, &options.overrides)?;
+    let shader = resolved
+        .as_ref()
+        .map_or(shader, overrides::Resolved::shader);
+
+    buffers.reset(shader);
+    if buffers.summaries.function(None).body.weight > MAX_INLINED_WEIGHT {
+        return Err(too_large());
+    }
+    builder.reset(options.tier.budget());
+    let frame = Frame {
+        function: &shader.module.entry_points[shader.entry_point].function,
+        info: shader.info.get_entry_point(shader.entry_point),
+        summary: buffers.summaries.function(None).clone(),
+        first_value: 0,
+        first_local: 0,
+        first_slot: builder.next_slot(),
+        first_scratch_byte: 0,
+        body: builder.open_block(),
+        result: None,
+    };
+    let mut translator = Translator {
+        shader,
+        budget: options.tier.budget(),
+        b: builder,
+        buffers,
+        frame,
+        callers: Vec::new(),
+        tasks: Vec::with_capacity(32),
+        scratch_in_use: 0,
+        copies: 1,
+    };
+    let reflection = translator.declare_interface(options)?;
+    translator.run_entry_point()?;
+    Ok(reflection)
+}
+
+fn too_large() -> Error {
+    let message = format!(
+        "with its calls inlined, the entry point is beyond the limit of \
+         {MAX_INLINED_WEIGHT} expressions or {MAX_SCALARS} scalar operations"
+    );
+    Error::new(ErrorKind::Limit, message)
+}
+
+impl Buffers {
+    fn reset(&mut self, shader: Shader<'_>) {
+        self.types.describe(shader.module);
+        self.summaries.summarise(shader, &self.types);
+        self.values.clear();
+        self.constants.clear();
+        self.constants
+            .resize(shader.module.global_expressions.len(), Evaluated::NotYet);
+        self.scalars.clear();
+        self.places.clear();
+        self.steps.clear();
+        self.globals.clear();
+        self.globals
+            .resize(shader.module.global_variables.len(), None);
+        self.locals.clear();
+        self.jump_targets.clear();
+        self.constant_offsets.clear();
+    }
+}
+
+impl Translator<'_> {
+    fn shape_of(&self, expression: Handle<Expression>) -> Result<Shape> {
+        self.buffers.types.resolve(&self.frame.info[expression].ty)
+    }
+
+    fn check_size(&self) -> Result<()> {
+        let size = self.b.func.insts.len().max(self.buffers.scalars.len());
+        if size > MAX_SCALARS {
+            Err(too_large())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Scalar `index` of a vector. A lone scalar stands for any.
+    #[inline]
+    fn at(&self, scalars: Scalars, index: u32) -> Value {
+        self.buffers.scalars[(scalars.start + index.min(scalars.len - 1)) as usize]
+    }
+
+    /// The scalars pushed since there were `start`.
+    fn scalars_since(&self, start: usize) -> Scalars {
+        Scalars {
+            start: start as u32,
+            len: (self.buffers.scalars.len() - start) as u32,
+        }
+    }
+
+    fn gather(&mut self, values: &[Value]) -> Scalars {
+        let start = self.buffers.scalars.len();
+        self.buffers.scalars.extend_from_slice(values);
+        self.scalars_since(start)
+    }
+
+    /// `len` scalars from `make`, which must gather none itself.
+    #[inline]
+    fn generate(&mut self, len: u32, mut make: impl FnMut(&mut Self, u32) -> Value) -> Scalars {
+        let start = self.buffers.scalars.len();
+        for index in 0..len {
+            let value = make(self, index);
+            self.buffers.scalars.push(value);
+        }
+        self.scalars_since(start)
+    }
+
+    /// Applies `operation` component by component.
+    #[inline]
+    fn map<const N: usize>(
+        &mut self,
+        operands: [Scalars; N],
+        mut operation: impl FnMut(&mut Builder, [Value; N]) -> Value,
+    ) -> Scalars {
+        let len = operands.iter().fold(1, |len, operand| operand.len.max(len));
+        self.generate(len, |this, index| {
+            let values = operands.map(|operand| this.at(operand, index));
+            operation(this.b, values)
+        })
+    }
+}

@@ -1,0 +1,197 @@
+//! Unary and binary operators, and conversions.
+
+use naga::{BinaryOperator, Expression, Handle, Scalar, ScalarKind, UnaryOperator};
+
+use super::types::{Shape, require_supported};
+use super::{Scalars, Translator};
+use crate::builder::Builder;
+use crate::error::Result;
+use crate::ir::{Op, Value};
+
+/// The operation for an unsigned, a signed or a float operand.
+pub(super) fn by_kind(kind: ScalarKind, [unsigned, signed, float]: [Op; 3]) -> Op {
+    match kind {
+        ScalarKind::Float => float,
+        ScalarKind::Sint => signed,
+        _ => unsigned,
+    }
+}
+
+/// The operation that an operator is, if it is just one, and whether its operands change places.
+pub(super) fn single_operation(operator: BinaryOperator, kind: ScalarKind) -> Option<(Op, bool)> {
+    use BinaryOperator as B;
+    let choices = match operator {
+        B::Add => [Op::IAdd, Op::IAdd, Op::FAdd],
+        B::Subtract if kind != ScalarKind::Float => [Op::ISub; 3],
+        B::Multiply => [Op::IMul, Op::IMul, Op::FMul],
+        B::Equal if kind != ScalarKind::Bool => [Op::IEq, Op::IEq, Op::FEq],
+        B::NotEqual if kind != ScalarKind::Bool => [Op::INe, Op::INe, Op::FNe],
+        B::Less | B::Greater => [Op::ULt, Op::ILt, Op::FLt],
+        B::LessEqual | B::GreaterEqual => [Op::ULe, Op::ILe, Op::FLe],
+        B::And | B::LogicalAnd => [Op::And; 3],
+        B::InclusiveOr | B::LogicalOr => [Op::Or; 3],
+        B::ExclusiveOr | B::NotEqual => [Op::Xor; 3],
+        B::ShiftLeft => [Op::Shl; 3],
+        B::ShiftRight => [Op::UShr, Op::IShr, Op::UShr],
+        B::Subtract | B::Divide | B::Modulo | B::Equal => return None,
+    };
+    Some((
+        by_kind(kind, choices),
+        matches!(operator, B::Greater | B::GreaterEqual),
+    ))
+}
+
+fn several_operations(
+    b: &mut Builder,
+    operator: BinaryOperator,
+    kind: ScalarKind,
+    [x, y]: [Value; 2],
+) -> Value {
+    match (operator, kind) {
+        (BinaryOperator::Divide, ScalarKind::Float) => b.divide(x, y),
+        (BinaryOperator::Divide, ScalarKind::Sint) => b.signed_divide(x, y).0,
+        (BinaryOperator::Divide, _) => b.unsigned_divide(x, y).0,
+        (BinaryOperator::Modulo, ScalarKind::Float) => b.float_remainder(x, y),
+        (BinaryOperator::Modulo, ScalarKind::Sint) => b.signed_divide(x, y).1,
+        (BinaryOperator::Modulo, _) => b.unsigned_divide(x, y).1,
+        (_, ScalarKind::Float) => b.subtract(x, y),
+        _ => {
+            let differ = b.binary(Op::Xor, x, y);
+            b.unary(Op::Not, differ)
+        }
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn unary_operator(
+        &mut self,
+        operator: UnaryOperator,
+        operand: Handle<Expression>,
+    ) -> Result<Scalars> {
+        let (scalars, kind) = (self.scalars(operand)?, self.kind(operand));
+        Ok(self.map([scalars], |b, [x]| match (operator, kind) {
+            (UnaryOperator::Negate, ScalarKind::Float) => b.unary(Op::FNeg, x),
+            (UnaryOperator::Negate, _) => b.negate(x),
+            _ => b.unary(Op::Not, x),
+        }))
+    }
+
+    pub(super) fn binary_operator(
+        &mut self,
+        operator: BinaryOperator,
+        left: Handle<Expression>,
+        right: Handle<Expression>,
+    ) -> Result<Scalars> {
+        let (operands, kind) = ([self.scalars(left)?, self.scalars(right)?], self.kind(left));
+        if kind == ScalarKind::Float {
+            let special = match operator {
+                BinaryOperator::Multiply => self
+                    .linear_product(left, right)?
+                    .map(|rows| self.matrix_product(operands, rows)),
+                BinaryOperator::Add => self.contract(left, right, false)?,
+                BinaryOperator::Subtract => self.contract(left, right, true)?,
+                _ => None,
+            };
+            if let Some(result) = special {
+                return Ok(result);
+            }
+        }
+        Ok(match single_operation(operator, kind) {
+            Some((op, false)) => self.map(operands, |b, [x, y]| b.binary(op, x, y)),
+            Some((op, true)) => self.map(operands, |b, [x, y]| b.binary(op, y, x)),
+            None => self.map(operands, |b, values| {
+                several_operations(b, operator, kind, values)
+            }),
+        })
+    }
+
+    /// The rows of the left factor, if this product is not component by component.
+    fn linear_product(
+        &self,
+        left: Handle<Expression>,
+        right: Handle<Expression>,
+    ) -> Result<Option<u32>> {
+        Ok(match (self.shape_of(left)?, self.shape_of(right)?) {
+            (Shape::Vector { size: 1, .. }, _) | (_, Shape::Vector { size: 1, .. }) => None,
+            (Shape::Matrix { rows, .. }, _) => Some(rows),
+            (_, Shape::Matrix { .. }) => Some(1),
+            _ => None,
+        })
+    }
+
+    /// The factors of `expression`, if it is written as a product, component by component.
+    fn factors(&mut self, expression: Handle<Expression>) -> Result<Option<[Scalars; 2]>> {
+        match self.frame.function.expressions[expression] {
+            Expression::Binary {
+                op: BinaryOperator::Multiply,
+                left,
+                right,
+            } if self.linear_product(left, right)?.is_none() => {
+                Ok(Some([self.scalars(left)?, self.scalars(right)?]))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Fuses `a * b ± c` by how it is written, and not by what the optimiser happens to see, so that
+    /// every tier rounds alike.
+    fn contract(
+        &mut self,
+        left: Handle<Expression>,
+        right: Handle<Expression>,
+        subtracts: bool,
+    ) -> Result<Option<Scalars>> {
+        let signed = move |b: &mut Builder, value: Value| {
+            if subtracts {
+                b.unary(Op::FNeg, value)
+            } else {
+                value
+            }
+        };
+        if let Some([x, y]) = self.factors(right)? {
+            let addend = self.scalars(left)?;
+            return Ok(Some(self.map([x, y, addend], |b, [x, y, addend]| {
+                // A constant takes the sign for free.
+                let negated = signed(b, x.max(y));
+                b.mul_add(x.min(y), negated, addend)
+            })));
+        }
+        let Some([x, y]) = self.factors(left)? else {
+            return Ok(None);
+        };
+        let addend = self.scalars(right)?;
+        Ok(Some(self.map([x, y, addend], |b, [x, y, addend]| {
+            let addend = signed(b, addend);
+            b.mul_add(x, y, addend)
+        })))
+    }
+
+    /// Without a `width` this is a bit cast.
+    pub(super) fn convert(
+        &mut self,
+        operand: Handle<Expression>,
+        to: ScalarKind,
+        width: Option<u8>,
+    ) -> Result<Scalars> {
+        use ScalarKind::{Bool, Float, Sint, Uint};
+        let (scalars, from) = (self.scalars(operand)?, self.kind(operand));
+        match width {
+            Some(width) => require_supported(Scalar { kind: to, width })?,
+            None if (from == Bool) == (to == Bool) => return Ok(scalars),
+            None => {}
+        }
+        Ok(self.map([scalars], |b, [x]| match (from, to) {
+            (Bool, Float) => {
+                let one = b.float(1.0);
+                b.select(x, one, Value::ZERO)
+            }
+            (Bool, Sint | Uint) => b.word_of_bool(x),
+            (Float, Bool) => b.binary(Op::FNe, x, Value::ZERO),
+            (Sint | Uint, Bool) => b.binary(Op::INe, x, Value::ZERO),
+            (Float, Sint | Uint) => b.float_to_integer(x, to == Sint),
+            (Sint, Float) => b.unary(Op::IToF, x),
+            (Uint, Float) => b.unary(Op::UToF, x),
+            _ => x,
+        }))
+    }
+}

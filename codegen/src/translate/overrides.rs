@@ -1,0 +1,89 @@
+//! Gives `override` declarations their values.
+
+use std::collections::BTreeMap;
+
+use naga::back::PipelineConstants;
+use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
+use naga::valid::ModuleInfo;
+use naga::{Module, Override};
+
+use crate::Shader;
+use crate::error::{Error, ErrorKind, Result};
+
+/// A module with one entry point and no overrides.
+pub struct Resolved {
+    module: Module,
+    info: ModuleInfo,
+}
+
+impl Resolved {
+    pub fn shader(&self) -> Shader<'_> {
+        Shader {
+            module: &self.module,
+            info: &self.info,
+            entry_point: 0,
+        }
+    }
+}
+
+/// `None` if there is nothing to resolve, which saves copying the module.
+pub fn resolve(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Option<Resolved>> {
+    let Shader { module, info, .. } = shader;
+    if module.overrides.is_empty() && values.is_empty() {
+        return Ok(None);
+    }
+    let entry = &module.entry_points[shader.entry_point];
+    let values: PipelineConstants = values
+        .iter()
+        .map(|(key, &value)| (key.clone(), value))
+        .collect();
+    let (module, info) = process_overrides(module, info, Some((entry.stage, &entry.name)), &values)
+        .map_err(|error| explain(module, &error))?;
+    Ok(Some(Resolved {
+        module: module.into_owned(),
+        info: info.into_owned(),
+    }))
+}
+
+fn key(declaration: &Override) -> Option<String> {
+    declaration
+        .id
+        .map(|id| id.to_string())
+        .or_else(|| declaration.name.clone())
+}
+
+fn explain(module: &Module, error: &PipelineConstantError) -> Error {
+    let mut declarations = module.overrides.iter();
+    let (message, culprit) = match error {
+        PipelineConstantError::MissingValue(missing) => (
+            format!("override `{missing}` has no default and was given no value"),
+            declarations.find(|(_, declaration)| key(declaration).as_ref() == Some(missing)),
+        ),
+        PipelineConstantError::NotFound(name) => {
+            let named =
+                declarations.find(|(_, declaration)| declaration.name.as_ref() == Some(name));
+            let message = match named.and_then(|(_, declaration)| declaration.id) {
+                Some(id) => {
+                    format!("override `{name}` has an @id, so its value must be given for `{id}`")
+                }
+                None => format!("the shader has no override `{name}`"),
+            };
+            (message, named)
+        }
+        _ => {
+            let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| {
+                error.source()
+            });
+            let causes: Vec<String> = causes.map(ToString::to_string).collect();
+            (
+                format!(
+                    "the overrides' values do not fit the shader: {}",
+                    causes.join(": ")
+                ),
+                None,
+            )
+        }
+    };
+    let span = culprit.and_then(|(handle, _)| module.overrides.get_span(handle).to_range());
+    Error::new(ErrorKind::Override, message).at(span)
+}

@@ -1,0 +1,634 @@
+//! Statements: control flow, calls, stores, atomics and barriers.
+
+use naga::{
+    AtomicFunction, Block, Expression, Function, Handle, ScalarKind, Statement, SwitchCase,
+    SwitchValue,
+};
+
+use super::operators::by_kind;
+use super::places::Place;
+use super::summary::Root;
+use super::{Evaluated, Frame, Translator, Variable};
+use crate::builder::{Builder, Depth};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Barrier, Op, Value};
+
+#[derive(Clone, Copy)]
+pub struct NagaLoop<'a> {
+    pub body: &'a Block,
+    pub continuing: &'a Block,
+    pub break_if: Option<Handle<Expression>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct JumpTargets {
+    break_to: Depth,
+    continue_to: Option<Depth>,
+}
+
+/// The statements of `block` from `next` on.
+#[derive(Clone, Copy)]
+pub struct Rest<'a> {
+    block: &'a Block,
+    next: usize,
+    /// Whether the function returns right after them, so that a `return` needs no jump.
+    ends_function: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Iteration<'a> {
+    naga_loop: NagaLoop<'a>,
+    exit: Depth,
+    /// How many unrolled copies are left, this one included. Zero in a real loop.
+    copies_left: u32,
+    outer_copies: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Cases<'a> {
+    all: &'a [SwitchCase],
+    next: usize,
+    selector: Value,
+    /// Whether control comes into the next case from the one before.
+    falls_in: Value,
+    exit: Depth,
+    ends_function: bool,
+}
+
+/// What remains to be done, in place of recursion.
+pub enum Task<'a> {
+    Run(Rest<'a>),
+    Else(Rest<'a>),
+    Close,
+    Continuing(Iteration<'a>),
+    EndIteration(Iteration<'a>),
+    Case(Cases<'a>),
+    Break(Depth),
+    EndJumpTargets,
+    /// Ends a call, whose result is this expression of the caller.
+    Return(Option<Handle<Expression>>),
+}
+
+impl<'a> Rest<'a> {
+    fn all(block: &'a Block, ends_function: bool) -> Self {
+        Self {
+            block,
+            next: 0,
+            ends_function,
+        }
+    }
+
+    fn ends_in_jump(self) -> bool {
+        match self.block.last() {
+            Some(Statement::Break | Statement::Continue) => true,
+            Some(Statement::Return { .. }) => !self.ends_function,
+            _ => false,
+        }
+    }
+}
+
+fn barrier_bits(barrier: naga::Barrier) -> u16 {
+    let bit = |flags: naga::Barrier, bit: u16| if barrier.intersects(flags) { bit } else { 0 };
+    bit(
+        naga::Barrier::STORAGE | naga::Barrier::TEXTURE,
+        Barrier::STORAGE,
+    ) | bit(naga::Barrier::WORK_GROUP, Barrier::WORKGROUP_MEMORY)
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn run_entry_point(&mut self) -> Result<()> {
+        self.tasks.push(Task::Close);
+        self.enter_function()?;
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                Task::Run(rest) => self.run(rest)?,
+                Task::Else(rest) => self.else_arm(rest),
+                Task::Close => drop(self.b.close()),
+                Task::Continuing(iteration) => self.continuing(iteration),
+                Task::EndIteration(iteration) => self.end_iteration(iteration)?,
+                Task::Case(cases) => self.next_case(cases),
+                Task::Break(target) if self.b.is_reachable() => self.b.exit(target),
+                Task::Break(_) => {}
+                Task::EndJumpTargets => drop(self.buffers.jump_targets.pop()),
+                Task::Return(result) => self.end_call(result),
+            }
+        }
+        Ok(())
+    }
+
+    fn run(&mut self, mut rest: Rest<'a>) -> Result<()> {
+        while let Some(statement) = rest.block.get(rest.next).filter(|_| self.b.is_reachable()) {
+            rest.next += 1;
+            let locate = |error: Error| {
+                error.at(rest
+                    .block
+                    .span_iter()
+                    .nth(rest.next - 1)
+                    .and_then(|(_, span)| span.to_range()))
+            };
+            self.check_size().map_err(locate)?;
+            if self.straight_statement(statement).map_err(locate)? {
+                continue;
+            }
+            let is_last = rest.next == rest.block.len();
+            if !is_last {
+                self.tasks.push(Task::Run(rest));
+            }
+            return self
+                .control_statement(statement, is_last && rest.ends_function)
+                .map_err(locate);
+        }
+        Ok(())
+    }
+
+    /// Returns whether `statement` was one that leaves control flow alone.
+    fn straight_statement(&mut self, statement: &Statement) -> Result<bool> {
+        match *statement {
+            Statement::Emit(ref range) => range
+                .clone()
+                .try_for_each(|handle| self.emit(handle).map(drop))?,
+            Statement::Store { pointer, value } => {
+                let ((place, shape), value) = (self.pointee(pointer)?, self.value(value)?);
+                self.store(place, shape, value)?;
+            }
+            Statement::Atomic {
+                pointer,
+                fun,
+                value,
+                result,
+            } => self.atomic(pointer, fun, value, result)?,
+            Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => {
+                return Err(Error::unsupported("subgroup operations"));
+            }
+            Statement::ControlBarrier(barrier) => {
+                self.b.barrier(Barrier::EXECUTION | barrier_bits(barrier))
+            }
+            Statement::MemoryBarrier(barrier) => self.b.barrier(barrier_bits(barrier)),
+            Statement::WorkGroupUniformLoad { pointer, result } => {
+                let (place, shape) = self.pointee(pointer)?;
+                self.b
+                    .barrier(Barrier::EXECUTION | Barrier::WORKGROUP_MEMORY);
+                let value = self.load(place, shape)?;
+                self.b
+                    .barrier(Barrier::EXECUTION | Barrier::WORKGROUP_MEMORY);
+                self.define(result, value);
+            }
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    fn control_statement(&mut self, statement: &'a Statement, ends_function: bool) -> Result<()> {
+        let targets = self.buffers.jump_targets.last().copied();
+        let stray = || {
+            Error::new(
+                ErrorKind::Invalid,
+                "`break` or `continue` has nowhere to go",
+            )
+        };
+        match *statement {
+            Statement::Block(ref block) => {
+                self.tasks.push(Task::Run(Rest::all(block, ends_function)))
+            }
+            Statement::If {
+                condition,
+                ref accept,
+                ref reject,
+            } => {
+                let condition = self.scalar(condition)?;
+                self.branch(
+                    condition,
+                    Rest::all(accept, ends_function),
+                    Rest::all(reject, ends_function),
+                );
+            }
+            Statement::Switch {
+                selector,
+                ref cases,
+            } => {
+                let (selector, exit) = (self.scalar(selector)?, self.b.open_block());
+                let continue_to = targets.and_then(|targets| targets.continue_to);
+                self.buffers.jump_targets.push(JumpTargets {
+                    break_to: exit,
+                    continue_to,
+                });
+                let cases = Cases {
+                    all: cases,
+                    next: 0,
+                    selector,
+                    falls_in: Value::FALSE,
+                    exit,
+                    ends_function,
+                };
+                self.tasks
+                    .extend([Task::Close, Task::EndJumpTargets, Task::Case(cases)]);
+            }
+            Statement::Loop {
+                ref body,
+                ref continuing,
+                break_if,
+            } => self.start_loop(NagaLoop {
+                body,
+                continuing,
+                break_if,
+            }),
+            Statement::Break => self.b.exit(targets.ok_or_else(stray)?.break_to),
+            Statement::Continue => self.b.exit(
+                targets
+                    .and_then(|targets| targets.continue_to)
+                    .ok_or_else(stray)?,
+            ),
+            Statement::Return { value } => {
+                if let (Some(value), Some((result, shape))) = (value, self.frame.result) {
+                    let value = self.value(value)?;
+                    self.store(self.place(result.place), shape, value)?;
+                }
+                if !ends_function {
+                    self.b.exit(self.frame.body);
+                }
+            }
+            Statement::Call {
+                function,
+                ref arguments,
+                result,
+            } => self.call(function, arguments, result)?,
+            ref other => return Err(Error::unsupported(missing_feature(other))),
+        }
+        Ok(())
+    }
+
+    fn branch(&mut self, mut condition: Value, mut then: Rest<'a>, mut otherwise: Rest<'a>) {
+        if condition.is_constant() {
+            return self.tasks.push(Task::Run(if condition == Value::TRUE {
+                then
+            } else {
+                otherwise
+            }));
+        }
+        // The arm that jumps away goes first, so that the other needs no arm.
+        if then.block.is_empty() || (otherwise.ends_in_jump() && !then.ends_in_jump()) {
+            condition = self.b.unary(Op::Not, condition);
+            std::mem::swap(&mut then, &mut otherwise);
+        }
+        if condition.is_constant() {
+            return self.branch(condition, then, otherwise);
+        }
+        self.b.open_if(condition);
+        self.tasks.extend([Task::Else(otherwise), Task::Run(then)]);
+    }
+
+    fn else_arm(&mut self, arm: Rest<'a>) {
+        if self.b.is_reachable() {
+            self.b.begin_else();
+            self.tasks.push(Task::Close);
+        } else {
+            self.b.close();
+        }
+        self.tasks.push(Task::Run(arm));
+    }
+
+    /// A switch is a block with an `if` for each case, each of which ends by leaving the block.
+    fn next_case(&mut self, mut cases: Cases<'a>) {
+        let rest = &cases.all[cases.next..];
+        if rest.is_empty() || !self.b.is_reachable() {
+            return;
+        }
+        let shared = rest
+            .iter()
+            .take_while(|case| case.fall_through && case.body.is_empty())
+            .count();
+        let labels = &rest[..rest.len().min(shared + 1)];
+        cases.next += labels.len();
+        let is_last = cases.next == cases.all.len();
+        let has_default = labels.iter().any(|case| case.value == SwitchValue::Default);
+        let mut condition = self.matches_any(cases.selector, labels);
+        if has_default {
+            // Whoever matched an earlier case has left by now, or falls in here anyway.
+            let later = self.matches_any(cases.selector, &cases.all[cases.next..]);
+            condition = self.b.unary(Op::Not, later);
+        }
+        condition = self.b.binary(Op::Or, condition, cases.falls_in);
+
+        let case = &labels[labels.len() - 1];
+        let falls_out = case.fall_through || is_last;
+        cases.falls_in = if falls_out { condition } else { Value::FALSE };
+        self.tasks.push(Task::Case(cases));
+        if condition == Value::FALSE {
+            return;
+        }
+        if condition != Value::TRUE {
+            self.b.open_if(condition);
+            self.tasks.push(Task::Close);
+        }
+        if !falls_out {
+            self.tasks.push(Task::Break(cases.exit));
+        }
+        self.tasks.push(Task::Run(Rest::all(
+            &case.body,
+            cases.ends_function && !case.fall_through,
+        )));
+    }
+
+    fn matches_any(&mut self, selector: Value, cases: &[SwitchCase]) -> Value {
+        cases.iter().fold(Value::FALSE, |any, case| {
+            let bits = match case.value {
+                SwitchValue::I32(number) => number as u32,
+                SwitchValue::U32(number) => number,
+                SwitchValue::Default => return any,
+            };
+            let matches = self.b.binary_with(Op::IEq, selector, bits);
+            self.b.binary(Op::Or, any, matches)
+        })
+    }
+
+    fn start_loop(&mut self, naga_loop: NagaLoop<'a>) {
+        let copies_left = self.copies_to_unroll(naga_loop);
+        let exit = if copies_left == 0 {
+            self.open_real_loop(naga_loop)
+        } else {
+            self.b.open_block()
+        };
+        let outer_copies = self.copies;
+        self.copies *= u64::from(copies_left.max(1));
+        self.tasks.push(Task::Close);
+        self.start_iteration(Iteration {
+            naga_loop,
+            exit,
+            copies_left,
+            outer_copies,
+        });
+    }
+
+    fn open_real_loop(&mut self, naga_loop: NagaLoop<'a>) -> Depth {
+        let depth = self.b.open_loop();
+        let region = self.buffers.summaries.of_loop(naga_loop.body);
+        for index in 0..self.buffers.summaries.writes(&region).len() {
+            let variable = match self.buffers.summaries.writes(&region)[index] {
+                Root::Local(local) => {
+                    Some(self.buffers.locals[self.frame.first_local + local.index()])
+                }
+                Root::Global(global) => self.buffers.globals[global.index()],
+                Root::Argument(index) => self.pointed_variable(index as usize),
+                Root::Shared => {
+                    self.b.carry(Builder::STORAGE_CLASS);
+                    self.b.carry(Builder::WORKGROUP_CLASS);
+                    None
+                }
+            };
+            match variable.map(|variable| (self.place(variable.place), variable.words)) {
+                Some((Place::Slots { first, .. }, words)) => {
+                    (0..words).for_each(|word| self.b.carry(first.plus(word)))
+                }
+                Some((
+                    Place::Memory {
+                        class: Some(class), ..
+                    },
+                    _,
+                )) => self.b.carry(class),
+                _ => {}
+            }
+        }
+        depth
+    }
+
+    /// All that a store through a pointer argument may change.
+    fn pointed_variable(&self, index: usize) -> Option<Variable> {
+        let arguments = &self.frame.function.arguments;
+        let Evaluated::Pointer(place) =
+            self.buffers.values[self.frame.first_value - arguments.len() + index]
+        else {
+            return None;
+        };
+        let shape = self.buffers.types.shape(arguments[index].ty).ok()?;
+        let words = self.buffers.types.words(shape) + self.index_reach(self.place(place));
+        Some(Variable { place, words })
+    }
+
+    fn start_iteration(&mut self, iteration: Iteration<'a>) {
+        let continue_to = Some(self.b.open_block());
+        self.buffers.jump_targets.push(JumpTargets {
+            break_to: iteration.exit,
+            continue_to,
+        });
+        self.tasks.extend([
+            Task::Continuing(iteration),
+            Task::Run(Rest::all(iteration.naga_loop.body, false)),
+        ]);
+    }
+
+    fn continuing(&mut self, iteration: Iteration<'a>) {
+        self.buffers.jump_targets.pop();
+        if let Some(first_hidden) = self.b.close() {
+            self.forget_skipped(iteration.naga_loop.body, first_hidden);
+        }
+        let continuing = Rest::all(iteration.naga_loop.continuing, false);
+        self.tasks
+            .extend([Task::EndIteration(iteration), Task::Run(continuing)]);
+    }
+
+    /// WGSL forbids `continuing` to use what a `continue` may skip, but naga does not check that.
+    fn forget_skipped(&mut self, body: &Block, first_hidden: Value) {
+        for statement in body.iter() {
+            match *statement {
+                Statement::Emit(ref range) => range
+                    .clone()
+                    .for_each(|handle| self.forget_from(handle, first_hidden)),
+                Statement::Call {
+                    result: Some(result),
+                    ..
+                }
+                | Statement::Atomic {
+                    result: Some(result),
+                    ..
+                }
+                | Statement::WorkGroupUniformLoad { result, .. } => {
+                    self.forget_from(result, first_hidden)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn forget_from(&mut self, handle: Handle<Expression>, first_hidden: Value) {
+        let is_hidden = match self.buffers.values[self.frame.first_value + handle.index()] {
+            Evaluated::Scalars(scalars) => self.buffers.scalars[scalars.range()]
+                .iter()
+                .any(|value| value.is_from(first_hidden)),
+            Evaluated::Pointer(place) | Evaluated::Stored(place) => {
+                self.place_depends_on(self.place(place), first_hidden)
+            }
+            Evaluated::NotYet => false,
+        };
+        if is_hidden {
+            self.define(handle, Evaluated::NotYet);
+        }
+    }
+
+    fn end_iteration(&mut self, mut iteration: Iteration<'a>) -> Result<()> {
+        if let Some(condition) = iteration
+            .naga_loop
+            .break_if
+            .filter(|_| self.b.is_reachable())
+        {
+            let condition = self.scalar(condition)?;
+            self.b.exit_if(iteration.exit, condition);
+        }
+        if iteration.copies_left == 0 || !self.b.is_reachable() {
+            self.copies = iteration.outer_copies;
+            return Ok(());
+        }
+        iteration.copies_left -= 1;
+        if iteration.copies_left == 0 {
+            // The guess was too low.
+            iteration.exit = self.open_real_loop(iteration.naga_loop);
+            self.tasks.push(Task::Close);
+        }
+        self.start_iteration(iteration);
+        Ok(())
+    }
+
+    fn call(
+        &mut self,
+        callee: Handle<Function>,
+        arguments: &[Handle<Expression>],
+        result: Option<Handle<Expression>>,
+    ) -> Result<()> {
+        let function = &self.shader.module.functions[callee];
+        for &argument in arguments {
+            let value = self.value(argument)?;
+            self.buffers.values.push(value);
+        }
+        let mut first_slot = self.b.next_slot();
+        let mut returned = None;
+        if let Some(result) = &function.result {
+            let shape = self.buffers.types.shape(result.ty)?;
+            returned = Some((self.declare_result(shape)?, shape));
+            if self.buffers.types.is_bulky(shape) {
+                // The caller keeps the memory, and so its alias class.
+                first_slot = self.b.next_slot();
+            }
+        }
+        let frame = Frame {
+            function,
+            info: &self.shader.info[callee],
+            summary: self.buffers.summaries.function(Some(callee)).clone(),
+            first_value: 0,
+            first_local: 0,
+            first_slot,
+            first_scratch_byte: self.scratch_in_use,
+            body: self.b.open_block(),
+            result: returned,
+        };
+        self.callers.push(std::mem::replace(&mut self.frame, frame));
+        self.tasks.push(Task::Return(result));
+        self.enter_function()
+    }
+
+    /// The arguments are the last entries of `values`.
+    fn enter_function(&mut self) -> Result<()> {
+        let function = self.frame.function;
+        self.frame.first_value = self.buffers.values.len();
+        self.frame.first_local = self.buffers.locals.len();
+        self.buffers.values.resize(
+            self.frame.first_value + function.expressions.len(),
+            Evaluated::NotYet,
+        );
+        for (handle, local) in function.local_variables.iter() {
+            let locate =
+                |error: Error| error.at(function.local_variables.get_span(handle).to_range());
+            let shape = self.buffers.types.shape(local.ty).map_err(locate)?;
+            let usage = self
+                .buffers
+                .summaries
+                .usage(&self.frame.summary, Root::Local(handle));
+            let initial = local.init.map(|init| self.value(init)).transpose()?;
+            let variable = self
+                .declare_variable(shape, usage, initial)
+                .map_err(locate)?;
+            self.buffers.locals.push(variable);
+        }
+        self.tasks.push(Task::Run(Rest::all(&function.body, true)));
+        Ok(())
+    }
+
+    fn end_call(&mut self, result: Option<Handle<Expression>>) {
+        self.b.close();
+        let caller = self.callers.pop().expect("every call has a caller");
+        let callee = std::mem::replace(&mut self.frame, caller);
+        if let (Some(result), Some((variable, shape))) = (result, callee.result) {
+            let value = self.value_at(self.place(variable.place), shape);
+            self.define(result, value);
+        }
+        self.buffers
+            .values
+            .truncate(callee.first_value - callee.function.arguments.len());
+        self.buffers.locals.truncate(callee.first_local);
+        self.b.release_slots(callee.first_slot);
+        self.scratch_in_use = callee.first_scratch_byte;
+    }
+
+    fn atomic(
+        &mut self,
+        pointer: Handle<Expression>,
+        function: AtomicFunction,
+        value: Handle<Expression>,
+        result: Option<Handle<Expression>>,
+    ) -> Result<()> {
+        let (
+            Place::Memory {
+                at,
+                class: Some(class),
+            },
+            _,
+        ) = self.pointee(pointer)?
+        else {
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                "an atomic must be in writable memory",
+            ));
+        };
+        let (mut data, kind) = (self.scalar(value)?, self.kind(value));
+        if kind == ScalarKind::Float {
+            return Err(Error::unsupported("float atomics"));
+        }
+        let mut expected = None;
+        let op = match function {
+            AtomicFunction::Add => Op::AtomicAdd,
+            AtomicFunction::Subtract => Op::AtomicSub,
+            AtomicFunction::And => Op::AtomicAnd,
+            AtomicFunction::InclusiveOr => Op::AtomicOr,
+            AtomicFunction::ExclusiveOr => Op::AtomicXor,
+            AtomicFunction::Min => by_kind(kind, [Op::AtomicUMin, Op::AtomicIMin, Op::Nop]),
+            AtomicFunction::Max => by_kind(kind, [Op::AtomicUMax, Op::AtomicIMax, Op::Nop]),
+            AtomicFunction::Exchange { compare: None } => Op::AtomicSwap,
+            AtomicFunction::Exchange {
+                compare: Some(compare),
+            } => {
+                let compare = *expected.insert(self.scalar(compare)?);
+                data = self.b.tuple(&[data, compare]);
+                Op::AtomicCompareSwap
+            }
+        };
+        let old = self.b.atomic(op, at, class, data);
+        let scalars = match expected.map(|expected| self.b.binary(Op::IEq, old, expected)) {
+            Some(exchanged) => self.gather(&[old, exchanged]),
+            None => self.gather(&[old]),
+        };
+        if let Some(result) = result {
+            self.define(result, Evaluated::Scalars(scalars));
+        }
+        Ok(())
+    }
+}
+
+fn missing_feature(statement: &Statement) -> &'static str {
+    match statement {
+        Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => "textures and samplers",
+        Statement::SubgroupBallot { .. }
+        | Statement::SubgroupGather { .. }
+        | Statement::SubgroupCollectiveOperation { .. } => "subgroup operations",
+        Statement::CooperativeStore { .. } => "cooperative matrices",
+        Statement::Kill => "`discard` statements",
+        _ => "ray queries",
+    }
+}

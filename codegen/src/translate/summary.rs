@@ -1,0 +1,321 @@
+//! What translation must know before it gets there: what each loop writes, which variables need
+//! memory, and how large everything is once inlined.
+//!
+//! Each function that the entry point reaches is read once, however often it is called.
+
+use std::ops::Range;
+
+use naga::valid::FunctionInfo;
+use naga::{Block, Expression, Function, GlobalVariable, Handle, LocalVariable, Statement};
+use rustc_hash::FxHashMap;
+
+use super::types::Types;
+use crate::Shader;
+
+/// The variable that a pointer points into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Root {
+    Local(Handle<LocalVariable>),
+    Argument(u32),
+    Global(Handle<GlobalVariable>),
+    /// All memory that other invocations can write, which a barrier lets change.
+    Shared,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub written: bool,
+    /// A long array in it has a dynamic index.
+    pub indexed: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Region {
+    /// Roughly how many expressions and statements it has, with calls inlined.
+    pub weight: u64,
+    writes: Range<usize>,
+}
+
+#[derive(Clone)]
+pub struct FunctionSummary {
+    pub body: Region,
+    /// Where the usages of its arguments start. Those of its locals follow.
+    first_usage: usize,
+    first_local: usize,
+}
+
+#[derive(Default)]
+pub struct Summaries {
+    /// By function, with the entry point last.
+    functions: Vec<Option<FunctionSummary>>,
+    /// By the address of the loop's body.
+    loops: FxHashMap<usize, Region>,
+    writes: Vec<Root>,
+    /// Those of the globals come first.
+    usages: Vec<Usage>,
+    /// What the regions that are being read have written so far.
+    open_writes: Vec<Root>,
+}
+
+enum Step<'a> {
+    Read(&'a [Statement]),
+    EndLoop(&'a Block, Region),
+    EndFunction,
+}
+
+struct Frame<'a> {
+    index: usize,
+    function: &'a Function,
+    summary: FunctionSummary,
+}
+
+pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root> {
+    loop {
+        match function.expressions[pointer] {
+            Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => {
+                pointer = base
+            }
+            Expression::LocalVariable(local) => return Some(Root::Local(local)),
+            Expression::FunctionArgument(index) => return Some(Root::Argument(index)),
+            Expression::GlobalVariable(global) => return Some(Root::Global(global)),
+            _ => return None,
+        }
+    }
+}
+
+impl FunctionSummary {
+    fn usage_index(&self, root: Root) -> Option<usize> {
+        match root {
+            Root::Local(local) => Some(self.first_local + local.index()),
+            Root::Argument(index) => Some(self.first_usage + index as usize),
+            Root::Global(global) => Some(global.index()),
+            Root::Shared => None,
+        }
+    }
+}
+
+impl Summaries {
+    /// `None` is the entry point.
+    pub fn function(&self, handle: Option<Handle<Function>>) -> &FunctionSummary {
+        let index = handle.map_or(self.functions.len() - 1, Handle::index);
+        self.functions[index]
+            .as_ref()
+            .expect("every reachable function has a summary")
+    }
+
+    pub fn of_loop(&self, body: &Block) -> Region {
+        self.loops[&std::ptr::from_ref(body).addr()].clone()
+    }
+
+    pub fn writes(&self, region: &Region) -> &[Root] {
+        &self.writes[region.writes.clone()]
+    }
+
+    pub fn usage(&self, function: &FunctionSummary, root: Root) -> Usage {
+        function
+            .usage_index(root)
+            .map_or(Usage::default(), |index| self.usages[index])
+    }
+
+    pub fn summarise(&mut self, shader: Shader<'_>, types: &Types) {
+        let module = shader.module;
+        self.functions.clear();
+        self.functions.resize(module.functions.len() + 1, None);
+        self.loops.clear();
+        self.writes.clear();
+        self.usages.clear();
+        self.usages
+            .resize(module.global_variables.len(), Usage::default());
+        self.open_writes.clear();
+
+        let entry = &module.entry_points[shader.entry_point].function;
+        let info = shader.info.get_entry_point(shader.entry_point);
+        let mut frames = vec![self.enter(module.functions.len(), entry, info, types)];
+        let mut steps = Vec::with_capacity(32);
+        steps.extend([Step::EndFunction, Step::Read(&entry.body)]);
+        while let (Some(step), Some(frame)) = (steps.pop(), frames.last_mut()) {
+            match step {
+                Step::Read(statements) => {
+                    if let Some(callee) = self.read(statements, frame, &mut steps) {
+                        let function = &module.functions[callee];
+                        frames.push(self.enter(
+                            callee.index(),
+                            function,
+                            &shader.info[callee],
+                            types,
+                        ));
+                        steps.extend([Step::EndFunction, Step::Read(&function.body)]);
+                    }
+                }
+                Step::EndLoop(body, before) => {
+                    let weight = frame.summary.body.weight - before.weight;
+                    let writes = self.close_writes(before.writes.start);
+                    self.loops
+                        .insert(std::ptr::from_ref(body).addr(), Region { weight, writes });
+                }
+                Step::EndFunction => {
+                    let start = frame.summary.body.writes.start;
+                    frame.summary.body.writes = self.close_writes(start);
+                    self.open_writes.truncate(start);
+                    self.functions[frame.index] = Some(frame.summary.clone());
+                    frames.pop();
+                }
+            }
+        }
+    }
+
+    fn enter<'a>(
+        &mut self,
+        index: usize,
+        function: &'a Function,
+        info: &FunctionInfo,
+        types: &Types,
+    ) -> Frame<'a> {
+        let start = self.open_writes.len();
+        let summary = FunctionSummary {
+            body: Region {
+                weight: function.local_variables.len() as u64,
+                writes: start..start,
+            },
+            first_usage: self.usages.len(),
+            first_local: self.usages.len() + function.arguments.len(),
+        };
+        self.usages.resize(
+            summary.first_local + function.local_variables.len(),
+            Usage::default(),
+        );
+        if types.has_long_array {
+            for (_, expression) in function.expressions.iter() {
+                if let Expression::Access { base, .. } = *expression
+                    && types
+                        .resolve(&info[base].ty)
+                        .is_ok_and(|shape| types.is_long_array(shape))
+                    && let Some(usage) =
+                        root(function, base).and_then(|root| summary.usage_index(root))
+                {
+                    // An argument passed by value is flagged too, which costs nothing.
+                    self.usages[usage].indexed = true;
+                }
+            }
+        }
+        Frame {
+            index,
+            function,
+            summary,
+        }
+    }
+
+    /// Reads statements, and stops early at a call to a function that has no summary yet.
+    fn read<'a>(
+        &mut self,
+        statements: &'a [Statement],
+        frame: &mut Frame<'a>,
+        steps: &mut Vec<Step<'a>>,
+    ) -> Option<Handle<Function>> {
+        for (index, statement) in statements.iter().enumerate() {
+            let mut weight = 1;
+            match *statement {
+                Statement::Emit(ref range) => weight = range.index_range().len() as u64,
+                Statement::Block(ref block) => steps.push(Step::Read(block)),
+                Statement::If {
+                    ref accept,
+                    ref reject,
+                    ..
+                } => {
+                    steps.extend([Step::Read(accept), Step::Read(reject)]);
+                }
+                Statement::Switch { ref cases, .. } => {
+                    steps.extend(cases.iter().map(|case| Step::Read(&case.body)));
+                }
+                Statement::Loop {
+                    ref body,
+                    ref continuing,
+                    ..
+                } => {
+                    let start = self.open_writes.len();
+                    let before = Region {
+                        weight: frame.summary.body.weight,
+                        writes: start..start,
+                    };
+                    let rest = Step::Read(&statements[index + 1..]);
+                    steps.extend([
+                        rest,
+                        Step::EndLoop(body, before),
+                        Step::Read(body),
+                        Step::Read(continuing),
+                    ]);
+                    return None;
+                }
+                Statement::Store { pointer, .. } | Statement::Atomic { pointer, .. } => {
+                    self.write(frame, root(frame.function, pointer));
+                }
+                Statement::ControlBarrier(_)
+                | Statement::MemoryBarrier(_)
+                | Statement::WorkGroupUniformLoad { .. } => {
+                    self.write(frame, Some(Root::Shared));
+                }
+                Statement::Call {
+                    function,
+                    ref arguments,
+                    ..
+                } => {
+                    let Some(callee) = self.functions[function.index()].clone() else {
+                        steps.push(Step::Read(&statements[index..]));
+                        return Some(function);
+                    };
+                    weight = callee.body.weight.saturating_add(1);
+                    self.call(frame, &callee, arguments);
+                }
+                _ => {}
+            }
+            frame.summary.body.weight = frame.summary.body.weight.saturating_add(weight);
+        }
+        None
+    }
+
+    fn write(&mut self, frame: &Frame<'_>, root: Option<Root>) {
+        if let Some(usage) = root.and_then(|root| frame.summary.usage_index(root)) {
+            self.usages[usage].written = true;
+        }
+        self.open_writes.extend(root);
+    }
+
+    fn call(
+        &mut self,
+        frame: &Frame<'_>,
+        callee: &FunctionSummary,
+        arguments: &[Handle<Expression>],
+    ) {
+        for index in callee.body.writes.clone() {
+            match self.writes[index] {
+                Root::Local(_) => {}
+                Root::Argument(index) => {
+                    self.write(frame, root(frame.function, arguments[index as usize]))
+                }
+                shared => self.open_writes.push(shared),
+            }
+        }
+        for (index, &argument) in arguments.iter().enumerate() {
+            if self.usages[callee.first_usage + index].indexed
+                && let Some(usage) =
+                    root(frame.function, argument).and_then(|root| frame.summary.usage_index(root))
+            {
+                self.usages[usage].indexed = true;
+            }
+        }
+    }
+
+    /// Keeps the distinct writes from `start` on.
+    fn close_writes(&mut self, start: usize) -> Range<usize> {
+        let first = self.writes.len();
+        self.open_writes[start..].sort_unstable();
+        self.writes.extend(
+            self.open_writes[start..]
+                .chunk_by(Root::eq)
+                .map(|equal| equal[0]),
+        );
+        self.open_writes.truncate(start);
+        self.open_writes.extend_from_slice(&self.writes[first..]);
+        first..self.writes.len()
+    }
+}

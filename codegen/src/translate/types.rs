@@ -1,0 +1,339 @@
+//! naga's types, as so many words.
+
+use naga::proc::{IndexableLength, TypeResolution};
+use naga::{Handle, Module, Scalar, ScalarKind, Type, TypeInner};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Walks over types recurse, so their nesting is limited. WGSL promises 15 levels.
+const MAX_DEPTH: u32 = 128;
+
+/// A larger value is *bulky*: it lives in memory, and is never split into scalars.
+const MAX_SPLIT_WORDS: u32 = 256;
+
+/// A larger array is *long*: a dynamic index into it goes through memory, not through selects.
+const MAX_SELECTED_WORDS: u32 = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    /// A scalar has size 1.
+    Vector {
+        size: u32,
+        boolean: bool,
+        atomic: bool,
+    },
+    Matrix {
+        columns: u32,
+        rows: u32,
+    },
+    /// `count` is `None` for a runtime-sized array. `stride` is that of [`Layout::Host`].
+    Array {
+        element: Handle<Type>,
+        count: Option<u32>,
+        stride: u32,
+    },
+    Struct(Handle<Type>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    /// WGSL's layout, for memory that the host sees.
+    Host,
+    /// A word for each scalar, and no padding.
+    Packed,
+}
+
+/// One scalar of a value in memory.
+#[derive(Clone, Copy)]
+pub struct Leaf {
+    pub offset: u32,
+    pub boolean: bool,
+}
+
+/// The parts of a vector, matrix or array.
+pub struct Elements {
+    pub shape: Shape,
+    pub count: Option<u32>,
+    pub stride: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Unusable {
+    Feature(&'static str),
+    TooDeep,
+    BadLength,
+}
+
+impl From<Unusable> for Error {
+    fn from(reason: Unusable) -> Self {
+        match reason {
+            Unusable::Feature(feature) => Self::unsupported(feature),
+            Unusable::TooDeep => Self::new(
+                ErrorKind::Limit,
+                format!("types are nested more than {MAX_DEPTH} deep"),
+            ),
+            Unusable::BadLength => {
+                Self::new(ErrorKind::Override, "an array's length must be positive")
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    shape: Result<Shape, Unusable>,
+    words: u32,
+    depth: u32,
+    first_member: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Member {
+    shape: Shape,
+    host_offset: u32,
+    packed_offset: u32,
+}
+
+#[derive(Default)]
+pub struct Types {
+    entries: Vec<Entry>,
+    members: Vec<Member>,
+    pub has_long_array: bool,
+}
+
+/// Whether `scalar` is a boolean, unless Hotshade lacks it.
+fn check(scalar: Scalar) -> Result<bool, Unusable> {
+    match (scalar.kind, scalar.width) {
+        (ScalarKind::Bool, _) => Ok(true),
+        (_, 4) => Ok(false),
+        (ScalarKind::Float, 2) => Err(Unusable::Feature("16-bit floats (f16)")),
+        (ScalarKind::Float, _) => Err(Unusable::Feature("64-bit floats (f64)")),
+        (_, 2) => Err(Unusable::Feature("16-bit integers (i16, u16)")),
+        _ => Err(Unusable::Feature("64-bit integers (i64, u64)")),
+    }
+}
+
+pub fn require_supported(scalar: Scalar) -> Result<()> {
+    Ok(check(scalar).map(drop)?)
+}
+
+/// The shape of a type that refers to no other.
+fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
+    let vector = |size: u32, scalar: Scalar, atomic: bool| {
+        check(scalar).map(|boolean| Shape::Vector {
+            size,
+            boolean,
+            atomic,
+        })
+    };
+    match *inner {
+        TypeInner::Scalar(scalar) => vector(1, scalar, false),
+        TypeInner::Atomic(scalar) => vector(1, scalar, true),
+        TypeInner::Vector { size, scalar } => vector(size.into(), scalar, false),
+        TypeInner::ValuePointer { size, scalar, .. } => {
+            vector(size.map_or(1, u32::from), scalar, false)
+        }
+        TypeInner::Matrix {
+            columns,
+            rows,
+            scalar,
+        } => {
+            let (columns, rows) = (columns.into(), rows.into());
+            check(scalar).map(|_| Shape::Matrix { columns, rows })
+        }
+        TypeInner::Image { .. } | TypeInner::Sampler { .. } => {
+            Err(Unusable::Feature("textures and samplers"))
+        }
+        TypeInner::BindingArray { .. } => Err(Unusable::Feature("binding arrays")),
+        TypeInner::CooperativeMatrix { .. } => Err(Unusable::Feature("cooperative matrices")),
+        _ => Err(Unusable::Feature("ray queries")),
+    }
+}
+
+impl Types {
+    /// A type's parts come before it in naga's arena, so one pass is enough.
+    pub fn describe(&mut self, module: &Module) {
+        self.entries.clear();
+        self.members.clear();
+        self.has_long_array = false;
+        for (handle, ty) in module.types.iter() {
+            let mut entry = Entry {
+                shape: Err(Unusable::TooDeep),
+                words: 0,
+                depth: 0,
+                first_member: self.members.len() as u32,
+            };
+            entry.shape = self.measure(module, handle, &ty.inner, &mut entry);
+            self.entries.push(entry);
+        }
+    }
+
+    fn measure(
+        &mut self,
+        module: &Module,
+        handle: Handle<Type>,
+        inner: &TypeInner,
+        entry: &mut Entry,
+    ) -> Result<Shape, Unusable> {
+        let shape = match *inner {
+            TypeInner::Pointer { base, .. } => return self.entries[base.index()].shape,
+            TypeInner::Array { base, size, stride } => {
+                let element = self.entries[base.index()];
+                element.shape?;
+                entry.depth = element.depth + 1;
+                let count = match size
+                    .resolve(module.to_ctx())
+                    .map_err(|_| Unusable::BadLength)?
+                {
+                    IndexableLength::Known(count) => Some(count),
+                    IndexableLength::Dynamic => None,
+                };
+                Shape::Array {
+                    element: base,
+                    count,
+                    stride,
+                }
+            }
+            TypeInner::Struct { ref members, .. } => {
+                for member in members {
+                    let part = self.entries[member.ty.index()];
+                    self.members.push(Member {
+                        shape: part.shape?,
+                        host_offset: member.offset,
+                        packed_offset: entry.words.saturating_mul(4),
+                    });
+                    entry.words = entry.words.saturating_add(part.words);
+                    entry.depth = entry.depth.max(part.depth + 1);
+                }
+                Shape::Struct(handle)
+            }
+            _ => simple_shape(inner)?,
+        };
+        if !matches!(shape, Shape::Struct(_)) {
+            entry.words = self.words(shape);
+        }
+        self.has_long_array |= self.is_long_array(shape);
+        if entry.depth > MAX_DEPTH {
+            Err(Unusable::TooDeep)
+        } else {
+            Ok(shape)
+        }
+    }
+
+    /// The shape of a type, or of what it points to.
+    #[inline]
+    pub fn shape(&self, ty: Handle<Type>) -> Result<Shape> {
+        Ok(self.entries[ty.index()].shape?)
+    }
+
+    /// The shape of an expression, or of what it points to.
+    #[inline]
+    pub fn resolve(&self, ty: &TypeResolution) -> Result<Shape> {
+        match *ty {
+            TypeResolution::Handle(handle)
+            | TypeResolution::Value(TypeInner::Pointer { base: handle, .. }) => self.shape(handle),
+            TypeResolution::Value(ref inner) => Ok(simple_shape(inner)?),
+        }
+    }
+
+    /// How many scalars it has, saturating. A runtime-sized array counts as one element.
+    #[inline]
+    pub fn words(&self, shape: Shape) -> u32 {
+        match shape {
+            Shape::Vector { size, .. } => size,
+            Shape::Matrix { columns, rows } => columns * rows,
+            Shape::Array { element, count, .. } => self.entries[element.index()]
+                .words
+                .saturating_mul(count.unwrap_or(1)),
+            Shape::Struct(handle) => self.entries[handle.index()].words,
+        }
+    }
+
+    pub fn is_bulky(&self, shape: Shape) -> bool {
+        self.words(shape) > MAX_SPLIT_WORDS
+    }
+
+    pub fn is_long_array(&self, shape: Shape) -> bool {
+        matches!(shape, Shape::Array { .. }) && self.words(shape) > MAX_SELECTED_WORDS
+    }
+
+    /// `None` for a struct.
+    #[inline]
+    pub fn elements(&self, shape: Shape, layout: Layout) -> Option<Elements> {
+        let vector = |size: u32, boolean: bool| Shape::Vector {
+            size,
+            boolean,
+            atomic: false,
+        };
+        let (element, count, host_stride) = match shape {
+            Shape::Vector { size, boolean, .. } => (vector(1, boolean), Some(size), 4),
+            Shape::Matrix { columns, rows } => (
+                vector(rows, false),
+                Some(columns),
+                4 * rows.next_power_of_two(),
+            ),
+            Shape::Array {
+                element,
+                count,
+                stride,
+            } => (self.entries[element.index()].shape.ok()?, count, stride),
+            Shape::Struct(_) => return None,
+        };
+        let stride = match layout {
+            Layout::Host => host_stride,
+            Layout::Packed => self.words(element).saturating_mul(4),
+        };
+        Some(Elements {
+            shape: element,
+            count,
+            stride,
+        })
+    }
+
+    /// The shape and byte offset of each member of a struct.
+    pub fn members(
+        &self,
+        handle: Handle<Type>,
+        layout: Layout,
+    ) -> impl Iterator<Item = (Shape, u32)> {
+        (0..self.member_count(handle)).map(move |index| self.member(handle, index, layout))
+    }
+
+    pub fn member_count(&self, handle: Handle<Type>) -> u32 {
+        let next = self.entries.get(handle.index() + 1);
+        next.map_or(self.members.len() as u32, |next| next.first_member)
+            - self.entries[handle.index()].first_member
+    }
+
+    #[inline]
+    pub fn member(&self, handle: Handle<Type>, index: u32, layout: Layout) -> (Shape, u32) {
+        let member = self.members[(self.entries[handle.index()].first_member + index) as usize];
+        match layout {
+            Layout::Host => (member.shape, member.host_offset),
+            Layout::Packed => (member.shape, member.packed_offset),
+        }
+    }
+
+    /// Appends the scalars of a value at `offset`, in order.
+    pub fn leaves(&self, shape: Shape, layout: Layout, offset: u32, leaves: &mut Vec<Leaf>) {
+        if let Shape::Vector { size, boolean, .. } = shape {
+            leaves.extend((0..size).map(|index| Leaf {
+                offset: offset + 4 * index,
+                boolean,
+            }));
+        } else if let Shape::Struct(handle) = shape {
+            for (member, member_offset) in self.members(handle, layout) {
+                self.leaves(member, layout, offset + member_offset, leaves);
+            }
+        } else if let Some(elements) = self.elements(shape, layout) {
+            for index in 0..elements.count.unwrap_or(0) {
+                self.leaves(
+                    elements.shape,
+                    layout,
+                    offset + index * elements.stride,
+                    leaves,
+                );
+            }
+        }
+    }
+}
