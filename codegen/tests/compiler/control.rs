@@ -1,0 +1,180 @@
+//! Control flow and register pressure at sizes that reach the rare paths.
+
+use std::fmt::Write;
+
+use hotshade_codegen::Options;
+use naga::{Block, Span, Statement};
+
+use crate::harness::{
+    INVOCATIONS, Random, TARGETS, compile, compile_module, expect, launch, parse, shader,
+};
+
+#[test]
+fn branches_reach_over_a_quarter_megabyte() {
+    let declarations = (1..=13).fold(
+        String::from("fn f0(x: u32) -> u32 { return (x * 0x1234567u) ^ (x >> 7u) ^ 0x7654321u; }"),
+        |text, level| {
+            format!(
+                "{text} fn f{level}(x: u32) -> u32 {{ return f{0}(f{0}(x)); }}",
+                level - 1
+            )
+        },
+    );
+    let body = "var x = i; for (var k = 0u; k < input[0]; k++) { if i >= 32u + k { x = f13(x); } } output[i] = x;";
+    let once =
+        |x: u32| (0..1 << 13).fold(x, |x, _| x.wrapping_mul(0x123_4567) ^ x >> 7 ^ 0x765_4321);
+    expect(&declarations, body, &[2], |i| {
+        (0..2).fold(i, |x, k| if i >= 32 + k { once(x) } else { x })
+    });
+    for &target in TARGETS {
+        let compiled = compile(&shader(&declarations, body), &Options::new(target)).unwrap();
+        assert!(compiled.statistics.code_bytes > 4 << 15);
+    }
+}
+
+/// `count` variables that a loop rotates, so that all are live and all are its parameters.
+fn check_rotation(count: usize, is_divergent: bool) {
+    let lane = if is_divergent { "i" } else { "0u" };
+    let mut body = String::new();
+    (0..count).for_each(|k| write!(body, "var v{k} = input[{k}] + {lane};").unwrap());
+    body.push_str("for (var k = 0u; k < input[0] % 4u + 2u; k++) { let first = v0;");
+    (1..count).for_each(|k| write!(body, "v{} = v{k};", k - 1).unwrap());
+    write!(body, "v{} = first; }} var sum = 0u;", count - 1).unwrap();
+    (0..count).for_each(|k| write!(body, "sum = sum * 31u + v{k};").unwrap());
+    body.push_str("output[i] = sum;");
+    let input = Random(2).words(count);
+    expect("", &body, &input, |i| {
+        let values = input
+            .iter()
+            .cycle()
+            .skip(input[0] as usize % 4 + 2)
+            .take(count);
+        values.fold(0, |sum: u32, value| {
+            sum.wrapping_mul(31)
+                .wrapping_add(*value)
+                .wrapping_add(i * u32::from(is_divergent))
+        })
+    });
+    for &target in TARGETS {
+        assert!(
+            compile(&shader("", &body), &Options::new(target))
+                .unwrap()
+                .statistics
+                .spills
+                > 0
+        );
+    }
+}
+
+#[test]
+fn more_vector_parameters_than_registers() {
+    check_rotation(1500, true);
+}
+
+#[test]
+fn more_scalar_parameters_than_lanes() {
+    check_rotation(1500, false);
+}
+
+#[test]
+fn a_loop_that_runs_longer_than_it_seems_to() {
+    let body = "var sum = 0u; for (var k = 0u; k < 4u; k++) { sum += 1u; if sum < i { k = 0u; } } output[i] = sum;";
+    expect("", body, &[0], |i| (i + 2).max(4));
+}
+
+#[test]
+fn a_loop_that_only_some_lanes_would_never_leave() {
+    expect(
+        "",
+        "if input[0] + i > 100u { loop {} } output[i] = i;",
+        &[0],
+        |i| i,
+    );
+    expect(
+        "",
+        "if i > 100u + input[0] { if i > 200u { loop {} } else { loop { output[0] = 1u; } } } output[i] = i;",
+        &[0],
+        |i| i,
+    );
+}
+
+#[test]
+fn nesting_is_limited_by_memory_not_by_the_stack() {
+    const DEPTH: usize = 3000;
+    let mut module = parse(&shader(
+        "",
+        "let small = i < input[0]; if small { output[i] += 1u; }",
+    ));
+    let body = &mut module.entry_points[0].function.body;
+    let position = body
+        .iter()
+        .position(|statement| matches!(statement, Statement::If { .. }))
+        .unwrap();
+    let Statement::If { condition, .. } = body[position] else {
+        unreachable!()
+    };
+    for _ in 0..DEPTH {
+        let mut accept = Block::new();
+        accept.push(
+            std::mem::replace(&mut body[position], Statement::Kill),
+            Span::UNDEFINED,
+        );
+        body[position] = Statement::If {
+            condition,
+            accept,
+            reject: Block::new(),
+        };
+    }
+    // Only naga's validator and destructor need the large stack.
+    let with_stack = |bytes: usize| std::thread::Builder::new().stack_size(bytes);
+    let work = move || {
+        let info = naga::valid::Validator::new(Default::default(), Default::default())
+            .validate(&module)
+            .unwrap();
+        for &target in TARGETS {
+            let shader = hotshade_codegen::Shader {
+                module: &module,
+                info: &info,
+                entry_point: 0,
+            };
+            let on_small_stack = || {
+                hotshade_codegen::Compiler::default()
+                    .compile(shader, &Options::new(target))
+                    .unwrap()
+            };
+            let compiled = std::thread::scope(|scope| {
+                with_stack(128 << 10)
+                    .spawn_scoped(scope, on_small_stack)
+                    .unwrap()
+                    .join()
+                    .unwrap()
+            });
+            let expected: Vec<u32> = (0..INVOCATIONS).map(|i| u32::from(i < 40)).collect();
+            assert_eq!(
+                launch(&compiled, &[&[40], &[0; 48]], [1; 3], |_| {}),
+                expected
+            );
+        }
+    };
+    with_stack(256 << 20).spawn(work).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_reused_compiler_gives_the_same_bytes() {
+    let modules = (0..20).map(|seed| parse(&crate::random::source(seed)));
+    let mut compiler = hotshade_codegen::Compiler::default();
+    for (module, options) in modules.zip(crate::harness::configurations().into_iter().cycle()) {
+        let info = naga::valid::Validator::new(Default::default(), Default::default())
+            .validate(&module)
+            .unwrap();
+        let reused = compiler.compile(
+            hotshade_codegen::Shader {
+                module: &module,
+                info: &info,
+                entry_point: 0,
+            },
+            &options,
+        );
+        assert_eq!(reused.unwrap(), compile_module(&module, &options).unwrap());
+    }
+}

@@ -1,0 +1,10 @@
+//! Compiles shaders, runs them in the emulator, and compares with answers that Rust computes.
+
+mod arithmetic;
+mod control;
+mod errors;
+mod harness;
+mod interface;
+mod memory;
+mod random;
+mod witnesses;
