@@ -1,0 +1,210 @@
+//! Recording and warming up.
+
+use std::fs;
+
+use hotshade::abi::{BindingKind, BindingLayout, PipelineLayout};
+use hotshade::{Budget, Language, Log, Recorder, Tier, direct};
+use tempfile::tempdir;
+
+use crate::*;
+
+fn record(log: &Path, requests: &[Request]) -> u64 {
+    let runtime = in_memory()
+        .record(Recorder::open(log).unwrap())
+        .build()
+        .unwrap();
+    runtime.compile_batch(requests);
+    runtime.flush();
+    runtime.statistics().unrecorded
+}
+
+/// Warms a new cache from `log`, and says which of `requests` then hit, each with the right code.
+fn hits_after_warming(log: &Path, requests: &[Request]) -> Vec<bool> {
+    let cache = tempdir().unwrap();
+    let runtime = on_disk(cache.path()).build().unwrap();
+    let done = runtime
+        .warm(
+            Log::read(log).unwrap(),
+            TARGET,
+            Budget::default().threads(2),
+        )
+        .wait();
+    assert!(
+        done.errors.is_empty() && done.compiled + done.cached == done.total,
+        "{done:?}"
+    );
+    drop(runtime);
+    let runtime = on_disk(cache.path()).build().unwrap();
+    let hits = |request| {
+        let pipeline = compile(&runtime, request);
+        assert_same(&pipeline, &direct::compile(request).unwrap());
+        pipeline.origin() == Origin::Disk
+    };
+    requests.iter().map(hits).collect()
+}
+
+/// One request for each thing that a log must remember.
+fn varied_requests() -> Vec<Request> {
+    let pair = Request::new(&Shader::wgsl(PAIR).with_name("pair.wgsl"), TARGET);
+    let second = pair.clone().entry_point("second");
+    let binding = BindingLayout::new(0, 0, BindingKind::StorageBuffer).with_dynamic_offset();
+    let glsl = "#version 450\nlayout(local_size_x = WIDTH) in; void main() {}";
+    let glsl = Shader::new(Language::GlslCompute, glsl);
+    // naga's writer changes names that end in a digit.
+    let module = PAIR
+        .replace("first", "first1")
+        .replace("factor", "factor2")
+        .replace("data", "d3");
+    let module = Shader::from(naga::front::wgsl::parse_str(&module).unwrap());
+    vec![
+        pair.entry_point("first"),
+        second.clone().tier(Tier::Fast),
+        second.clone().override_value("factor", 9.0),
+        second.layout(PipelineLayout::new([binding], 16).unwrap()),
+        Request::new(&glsl.clone().with_define("WIDTH", "8"), TARGET),
+        Request::new(&glsl.with_define("WIDTH", "16"), TARGET),
+        Request::new(&module, TARGET).entry_point("first1"),
+        Request::new(&module, TARGET)
+            .entry_point("second")
+            .override_value("factor2", 5.0),
+    ]
+}
+
+#[test]
+fn a_replay_makes_every_recorded_request_a_hit() {
+    let folder = tempdir().unwrap();
+    let (log, requests) = (folder.path().join("log"), varied_requests());
+    record(&log, &requests);
+    let bytes = fs::read(&log).unwrap();
+    assert_eq!(
+        bytes
+            .windows(PAIR.len())
+            .filter(|at| *at == PAIR.as_bytes())
+            .count(),
+        1
+    );
+    record(&log, &requests);
+    assert!(
+        fs::read(&log).unwrap() == bytes,
+        "a second run added to the log"
+    );
+    assert_eq!(hits_after_warming(&log, &requests), [true; 8]);
+}
+
+/// Set `UPDATE_EXPECT` to write the file, which is only ever done for a new format version.
+#[test]
+fn a_log_of_version_1_still_replays() {
+    let log = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/version-1.log");
+    if std::env::var_os("UPDATE_EXPECT").is_some() && !log.exists() {
+        record(&log, &varied_requests());
+    }
+    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 8]);
+}
+
+#[test]
+fn a_module_that_wgsl_text_would_change_is_left_out() {
+    let text = "struct Padded { a: u32, @align(64) b: u32 }
+        @group(0) @binding(0) var<storage, read_write> out: Padded;
+        @compute @workgroup_size(1) fn main() { out.b = 1u; }";
+    let request = [Request::new(
+        &naga::front::wgsl::parse_str(text).unwrap().into(),
+        TARGET,
+    )];
+    let log = tempfile::NamedTempFile::new().unwrap();
+    assert_eq!(record(log.path(), &request), 1);
+    assert_eq!(hits_after_warming(log.path(), &request), [false]);
+}
+
+#[test]
+fn a_log_that_was_cut_off_replays_and_continues() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let requests = [1, 2, 3].map(numbered);
+    record(log.path(), &requests[..1]);
+    record(log.path(), &requests[1..2]);
+    let len = log.as_file().metadata().unwrap().len();
+    log.as_file().set_len(len - 20).unwrap();
+    assert!(Log::read(log.path()).unwrap().is_damaged());
+    assert_eq!(
+        hits_after_warming(log.path(), &requests),
+        [true, false, false]
+    );
+    record(log.path(), &requests);
+    assert_eq!(hits_after_warming(log.path(), &requests), [true; 3]);
+}
+
+#[test]
+fn logs_merge() {
+    let folder = tempdir().unwrap();
+    let [a, b, both] = ["a", "b", "both"].map(|name| folder.path().join(name));
+    let requests = [1, 2, 3].map(numbered);
+    record(&a, &requests[..2]);
+    record(&b, &requests[1..]);
+    let mut merged = Log::read(&a).unwrap();
+    merged.merge(Log::read(&b).unwrap());
+    assert_eq!(merged.len(), 3);
+    Recorder::open(&both).unwrap().append(&merged).unwrap();
+    assert_eq!(hits_after_warming(&both, &requests), [true; 3]);
+}
+
+#[test]
+fn a_warm_up_keeps_the_order_of_first_use_and_its_budget() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let pool = one_thread();
+    let builder = in_memory().thread_pool(pool.clone());
+    let runtime = builder
+        .record(Recorder::open(log.path()).unwrap())
+        .build()
+        .unwrap();
+    // They are compiled, and so written, in the opposite order.
+    pool.install(|| {
+        let handles = [0, 1, 2, 3, 4].map(|number| runtime.request(&numbered(number)));
+        handles.iter().rev().for_each(|handle| drop(handle.wait()));
+    });
+
+    let three_threads = Budget::default().threads(3);
+    for (budget, at_once) in [(three_threads, 3), (three_threads.memory_bytes(1), 1)] {
+        let release = stall(&pool);
+        let runtime = in_memory().thread_pool(pool.clone()).build().unwrap();
+        let warmup = runtime.warm(Log::read(log.path()).unwrap(), TARGET, budget);
+        while runtime.statistics().pending < at_once {
+            std::thread::yield_now();
+        }
+        // Time for a warm-up that ignores its budget to show that.
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        warmup.cancel();
+        drop(release);
+        assert_eq!(pool.install(|| warmup.wait()).compiled as u64, at_once);
+        for number in 0..5 {
+            let is_there = runtime.get(&numbered(number).key()).is_some();
+            assert_eq!(is_there, u64::from(number) < at_once);
+        }
+    }
+}
+
+#[test]
+fn a_warm_up_parses_each_source_once_if_memory_allows() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let pair = Request::new(&Shader::wgsl(PAIR), TARGET);
+    record(
+        log.path(),
+        &[
+            pair.clone().entry_point("first"),
+            numbered(1),
+            pair.entry_point("second"),
+        ],
+    );
+    let parses = |budget| {
+        let runtime = in_memory().threads(1).build().unwrap();
+        runtime
+            .warm(Log::read(log.path()).unwrap(), TARGET, budget)
+            .wait();
+        runtime.statistics().parses
+    };
+    assert_eq!(
+        (
+            parses(Budget::default()),
+            parses(Budget::default().memory_bytes(1))
+        ),
+        (2, 3)
+    );
+}
