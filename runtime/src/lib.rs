@@ -53,3 +53,7 @@ pub use runtime::Runtime;
 pub use shader::{EntryPoint, Language, Outline, Override, Shader};
 pub use statistics::{Latency, Statistics};
 pub use warmup::{Budget, Warmup, WarmupProgress};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/linking.md")]
+struct LinkingGuide;
