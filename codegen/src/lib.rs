@@ -1,6 +1,7 @@
 //! Hotshade's compiler: a pure function from a naga module to GPU machine code.
 
 mod analysis;
+mod backend;
 mod builder;
 mod error;
 #[cfg(test)]
@@ -12,6 +13,7 @@ mod output;
 mod pipeline;
 mod rdna;
 mod regalloc;
+mod select;
 mod translate;
 
 pub use error::{Error, ErrorKind};

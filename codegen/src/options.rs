@@ -91,4 +91,19 @@ impl Options {
             verify: false,
         }
     }
+
+    /// The limit that was asked for, but no less than every shader needs.
+    pub(crate) fn registers(&self) -> RegisterLimit {
+        let at_least = |least: u16, asked: Option<u16>| asked.unwrap_or(u16::MAX).max(least);
+        RegisterLimit {
+            vector: at_least(
+                RegisterLimit::SMALLEST.vector,
+                self.register_limit.map(|limit| limit.vector),
+            ),
+            scalar: at_least(
+                RegisterLimit::SMALLEST.scalar,
+                self.register_limit.map(|limit| limit.scalar),
+            ),
+        }
+    }
 }

@@ -4,6 +4,7 @@ use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 
 use crate::analysis::Analysis;
+use crate::backend::{Job, Shared};
 use crate::builder::Builder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Compiled, Options, Shader, ir, rdna, translate};
@@ -49,6 +50,7 @@ pub struct Compiler {
     translation: translate::Buffers,
     builder: Builder,
     analysis: Analysis,
+    shared: Shared,
     rdna: rdna::Backend,
 }
 
@@ -90,7 +92,7 @@ impl Compiler {
         )?;
         Ok((
             self.builder.func.text(&self.analysis),
-            self.rdna.program.text(&rdna::NAMES),
+            self.shared.program.text(&rdna::NAMES),
         ))
     }
 
@@ -119,12 +121,12 @@ impl Compiler {
 
     /// IR to code object: select, allocate, lower, assemble and package.
     fn finish(&mut self, reflection: Reflection, options: &Options) -> Result<Compiled> {
-        self.rdna.compile(
-            &self.builder.func,
-            &self.analysis,
-            reflection,
+        let job = Job {
+            func: &self.builder.func,
+            analysis: &self.analysis,
             options,
-            Passes::new(options),
-        )
+            passes: Passes::new(options),
+        };
+        self.rdna.compile(&mut self.shared, job, reflection)
     }
 }

@@ -55,6 +55,7 @@ struct Construct {
 }
 
 struct ExitRecord {
+    inst: Value,
     changes: Range<usize>,
     previous: usize,
 }
@@ -265,7 +266,11 @@ impl Builder {
             .extend(outliving.map(|slot| (slot, self.slots.get(slot))));
         let previous = std::mem::replace(&mut construct.last_exit, flow.exits.len());
         let changes = first..flow.changes.len();
-        flow.exits.push(ExitRecord { changes, previous });
+        flow.exits.push(ExitRecord {
+            inst: self.func.next_value(),
+            changes,
+            previous,
+        });
         construct.exit_count += 1;
         flow.unreachable = condition == Value::TRUE;
         let marker = construct.start.marker;
@@ -302,13 +307,14 @@ impl Builder {
             Kind::Loop => self.repeat(),
             Kind::Block | Kind::Else => {}
         }
+        let early_exits = self.flow.innermost().1.exit_count;
         self.end_arm();
         let (_, construct) = self.flow.innermost();
         self.flow.constructs.pop();
         self.resume_scope();
         self.gather_rows(&construct);
         self.flow.unreachable = construct.exit_count == 0;
-        if construct.kind == Kind::Else && self.make_selects(&construct) {
+        if self.make_selects(&construct, early_exits) {
             return None;
         }
         self.func.push_boundary(Op::End, construct.start.marker);
@@ -384,22 +390,44 @@ impl Builder {
         }
     }
 
-    /// Runs both arms of an `If` and selects their results, if that is safe and cheap.
-    fn make_selects(&mut self, construct: &Construct) -> bool {
-        let start = construct.start;
-        if self.cost - start.cost + self.flow.merged.len() as u64 > self.budget.speculation {
+    /// Runs all of an `If` or a block and selects its results, if that is safe and cheap.
+    fn make_selects(&mut self, construct: &Construct, early_exits: usize) -> bool {
+        let (start, width) = (construct.start, construct.exit_count);
+        let own_exits_cost = match construct.kind {
+            Kind::Block => early_exits as u64 * FORBIDDING_COST,
+            Kind::Else => 0,
+            _ => return false,
+        };
+        let selects = self.flow.merged.len() * width.saturating_sub(1);
+        if self.cost - own_exits_cost - start.cost + selects as u64 > self.budget.speculation {
             return false;
         }
-        let branch = self.func.def(start.marker);
-        let last = self.func.insts.len() - 1;
-        let then_exit = branch.else_index() - 1;
-        for index in [start.marker.index(), then_exit, branch.else_index(), last] {
-            self.func.insts[index] = Inst::NOP;
+        self.cost -= own_exits_cost;
+        let opening = std::mem::replace(&mut self.func.insts[start.marker.index()], Inst::NOP);
+        if opening.op == Op::If {
+            self.func.insts[opening.else_index()] = Inst::NOP;
         }
-        for row in 0..self.flow.merged.len() {
-            let [yes, no] = [0, 1].map(|column| self.flow.rows[2 * row + column]);
-            let value = self.select(branch.arg(0), yes, no);
-            self.set(self.flow.merged[row], value);
+        // The last column collects the results, from the last exit back to the first.
+        let mut exit = construct.last_exit;
+        for column in (0..width).rev() {
+            let ExitRecord { inst, previous, .. } = self.flow.exits[exit];
+            let inst = std::mem::replace(&mut self.func.insts[inst.index()], Inst::NOP);
+            let condition = if opening.op == Op::If {
+                opening.arg(0)
+            } else {
+                inst.arg(0)
+            };
+            for row in (0..self.flow.rows.len()).step_by(width) {
+                let (taken, later) = (
+                    self.flow.rows[row + column],
+                    self.flow.rows[row + width - 1],
+                );
+                self.flow.rows[row + width - 1] = self.select(condition, taken, later);
+            }
+            exit = previous;
+        }
+        for (row, last) in (width - 1..self.flow.rows.len()).step_by(width).enumerate() {
+            self.set(self.flow.merged[row], self.flow.rows[last]);
         }
         true
     }

@@ -9,11 +9,13 @@
 //! Temps are numbered in the order of their first definitions, each of which dominates the uses.
 //! Only a mask that gathers lanes is defined again.
 
+mod lines;
 mod sweep;
 mod text;
 
 use std::ops::Range;
 
+pub use lines::{Condition, Line, tidy};
 pub use sweep::sweep;
 pub use text::Names;
 
@@ -38,7 +40,7 @@ impl Temp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Operand {
     /// A temp, a constant's bits, or the target's code for a register that is not allocated.
     pub payload: u32,
@@ -98,6 +100,11 @@ impl Operand {
             register,
             ..self.with(Self::FIXED)
         }
+    }
+
+    /// One part of a tuple, as an operand by itself.
+    pub fn alone(self) -> Self {
+        Self { width: 1, ..self }
     }
 
     pub fn has(self, flag: u8) -> bool {
@@ -374,4 +381,9 @@ pub fn make_tuple(operands: &mut [Operand]) {
     for operand in operands {
         operand.width = std::mem::take(&mut width);
     }
+}
+
+pub fn tuple<const N: usize>(mut operands: [Operand; N]) -> [Operand; N] {
+    make_tuple(&mut operands);
+    operands
 }

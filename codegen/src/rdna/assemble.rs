@@ -9,8 +9,9 @@ use std::ops::Range;
 use hotshade_isa::rdna::{Decoded, Inst, Opcode, Operand, decode, encode};
 
 use super::hazards::{Hazards, Recent};
-use super::lower::{Line, SCALAR_TEMPORARY, opposite};
+use super::lower::{Line, SCALAR_TEMPORARY};
 use super::waits::{Pending, Waits};
+use crate::machine::Condition;
 
 const NONE: u32 = u32::MAX;
 
@@ -119,7 +120,7 @@ impl Assembler {
                     }
                 }
                 Line::Label(label) => self.label(label),
-                Line::Branch { opcode, label } => self.branch(opcode, label),
+                Line::Branch { condition, label } => self.branch(condition, label),
                 Line::Deleted => {}
             }
         }
@@ -211,7 +212,7 @@ impl Assembler {
     }
 
     fn long_branch(&mut self, opcode: Opcode, is_backward: bool) -> usize {
-        if let Some(skip) = opposite(opcode) {
+        if let Some(skip) = opcode.opposite() {
             self.push(&Inst::control(skip, LONG_BRANCH_WORDS as i32 - 1));
         }
         self.push(&Inst::new(Opcode::SGetpcB64, SCALAR_TEMPORARY, &[]));

@@ -3,11 +3,11 @@
 //! Edges become branches and changes to `exec`, and the allocator's edits become moves, spills and
 //! reloads. Nothing that an edit turns into changes SCC.
 
-use hotshade_isa::rdna::{Inst, Opcode, Operand};
+use hotshade_isa::rdna::{Class, Inst, Opcode, Operand};
 
-use super::{ALLOCATED_SGPRS, Jump, SCALAR, VECTOR, WAVE_LANES, modifier, opcode_of};
-use crate::machine::{self, File, Program, Role};
-use crate::regalloc::{Action, Allocation, Edit, Location, Phase};
+use super::{ALLOCATED_SGPRS, Jump, VECTOR, modifier, opcode_of};
+use crate::machine::{self, Condition, File, Program, Role};
+use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
 
 /// For swapping, and for copying between slots. With the next one, for the address of a far jump.
 pub const SCALAR_TEMPORARY: Operand = Operand::sgpr(ALLOCATED_SGPRS);
@@ -16,39 +16,29 @@ const SAVED_EXEC: Operand = Operand::sgpr(ALLOCATED_SGPRS + 1);
 const SLOT_BASE: Operand = Operand::VCC_HI;
 const EXEC: Operand = Operand::EXEC_LO;
 
-#[derive(Clone, Copy)]
-pub enum Line {
-    Inst(Inst),
-    Label(u32),
-    Branch { opcode: Opcode, label: u32 },
-    Deleted,
-}
+/// A branch's condition is its opcode.
+pub type Line = machine::Line<Inst, Opcode>;
 
-/// Where spilled values go. Scalars take the lanes of vector registers, then scratch memory.
-#[derive(Clone, Copy)]
-pub struct Frame {
-    first_lane_register: u32,
-    lane_registers: u32,
-    first_vector_slot: u32,
-    first_scalar_slot: u32,
-    pub scratch_bytes: u32,
-}
+impl Condition<Inst> for Opcode {
+    const ALWAYS: Self = Self::SBranch;
 
-impl Frame {
-    pub fn new(
-        variable_bytes: u32,
-        scalars: &Allocation,
-        vectors: &Allocation,
-        lane_registers: u32,
-    ) -> Self {
-        let first_scalar_slot = variable_bytes + 4 * vectors.slots;
-        Self {
-            first_lane_register: vectors.registers,
-            lane_registers,
-            first_vector_slot: variable_bytes,
-            first_scalar_slot,
-            scratch_bytes: first_scalar_slot
-                + 4 * scalars.slots.saturating_sub(lane_registers * WAVE_LANES),
+    fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::SCbranchScc0 => Self::SCbranchScc1,
+            Self::SCbranchScc1 => Self::SCbranchScc0,
+            Self::SCbranchExecz => Self::SCbranchExecnz,
+            Self::SCbranchExecnz => Self::SCbranchExecz,
+            _ => return None,
+        })
+    }
+
+    /// With no lanes, only the scalar unit does anything, and it works on values that are dead.
+    fn cost_of_running(self, inst: &Inst) -> Option<u32> {
+        match inst.opcode.info().class {
+            _ if self != Self::SCbranchExecz => None,
+            Class::Salu | Class::Valu => Some(1),
+            Class::Transcendental | Class::Lds | Class::VmemStore => Some(4),
+            _ => None,
         }
     }
 }
@@ -62,54 +52,38 @@ pub struct Usage {
 
 struct Lowering<'a> {
     program: &'a Program,
-    /// What is left, by file.
-    edits: [&'a [Edit]; 2],
-    frame: Frame,
+    edits: Edits<'a>,
+    frame: &'a Frame,
     lines: &'a mut Vec<Line>,
     usage: Usage,
 }
 
-pub fn lower(
-    program: &Program,
-    allocations: [&Allocation; 2],
-    frame: Frame,
-    lines: &mut Vec<Line>,
-) -> Usage {
+pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     lines.clear();
     let usage = Usage {
-        scalar_registers: allocations[0].registers,
-        vector_registers: frame.first_lane_register + frame.lane_registers,
+        scalar_registers: frame.narrow.registers,
+        vector_registers: frame.packed_registers().end,
         labels: program.labels.len() as u32,
     };
     let mut lowering = Lowering {
         program,
-        edits: allocations.map(|allocation| &allocation.edits[..]),
+        edits: frame.edits(),
         frame,
         lines,
         usage,
     };
-    let mut next_edit = 0;
     for (position, inst) in (0..).zip(&program.insts) {
-        if position < next_edit {
-            lowering.instruction(position, inst);
-            continue;
-        }
         lowering.apply_edits(position, Phase::Before);
         // The first instruction only names what the wave starts with.
         if position > 0 {
             lowering.instruction(position, inst);
         }
         lowering.apply_edits(position, Phase::After);
-        next_edit = lowering
-            .edits
-            .iter()
-            .filter_map(|edits| edits.first())
-            .map(|edit| edit.position)
-            .min()
-            .unwrap_or(u32::MAX);
     }
     lowering.push(Inst::control(Opcode::SEndpgm, 0));
-    lowering.usage
+    let usage = lowering.usage;
+    machine::tidy(lines);
+    usage
 }
 
 fn register(file: File, number: u8) -> Operand {
@@ -122,17 +96,6 @@ fn register(file: File, number: u8) -> Operand {
 
 fn constant(bits: u32) -> Operand {
     Operand::inline_constant(bits).unwrap_or(Operand::LITERAL)
-}
-
-/// The branch that is taken exactly when this one is not.
-pub fn opposite(opcode: Opcode) -> Option<Opcode> {
-    Some(match opcode {
-        Opcode::SCbranchScc0 => Opcode::SCbranchScc1,
-        Opcode::SCbranchScc1 => Opcode::SCbranchScc0,
-        Opcode::SCbranchExecz => Opcode::SCbranchExecnz,
-        Opcode::SCbranchExecnz => Opcode::SCbranchExecz,
-        _ => return None,
-    })
 }
 
 impl Lowering<'_> {
@@ -195,10 +158,8 @@ impl Lowering<'_> {
 
     fn edge(&mut self, position: u32, inst: &machine::Inst) {
         let label = self.program.edges[inst.imm as usize].target.0;
-        let has_copies = [SCALAR, VECTOR]
-            .into_iter()
-            .any(|file| self.next_edit(file, position, Phase::OnEdge).is_some());
-        let opcode = match Jump::ALL[usize::from(inst.opcode)] {
+        let has_copies = self.edits.has(position, Phase::OnEdge);
+        let condition = match Jump::ALL[usize::from(inst.opcode)] {
             Jump::Logical => return,
             Jump::LeaveIf => return self.leave(position, inst, true, has_copies),
             Jump::LeaveUnless => return self.leave(position, inst, false, has_copies),
@@ -207,19 +168,19 @@ impl Lowering<'_> {
             Jump::IfClear => Opcode::SCbranchScc0,
             Jump::IfNoLanes => Opcode::SCbranchExecz,
         };
-        let Some(opposite) = opposite(opcode).filter(|_| has_copies) else {
-            return self.lines.push(Line::Branch { opcode, label });
+        let Some(opposite) = condition.opposite().filter(|_| has_copies) else {
+            return self.lines.push(Line::Branch { condition, label });
         };
         let not_taken = self.usage.labels;
         self.usage.labels += 1;
         self.lines.push(Line::Branch {
-            opcode: opposite,
+            condition: opposite,
             label: not_taken,
         });
         self.apply_edits(position, Phase::OnEdge);
         self.lines.extend([
             Line::Branch {
-                opcode: Opcode::SBranch,
+                condition: Opcode::SBranch,
                 label,
             },
             Line::Label(not_taken),
@@ -271,24 +232,17 @@ impl Lowering<'_> {
 
     /// The vector register through which values pass on their way to or from memory.
     fn transfer_register(&mut self) -> Operand {
-        let number = self.frame.first_lane_register + self.frame.lane_registers;
+        let number = self.frame.transfer_register();
         self.usage.vector_registers = number + 1;
         Operand::vgpr(number as u16)
     }
 
-    fn next_edit(&self, file: File, position: u32, phase: Phase) -> Option<Action> {
-        let edit = self.edits[usize::from(file.0)].first()?;
-        (edit.position == position && edit.phase == phase).then_some(edit.action)
-    }
-
+    #[inline]
     fn apply_edits(&mut self, position: u32, phase: Phase) {
-        for file in [SCALAR, VECTOR] {
-            while let Some(action) = self.next_edit(file, position, phase) {
-                self.edits[usize::from(file.0)].split_off_first();
-                match action {
-                    Action::Copy { to, from } => self.copy(file, to, from),
-                    Action::Swap(a, b) => self.swap(file, register(file, a), register(file, b)),
-                }
+        while let Some((file, action)) = self.edits.take(position, phase) {
+            match action {
+                Action::Copy { to, from } => self.copy(file, to, from),
+                Action::Swap(a, b) => self.swap(file, register(file, a), register(file, b)),
             }
         }
     }
@@ -337,16 +291,15 @@ impl Lowering<'_> {
     }
 
     fn access_slot(&mut self, file: File, slot: u32, register: Operand, is_store: bool) {
-        if file == VECTOR {
-            return self.access_scratch(
-                self.frame.first_vector_slot + 4 * slot,
-                register,
-                is_store,
-            );
-        }
-        let Some(in_memory) = slot.checked_sub(self.frame.lane_registers * WAVE_LANES) else {
-            let lanes = Operand::vgpr((self.frame.first_lane_register + slot / WAVE_LANES) as u16);
-            return self.access_lane(lanes, slot % WAVE_LANES, register, is_store);
+        let offset = match self.frame.home(file, slot) {
+            Home::Packed {
+                register: lanes,
+                index,
+            } => return self.access_lane(Operand::vgpr(lanes as u16), index, register, is_store),
+            Home::Memory(offset) if file == VECTOR => {
+                return self.access_scratch(offset, register, is_store);
+            }
+            Home::Memory(offset) => offset,
         };
         // Lane 0 does it for the wave, whether it is active or not.
         let (transfer, saved) = (self.transfer_register(), self.reserved(SAVED_EXEC));
@@ -355,11 +308,7 @@ impl Lowering<'_> {
         }
         self.emit(Opcode::SMovB32, saved, &[EXEC]);
         self.move_constant(Opcode::SMovB32, EXEC, 1);
-        self.access_scratch(
-            self.frame.first_scalar_slot + 4 * in_memory,
-            transfer,
-            is_store,
-        );
+        self.access_scratch(offset, transfer, is_store);
         self.emit(Opcode::SMovB32, EXEC, &[saved]);
         if !is_store {
             self.access_lane(transfer, 0, register, false);

@@ -1,7 +1,7 @@
 //! The back end for AMD's RDNA3, in wave32.
 
 mod assemble;
-mod branches;
+
 mod hazards;
 mod lower;
 mod occupancy;
@@ -14,16 +14,13 @@ use hotshade_isa::rdna::{Opcode, Operand};
 
 pub use select::{needs_vector, opcodes};
 
-use crate::analysis::Analysis;
-use crate::error::{Error, ErrorKind, Result};
+use crate::backend::{Job, Shared};
+use crate::error::Result;
 use crate::ir::Function;
-use crate::machine::{self, File, Names, Program};
-use crate::pipeline::Passes;
-use crate::regalloc::{self, Allocation, Allocator, FileLimits};
-use crate::{Compiled, Options, RegisterLimit, Statistics};
+use crate::machine::{self, Names};
+use crate::regalloc::{FileLimits, NARROW as SCALAR, Resources, WIDE as VECTOR};
+use crate::{Compiled, Options, Statistics};
 
-const SCALAR: File = File(0);
-const VECTOR: File = File(1);
 const WAVE_LANES: u32 = 32;
 
 /// The registers above these serve lowering as temporaries.
@@ -83,12 +80,7 @@ pub const NAMES: Names = Names {
 /// Working memory that outlives a compile.
 #[derive(Default)]
 pub struct Backend {
-    pub program: Program,
-    selection: select::Buffers,
-    needed: Vec<bool>,
-    allocator: Allocator,
-    scalars: Allocation,
-    vectors: Allocation,
+    selection: select::State,
     lines: Vec<lower::Line>,
     assembler: assemble::Assembler,
 }
@@ -96,33 +88,20 @@ pub struct Backend {
 impl Backend {
     pub fn compile(
         &mut self,
-        func: &Function,
-        analysis: &Analysis,
+        shared: &mut Shared,
+        job: Job<'_>,
         mut reflection: Reflection,
-        options: &Options,
-        passes: Passes,
     ) -> Result<Compiled> {
-        let inputs = passes.run("select", || {
-            let inputs = select::select(
-                func,
-                analysis,
-                options.tier.budget(),
-                &mut self.program,
-                &mut self.selection,
-            );
-            machine::sweep(&mut self.program, &mut self.needed);
-            inputs
-        });
-        let frame = passes.run("allocate", || self.allocate(func, options, passes))?;
+        let Job {
+            func,
+            options,
+            passes,
+            ..
+        } = job;
+        shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
+        let (frame, inputs) = (&shared.frame, self.selection.inputs());
         let usage = passes.run("lower", || {
-            let usage = lower::lower(
-                &self.program,
-                [&self.scalars, &self.vectors],
-                frame,
-                &mut self.lines,
-            );
-            branches::tidy(&mut self.lines);
-            usage
+            lower::lower(&shared.program, frame, &mut self.lines)
         });
         let data_offset = hsa::constant_data_offset(func.constant_data.len());
         let instructions = passes.run("assemble", || {
@@ -141,8 +120,8 @@ impl Backend {
         if self.assembler.has_long_branch() {
             kernel.sgprs = Operand::SGPRS.into();
         }
-        (kernel.vgpr_spills, kernel.sgpr_spills) = (self.vectors.spills, self.scalars.spills);
-        (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, frame.scratch_bytes);
+        (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.wide.spills, frame.narrow.spills);
+        (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, frame.scratch_bytes());
         kernel.argument_bytes = reflection.layout.argument_bytes();
         kernel.workgroup_ids = inputs.workgroup_ids;
         kernel.invocation_id_dimensions = inputs.invocation_id_dimensions;
@@ -159,81 +138,36 @@ impl Backend {
             spills: kernel.vgpr_spills + kernel.sgpr_spills,
         };
         let code_object = passes.run("package", || hsa::write(&kernel));
-        reflection.scratch_bytes = frame.scratch_bytes;
+        reflection.scratch_bytes = frame.scratch_bytes();
         Ok(Compiled {
             code_object,
             reflection,
             statistics,
         })
     }
+}
 
-    /// Scalar registers go first, since they spill into vector registers.
-    fn allocate(
-        &mut self,
-        func: &Function,
-        options: &Options,
-        passes: Passes,
-    ) -> Result<lower::Frame> {
-        let asked = options.register_limit.unwrap_or(RegisterLimit {
-            vector: u16::MAX,
-            scalar: u16::MAX,
-        });
-        let scalar_limit = usize::from(
-            asked
-                .scalar
-                .clamp(RegisterLimit::SMALLEST.scalar, ALLOCATED_SGPRS),
-        );
-        let vector_limit = occupancy::max_vgprs(func.invocations())
-            .min(asked.vector.max(RegisterLimit::SMALLEST.vector).into());
-
-        self.allocator.prepare(&self.program);
-        let scalar = FileLimits {
+fn resources(func: &Function, options: &Options) -> Resources {
+    let asked = options.registers();
+    let scalars = usize::from(asked.scalar.min(ALLOCATED_SGPRS));
+    Resources {
+        narrow: FileLimits {
             file: SCALAR,
-            free_of_charge: scalar_limit,
+            free_of_charge: scalars,
             step: 0,
-            limit: scalar_limit,
+            limit: scalars,
             max_alignment: 4,
             favourite: Some(Operand::VCC_LO.code() as u8),
-        };
-        self.allocator
-            .allocate(&mut self.program, scalar, &mut self.scalars);
-        passes.verify("allocation", || {
-            regalloc::check(&self.program, scalar, &self.scalars, &NAMES)
-        })?;
-
-        let lane_registers = self
-            .scalars
-            .slots
-            .div_ceil(WAVE_LANES)
-            .min(vector_limit / 8);
-        let vector = FileLimits {
+        },
+        wide: FileLimits {
             file: VECTOR,
-            free_of_charge: (occupancy::FREE_VGPRS - lane_registers) as usize,
+            free_of_charge: occupancy::FREE_VGPRS as usize,
             step: occupancy::VGPR_GRANULE as usize,
-            // One more is kept for copies between slots.
-            limit: (vector_limit - lane_registers - 1) as usize,
+            limit: occupancy::max_vgprs(func.invocations()).min(asked.vector.into()) as usize,
             max_alignment: 1,
             favourite: None,
-        };
-        self.allocator
-            .allocate(&mut self.program, vector, &mut self.vectors);
-        passes.verify("allocation", || {
-            regalloc::check(&self.program, vector, &self.vectors, &NAMES)
-        })?;
-
-        let frame = lower::Frame::new(
-            func.scratch_bytes,
-            &self.scalars,
-            &self.vectors,
-            lane_registers,
-        );
-        if frame.scratch_bytes > MAX_SCRATCH_BYTES {
-            let message = format!(
-                "with its spills, an invocation needs {} bytes of scratch memory, beyond the limit of {MAX_SCRATCH_BYTES}",
-                frame.scratch_bytes
-            );
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
-        Ok(frame)
+        },
+        max_scratch_bytes: MAX_SCRATCH_BYTES,
+        names: &NAMES,
     }
 }

@@ -13,13 +13,16 @@
 mod assign;
 mod check;
 mod edges;
+mod frame;
 mod liveness;
 mod moves;
 mod set;
 mod spill;
 mod tuples;
 
-pub use check::check;
+pub use frame::{Edits, Frame, Home, NARROW, Resources, WIDE};
+
+use self::check::check;
 
 use self::set::RegisterSet;
 use crate::machine::{File, LabelId, Program, Temp};
@@ -125,7 +128,7 @@ impl TempState {
 
 /// Working memory that outlives a compile.
 #[derive(Default)]
-pub struct Allocator {
+struct Allocator {
     temps: Vec<TempState>,
     liveness: liveness::Liveness,
     entries: edges::Entries,
@@ -154,12 +157,12 @@ struct Walk<'a> {
 
 impl Allocator {
     /// Call once for each program, before [`Self::allocate`].
-    pub fn prepare(&mut self, program: &Program) {
+    fn prepare(&mut self, program: &Program) {
         self.temps.clear();
         self.temps.resize(program.temp_count(), TempState::NEW);
     }
 
-    pub fn allocate(&mut self, program: &mut Program, limits: FileLimits, result: &mut Allocation) {
+    fn allocate(&mut self, program: &mut Program, limits: FileLimits, result: &mut Allocation) {
         self.liveness.compute(program, limits.file, &mut self.temps);
         self.entries.clear(program);
         self.spills.clear();

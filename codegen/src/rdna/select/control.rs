@@ -55,41 +55,18 @@ struct Lanes {
     polarity: bool,
 }
 
-impl<'a> Selector<'a> {
-    fn new_label(&mut self, files: u8) -> LabelId {
-        self.buffers.reached.push(false);
-        self.program.new_label(files)
-    }
-
-    fn is_reached(&self, label: LabelId) -> bool {
-        self.buffers.reached[label.index()]
-    }
-
+impl Selector<'_> {
     fn innermost(&self) -> Construct {
-        self.buffers.constructs[self.buffers.constructs.len() - 1]
+        self.target.constructs[self.target.constructs.len() - 1]
     }
 
-    /// Takes its arguments from `passed`.
     fn edge(&mut self, jump: Jump, target: LabelId, defs: &[Operand], uses: &[Operand]) {
         self.program.push(Role::Edge, jump as u16, defs, uses);
-        self.program.make_edge(
-            target,
-            &self.buffers.passed,
-            !matches!(jump, Jump::Always | Jump::Logical),
-        );
-        self.buffers.passed.clear();
-        self.buffers.reached[target.index()] = true;
+        self.make_edge(target, !matches!(jump, Jump::Always | Jump::Logical));
     }
 
     fn jump(&mut self, jump: Jump, target: LabelId) {
         self.edge(jump, target, &[], &[]);
-    }
-
-    fn place(&mut self, label: LabelId) {
-        self.program.place_label(label, &self.buffers.passed);
-        self.buffers.passed.clear();
-        self.region += 1;
-        self.copies.fill(None);
     }
 
     fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
@@ -107,8 +84,8 @@ impl<'a> Selector<'a> {
             header: None,
             else_arm: None,
         };
-        self.buffers.constructs.clear();
-        self.buffers.constructs.push(whole);
+        self.target.constructs.clear();
+        self.target.constructs.push(whole);
     }
 
     pub(super) fn close_program(&mut self) {
@@ -116,15 +93,6 @@ impl<'a> Selector<'a> {
         if self.is_reached(end) {
             self.place(end);
         }
-    }
-
-    /// The live phis or parameters after an `End` or a `Loop`.
-    fn merges(&self, index: usize) -> impl Iterator<Item = Value> + use<'a> {
-        let analysis = self.analysis;
-        self.func
-            .merges_after(index)
-            .map(Value::at)
-            .filter(|&value| analysis.is_live(value))
     }
 
     fn pass(&mut self, merge: Value, value: Value) {
@@ -135,16 +103,10 @@ impl<'a> Selector<'a> {
         } else {
             operand
         };
-        self.buffers.passed.push(argument);
+        self.pass_operand(argument);
     }
 
-    fn receive(&mut self, merge: Value) {
-        let parameter = self.program.new_temp(self.file_of(merge));
-        self.buffers.results[merge.index()] = parameter;
-        self.buffers.passed.push(parameter);
-    }
-
-    pub(super) fn open(&mut self, marker: Value, inst: Inst) -> usize {
+    pub(super) fn open_construct(&mut self, marker: Value, inst: Inst) {
         let is_divergent = self.analysis.is_divergent(marker);
         let mut construct = Construct {
             marker,
@@ -167,7 +129,8 @@ impl<'a> Selector<'a> {
             // Lanes bring their booleans one exit at a time.
             for phi in self.merges(inst.end_index()) {
                 if self.func.ty(phi) == Type::Bool {
-                    self.buffers.results[phi.index()] = self.copy(SCALAR, ZERO);
+                    let gathered = self.copy(SCALAR, ZERO);
+                    self.set_operand(phi, gathered);
                 }
             }
         }
@@ -189,13 +152,12 @@ impl<'a> Selector<'a> {
             let header = self.new_label(BOTH_FILES);
             self.enter_loop(marker, header, 0);
             self.merges(marker.index())
-                .for_each(|parameter| self.receive(parameter));
+                .for_each(|parameter| self.receive(parameter, self.file_of(parameter)));
             self.place(header);
             self.program.begin_loop(header);
             construct.header = Some(header);
         }
-        self.buffers.constructs.push(construct);
-        marker.index()
+        self.target.constructs.push(construct);
     }
 
     /// `operand` picks each parameter's first or next value.
@@ -206,28 +168,17 @@ impl<'a> Selector<'a> {
         self.jump(Jump::Always, header);
     }
 
-    pub(super) fn repeat(&mut self, index: usize) -> usize {
+    pub(super) fn repeat_loop(&mut self) {
         let Construct { marker, header, .. } = self.innermost();
         header
             .into_iter()
             .for_each(|header| self.enter_loop(marker, header, 1));
-        index
-    }
-
-    /// Whether the second arm does nothing but exit to the end.
-    fn has_empty_else(&self, marker: Value, inst: Inst) -> bool {
-        let first = (inst.else_index()..inst.end_index())
-            .map(Value::at)
-            .find(|&value| self.analysis.is_live(value));
-        first
-            .map(|value| self.func.def(value))
-            .is_some_and(|def| def.op == Op::Exit && def.construct() == marker)
     }
 
     fn open_if(&mut self, construct: &mut Construct, inst: Inst) {
         let (marker, condition) = (construct.marker, inst.arg(0));
         let is_divergent = self.analysis.is_divergent(marker);
-        let else_label = (!self.has_empty_else(marker, inst)).then(|| {
+        let else_label = (!self.has_empty_else(marker)).then(|| {
             self.new_label(if is_divergent {
                 VECTOR.bit()
             } else {
@@ -263,10 +214,10 @@ impl<'a> Selector<'a> {
     }
 
     fn lanes(&self, condition: Value, when: bool) -> Lanes {
-        let (condition, polarity) = self.without_negation(condition);
+        let (condition, is_negated) = self.look_through(condition, Op::Not);
         Lanes {
             mask: self.operand(condition),
-            polarity: polarity == when,
+            polarity: is_negated != when,
         }
     }
 
@@ -315,9 +266,7 @@ impl<'a> Selector<'a> {
     fn prepare_exit(&mut self, marker: Value, column: Option<usize>, lanes: Option<Lanes>) {
         let is_divergent = self.analysis.is_divergent(marker);
         let mut leaving = None;
-        for phi in self.merges(self.func.def(marker).end_index()) {
-            let values = self.func.list(&self.func.def(phi));
-            let value = values[column.unwrap_or(values.len() - 1)];
+        for (phi, value) in self.phi_values(marker, column) {
             if !is_divergent || self.func.ty(phi) != Type::Bool {
                 self.pass(phi, value);
             } else if value != Value::FALSE {
@@ -330,39 +279,36 @@ impl<'a> Selector<'a> {
         }
     }
 
-    pub(super) fn exit(&mut self, index: usize, inst: Inst) -> usize {
-        let marker = inst.construct();
+    pub(super) fn exit_construct(&mut self, marker: Value, condition: Option<Value>) {
         let depth =
-            self.buffers.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
-        let target = self.buffers.constructs[depth];
-        self.buffers.constructs[depth].exits_seen += 1;
-        let ends_arm = matches!(self.func.insts[index + 1].op, Op::Else | Op::End);
-        let lanes = (!ends_arm).then(|| self.lanes(inst.arg(0), true));
+            self.target.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
+        let target = self.target.constructs[depth];
+        self.target.constructs[depth].exits_seen += 1;
+        let lanes = condition.map(|condition| self.lanes(condition, true));
         self.prepare_exit(marker, Some(target.exits_seen), lanes);
         if let Masking::Gather { arrived } = target.masking {
             let leaving = self.active_among(lanes);
             self.gather(arrived, leaving);
         }
         let resume = self.innermost().resume;
-        match (target.masking, lanes) {
+        match (target.masking, condition.zip(lanes)) {
             (Masking::None, None) => self.jump(Jump::Always, target.end),
-            (Masking::None, Some(_)) => self.branch(inst.arg(0), true, target.end),
+            (Masking::None, Some((condition, _))) => self.branch(condition, true, target.end),
             (_, None) => {
                 self.jump(Jump::Logical, target.end);
                 self.jump(Jump::Always, resume);
             }
-            (_, Some(lanes)) => {
+            (_, Some((_, lanes))) => {
                 self.leave(lanes, target.end, None);
                 self.jump(Jump::IfNoLanes, resume);
             }
         }
-        index
     }
 
-    pub(super) fn begin_else(&mut self, index: usize) -> usize {
+    pub(super) fn switch_arms(&mut self) {
         let construct = self.innermost();
         let Some(arm) = construct.else_arm else {
-            return self.func.def(construct.marker).end_index() - 1;
+            return;
         };
         if !matches!(construct.masking, Masking::None) {
             self.place(construct.resume);
@@ -373,7 +319,7 @@ impl<'a> Selector<'a> {
                 (lanes, _) => self.set_exec(Opcode::SMovB32, &[lanes.unwrap_or(NONE)]),
             }
             let resume = self.new_label(SCALAR.bit());
-            self.buffers
+            self.target
                 .constructs
                 .last_mut()
                 .into_iter()
@@ -381,12 +327,11 @@ impl<'a> Selector<'a> {
             self.jump(Jump::IfNoLanes, resume);
         }
         self.place(arm.label);
-        index
     }
 
-    pub(super) fn end(&mut self, index: usize) -> usize {
+    pub(super) fn end_construct(&mut self, index: usize) {
         let construct = self.innermost();
-        self.buffers.constructs.pop();
+        self.target.constructs.pop();
         construct
             .header
             .into_iter()
@@ -409,11 +354,10 @@ impl<'a> Selector<'a> {
         if self.is_reached(construct.end) {
             for phi in self.merges(index) {
                 if !is_divergent || self.func.ty(phi) != Type::Bool {
-                    self.receive(phi);
+                    self.receive(phi, self.file_of(phi));
                 }
             }
             self.place(construct.end);
         }
-        index
     }
 }

@@ -7,7 +7,7 @@ use hotshade_isa::{Target, hsa};
 use super::vector::Valu;
 use super::{NONE, SCALAR, Selector, VECTOR, tables};
 use crate::ir::{Inst, LOAD_WORDS, MemoryId, Op};
-use crate::machine::{Operand, Program, Role, make_tuple};
+use crate::machine::{Operand, Role, make_tuple, tuple};
 
 /// This many descriptors are loaded at the start. Any others would crowd the scalar registers, and
 /// are loaded where they are used.
@@ -17,14 +17,14 @@ const EAGER_DESCRIPTORS: usize = 14;
 const LOCAL_ID_BITS: u32 = 10;
 
 /// What the kernel descriptor must ask for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Inputs {
     pub workgroup_ids: [bool; 3],
     pub invocation_id_dimensions: u32,
 }
 
 #[derive(Clone, Copy)]
-pub struct Descriptor {
+struct Descriptor {
     words: [Operand; 4],
     /// The region in which the words are valid; `None` for all.
     region: Option<u32>,
@@ -37,88 +37,63 @@ impl Descriptor {
     };
 }
 
+#[derive(Default)]
 pub struct EntryState {
+    pub inputs: Inputs,
     pub arguments: [Operand; 2],
     workgroup_ids: [Operand; 3],
-    used_workgroup_ids: [bool; 3],
     local_ids: Operand,
     tables: [Option<[Operand; 2]>; MAX_BIND_GROUPS as usize],
-}
-
-impl EntryState {
-    /// Emits the first instruction, which defines what is in registers at the start.
-    pub fn receive(program: &mut Program) -> Self {
-        let [x, y, z, low, high] = std::array::from_fn(|_| program.new_temp(SCALAR));
-        let local_ids = program.new_temp(VECTOR);
-        let defs = [(x, 0), (y, 0), (z, 0), (low, 0), (high, 1), (local_ids, 0)]
-            .map(|(def, register)| def.fixed_in(register));
-        program.push(Role::Effect, Opcode::SNop as u16, &defs, &[]);
-        Self {
-            arguments: tuple([low, high]),
-            workgroup_ids: [x, y, z],
-            used_workgroup_ids: [true, false, false],
-            local_ids,
-            tables: [None; MAX_BIND_GROUPS as usize],
-        }
-    }
-}
-
-fn tuple<const N: usize>(mut operands: [Operand; N]) -> [Operand; N] {
-    make_tuple(&mut operands);
-    operands
-}
-
-/// One part of a tuple, as an operand by itself.
-fn alone(mut operand: Operand) -> Operand {
-    operand.width = 1;
-    operand
+    /// By memory.
+    descriptors: Vec<Descriptor>,
+    order: Vec<usize>,
 }
 
 impl Selector<'_> {
-    /// Where the workgroup ids arrive depends on which of them turned out to be used.
-    pub(super) fn settle_inputs(self) -> Inputs {
-        let workgroup_ids = self.entry.used_workgroup_ids;
-        for (def, register) in self
-            .program
-            .operands
-            .iter_mut()
-            .zip(hsa::workgroup_id_sgprs(workgroup_ids))
-        {
-            match register {
-                Some(register) => def.register = register as u8,
-                None => *def = NONE,
-            }
-        }
-        Inputs {
-            workgroup_ids,
-            invocation_id_dimensions: self.local_dimensions(),
-        }
+    /// Emits the first instruction, which defines what is in registers at the start.
+    pub(super) fn receive_inputs(&mut self) {
+        let [x, y, z, low, high] = std::array::from_fn(|_| self.program.new_temp(SCALAR));
+        let local_ids = self.program.new_temp(VECTOR);
+        let defs = [(x, 0), (y, 0), (z, 0), (low, 0), (high, 1), (local_ids, 0)]
+            .map(|(def, register)| def.fixed_in(register));
+        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
+        let last_axis = self.func.workgroup_size.iter().rposition(|&side| side > 1);
+        let entry = &mut self.target.entry;
+        entry.inputs = Inputs {
+            workgroup_ids: [true, false, false],
+            invocation_id_dimensions: last_axis.map_or(1, |axis| axis as u32 + 1),
+        };
+        (entry.arguments, entry.workgroup_ids, entry.local_ids) =
+            (tuple([low, high]), [x, y, z], local_ids);
+        entry.tables.fill(None);
     }
 
-    fn local_dimensions(&self) -> u32 {
-        self.func
-            .workgroup_size
-            .iter()
-            .rposition(|&side| side > 1)
-            .map_or(1, |axis| axis as u32 + 1)
+    /// Where the workgroup ids arrive depends on which of them turned out to be used.
+    pub(super) fn settle_inputs(&mut self) {
+        let registers = hsa::workgroup_id_sgprs(self.target.entry.inputs.workgroup_ids);
+        for (def, register) in self.program.operands.iter_mut().zip(registers) {
+            *def = register.map_or(NONE, |register| def.fixed_in(register as u8));
+        }
     }
 
     pub(super) fn input(&mut self, inst: Inst) -> Operand {
         match inst.op {
             Op::WorkgroupId => {
-                self.entry.used_workgroup_ids[usize::from(inst.aux)] = true;
-                self.entry.workgroup_ids[usize::from(inst.aux)]
+                self.target.entry.inputs.workgroup_ids[usize::from(inst.aux)] = true;
+                self.target.entry.workgroup_ids[usize::from(inst.aux)]
             }
-            Op::LocalId if self.local_dimensions() == 1 => self.entry.local_ids,
+            Op::LocalId if self.target.entry.inputs.invocation_id_dimensions == 1 => {
+                self.target.entry.local_ids
+            }
             Op::LocalId => {
                 let [offset, width] =
                     [LOCAL_ID_BITS * u32::from(inst.aux), LOCAL_ID_BITS].map(Operand::constant);
                 self.emit_valu(Valu::new(
                     Opcode::VBfeU32,
-                    &[self.entry.local_ids, offset, width],
+                    &[self.target.entry.local_ids, offset, width],
                 ))
             }
-            _ => alone(self.descriptor(MemoryId(inst.aux))[BUFFER_LENGTH_WORD as usize]),
+            _ => self.descriptor(MemoryId(inst.aux))[BUFFER_LENGTH_WORD as usize].alone(),
         }
     }
 
@@ -142,21 +117,21 @@ impl Selector<'_> {
     /// All of this is pure, so what stays unused is swept away.
     pub(super) fn load_descriptors(&mut self) {
         let buffers = &self.func.buffers;
-        self.buffers.descriptors.clear();
-        self.buffers.descriptors.resize(
+        self.target.entry.descriptors.clear();
+        self.target.entry.descriptors.resize(
             usize::from(MemoryId::of_buffer(buffers.len()).0),
             Descriptor::NOT_LOADED,
         );
         for buffer in buffers {
-            if self.entry.tables[buffer.group as usize].is_none() {
+            if self.target.entry.tables[buffer.group as usize].is_none() {
                 let table = self.load_from(
-                    self.entry.arguments,
+                    self.target.entry.arguments,
                     abi::group_table_argument(buffer.group),
                 );
-                self.entry.tables[buffer.group as usize] = Some(table);
+                self.target.entry.tables[buffer.group as usize] = Some(table);
             }
         }
-        let mut order = std::mem::take(&mut self.buffers.order);
+        let mut order = std::mem::take(&mut self.target.entry.order);
         order.clear();
         order.extend(0..buffers.len().min(EAGER_DESCRIPTORS));
         order.sort_unstable_by_key(|&index| (buffers[index].group, buffers[index].table_offset));
@@ -171,7 +146,7 @@ impl Selector<'_> {
                 run = rest;
             }
         }
-        self.buffers.order = order;
+        self.target.entry.order = order;
         self.describe_immediates();
         self.describe_constants();
     }
@@ -179,7 +154,7 @@ impl Selector<'_> {
     /// `indices` names 1, 2 or 4 buffers that are neighbours in one table.
     fn load_buffer_descriptors(&mut self, indices: &[usize], region: Option<u32>) {
         let first = self.func.buffers[indices[0]];
-        let mut table = self.entry.tables[first.group as usize].unwrap_or([NONE; 2]);
+        let mut table = self.target.entry.tables[first.group as usize].unwrap_or([NONE; 2]);
         let mut offset = first.table_offset;
         if offset as i32 > *Opcode::SLoadB128.immediate_range().end() {
             table = self.add_to_address(table, Operand::constant(std::mem::take(&mut offset)));
@@ -198,17 +173,17 @@ impl Selector<'_> {
         for (&index, words) in indices.iter().zip(words.chunks(4)) {
             let mut address = [words[0], words[1]];
             if let Some(argument) = self.func.buffers[index].dynamic_offset_argument {
-                let [dynamic] = self.load_from(self.entry.arguments, argument);
+                let [dynamic] = self.load_from(self.target.entry.arguments, argument);
                 address = self.add_to_address(address, dynamic);
             }
             let words = tuple([address[0], address[1], words[2], words[3]]);
-            self.buffers.descriptors[usize::from(MemoryId::of_buffer(index).0)] =
+            self.target.entry.descriptors[usize::from(MemoryId::of_buffer(index).0)] =
                 Descriptor { words, region };
         }
     }
 
     fn add_to_address(&mut self, address: [Operand; 2], bytes: Operand) -> [Operand; 2] {
-        let [low, high] = address.map(|half| alone(half).with(Operand::SHARES));
+        let [low, high] = address.map(|half| half.alone().with(Operand::SHARES));
         let sum = self.program.new_temp(SCALAR);
         self.emit(Role::Prefix, Opcode::SAddU32, &[sum], &[low, bytes]);
         tuple([
@@ -220,7 +195,7 @@ impl Selector<'_> {
     fn describe_immediates(&mut self) {
         if self.func.immediate_bytes > 0 {
             let address = self.add_to_address(
-                self.entry.arguments,
+                self.target.entry.arguments,
                 Operand::constant(abi::IMMEDIATES_ARGUMENT),
             );
             self.describe(MemoryId::IMMEDIATES, address, self.func.immediate_bytes);
@@ -244,26 +219,26 @@ impl Selector<'_> {
         // Above the 48 bits of the address is the stride, which must be zero.
         let high = self.salu(
             Opcode::SAndB32,
-            alone(high).with(Operand::SHARES),
+            high.alone().with(Operand::SHARES),
             Operand::constant(0xffff),
         );
         let [.., length, flags] =
             abi::buffer_descriptor(Target::Gfx1100, 0, bytes).map(Operand::constant);
         let words = tuple([low, high, self.in_scalar(length), self.in_scalar(flags)]);
-        self.buffers.descriptors[usize::from(memory.0)] = Descriptor {
+        self.target.entry.descriptors[usize::from(memory.0)] = Descriptor {
             words,
             region: None,
         };
     }
 
     pub(super) fn descriptor(&mut self, memory: MemoryId) -> [Operand; 4] {
-        let region = self.buffers.descriptors[usize::from(memory.0)].region;
+        let region = self.target.entry.descriptors[usize::from(memory.0)].region;
         if let Some(index) = memory
             .buffer()
             .filter(|_| region.is_some_and(|region| region != self.region))
         {
             self.load_buffer_descriptors(&[index], Some(self.region));
         }
-        self.buffers.descriptors[usize::from(memory.0)].words
+        self.target.entry.descriptors[usize::from(memory.0)].words
     }
 }

@@ -5,8 +5,8 @@ use hotshade_isa::rdna::{Opcode, Waitcnt};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
-use crate::ir::{Address, Barrier, Inst, LOAD_WORDS, MemoryId, Op, STORE_WORDS, Value};
-use crate::machine::{Operand, Role, Temp, make_tuple};
+use crate::ir::{Address, Barrier, Inst, MemoryId, Op, STORE_WORDS, Value};
+use crate::machine::{Operand, Role, make_tuple};
 use crate::rdna::{WAVE_LANES, modifier};
 
 /// The largest immediate offset of a buffer or scratch access.
@@ -112,9 +112,8 @@ impl Selector<'_> {
         match at.memory {
             MemoryId::SCRATCH => whole(scratch, words),
             MemoryId::WORKGROUP => {
-                let alignment = (self.func.known(at.base).ones | at.offset | 16).trailing_zeros();
                 let last = at.offset + self.func.bits(at.base).unwrap_or(0) + 4;
-                match words.min(1 << alignment.saturating_sub(2)) {
+                match words.min(self.aligned_words(at)) {
                     1 if words > 1 && last / 4 <= MAX_PAIR_OFFSET => Access {
                         opcode: pair,
                         words: 2,
@@ -135,36 +134,13 @@ impl Selector<'_> {
         operands
     }
 
-    /// Loads the words that are used. Returns the temp that word 0 would have.
-    pub(super) fn load(&mut self, value: Value, at: Address) -> Operand {
-        let file = if self.analysis.is_vector(value) {
-            VECTOR
-        } else {
-            SCALAR
-        };
-        let mut used = u32::from(self.analysis.uses(value));
-        let lowest = used.trailing_zeros();
-        let origin = (self.program.temp_count() as u32).wrapping_sub(lowest);
-        let word = |index: u32| Operand::of_temp(file, Temp(origin.wrapping_add(index)));
-        for _ in lowest..=used.ilog2() {
-            self.program.new_temp(file);
+    pub(super) fn load(&mut self, value: Value) -> Operand {
+        if !self.analysis.is_vector(value) {
+            return self.load_words(value, SCALAR, Self::scalar_load);
         }
-        while used != 0 {
-            let first = used.trailing_zeros();
-            let wanted = used >> first;
-            let mut defs: [Operand; LOAD_WORDS as usize] =
-                std::array::from_fn(|index| word(first + index as u32));
-            let loaded = if file == VECTOR {
-                self.vector_load(
-                    at.plus(4 * first),
-                    &mut defs[..=(wanted & 0xf).ilog2() as usize],
-                )
-            } else {
-                self.scalar_load(at.plus(4 * first), wanted, &mut defs)
-            };
-            used &= u32::MAX << (first + loaded);
-        }
-        word(0)
+        self.load_words(value, VECTOR, |this, at, wanted, defs| {
+            this.vector_load(at, &mut defs[..=(wanted & 0xf).ilog2() as usize])
+        })
     }
 
     fn vector_load(&mut self, at: Address, defs: &mut [Operand]) -> u32 {
@@ -207,11 +183,14 @@ impl Selector<'_> {
         let (opcodes, operands) = match at.memory {
             MemoryId::IMMEDIATES if is_direct => (
                 tables::SCALAR_LOADS,
-                Operands::new(&self.entry.arguments, abi::IMMEDIATES_ARGUMENT + at.offset),
+                Operands::new(
+                    &self.target.entry.arguments,
+                    abi::IMMEDIATES_ARGUMENT + at.offset,
+                ),
             ),
             MemoryId::WORKGROUP_COUNTS => {
                 let counts: [Operand; 2] =
-                    self.load_from(self.entry.arguments, abi::WORKGROUP_COUNTS_ARGUMENT);
+                    self.load_from(self.target.entry.arguments, abi::WORKGROUP_COUNTS_ARGUMENT);
                 (tables::SCALAR_LOADS, Operands::new(&counts, at.offset))
             }
             memory => {

@@ -4,9 +4,6 @@
 //! the vector unit. Every boolean is a lane mask in a scalar register: all zeros or all ones from
 //! the scalar unit, and valid only in the active lanes from the vector unit. SCC never lives longer
 //! than one instruction, since a scalar comparison is repeated before each use.
-//!
-//! An instruction folds its operands' definitions by looking at the IR. Whatever that leaves unused
-//! is swept away afterwards.
 
 mod control;
 mod entry;
@@ -22,18 +19,15 @@ pub use entry::Inputs;
 pub use tables::opcodes;
 
 use super::{SCALAR, VECTOR};
-use crate::analysis::Analysis;
+
 use crate::ir::{self, Function, Op, Type, Value};
-use crate::machine::{self, File, Operand, Program, Role};
-use crate::options::Budget;
+use crate::machine::{self, File, Operand, Role};
+use crate::select::Select;
 
 const NONE: Operand = Operand::special(Hardware::NONE.code());
 const NULL: Operand = Operand::special(Hardware::NULL.code());
 const EXEC: Operand = Operand::special(Hardware::EXEC_LO.code());
 const ZERO: Operand = Operand::constant(0);
-
-/// How many of the latest copies to vector registers are remembered.
-const REMEMBERED_COPIES: usize = 8;
 
 /// Whether the scalar unit cannot do this, even on uniform operands.
 pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
@@ -45,97 +39,34 @@ pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
     }
 }
 
-/// Working memory that outlives a compile.
+/// What selection keeps track of on this target.
 #[derive(Default)]
-pub struct Buffers {
-    /// What holds each IR value. For a `Load`, where its word 0 would be among consecutive temps.
-    results: Vec<Operand>,
-    descriptors: Vec<entry::Descriptor>,
-    order: Vec<usize>,
-    constructs: Vec<control::Construct>,
-    /// By label: whether an edge leads there.
-    reached: Vec<bool>,
-    passed: Vec<Operand>,
-}
-
-#[derive(Clone, Copy)]
-struct VectorCopy {
-    of: Operand,
-    /// Its place in a tuple. Equal parts of one tuple need registers of their own.
-    place: u8,
-    copy: Operand,
-}
-
-struct Selector<'a> {
-    func: &'a Function,
-    analysis: &'a Analysis,
-    budget: Budget,
-    program: &'a mut Program,
-    buffers: &'a mut Buffers,
+pub struct State {
     entry: entry::EntryState,
-    /// Counts the labels so far. What was defined since the last one is sure to dominate.
-    region: u32,
-    copies: [Option<VectorCopy>; REMEMBERED_COPIES],
-    next_copy: usize,
+    constructs: Vec<control::Construct>,
 }
 
-pub fn select(
-    func: &Function,
-    analysis: &Analysis,
-    budget: Budget,
-    program: &mut Program,
-    buffers: &mut Buffers,
-) -> Inputs {
-    program.clear();
-    buffers.results.resize(func.insts.len(), NONE);
-    buffers.reached.clear();
-    let mut selector = Selector {
-        func,
-        analysis,
-        budget,
-        entry: entry::EntryState::receive(program),
-        program,
-        buffers,
-        region: 0,
-        copies: [None; REMEMBERED_COPIES],
-        next_copy: 0,
-    };
-    selector.load_descriptors();
-    selector.open_program();
-    let mut index = 0;
-    while let Some(&inst) = func.insts.get(index) {
-        index = selector.instruction(index, inst) + 1;
+impl State {
+    /// What the last program needs to start with.
+    pub fn inputs(&self) -> Inputs {
+        self.entry.inputs
     }
-    selector.close_program();
-    selector.settle_inputs()
 }
 
-impl Selector<'_> {
-    /// Returns the index of the last IR instruction that it dealt with.
+type Selector<'a> = crate::select::Selector<'a, State>;
+
+impl Select for Selector<'_> {
+    fn begin(&mut self) {
+        self.receive_inputs();
+        self.load_descriptors();
+        self.open_program();
+    }
+
     #[inline]
-    fn instruction(&mut self, index: usize, inst: ir::Inst) -> usize {
-        let value = Value::at(index);
-        let result = match inst.op {
-            Op::Else => return self.begin_else(index),
-            Op::End => return self.end(index),
-            Op::Repeat => return self.repeat(index),
-            op if !self.analysis.is_live(value) => {
-                return if op.opens_construct() {
-                    inst.end_index()
-                } else {
-                    index
-                };
-            }
-            Op::Block | Op::Loop | Op::If => return self.open(value, inst),
-            Op::Exit => return self.exit(index, inst),
-            Op::Phi | Op::Parameter | Op::Tuple => return index,
+    fn operation(&mut self, value: Value, inst: ir::Inst) -> Operand {
+        match inst.op {
             Op::LocalId | Op::WorkgroupId | Op::BufferBytes => self.input(inst),
-            Op::Load => self.load(value, inst.address()),
-            Op::Extract => {
-                let mut word = self.operand(inst.arg(0));
-                word.payload = word.payload.wrapping_add(inst.aux.into());
-                word
-            }
+            Op::Load => self.load(value),
             Op::Store => self.store(inst.address(), inst.arg(1)),
             Op::Barrier => self.barrier(inst.aux),
             op if op.is_atomic() => self.atomic(value, inst),
@@ -145,30 +76,42 @@ impl Selector<'_> {
                 self.vector_operation(inst)
             }
             _ => self.scalar_operation(inst),
-        };
-        self.buffers.results[index] = result;
-        index
+        }
     }
 
-    #[inline]
-    fn operand(&self, value: Value) -> Operand {
-        self.func
-            .bits(value)
-            .map_or_else(|| self.buffers.results[value.index()], Operand::constant)
+    fn open(&mut self, marker: Value, inst: ir::Inst) {
+        self.open_construct(marker, inst);
     }
 
+    fn exit(&mut self, marker: Value, condition: Option<Value>) {
+        self.exit_construct(marker, condition);
+    }
+
+    fn repeat(&mut self) {
+        self.repeat_loop();
+    }
+
+    fn begin_else(&mut self) {
+        self.switch_arms();
+    }
+
+    fn end(&mut self, index: usize) {
+        self.end_construct(index);
+    }
+
+    fn finish(&mut self) {
+        self.close_program();
+        self.settle_inputs();
+    }
+}
+
+impl Selector<'_> {
     fn file_of(&self, value: Value) -> File {
         if self.analysis.is_vector(value) && self.func.ty(value) == Type::Word {
             VECTOR
         } else {
             SCALAR
         }
-    }
-
-    /// The definition of `value`, if it is an `op` that nothing else uses.
-    #[inline]
-    fn sole_use(&self, value: Value, op: Op) -> Option<ir::Inst> {
-        Some(self.func.def(value)).filter(|def| def.op == op && self.analysis.uses(value) == 1)
     }
 
     #[inline]
@@ -219,26 +162,14 @@ impl Selector<'_> {
         self.in_vector_at(source, 0)
     }
 
+    /// `place` is its place in a tuple, since equal parts of one need registers of their own.
     fn in_vector_at(&mut self, source: Operand, place: u8) -> Operand {
         if source.is_in(VECTOR) {
             return source;
         }
-        if let Some(earlier) = self
-            .copies
-            .iter()
-            .flatten()
-            .find(|copy| copy.of.is(source) && copy.place == place)
-        {
-            return earlier.copy;
-        }
-        let copy = self.lasting_copy(VECTOR, source);
-        self.copies[self.next_copy] = Some(VectorCopy {
-            of: source,
-            place,
-            copy,
-        });
-        self.next_copy = (self.next_copy + 1) % REMEMBERED_COPIES;
-        copy
+        self.remember(source, place.into(), |this| {
+            this.lasting_copy(VECTOR, source)
+        })
     }
 }
 

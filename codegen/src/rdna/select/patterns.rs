@@ -7,20 +7,13 @@ use super::{Selector, tables};
 use crate::ir::{Inst, Op, Value};
 use crate::machine::Operand;
 use crate::rdna::modifier;
+use crate::select::orders;
 
 struct BitField {
     word: Value,
     offset: u32,
     width: u32,
     is_signed: bool,
-}
-
-/// The operands of `inst`, and again swapped if it commutes.
-fn orders(inst: Inst) -> impl Iterator<Item = (Value, Value)> {
-    let (a, b) = (inst.arg(0), inst.arg(1));
-    [(a, b), (b, a)]
-        .into_iter()
-        .take(1 + usize::from(inst.op.commutes()))
 }
 
 impl Selector<'_> {

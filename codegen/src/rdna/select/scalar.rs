@@ -54,17 +54,9 @@ impl Selector<'_> {
         self.emit(Role::Prefix, scalar_opcode(inst.op), &[], &sources);
     }
 
-    /// The boolean that `condition` negates or else itself, and whether that is itself.
-    pub(super) fn without_negation(&self, condition: Value) -> (Value, bool) {
-        match self.func.def(condition) {
-            def if def.op == Op::Not => (def.arg(0), false),
-            _ => (condition, true),
-        }
-    }
-
     /// Sets SCC, for the next instruction, from a uniform boolean. Returns SCC's value for `true`.
     pub(super) fn test(&mut self, condition: Value) -> bool {
-        let (condition, polarity) = self.without_negation(condition);
+        let (condition, is_negated) = self.look_through(condition, Op::Not);
         let (def, mask) = (self.func.def(condition), self.operand(condition));
         if self.analysis.is_vector(condition) {
             self.emit(Role::Prefix, Opcode::SAndB32, &[NULL], &[mask, EXEC]);
@@ -73,7 +65,7 @@ impl Selector<'_> {
         } else {
             self.emit(Role::Prefix, Opcode::SCmpLgU32, &[], &[mask, ZERO]);
         }
-        polarity
+        !is_negated
     }
 }
 

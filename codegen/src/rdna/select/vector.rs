@@ -68,11 +68,9 @@ impl Selector<'_> {
         for (index, mut value) in values.iter().copied().enumerate() {
             if opcode.info().src[index].is_float() {
                 for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
-                    let def = self.func.def(value);
-                    if def.op == op {
-                        value = def.arg(0);
-                        valu.modifiers |= bit << index;
-                    }
+                    let (inner, is_modified) = self.look_through(value, op);
+                    value = inner;
+                    valu.modifiers |= (u16::from(is_modified) * bit) << index;
                 }
             }
             valu.sources[index] = self.operand(value);

@@ -1,0 +1,288 @@
+//! What instruction selection is like on every target: one forward walk over the live IR.
+//!
+//! An instruction folds its operands' definitions by looking at the IR. Whatever that leaves unused
+//! is swept away afterwards. Each target adds its own methods to [`Selector`].
+
+use crate::analysis::Analysis;
+use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, Value};
+use crate::machine::{self, File, LabelId, Operand, Program, Temp};
+use crate::options::Budget;
+
+/// How many of the latest helper values are remembered.
+const REMEMBERED: usize = 12;
+
+/// Working memory that outlives a compile.
+#[derive(Default)]
+pub struct Buffers {
+    /// What holds each IR value. For a `Load`, where its word 0 would be among consecutive temps.
+    results: Vec<Operand>,
+    /// By label: whether an edge leads there.
+    reached: Vec<bool>,
+    /// The arguments of the next edge, or the parameters of the next label.
+    passed: Vec<Operand>,
+    needed: Vec<bool>,
+}
+
+/// A value that selection made for its own use, such as a copy or an address.
+#[derive(Clone, Copy)]
+struct Remembered {
+    source: Operand,
+    purpose: u64,
+    value: Operand,
+}
+
+pub struct Selector<'a, T> {
+    pub func: &'a Function,
+    pub analysis: &'a Analysis,
+    pub budget: Budget,
+    pub program: &'a mut Program,
+    pub target: &'a mut T,
+    /// Counts the labels so far. What was defined since the last one is sure to dominate.
+    pub region: u32,
+    buffers: &'a mut Buffers,
+    remembered: [Option<Remembered>; REMEMBERED],
+    next_remembered: usize,
+}
+
+/// What the walk asks of a target.
+pub trait Select {
+    /// Before the first instruction.
+    fn begin(&mut self);
+    /// Any live instruction that is neither control flow nor part of a tuple or of a load.
+    fn operation(&mut self, value: Value, inst: Inst) -> Operand;
+    fn open(&mut self, marker: Value, inst: Inst);
+    /// `condition` is `None` if every lane exits.
+    fn exit(&mut self, marker: Value, condition: Option<Value>);
+    fn repeat(&mut self);
+    /// Not called if the second arm is [empty](Selector::has_empty_else).
+    fn begin_else(&mut self);
+    /// `index` is that of the `End`.
+    fn end(&mut self, index: usize);
+    /// After the last instruction.
+    fn finish(&mut self);
+}
+
+pub fn select<'a, T>(
+    func: &'a Function,
+    analysis: &'a Analysis,
+    budget: Budget,
+    program: &'a mut Program,
+    target: &'a mut T,
+    buffers: &'a mut Buffers,
+) where
+    Selector<'a, T>: Select,
+{
+    program.clear();
+    buffers
+        .results
+        .resize(func.insts.len(), Operand::constant(0));
+    buffers.reached.clear();
+    let mut selector = Selector {
+        func,
+        analysis,
+        budget,
+        program,
+        target,
+        region: 0,
+        buffers,
+        remembered: [None; REMEMBERED],
+        next_remembered: 0,
+    };
+    selector.begin();
+    let mut index = 0;
+    while let Some(&inst) = func.insts.get(index) {
+        let value = Value::at(index);
+        match inst.op {
+            Op::Else if selector.has_empty_else(inst.construct()) => {
+                index = func.def(inst.construct()).end_index() - 1
+            }
+            Op::Else => selector.begin_else(),
+            Op::End => selector.end(index),
+            Op::Repeat => selector.repeat(),
+            op if !analysis.is_live(value) && op.opens_construct() => index = inst.end_index(),
+            _ if !analysis.is_live(value) => {}
+            Op::Block | Op::Loop | Op::If => selector.open(value, inst),
+            Op::Exit => {
+                let ends_arm = matches!(func.insts[index + 1].op, Op::Else | Op::End);
+                selector.exit(inst.construct(), (!ends_arm).then(|| inst.arg(0)));
+            }
+            Op::Phi | Op::Parameter | Op::Tuple => {}
+            Op::Extract => {
+                selector.buffers.results[index] =
+                    word_of(selector.operand(inst.arg(0)), inst.aux.into())
+            }
+            _ => selector.buffers.results[index] = selector.operation(value, inst),
+        }
+        index += 1;
+    }
+    selector.finish();
+    machine::sweep(selector.program, &mut selector.buffers.needed);
+}
+
+fn word_of(mut origin: Operand, word: u32) -> Operand {
+    origin.payload = origin.payload.wrapping_add(word);
+    origin
+}
+
+impl<'a, T> Selector<'a, T> {
+    #[inline]
+    pub fn operand(&self, value: Value) -> Operand {
+        self.func
+            .bits(value)
+            .map_or_else(|| self.buffers.results[value.index()], Operand::constant)
+    }
+
+    pub fn set_operand(&mut self, value: Value, operand: Operand) {
+        self.buffers.results[value.index()] = operand;
+    }
+
+    /// The definition of `value`, if it is an `op` that nothing else uses.
+    #[inline]
+    pub fn sole_use(&self, value: Value, op: Op) -> Option<Inst> {
+        Some(self.func.def(value)).filter(|def| def.op == op && self.analysis.uses(value) == 1)
+    }
+
+    /// The operand of `value` and `true` if it is an `op`, and otherwise itself and `false`.
+    #[inline]
+    pub fn look_through(&self, value: Value, op: Op) -> (Value, bool) {
+        match self.func.def(value) {
+            def if def.op == op => (def.arg(0), true),
+            _ => (value, false),
+        }
+    }
+
+    /// What `make` gives, unless it was lately made from `source` for the same `purpose`.
+    #[inline]
+    pub fn remember(
+        &mut self,
+        source: Operand,
+        purpose: u64,
+        make: impl FnOnce(&mut Self) -> Operand,
+    ) -> Operand {
+        let mut earlier = self.remembered.iter().flatten();
+        if let Some(found) =
+            earlier.find(|entry| entry.purpose == purpose && entry.source.is(source))
+        {
+            return found.value;
+        }
+        let value = make(self);
+        self.remembered[self.next_remembered] = Some(Remembered {
+            source,
+            purpose,
+            value,
+        });
+        self.next_remembered = (self.next_remembered + 1) % REMEMBERED;
+        value
+    }
+
+    /// Covers the words of a `Load` that are used. `load` gets an address, a bit for each word from
+    /// there on that is wanted, and their temps. It returns how many words it took.
+    pub fn load_words(
+        &mut self,
+        value: Value,
+        file: File,
+        mut load: impl FnMut(&mut Self, Address, u32, &mut [Operand]) -> u32,
+    ) -> Operand {
+        let at = self.func.def(value).address();
+        let mut used = u32::from(self.analysis.uses(value));
+        let lowest = used.trailing_zeros();
+        let origin = Operand::of_temp(
+            file,
+            Temp((self.program.temp_count() as u32).wrapping_sub(lowest)),
+        );
+        for _ in lowest..=used.ilog2() {
+            self.program.new_temp(file);
+        }
+        while used != 0 {
+            let first = used.trailing_zeros();
+            let mut defs: [Operand; LOAD_WORDS as usize] =
+                std::array::from_fn(|index| word_of(origin, first + index as u32));
+            let loaded = load(self, at.plus(4 * first), used >> first, &mut defs);
+            used &= u32::MAX << (first + loaded);
+        }
+        origin
+    }
+
+    /// How many words `at` is sure to be a multiple of, up to four.
+    pub fn aligned_words(&self, at: Address) -> u32 {
+        1 << (self.func.known(at.base).ones | at.offset | 16)
+            .trailing_zeros()
+            .saturating_sub(2)
+    }
+
+    /// Whether the second arm of an `If` does nothing but exit to its end.
+    pub fn has_empty_else(&self, marker: Value) -> bool {
+        let inst = self.func.def(marker);
+        let mut arm = (inst.else_index()..inst.end_index()).map(Value::at);
+        let first = arm
+            .find(|&value| self.analysis.is_live(value))
+            .map(|value| self.func.def(value));
+        first.is_some_and(|def| def.op == Op::Exit && def.construct() == marker)
+    }
+
+    /// The live phis or parameters after an `End` or a `Loop`.
+    pub fn merges(&self, index: usize) -> impl Iterator<Item = Value> + use<'a, T> {
+        let analysis = self.analysis;
+        self.func
+            .merges_after(index)
+            .map(Value::at)
+            .filter(|&value| analysis.is_live(value))
+    }
+
+    /// The live phis of a construct, each with its value for exit number `column`, or the last exit.
+    pub fn phi_values(
+        &self,
+        marker: Value,
+        column: Option<usize>,
+    ) -> impl Iterator<Item = (Value, Value)> + use<'a, T> {
+        let func = self.func;
+        self.merges(func.def(marker).end_index()).map(move |phi| {
+            let values = func.list(&func.def(phi));
+            (phi, values[column.unwrap_or(values.len() - 1)])
+        })
+    }
+
+    pub fn new_label(&mut self, files: u8) -> LabelId {
+        self.buffers.reached.push(false);
+        self.program.new_label(files)
+    }
+
+    pub fn is_reached(&self, label: LabelId) -> bool {
+        self.buffers.reached[label.index()]
+    }
+
+    /// Adds an argument for the next edge.
+    pub fn pass_operand(&mut self, argument: Operand) {
+        self.buffers.passed.push(argument);
+    }
+
+    /// Turns the last instruction into an edge, with the arguments passed since the one before.
+    pub fn make_edge(&mut self, target: LabelId, is_conditional: bool) {
+        self.program
+            .make_edge(target, &self.buffers.passed, is_conditional);
+        self.buffers.passed.clear();
+        self.buffers.reached[target.index()] = true;
+    }
+
+    /// Makes a phi or a loop's parameter a parameter of the next label.
+    pub fn receive(&mut self, merge: Value, file: File) {
+        let parameter = self.program.new_temp(file);
+        self.set_operand(merge, parameter);
+        self.buffers.passed.push(parameter);
+    }
+
+    pub fn place(&mut self, label: LabelId) {
+        self.program.place_label(label, &self.buffers.passed);
+        self.buffers.passed.clear();
+        self.region += 1;
+        self.remembered.fill(None);
+    }
+}
+
+/// The operands of `inst`, and again swapped if it commutes.
+pub fn orders(inst: Inst) -> impl Iterator<Item = (Value, Value)> {
+    let (a, b) = (inst.arg(0), inst.arg(1));
+    [(a, b), (b, a)]
+        .into_iter()
+        .take(1 + usize::from(inst.op.commutes()))
+}
