@@ -27,11 +27,21 @@ pub const fn group_table_argument(group: u32) -> u32 {
 /// The index of the descriptor word that holds a buffer's length in bytes.
 pub const BUFFER_LENGTH_WORD: u32 = 2;
 
+/// A bound range and its dynamic offset are multiples of this.
+pub const fn buffer_alignment(target: Target) -> u32 {
+    match target {
+        Target::Gfx1100 => 4,
+        // Its wide accesses must be aligned to their size.
+        Target::Sm90 => 16,
+    }
+}
+
 /// The table entry for `bytes` of buffer at `address`.
 pub const fn buffer_descriptor(target: Target, address: u64, bytes: u32) -> [u32; 4] {
     let flags = match target {
         // Identity swizzle, a 32-bit format, and range checks by byte offset.
         Target::Gfx1100 => 0x3001_6fac,
+        Target::Sm90 => 0,
     };
     [address as u32, (address >> 32) as u32, bytes, flags]
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::hsa::{self, KernelEntry};
 use crate::rdna::{self, Class, Decoded, Format};
+use crate::{cubin, sass};
 
 /// Why [`disassemble`] failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -17,13 +18,41 @@ pub enum DisassembleError {
         address: u64,
         error: rdna::DecodeError,
     },
+    #[error("the cubin cannot be read: {0}")]
+    Cubin(#[from] cubin::ReadError),
+    #[error("at {address:#x}: {error}")]
+    SassInstruction {
+        address: u64,
+        error: sass::DecodeError,
+    },
 }
 
-/// The instructions of each kernel in `code_object`, as text that `llvm-mc` assembles to the same
-/// bytes. A label is named after its address.
+/// The instructions of each kernel in `code_object`. For RDNA, `llvm-mc` assembles the text to the
+/// same bytes, and a label is named after its address. SASS is in `nvdisasm`'s syntax.
 pub fn disassemble(code_object: &[u8]) -> Result<String, DisassembleError> {
+    if cubin::is_cubin(code_object) {
+        return cubin::read(code_object)?.iter().map(sass_text).collect();
+    }
     let kernels = hsa::read(code_object)?.kernels;
     kernels.iter().map(kernel_text).collect()
+}
+
+fn sass_text(kernel: &cubin::KernelEntry) -> Result<String, DisassembleError> {
+    let mut text = format!(
+        "// {}: {} registers, {} bytes of shared memory, {} bytes of local memory\n",
+        kernel.name.escape_debug(),
+        kernel.registers,
+        kernel.shared_bytes,
+        kernel.local_bytes,
+    );
+    let addresses = (0..).step_by(sass::INSTRUCTION_BYTES as usize);
+    for (address, &word) in addresses.zip(&kernel.code) {
+        let inst = sass::decode(word)
+            .map_err(|error| DisassembleError::SassInstruction { address, error })?;
+        let line = inst.text_at(address) + " ;";
+        text += &format!("    /*{address:04x}*/ {line:<63} // {}\n", inst.control);
+    }
+    Ok(text)
 }
 
 fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {

@@ -4,9 +4,12 @@
 //! This crate knows neither naga nor the compiler's IR.
 
 pub mod abi;
+pub mod cubin;
 mod disassemble;
+mod elf;
 pub mod hsa;
 pub mod rdna;
+pub mod sass;
 mod target;
 
 pub use disassemble::{DisassembleError, disassemble};

@@ -11,16 +11,19 @@ use serde::{Deserialize, Serialize};
 pub enum Target {
     /// AMD RDNA3 (Radeon RX 7900), in wave32.
     Gfx1100,
+    /// NVIDIA Hopper (H100, H200).
+    Sm90,
 }
 
 impl Target {
     /// Every target.
-    pub const ALL: &[Self] = &[Self::Gfx1100];
+    pub const ALL: &[Self] = &[Self::Gfx1100, Self::Sm90];
 
     /// The name that [`FromStr`] accepts.
     pub fn name(self) -> &'static str {
         match self {
             Self::Gfx1100 => "gfx1100",
+            Self::Sm90 => "sm_90",
         }
     }
 }

@@ -159,12 +159,14 @@ impl<'a> Dispatch<'a> {
         let (group, binding) = (place.layout.group, place.layout.binding);
         let bound = self.buffers.get(&(group, binding));
         let (start, bytes) = bound.copied().unwrap_or((Address(0), 0));
+        let alignment = abi::buffer_alignment(self.reflection.target);
         for address in [start, start.offset(dynamic_offset.into())] {
-            if address.0 % 4 != 0 {
+            if address.0 % u64::from(alignment) != 0 {
                 return Err(Error::MisalignedBinding {
                     group,
                     binding,
                     address,
+                    alignment,
                 });
             }
         }

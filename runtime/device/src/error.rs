@@ -47,11 +47,14 @@ pub enum Error {
         binding: u32,
         bytes: u64,
     },
-    #[error("@group({group}) @binding({binding}) starts at {address}, not at a multiple of 4")]
+    #[error(
+        "@group({group}) @binding({binding}) starts at {address}, not at a multiple of {alignment}"
+    )]
     MisalignedBinding {
         group: u32,
         binding: u32,
         address: Address,
+        alignment: u32,
     },
     #[error("the layout has {needed} dynamic offsets, but the dispatch has {given}")]
     DynamicOffsetCount { needed: usize, given: usize },

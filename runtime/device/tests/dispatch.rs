@@ -129,6 +129,13 @@ fn errors_name_their_cause() {
     check(full().bind(0, 7, Address(0), 1 << 32), "below 4 GiB");
     check(full().bind(0, 7, Address(2), 16), "multiple of 4");
     check(full().dynamic_offsets(&[2]), "multiple of 4");
+    let mut hopper = reflection.clone();
+    hopper.target = Target::Sm90;
+    check(
+        complete(&hopper).bind(0, 7, Address(8), 16),
+        "multiple of 16",
+    );
+    check(complete(&hopper).dynamic_offsets(&[4]), "multiple of 16");
     check(full().dynamic_offsets(&[]), "has 1 dynamic offsets");
     check(full().immediates(&[0; 8]), "has 4 bytes of immediate data");
 }

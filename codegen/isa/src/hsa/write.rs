@@ -4,14 +4,15 @@
 //! the dynamic section are a segment each, and each is mapped one page further than the last.
 
 use object::LittleEndian as LE;
-use object::elf::{self, Dyn64, FileHeader64, Ident, ProgramHeader64, SectionHeader64, Sym64};
-use object::endian::{U16, U32, U64};
+use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
+use object::endian::{U32, U64};
 use object::pod::{bytes_of, bytes_of_slice};
 
 use super::{
     ENTRY_ALIGNMENT, Kernel, KernelDescriptor, MACH_GFX1100, NOTE_OWNER, NT_AMDGPU_METADATA,
     metadata,
 };
+use crate::elf::{FileKind, HEADER_BYTES, file_header, narrow, program_header, wide};
 
 const PAGE: usize = 0x1000;
 const ABI_VERSION_5: u8 = 3;
@@ -105,10 +106,7 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
         |offset: usize, bytes: &[u8]| file[offset..][..bytes.len()].copy_from_slice(bytes);
     let at = layout.offsets;
     put(0, bytes_of(&layout.file_header()));
-    put(
-        size_of::<FileHeader64<LE>>(),
-        bytes_of_slice(&layout.program_headers()),
-    );
+    put(HEADER_BYTES, bytes_of_slice(&layout.program_headers()));
     put(
         layout.section_headers,
         bytes_of_slice(&layout.section_table()),
@@ -174,7 +172,7 @@ impl Layout {
         sizes[STRTAB] = string_bytes;
 
         let mut offsets = [0; SECTIONS];
-        let mut end = size_of::<FileHeader64<LE>>() + SEGMENTS * size_of::<ProgramHeader64<LE>>();
+        let mut end = HEADER_BYTES + SEGMENTS * size_of::<ProgramHeader64<LE>>();
         for section in NOTE..SECTIONS {
             offsets[section] = end.next_multiple_of(SECTION_KINDS[section].3);
             end = offsets[section] + sizes[section];
@@ -198,30 +196,19 @@ impl Layout {
     }
 
     fn file_header(&self) -> FileHeader64<LE> {
-        FileHeader64 {
-            e_ident: Ident {
-                magic: elf::ELFMAG,
-                class: elf::ELFCLASS64,
-                data: elf::ELFDATA2LSB,
-                version: elf::EV_CURRENT,
-                os_abi: super::OSABI_AMDGPU_HSA,
-                abi_version: ABI_VERSION_5,
-                padding: [0; 7],
-            },
-            e_type: U16::new(LE, elf::ET_DYN),
-            e_machine: U16::new(LE, elf::EM_AMDGPU),
-            e_version: U32::new(LE, elf::EV_CURRENT.into()),
-            e_entry: wide(0),
-            e_phoff: wide(size_of::<FileHeader64<LE>>()),
-            e_shoff: wide(self.section_headers),
-            e_flags: U32::new(LE, MACH_GFX1100),
-            e_ehsize: narrow(size_of::<FileHeader64<LE>>()),
-            e_phentsize: narrow(size_of::<ProgramHeader64<LE>>()),
-            e_phnum: narrow(SEGMENTS),
-            e_shentsize: narrow(size_of::<SectionHeader64<LE>>()),
-            e_shnum: narrow(SECTIONS),
-            e_shstrndx: narrow(SHSTRTAB),
-        }
+        let kind = FileKind {
+            os_abi: super::OSABI_AMDGPU_HSA,
+            abi_version: ABI_VERSION_5,
+            file_type: elf::ET_DYN,
+            machine: elf::EM_AMDGPU,
+            flags: MACH_GFX1100,
+        };
+        file_header(
+            kind,
+            (HEADER_BYTES, SEGMENTS),
+            (self.section_headers, SECTIONS),
+            SHSTRTAB,
+        )
     }
 
     fn program_headers(&self) -> [ProgramHeader64<LE>; SEGMENTS] {
@@ -233,7 +220,7 @@ impl Layout {
                 self.sizes[section],
             )
         };
-        let table = size_of::<FileHeader64<LE>>();
+        let table = HEADER_BYTES;
         let table_bytes = SEGMENTS * size_of::<ProgramHeader64<LE>>();
         let segments = [
             (elf::PT_PHDR, PF_R, (table, table, table_bytes), 8),
@@ -244,18 +231,7 @@ impl Layout {
             (elf::PT_GNU_STACK, PF_R | PF_W, (0, 0, 0), 0),
             (elf::PT_NOTE, PF_R, span(NOTE), 4),
         ];
-        segments.map(
-            |(kind, flags, (offset, address, size), alignment)| ProgramHeader64 {
-                p_type: U32::new(LE, kind),
-                p_flags: U32::new(LE, flags),
-                p_offset: wide(offset),
-                p_vaddr: wide(address),
-                p_paddr: wide(address),
-                p_filesz: wide(size),
-                p_memsz: wide(size),
-                p_align: wide(alignment),
-            },
-        )
+        segments.map(|(kind, flags, span, alignment)| program_header(kind, flags, span, alignment))
     }
 
     fn section_table(&self) -> [SectionHeader64<LE>; SECTIONS] {
@@ -315,12 +291,4 @@ impl Layout {
         ];
         entries.map(|(tag, value)| [tag.into(), value as u64].map(u64::to_le_bytes))
     }
-}
-
-fn wide(value: usize) -> U64<LE> {
-    U64::new(LE, value as u64)
-}
-
-fn narrow(value: usize) -> U16<LE> {
-    U16::new(LE, value as u16)
 }

@@ -1,10 +1,12 @@
-//! The encoder, decoder, printer and container against LLVM's tools.
+//! The encoder, decoder, printer and containers against LLVM's and NVIDIA's tools.
 //!
-//! LLVM's answers are in `tests/data`. The ignored tests ask the tools again, and
+//! Their answers are in `tests/data`. The ignored tests ask the tools again, and
 //! `UPDATE_EXPECT=1 cargo test -p hotshade-isa -- --ignored` rewrites the files.
 
 mod container;
+mod cubin;
 mod encoding;
 mod legality;
 mod samples;
+mod sass;
 mod tools;

@@ -1,0 +1,71 @@
+//! Finds and runs NVIDIA's tools, for tests. The `install` script beside this crate fetches them.
+//!
+//! Everything here panics if a tool is missing or fails, so that no test passes without it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// The toolkit's folder, which has `bin`, `include` and `lib`. It lies in `HOTSHADE_NVIDIA_TOOLS`,
+/// or else in `~/.cache/hotshade-nvidia-tools`.
+pub fn toolkit() -> PathBuf {
+    let default = || Some(std::env::home_dir()?.join(".cache/hotshade-nvidia-tools"));
+    let folder = std::env::var_os("HOTSHADE_NVIDIA_TOOLS")
+        .map(PathBuf::from)
+        .or_else(default);
+    let toolkit = folder.unwrap_or_default().join("nvidia/cu13");
+    assert!(
+        toolkit.is_dir(),
+        "{} is missing; run codegen/isa/nvidia-tools/install",
+        toolkit.display()
+    );
+    toolkit
+}
+
+/// The standard output of a tool that must succeed, given these words and then these paths.
+pub fn run(command: &str, paths: &[&Path]) -> String {
+    let mut words = command.split_whitespace();
+    let tool = toolkit()
+        .join("bin")
+        .join(words.next().expect("a command names its tool"));
+    let output = Command::new(&tool).args(words).args(paths).output();
+    let output = output.unwrap_or_else(|error| panic!("cannot run {}: {error}", tool.display()));
+    let errors = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.success() && errors.is_empty(),
+        "{command}: {errors}"
+    );
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// The same for a file that holds `input`.
+pub fn run_on(command: &str, input: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, input).expect("a writable file");
+    run(command, &[file.path()])
+}
+
+/// The cubin that `compiler`, which is `ptxas` or `nvcc` and its flags, makes of `source`.
+pub fn build(compiler: &str, source: &Path) -> Vec<u8> {
+    let cubin = tempfile::NamedTempFile::new().expect("a temporary file");
+    run(
+        &format!("{compiler} -arch=sm_90 -o"),
+        &[cubin.path(), source],
+    );
+    std::fs::read(&cubin).expect("the compiler wrote it")
+}
+
+/// What `nvdisasm` prints for each instruction, with single spaces and without `.reuse` marks.
+pub fn disassemble(code: &[u128]) -> Vec<String> {
+    let bytes: Vec<u8> = code.iter().flat_map(|word| word.to_le_bytes()).collect();
+    let text = |line: &str| {
+        let (_, text) = line.trim().strip_prefix("/*")?.split_once("*/")?;
+        let words: Vec<&str> = text.split(';').next()?.split_whitespace().collect();
+        Some(words.join(" ").replace(" ,", ",").replace(".reuse", ""))
+    };
+    let lines: Vec<String> = run_on("nvdisasm -b SM90", &bytes)
+        .lines()
+        .filter_map(text)
+        .collect();
+    assert_eq!(lines.len(), code.len(), "nvdisasm skipped instructions");
+    lines
+}

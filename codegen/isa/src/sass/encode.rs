@@ -1,0 +1,121 @@
+//! Instructions to bits.
+
+use super::field::{
+    B_FORMS, C_FORMS, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, Info, NARROW, OFFSET_BIT,
+    OFFSET_BITS, PREDICATE_DST_BITS, Slot, UNIFORM_BIT, WIDE,
+};
+use super::{Control, Inst, Operand};
+
+/// The form that all shared and local accesses with a uniform register have.
+const UNIFORM_ADDRESS_FORM: u8 = 4;
+
+/// The bits of `inst`, to be stored little-endian. They mean nothing unless it
+/// [is valid](Inst::validate).
+pub fn encode(inst: &Inst) -> u128 {
+    let info = inst.opcode.info();
+    let mut word = info.fixed
+        | at(GUARD_BIT, inst.guard.bits())
+        | u128::from(inst.control.bits()) << Control::BIT;
+    for modifier in info.modifiers {
+        word |= at(modifier.bit, modifier.kind.get(inst));
+    }
+    for &field in info.fields {
+        if let (Field::WindowAddress(_), Some(_)) = (field, inst.uniform) {
+            word = word & !at(FORM_BIT, 7u8) | at(FORM_BIT, UNIFORM_ADDRESS_FORM);
+        }
+        word |= field_bits(field, inst, info);
+    }
+    word
+}
+
+fn at(bit: u8, value: impl Into<u128>) -> u128 {
+    value.into() << bit
+}
+
+/// The low `bits` of a signed value.
+fn truncated(value: i32, bits: u32) -> u128 {
+    i128::from(value).cast_unsigned() & ((1 << bits) - 1)
+}
+
+/// An operand's number or value, as it lies in the wide slot.
+fn payload(operand: Operand) -> u32 {
+    match operand {
+        Operand::None => 0,
+        Operand::Register(index) | Operand::Uniform(index) | Operand::Barrier(index) => {
+            index.into()
+        }
+        Operand::Immediate(value) => value,
+        Operand::Constant { bank, offset } => u32::from(bank) << 22 | u32::from(offset) << 6,
+        Operand::Special(register) => register as u32,
+    }
+}
+
+#[inline]
+fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
+    let src = |index: usize, bit: u8| at(bit, payload(inst.src[index]));
+    let address = || src(0, FIRST.bit) | truncated(inst.offset, OFFSET_BITS) << OFFSET_BIT;
+    let uniform = |bit| {
+        inst.uniform
+            .map_or(0, |index| at(bit, index) | at(UNIFORM_BIT, true))
+    };
+    let c_is_wide = || inst.src[2] != Operand::None && !info.is_own_register(inst.src[2]);
+    match field {
+        Field::Dst(_) | Field::UniformDst(_) => at(DST_BIT, payload(inst.dst)),
+        Field::BarrierDst => at(FIRST.bit, payload(inst.dst)),
+        Field::PredicateDst(index) | Field::OptionalPredicateDst(index) => {
+            at(PREDICATE_DST_BITS[index], inst.predicate_dst[index].index())
+        }
+        Field::PredicateSrc(index, bit) | Field::OptionalPredicateSrc(index, bit) => {
+            at(bit, inst.predicate_src[index].bits())
+        }
+        Field::EitherPredicateSrc => {
+            at(68, inst.predicate_src[2].bits()) | at(67, inst.predicate_src[2].is_uniform())
+        }
+        Field::A(_) => in_slot(inst, 0, FIRST),
+        Field::B(index, _) if c_is_wide() => in_slot(inst, index, NARROW),
+        Field::B(index, _) => in_wide_slot(inst, index, B_FORMS, info),
+        Field::C(_) if c_is_wide() => in_wide_slot(inst, 2, C_FORMS, info),
+        Field::C(_) => in_slot(inst, 2, NARROW),
+        Field::Addend(_) => in_wide_slot(inst, 1, C_FORMS, info),
+        Field::Register(index, bit, _) => src(index, bit),
+        Field::Lane if matches!(inst.src[1], Operand::Immediate(_)) => {
+            src(1, 53) | at(FORM_BIT, 7u8)
+        }
+        Field::Lane => src(1, WIDE.bit),
+        Field::Clamp => src(2, 40),
+        Field::Half => src(0, WIDE.bit) | at(60, inst.high),
+        Field::Lut => at(72, inst.lut),
+        Field::SplitLut => at(64, inst.lut & 7) | at(72, inst.lut >> 3),
+        Field::Shift => at(75, inst.shift),
+        Field::Special => src(0, 72),
+        Field::Constant => src(0, WIDE.bit),
+        Field::IndexedConstant => src(0, WIDE.bit) | src(1, FIRST.bit),
+        Field::GlobalAddress(bit) | Field::WindowAddress(bit) => address() | uniform(bit),
+        Field::PlainAddress(_) => address(),
+        Field::Barrier(bit) => src(0, bit),
+        Field::BranchTarget => {
+            truncated(inst.offset >> 2, 8) << 16 | truncated(inst.offset >> 10, 48) << 34
+        }
+        Field::JoinTarget => truncated(inst.offset >> 2, 30) << 34,
+        Field::Text(_) => 0,
+    }
+}
+
+#[inline]
+fn in_slot(inst: &Inst, index: usize, slot: Slot) -> u128 {
+    at(slot.bit, payload(inst.src[index]))
+        | at(slot.neg, inst.neg >> index & 1)
+        | at(slot.abs, inst.abs >> index & 1)
+}
+
+#[inline]
+fn in_wide_slot(inst: &Inst, index: usize, forms: [u8; 4], info: &Info) -> u128 {
+    let [register, immediate, constant, uniform] = forms.map(|form| at(FORM_BIT, form));
+    let form = match inst.src[index] {
+        Operand::Immediate(_) => immediate,
+        Operand::Constant { .. } => constant,
+        Operand::Uniform(_) if !info.is_uniform() => uniform | at(UNIFORM_BIT, true),
+        _ => register,
+    };
+    form | in_slot(inst, index, WIDE)
+}

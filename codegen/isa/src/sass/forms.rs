@@ -1,0 +1,172 @@
+//! An example of each form of an opcode, to check against NVIDIA's tools and against a GPU.
+
+use super::field::Field;
+use super::{Accepts, Inst, Opcode, Operand, Predicate, SpecialRegister};
+
+const IMMEDIATES: [u32; 7] = [0x1f, 0, 1, 8, 0x1_0000, 0x8000_0000, 0xffff_fffb];
+const FLOATS: [f32; 10] = [
+    0.0,
+    -0.0,
+    2.5,
+    -126.0,
+    0.1,
+    3e-5,
+    1e-40,
+    4_294_967_296.0,
+    f32::INFINITY,
+    f32::NAN,
+];
+const OFFSETS: [i32; 5] = [0, 0x30, -0x10, 0x7f_fff0, -0x80_0000];
+
+impl Opcode {
+    /// Valid instructions: a plain one, and then each kind of operand and each modifier in turn.
+    ///
+    /// Results go to `R8` or `UR8` and to `P4` and `P5`. Source `i` is register `12 + 4 i` of either
+    /// file, or bank 3 at `16 + 16 i`. Predicate source `i` is `Pi`, and the guard is `P3`.
+    pub fn forms(self) -> Vec<Inst> {
+        let info = self.info();
+        let mut plain = Inst::new(self);
+        for &field in info.fields {
+            plain = variations(field, plain).first().copied().unwrap_or(plain);
+        }
+        let mut forms = vec![plain];
+        let mut add = |inst: Inst| {
+            if inst.validate().is_ok() && !forms.contains(&inst) {
+                forms.push(inst);
+            }
+        };
+        let guard = Predicate::from_bits(3, info.has_uniform_guard());
+        add(Inst {
+            guard: !guard,
+            ..plain
+        });
+        for &field in info.fields {
+            variations(field, plain).into_iter().for_each(&mut add);
+        }
+        // A modifier may mean something else beside each value of another.
+        let mut modified = vec![plain];
+        for modifier in info.modifiers {
+            let with_value =
+                |mut inst: Inst, bits| modifier.kind.set(&mut inst, bits).map(|()| inst);
+            let values = |&inst: &Inst| {
+                (0..modifier.names.len() as u8).filter_map(move |bits| with_value(inst, bits))
+            };
+            modified = modified.iter().flat_map(values).collect();
+        }
+        modified.into_iter().for_each(add);
+        forms
+    }
+}
+
+/// `inst` with each of `choices` applied.
+fn each<T>(
+    inst: Inst,
+    choices: impl IntoIterator<Item = T>,
+    apply: impl Fn(&mut Inst, T),
+) -> Vec<Inst> {
+    let changed = |choice| {
+        let mut inst = inst;
+        apply(&mut inst, choice);
+        inst
+    };
+    choices.into_iter().map(changed).collect()
+}
+
+fn pairs<A: Copy, B: Copy>(first: &[A], second: &[B]) -> Vec<(A, B)> {
+    first
+        .iter()
+        .flat_map(|&a| second.iter().map(move |&b| (a, b)))
+        .collect()
+}
+
+/// `inst` with each choice for `field`, the plainest first.
+fn variations(field: Field, inst: Inst) -> Vec<Inst> {
+    let is_uniform = inst.opcode.info().is_uniform();
+    let p = |index: usize| Predicate::from_bits(index as u8, is_uniform);
+    let addresses = |bases: &[Operand], uniforms: &[Option<u8>]| {
+        each(
+            inst,
+            pairs(&pairs(bases, uniforms), &OFFSETS),
+            |it, address| ((it.src[0], it.uniform), it.offset) = address,
+        )
+    };
+    match field {
+        Field::Dst(_) => each(inst, [Operand::Register(8), Operand::RZ], |it, dst| {
+            it.dst = dst
+        }),
+        Field::UniformDst(_) => each(inst, [Operand::Uniform(8)], |it, dst| it.dst = dst),
+        Field::BarrierDst => each(inst, [Operand::Barrier(11)], |it, dst| it.dst = dst),
+        Field::PredicateDst(index) => each(inst, [p(4 + index)], |it, dst| {
+            it.predicate_dst[index] = dst
+        }),
+        Field::OptionalPredicateDst(index) => each(inst, [0, index + 1], |it, count| {
+            it.predicate_dst[..count].copy_from_slice(&[p(4), p(5)][..count]);
+        }),
+        Field::PredicateSrc(index, _) | Field::OptionalPredicateSrc(index, _) => {
+            let sources = [p(index), !p(index), Predicate::TRUE, Predicate::FALSE];
+            each(inst, sources, |it, source| it.predicate_src[index] = source)
+        }
+        Field::EitherPredicateSrc => each(inst, [p(2), !p(2), p(2).to_uniform()], |it, source| {
+            it.predicate_src[2] = source
+        }),
+        Field::Lut | Field::SplitLut => {
+            each(inst, [0xb4, 0x1e, 0x69, 0xca], |it, lut| it.lut = lut)
+        }
+        Field::Shift => each(inst, [3, 0, 31], |it, shift| it.shift = shift),
+        Field::Special => each(inst, SpecialRegister::all(), |it, which| {
+            it.src[0] = Operand::Special(which)
+        }),
+        Field::Barrier(_) => each(inst, [11, 0], |it, index| {
+            it.src[0] = Operand::Barrier(index)
+        }),
+        Field::Half => each(inst, [false, true], |it, high| {
+            (it.src[0], it.high) = (register(0), high)
+        }),
+        Field::BranchTarget | Field::JoinTarget => {
+            each(inst, [0x30, -0x10, 0x1_2340, -0x410], |it, offset| {
+                it.offset = offset
+            })
+        }
+        Field::IndexedConstant => {
+            let places = pairs(&[register(1), Operand::RZ], &[16, 0, 0xfff0]);
+            each(inst, places, |it, (index, offset)| {
+                it.src = [Operand::Constant { bank: 3, offset }, index, Operand::None]
+            })
+        }
+        Field::GlobalAddress(_) => addresses(&[register(0)], &[Some(4)]),
+        Field::PlainAddress(_) => addresses(&[register(0)], &[None]),
+        Field::WindowAddress(_) => addresses(&[register(0), Operand::RZ], &[None, Some(4)]),
+        _ => field.source().map_or(Vec::new(), |(index, accepts)| {
+            let choices = pairs(&operands(index, accepts), &pairs(&[0, 1], &[0, 1]));
+            each(inst, choices, |it, (operand, (abs, neg))| {
+                (it.src[index], it.neg, it.abs) = (operand, neg << index, abs << index)
+            })
+        }),
+    }
+}
+
+fn register(index: usize) -> Operand {
+    Operand::Register(12 + 4 * index as u8)
+}
+
+fn operands(index: usize, accepts: Accepts) -> Vec<Operand> {
+    let mut operands = Vec::new();
+    if accepts.contains(Accepts::REGISTER) {
+        operands.extend([register(index), Operand::RZ]);
+    }
+    if accepts.contains(Accepts::UNIFORM) {
+        operands.push(Operand::Uniform(12 + 4 * index as u8));
+    }
+    if accepts.contains(Accepts::CONSTANT) {
+        operands.push(Operand::Constant {
+            bank: 3,
+            offset: 16 + 16 * index as u16,
+        });
+    }
+    if accepts.contains(Accepts::IMMEDIATE | Accepts::FLOAT) {
+        operands.extend(FLOATS.map(f32::to_bits).map(Operand::Immediate));
+    } else if accepts.contains(Accepts::IMMEDIATE) {
+        operands.extend(IMMEDIATES.map(Operand::Immediate));
+    }
+    operands
+}

@@ -1,0 +1,143 @@
+//! One machine instruction, with every operand explicit.
+
+use super::{
+    Atomic, Combine, Compare, Control, INSTRUCTION_BYTES, Opcode, Operand, Order, Predicate,
+    Rounding, Width,
+};
+
+/// An instruction. What its opcode does not use stays as [`Inst::new`] leaves it.
+///
+/// Sources are in printed order. At most one is an immediate, a constant or a uniform register,
+/// and only those in bold can be; [`Opcode::accepts`] has the details. `p` and `q` are
+/// `predicate_src`, and the opcodes that start with `U` work alike on uniform registers.
+///
+/// | Opcode | `src` | Result | Modifiers |
+/// |---|---|---|---|
+/// | `Mov` | **a** | a | |
+/// | `Iadd3` | a, **b**, c | a + b + c; carries to `predicate_dst` | `neg` |
+/// | `Iadd3X` | a, **b**, c | a + b + c + p + q | `neg` inverts |
+/// | `Imad` | a, **b**, **c** | a × b + c | `neg` on c |
+/// | `ImadWide`, `ImadHi` | a, **b**, **pair c** | a × b + c in 64 bits; its high word | `signed` |
+/// | `Lea` | a, **b** | (a << `shift`) + b; carry to `predicate_dst` | `neg` |
+/// | `LeaHi` | a, **b**, c | the high word of (c:a << `shift`), + b | |
+/// | `Lop3` | a, **b**, c | `lut` of 0xf0, 0xcc, 0xaa; whether it is not zero | |
+/// | `ShfL`, `ShfR` | low, **count**, **high** | the low or `high` word of the shifted pair | `wrap`, `signed`, `width` |
+/// | `Vimnmx`, `Fmnmx` | a, **b** | the minimum if p, else the maximum | `signed` |
+/// | `Sel`, `Fsel` | a, **b** | a if p, else b | |
+/// | `Isetp`, `Fsetp` | a, **b** | (a `compare` b) `combine` p | `signed` |
+/// | `Plop3` | | `lut` of its three predicates | |
+/// | `Fadd`, `Fmul` | a, **b** | a + b, a × b | `neg`, `abs`, `saturate`, `rounding` |
+/// | `Ffma` | a, **b**, **c** | a × b + c | the same |
+/// | `Mufu*`, `Frnd`, `F2i`, `I2fp` | **a** | | `rounding`, `signed` |
+/// | `F2fp` | high, **low** | two `f16` | |
+/// | `Hadd2F32` | a | its low or `high` `f16`, as an `f32` | |
+/// | `Popc`, `Flo`, `FloSh`, `Brev`, `Iabs` | **a** | | `signed` |
+/// | `Prmt` | a, **selector**, **b** | four of the eight bytes | |
+/// | `P2r`, `R2p` | a, immediate mask | a with those bits from predicates; the reverse | |
+/// | `S2r` | special register | | |
+/// | `Ldc`; `Uldc` | constant, index or `RZ`; constant | | `width` |
+/// | `Ldg`, `Lds`, `Ldl` | address | | `width`, `order` |
+/// | `Stg`, `Sts`, `Stl` | address, data | | `width`, `order` |
+/// | `Atomg`, `Atoms`, `Redg` | address, data | the old value, but for `Redg` | `atomic`, `signed` |
+/// | `AtomgCas`, `AtomsCas` | address, expected, new | the old value | |
+/// | `Bssy`, `Bsync`, `Break`, `BmovClear` | barrier | its lanes, for `BmovClear` | |
+/// | `Bmov` | lanes | into the barrier `dst` | |
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Inst {
+    /// The operation.
+    pub opcode: Opcode,
+    /// It runs in the threads where this is true.
+    pub guard: Predicate,
+    /// The destination.
+    pub dst: Operand,
+    /// The predicate destinations; `PT` drops one.
+    pub predicate_dst: [Predicate; 2],
+    /// The sources. A global address is a pair.
+    pub src: [Operand; 3],
+    /// The predicate sources.
+    pub predicate_src: [Predicate; 3],
+    /// Bit `i` negates source `i`, after `abs`, or inverts it where that prints as `~`.
+    pub neg: u8,
+    /// Bit `i` takes the absolute value of source `i`.
+    pub abs: u8,
+    /// A uniform register. Global accesses but `AtomgCas` need the pair that holds the global
+    /// descriptor. Shared and local ones but `AtomsCas` may have one to add to their address.
+    pub uniform: Option<u8>,
+    /// Bytes: added to an address (24 bits), or from the next instruction to a branch's target.
+    pub offset: i32,
+    /// The truth table of `Lop3` and `Plop3`.
+    pub lut: u8,
+    /// How far `Lea` shifts.
+    pub shift: u8,
+    /// Whether integers have a sign.
+    pub signed: bool,
+    /// Clamps a float result to 0..=1, and NaN to 0.
+    pub saturate: bool,
+    /// Takes denormals for zero.
+    pub flush_denormals: bool,
+    /// A shift count wraps at the width. Otherwise it is clamped.
+    pub wrap: bool,
+    /// Picks the high word of a shift, or the high half for `Hadd2F32`.
+    pub high: bool,
+    /// The comparison.
+    pub compare: Compare,
+    /// How a comparison joins its predicate source.
+    pub combine: Combine,
+    /// The rounding.
+    pub rounding: Rounding,
+    /// The size of an access.
+    pub width: Width,
+    /// What an atomic does.
+    pub atomic: Atomic,
+    /// The scope of a global load or store. Global atomics always have the device's.
+    pub order: Order,
+    /// Its stall and scoreboards.
+    pub control: Control,
+}
+
+impl Inst {
+    /// An unguarded instruction with no operands yet and the [shortest](Opcode::min_stall) stall.
+    pub const fn new(opcode: Opcode) -> Self {
+        Self {
+            opcode,
+            guard: Predicate::TRUE,
+            dst: Operand::None,
+            predicate_dst: [Predicate::TRUE; 2],
+            src: [Operand::None; 3],
+            predicate_src: [Predicate::TRUE; 3],
+            neg: 0,
+            abs: 0,
+            uniform: None,
+            offset: 0,
+            lut: 0,
+            shift: 0,
+            signed: false,
+            saturate: false,
+            flush_denormals: false,
+            wrap: false,
+            high: false,
+            compare: Compare::Lt,
+            combine: Combine::And,
+            rounding: Rounding::NearestEven,
+            width: Width::B32,
+            atomic: Atomic::Add,
+            order: Order::Weak,
+            control: Control::stall(opcode.min_stall()),
+        }
+    }
+
+    /// The same with a destination, which may be [`Operand::None`], and up to three sources.
+    pub fn with(opcode: Opcode, dst: Operand, src: &[Operand]) -> Self {
+        let mut inst = Self::new(opcode);
+        inst.dst = dst;
+        inst.src[..src.len()].copy_from_slice(src);
+        inst
+    }
+
+    /// For a `BRA` or `BSSY` at `address`, the address that it names.
+    pub fn target(&self, address: u64) -> Option<i64> {
+        let next = address.cast_signed() + i64::from(INSTRUCTION_BYTES);
+        matches!(self.opcode, Opcode::Bra | Opcode::Bssy).then(|| next + i64::from(self.offset))
+    }
+}

@@ -1,0 +1,32 @@
+//! NVIDIA's instruction set for sm_90: opcodes, encoding, decoding, printing, legality and timing.
+//!
+//! NVIDIA does not document it. Every field here is checked against `nvdisasm` and `ptxas`.
+
+mod access;
+mod control;
+mod decode;
+mod encode;
+mod field;
+mod forms;
+mod inst;
+mod modifier;
+mod operand;
+mod print;
+mod table;
+mod timing;
+mod validate;
+
+pub use access::{Access, Accesses, File};
+pub use control::Control;
+pub use decode::{DecodeError, decode};
+pub use encode::encode;
+pub use field::Accepts;
+pub use inst::Inst;
+pub use modifier::{Atomic, Combine, Compare, Order, Rounding, Width};
+pub use operand::{Operand, Predicate, SpecialRegister};
+pub use table::Opcode;
+pub use timing::{Dependency, Unit, WIDE_LEAD, latency, least_latency};
+pub use validate::Illegal;
+
+/// The size of every instruction.
+pub const INSTRUCTION_BYTES: u32 = 16;

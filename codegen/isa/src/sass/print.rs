@@ -1,0 +1,207 @@
+//! Instructions as `nvdisasm` prints them, but for its `.reuse` marks.
+
+use std::fmt;
+
+use super::field::Field;
+use super::operand::Hex;
+use super::{Accepts, Inst, Opcode, Operand, Predicate};
+
+/// A branch shows its target as if it were at address zero.
+impl fmt::Display for Inst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text_at(0))
+    }
+}
+
+impl Inst {
+    /// Its text if it lies at `address`, which matters for branches.
+    pub fn text_at(&self, address: u64) -> String {
+        let info = self.opcode.info();
+        let mut text = String::new();
+        if self.guard != Predicate::TRUE {
+            text = format!("@{} ", self.guard.text(info.has_uniform_guard()));
+        }
+        text += info.stem;
+        text += self.alias();
+        text.extend(
+            info.modifiers
+                .iter()
+                .map(|modifier| modifier.name(self).unwrap_or(".?")),
+        );
+        let operands = info
+            .fields
+            .iter()
+            .filter_map(|&field| self.field_text(field, address));
+        for (index, operand) in operands.enumerate() {
+            text += if index == 0 { " " } else { ", " };
+            text += &operand;
+        }
+        text
+    }
+
+    /// The name for an `IMAD` that does no real multiplication.
+    fn alias(&self) -> &'static str {
+        use Operand::{Immediate, Register};
+        match (self.opcode, self.src) {
+            (Opcode::Imad, [_, Operand::Uniform(_), _] | [_, _, Operand::Uniform(_)]) => "",
+            (
+                Opcode::Imad,
+                [Operand::RZ, ..]
+                | [_, Operand::RZ | Immediate(0), _]
+                | [_, Immediate(1), Operand::RZ],
+            ) => ".MOV",
+            (Opcode::Imad, [_, Immediate(1), Register(_)]) => ".IADD",
+            (Opcode::Imad, [_, Immediate(factor), Operand::RZ])
+                if factor.is_power_of_two() && factor != 1 << 16 && factor != 1 << 31 =>
+            {
+                ".SHL"
+            }
+            _ => "",
+        }
+    }
+
+    fn field_text(&self, field: Field, address: u64) -> Option<String> {
+        let is_uniform = self.opcode.info().is_uniform();
+        let is_vote = matches!(self.opcode, Opcode::VoteAll | Opcode::VoteAny);
+        Some(match field {
+            Field::Dst(_) if is_vote && self.dst == Operand::RZ => return None,
+            Field::Dst(_) | Field::UniformDst(_) | Field::BarrierDst => self.dst.to_string(),
+            Field::OptionalPredicateDst(index) if self.predicate_dst[index] == Predicate::TRUE => {
+                return None;
+            }
+            Field::PredicateDst(index) | Field::OptionalPredicateDst(index) => {
+                self.predicate_dst[index].text(is_uniform)
+            }
+            Field::OptionalPredicateSrc(index, _)
+                if self.predicate_src[index] == Predicate::TRUE =>
+            {
+                return None;
+            }
+            Field::PredicateSrc(index, _) | Field::OptionalPredicateSrc(index, _) => {
+                self.predicate_src[index].text(is_uniform)
+            }
+            Field::EitherPredicateSrc => self.predicate_src[2].to_string(),
+            Field::Half => format!(
+                "{}.H{half}_H{half}",
+                self.src[0],
+                half = u8::from(self.high)
+            ),
+            Field::Lut | Field::SplitLut => format!("{:#x}", self.lut),
+            Field::Shift => format!("{:#x}", self.shift),
+            Field::Special | Field::Barrier(_) => self.src[0].to_string(),
+            Field::Constant | Field::IndexedConstant => self.constant_text(),
+            Field::GlobalAddress(_) => {
+                let descriptor = self.uniform.map_or(Operand::None, Operand::Uniform);
+                format!(
+                    "desc[{descriptor}][{}]",
+                    sum([Some(format!("{}.64", self.src[0]))], self.offset)
+                )
+            }
+            Field::WindowAddress(_) | Field::PlainAddress(_) => self.address_text(),
+            Field::BranchTarget | Field::JoinTarget => Hex(self.target(address)?).to_string(),
+            Field::Text(text) => text.to_owned(),
+            _ => {
+                let (index, accepts) = field.source()?;
+                self.source_text(index, accepts)
+            }
+        })
+    }
+
+    fn constant_text(&self) -> String {
+        let Operand::Constant { bank, offset } = self.src[0] else {
+            return self.src[0].to_string();
+        };
+        let index = match self.src[1] {
+            Operand::None => None,
+            Operand::RZ if offset != 0 => None,
+            index => Some(index.to_string()),
+        };
+        format!(
+            "c[{bank:#x}][{}]",
+            sum([index], offset.cast_signed().into())
+        )
+    }
+
+    fn address_text(&self) -> String {
+        let uniform = self
+            .uniform
+            .map(|index| Operand::Uniform(index).to_string());
+        let shows_base = self.src[0] != Operand::RZ || uniform.is_none() && self.offset == 0;
+        let base = shows_base.then(|| self.src[0].to_string());
+        let is_absolute = base.is_none() && uniform.is_none();
+        let offset = if is_absolute {
+            self.offset & 0xff_ffff
+        } else {
+            self.offset
+        };
+        format!("[{}]", sum([base, uniform], offset))
+    }
+
+    fn source_text(&self, index: usize, accepts: Accepts) -> String {
+        let mut text = match self.src[index] {
+            Operand::Immediate(bits) if accepts.contains(Accepts::FLOAT) => {
+                float_text(f32::from_bits(bits))
+            }
+            Operand::Immediate(bits) if accepts.contains(Accepts::SIGNED) => {
+                Hex(bits.cast_signed().into()).to_string()
+            }
+            operand => operand.to_string(),
+        };
+        if self.abs >> index & 1 != 0 {
+            text = format!("|{text}|");
+        }
+        if self.neg >> index & 1 != 0 {
+            text.insert(
+                0,
+                if accepts.contains(Accepts::NOT) {
+                    '~'
+                } else {
+                    '-'
+                },
+            );
+        }
+        text
+    }
+}
+
+/// The terms that are there, and the offset unless it is a needless zero.
+fn sum<const N: usize>(terms: [Option<String>; N], offset: i32) -> String {
+    let mut terms: Vec<String> = terms.into_iter().flatten().collect();
+    if offset != 0 || terms.is_empty() {
+        terms.push(Hex(offset.into()).to_string());
+    }
+    terms.join("+")
+}
+
+/// As C's `%.20g`, or from a billion on its `%.20e`.
+fn float_text(value: f32) -> String {
+    let sign = if value.is_sign_negative() { '-' } else { '+' };
+    if value.is_nan() {
+        let is_quiet = value.to_bits() & 1 << 22 != 0;
+        return format!("{sign}{}NAN", if is_quiet { 'Q' } else { 'S' });
+    } else if value.is_infinite() {
+        return format!("{sign}INF");
+    } else if value == 0.0 {
+        return if sign == '-' { "-0.0" } else { "0" }.to_owned();
+    }
+    let is_large = value.abs() >= 1e9;
+    let scientific = format!("{value:.digits$e}", digits = 19 + usize::from(is_large));
+    let (digits, exponent) = scientific
+        .split_once('e')
+        .expect("the format has an exponent");
+    let exponent: i32 = exponent.parse().expect("an exponent is a number");
+    let trimmed = |digits: &str| {
+        digits
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
+    };
+    match exponent {
+        _ if is_large => format!("{digits}e{exponent:+03}"),
+        ..-4 => format!("{}e{exponent:+03}", trimmed(digits)),
+        _ => trimmed(&format!(
+            "{value:.decimals$}",
+            decimals = (19 - exponent) as usize
+        )),
+    }
+}

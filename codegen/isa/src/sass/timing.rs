@@ -1,0 +1,154 @@
+//! How long results take. The hardware has no interlocks: code that waits too little reads garbage.
+//!
+//! Each distance comes as two figures. The least is the shortest that ptxas was seen to leave, and
+//! the emulator enforces it. The other is for a scheduler, and adds a margin where few pairs were
+//! seen. A distance is the sum of the stalls from the producer up to, but without, the consumer.
+
+use super::Opcode;
+
+/// The part of the chip that runs an opcode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Integers, logic, comparisons and selects.
+    Alu,
+    /// Float arithmetic and `IMAD`.
+    Fma,
+    /// The same unit, in two passes for a 64-bit product.
+    Wide,
+    /// Arithmetic on `f16`.
+    Half,
+    /// Arithmetic on uniform registers.
+    Uniform,
+    /// `UMOV` and `ULDC`.
+    UniformMove,
+    /// `MUFU`, most conversions and the bit counts.
+    Transcendental,
+    /// Special registers.
+    Special,
+    /// `LDC`.
+    Constant,
+    /// Global and local memory.
+    Global,
+    /// Shared memory and shuffles.
+    Shared,
+    /// `BAR`, fences and cache control.
+    Fence,
+    /// Branches and convergence barriers.
+    Branch,
+}
+
+impl Unit {
+    /// Whether it takes as long as it takes, so that scoreboards must track it.
+    pub const fn is_variable(self) -> bool {
+        !matches!(
+            self,
+            Self::Alu | Self::Fma | Self::Wide | Self::Half | Self::Uniform | Self::UniformMove
+        )
+    }
+}
+
+/// What an instruction does with the result of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Dependency {
+    /// Reads it from a register.
+    Register,
+    /// Reads it from a uniform register.
+    Uniform,
+    /// Reads it as a predicate source.
+    Predicate,
+    /// Is guarded by it.
+    Guard,
+    /// Writes the same register or predicate.
+    Overwrite,
+}
+
+/// [`Unit::Wide`] writes the low word of a pair, and reads the high word of its addend, this many
+/// cycles to the code's advantage. ptxas uses that; [`latency`] does not.
+pub const WIDE_LEAD: u8 = 2;
+
+impl Opcode {
+    /// Where it runs.
+    pub const fn unit(self) -> Unit {
+        self.info().unit
+    }
+
+    /// Whether its results, if it has any, need a write scoreboard.
+    pub const fn writes_late(self) -> bool {
+        self.unit().is_variable()
+    }
+
+    /// Whether the registers that it reads need a scoreboard before they are overwritten. Its write
+    /// scoreboard serves too. Predicates and uniform registers are always read at once.
+    pub const fn reads_late(self) -> bool {
+        self.unit().is_variable()
+    }
+
+    /// The shortest stall that a scheduler should give it.
+    pub const fn min_stall(self) -> u8 {
+        match self {
+            // ptxas follows `BAR` with arithmetic sooner, but with no access to memory.
+            Self::Bar => 6,
+            Self::CctlIvall => 4,
+            _ => self.least_stall(),
+        }
+    }
+
+    /// The shortest stall that ptxas was seen to give it.
+    pub const fn least_stall(self) -> u8 {
+        match (self, self.unit()) {
+            (Self::Errbar, _) => 0,
+            (Self::Bssy | Self::Yield | Self::Bar | Self::CctlIvall, _) => 1,
+            (_, Unit::Branch) => 5,
+            (_, Unit::Fence) => 6,
+            _ => 1,
+        }
+    }
+}
+
+/// The distance that a scheduler should leave. It is zero if the producer
+/// [writes late](Opcode::writes_late), since a scoreboard covers that.
+pub fn latency(producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
+    distances(producer, consumer, dependency).1
+}
+
+/// The shortest distance that is known to work, [`WIDE_LEAD`] aside.
+pub fn least_latency(producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
+    distances(producer, consumer, dependency).0
+}
+
+#[inline]
+fn distances(producer: Opcode, consumer: Opcode, dependency: Dependency) -> (u8, u8) {
+    use Unit::{Alu, Fma, Half, Uniform, UniformMove, Wide};
+    let (from, to) = (producer.unit(), consumer.unit());
+    let reads_like_a_guard = to.is_variable()
+        || to == Half
+        || matches!(consumer, Opcode::P2r | Opcode::VoteAll | Opcode::VoteAny);
+    match (dependency, from, to) {
+        _ if from.is_variable() => (0, 0),
+        (Dependency::Overwrite, Uniform, _) => (1, 7),
+        (Dependency::Overwrite, UniformMove | Wide, _) => (1, 4),
+        (Dependency::Overwrite, ..) => (1, 1 + u8::from(from != to)),
+
+        (Dependency::Guard, Uniform, _) => (9, 11),
+        (Dependency::Guard, ..) => (13, 13),
+        (_, Uniform, Uniform) => (4, 4),
+        (_, Uniform, _) if to.is_variable() => (9, 12),
+        (_, Uniform, _) => (6, 12),
+        (_, UniformMove, _) => (2, 5),
+
+        (Dependency::Predicate, ..) if reads_like_a_guard => (13, 13),
+        (Dependency::Predicate, Wide, _) => (4, 9),
+        (Dependency::Predicate, Alu, Alu) => (4, 5),
+        (Dependency::Predicate, ..) => (5, 5),
+
+        _ if producer == Opcode::Cs2r => (4, 14),
+        (_, Alu, Alu) | (_, Fma, Fma) => (4, 4),
+        (_, Alu, Fma) | (_, Fma, Alu) => (5, 5),
+        (_, Fma | Wide, Fma | Wide) | (_, Half, Half) => (4, 6),
+        (_, Wide, _) if to.is_variable() => (4, 8),
+        _ if to.is_variable() => (4, 6),
+        _ => (5, 6),
+    }
+}

@@ -1,0 +1,197 @@
+//! Every form of every SASS opcode against `nvdisasm`, and the rules that it does not check.
+
+use hotshade_isa::sass::Opcode::*;
+use hotshade_isa::sass::Operand::{Constant, Immediate, Register, Uniform};
+use hotshade_isa::sass::{self, Compare, Control, File, Inst, Opcode, Operand, Predicate, Width};
+
+use crate::tools::{data_path, expect_file};
+
+fn forms() -> Vec<Inst> {
+    Opcode::ALL
+        .iter()
+        .flat_map(|opcode| opcode.forms())
+        .collect()
+}
+
+fn listing(code: &[u128], texts: impl IntoIterator<Item = String>) -> String {
+    code.iter()
+        .zip(texts)
+        .map(|(word, text)| format!("{word:032x} {text}\n"))
+        .collect()
+}
+
+#[test]
+fn every_form_is_valid_and_decodes_to_itself() {
+    for inst in forms() {
+        assert_eq!(inst.validate(), Ok(()), "{inst}");
+        assert_eq!(sass::decode(sass::encode(&inst)), Ok(inst), "{inst}");
+    }
+}
+
+#[test]
+fn nvdisasm_read_the_operands_that_we_meant() {
+    let forms = forms();
+    let code: Vec<u128> = forms.iter().map(sass::encode).collect();
+    let ours = listing(
+        &code,
+        (0..)
+            .zip(&forms)
+            .map(|(index, inst)| inst.text_at(16 * index)),
+    );
+    let theirs = std::fs::read_to_string(data_path("nvdisasm.txt")).unwrap();
+    let pairs = ours.lines().zip(theirs.lines());
+    let wrong: Vec<_> = pairs.filter(|(ours, theirs)| ours != theirs).collect();
+    assert!(wrong.is_empty(), "ours, then nvdisasm's: {wrong:#?}");
+    assert_eq!(ours.len(), theirs.len());
+}
+
+#[test]
+#[ignore = "needs NVIDIA's tools"]
+fn nvdisasm_says_the_same_today() {
+    let code: Vec<u128> = forms().iter().map(sass::encode).collect();
+    let listing = listing(&code, hotshade_nvidia_tools::disassemble(&code));
+    expect_file("nvdisasm.txt", listing.as_bytes());
+}
+
+#[test]
+fn no_bit_is_ignored() {
+    for opcode in Opcode::ALL {
+        let plain = opcode.forms()[0];
+        for bit in 0..u128::BITS {
+            let flipped = sass::decode(sass::encode(&plain) ^ 1 << bit);
+            assert_ne!(flipped, Ok(plain), "bit {bit} of {plain}");
+            // Neither may panic on what a damaged file holds.
+            let _ = flipped.map(|inst| (inst.validate(), inst.to_string()));
+        }
+    }
+}
+
+#[test]
+fn illegal_instructions_name_their_fault() {
+    let check = |opcode: Opcode, change: fn(&mut Inst), cause: &str| {
+        let mut inst = opcode.forms()[0];
+        change(&mut inst);
+        let error = inst.validate().expect_err(cause).to_string();
+        assert!(error.contains(cause), "{inst}: {error}");
+    };
+    check(
+        Iadd3,
+        |it| it.src[0] = Immediate(1),
+        "source 0 cannot be `0x1`",
+    );
+    check(
+        Iadd3,
+        |it| it.src[2] = Operand::None,
+        "source 2 cannot be `none`",
+    );
+    check(Mov, |it| it.src[1] = Register(1), "source 1 cannot be `R1`");
+    check(
+        Mov,
+        |it| it.dst = Uniform(1),
+        "the destination cannot be `UR1`",
+    );
+    check(
+        Mov,
+        |it| it.src[0] = Constant { bank: 0, offset: 2 },
+        "source 0",
+    );
+    check(
+        Ffma,
+        |it| it.src = [Register(0), Immediate(1), Uniform(2)],
+        "only one source",
+    );
+    check(
+        Fadd,
+        |it| (it.src[1], it.neg) = (Immediate(1), 2),
+        "a negation",
+    );
+    check(Iadd3, |it| it.abs = 1, "an absolute value");
+    check(Iadd3, |it| it.neg = 3, "a negation");
+    check(Iadd3, |it| it.saturate = true, "modifiers");
+    check(
+        Iadd3,
+        |it| it.predicate_src[0] = Predicate::new(0),
+        "predicates",
+    );
+    check(Isetp, |it| it.compare = Compare::Ltu, "that value");
+    check(
+        Ldg,
+        |it| it.src[0] = Register(3),
+        "2 registers cannot start at number 3",
+    );
+    check(
+        Ldg,
+        |it| (it.dst, it.width) = (Register(6), Width::B128),
+        "4 registers",
+    );
+    check(
+        Ldg,
+        |it| (it.dst, it.width) = (Register(252), Width::B128),
+        "4 registers",
+    );
+    check(Ldg, |it| it.uniform = None, "global descriptor");
+    check(Ldg, |it| it.offset = 1 << 23, "offset");
+    check(Bra, |it| it.offset = 8, "offset");
+    check(Bsync, |it| it.src[0] = Operand::Barrier(16), "`B16`");
+    check(Mov, |it| it.control.stall = 12, "must yield");
+    check(Mov, |it| it.control = Control::stall(16), "at most 15");
+    check(
+        Ldg,
+        |it| it.control.write_scoreboard = Some(6),
+        "six scoreboards",
+    );
+    check(
+        Mov,
+        |it| it.control.read_scoreboard = Some(0),
+        "fixed latency",
+    );
+    check(
+        Stg,
+        |it| it.control.write_scoreboard = Some(0),
+        "without a result",
+    );
+}
+
+#[test]
+fn accesses_have_their_widths() {
+    let list = |accesses: sass::Accesses| -> Vec<_> {
+        accesses
+            .iter()
+            .map(|it| (it.file, it.first, it.count))
+            .collect()
+    };
+    let mut store = Stg.forms()[0];
+    (store.width, store.guard) = (Width::B128, !Predicate::new(2));
+    let reads = [
+        (File::Predicate, 2, 1),
+        (File::Register, 12, 2),
+        (File::Uniform, 4, 2),
+        (File::Register, 16, 4),
+    ];
+    assert_eq!(list(store.reads()), reads);
+    assert_eq!(list(store.writes()), []);
+    let product = Inst::with(
+        ImadWide,
+        Register(2),
+        &[Operand::RZ, Immediate(4), Register(6)],
+    );
+    assert_eq!(list(product.reads()), [(File::Register, 6, 2)]);
+    assert_eq!(list(product.writes()), [(File::Register, 2, 2)]);
+}
+
+#[test]
+fn a_scheduler_never_leaves_less_than_the_emulator_asks() {
+    use sass::Dependency::*;
+    for &producer in Opcode::ALL {
+        assert!(producer.min_stall() >= producer.least_stall());
+        for &consumer in Opcode::ALL {
+            for dependency in [Register, Uniform, Predicate, Guard, Overwrite] {
+                let least = sass::least_latency(producer, consumer, dependency);
+                assert!(
+                    (least..=Control::MAX_STALL)
+                        .contains(&sass::latency(producer, consumer, dependency))
+                );
+            }
+        }
+    }
+}
