@@ -268,6 +268,11 @@ impl Analysis {
         self.has(value, VECTOR)
     }
 
+    /// Whether anything gets to the construct's end.
+    pub fn has_exit(&self, construct: Value) -> bool {
+        self.nodes[construct.index()].exit != NONE
+    }
+
     pub fn is_bypassed(&self, construct: Value) -> bool {
         self.has(construct, BYPASSED)
     }

@@ -13,6 +13,7 @@ mod output;
 mod pipeline;
 mod rdna;
 mod regalloc;
+mod sass;
 mod select;
 mod translate;
 
@@ -21,6 +22,7 @@ pub use options::{Options, RegisterLimit, Tier};
 pub use output::{Compiled, Statistics};
 pub use pipeline::Compiler;
 pub use rdna::opcodes as rdna_opcodes;
+pub use sass::opcodes as sass_opcodes;
 
 use hotshade_isa::abi::Stage;
 

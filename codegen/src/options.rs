@@ -42,12 +42,24 @@ impl Tier {
     }
 }
 
+/// What building the IR must know about a chip.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Chip {
+    pub max_workgroup_size: [u32; 3],
+    pub max_workgroup_bytes: u32,
+    pub max_constant_bytes: u32,
+    /// Whether each word of a buffer access is checked by itself, so that accesses can be merged.
+    pub checks_each_word: bool,
+    /// Whether it has `FFract`, `FLdexp`, `FMantissa` and `FExponent`.
+    pub splits_floats: bool,
+}
+
 /// A smaller register file than the chip has, which forces spills. For testing the compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RegisterLimit {
     /// Registers with a value for each invocation.
     pub vector: u16,
-    /// Registers with one value for the whole wave.
+    /// Registers with one value for the whole wave. On NVIDIA, five of these are one predicate.
     pub scalar: u16,
 }
 
@@ -73,6 +85,9 @@ pub struct Options {
     pub layout: Option<PipelineLayout>,
     /// Shrinks the register file.
     pub register_limit: Option<RegisterLimit>,
+    /// On NVIDIA, gives every instruction the longest stall and makes it wait for everything. Code
+    /// that works only with this has a fault in its timing, not in its encoding.
+    pub safe_scheduling: bool,
     /// Checks the IR and the register allocation, which is slow and never changes the code.
     /// A build with debug assertions always does.
     #[serde(skip)]
@@ -88,6 +103,7 @@ impl Options {
             overrides: BTreeMap::new(),
             layout: None,
             register_limit: None,
+            safe_scheduling: false,
             verify: false,
         }
     }

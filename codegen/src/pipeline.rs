@@ -7,7 +7,7 @@ use crate::analysis::Analysis;
 use crate::backend::{Job, Shared};
 use crate::builder::Builder;
 use crate::error::{Error, ErrorKind, Result};
-use crate::{Compiled, Options, Shader, ir, rdna, translate};
+use crate::{Compiled, Options, Shader, ir, rdna, sass, translate};
 
 /// Runs passes and their checks.
 #[derive(Clone, Copy)]
@@ -44,6 +44,23 @@ impl Passes {
     }
 }
 
+/// The targets that share a back end.
+#[derive(PartialEq)]
+enum Family {
+    Rdna,
+    Sass,
+}
+
+impl Family {
+    fn of(target: Target) -> Result<Self> {
+        match target {
+            Target::Gfx1100 => Ok(Self::Rdna),
+            Target::Sm90 => Ok(Self::Sass),
+            _ => Err(Error::unsupported(&format!("{target} chips"))),
+        }
+    }
+}
+
 /// The compiler and its working memory. Keep one for each thread.
 #[derive(Default)]
 pub struct Compiler {
@@ -52,6 +69,7 @@ pub struct Compiler {
     analysis: Analysis,
     shared: Shared,
     rdna: rdna::Backend,
+    sass: sass::Backend,
 }
 
 impl Compiler {
@@ -90,31 +108,45 @@ impl Compiler {
             ),
             options,
         )?;
+        let names = if Family::of(options.target)? == Family::Rdna {
+            &rdna::NAMES
+        } else {
+            &sass::NAMES
+        };
         Ok((
             self.builder.func.text(&self.analysis),
-            self.shared.program.text(&rdna::NAMES),
+            self.shared.program.text(names),
         ))
     }
 
     /// Shader to IR.
     fn build(&mut self, shader: Shader<'_>, options: &Options) -> Result<Reflection> {
         let passes = Passes::new(options);
+        let chip = match Family::of(options.target)? {
+            Family::Rdna => rdna::CHIP,
+            Family::Sass => sass::CHIP,
+        };
         let reflection = passes.run("build", || {
-            translate::translate(shader, options, &mut self.builder, &mut self.translation)
+            translate::translate(
+                shader,
+                options,
+                chip,
+                &mut self.builder,
+                &mut self.translation,
+            )
         })?;
         self.analyse(options)?;
         Ok(reflection)
     }
 
     fn analyse(&mut self, options: &Options) -> Result<()> {
-        if options.target != Target::Gfx1100 {
-            return Err(Error::unsupported(&format!("{} chips", options.target)));
-        }
         let passes = Passes::new(options);
+        let has_scalar_unit = Family::of(options.target)? == Family::Rdna;
         passes.verify("IR", || ir::verify(&self.builder.func))?;
         passes.run("analyse", || {
-            self.analysis
-                .run(&mut self.builder.func, rdna::needs_vector)
+            self.analysis.run(&mut self.builder.func, |func, inst| {
+                has_scalar_unit && rdna::needs_vector(func, inst)
+            })
         });
         Ok(())
     }
@@ -127,6 +159,9 @@ impl Compiler {
             options,
             passes: Passes::new(options),
         };
-        self.rdna.compile(&mut self.shared, job, reflection)
+        match Family::of(options.target)? {
+            Family::Rdna => self.rdna.compile(&mut self.shared, job, reflection),
+            Family::Sass => self.sass.compile(&mut self.shared, job, reflection),
+        }
     }
 }

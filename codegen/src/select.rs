@@ -59,7 +59,7 @@ pub trait Select {
     /// `index` is that of the `End`.
     fn end(&mut self, index: usize);
     /// After the last instruction.
-    fn finish(&mut self);
+    fn finish(&mut self) {}
 }
 
 pub fn select<'a, T>(
@@ -109,7 +109,7 @@ pub fn select<'a, T>(
             Op::Phi | Op::Parameter | Op::Tuple => {}
             Op::Extract => {
                 selector.buffers.results[index] =
-                    word_of(selector.operand(inst.arg(0)), inst.aux.into())
+                    selector.operand(inst.arg(0)).plus(inst.aux.into())
             }
             _ => selector.buffers.results[index] = selector.operation(value, inst),
         }
@@ -117,11 +117,6 @@ pub fn select<'a, T>(
     }
     selector.finish();
     machine::sweep(selector.program, &mut selector.buffers.needed);
-}
-
-fn word_of(mut origin: Operand, word: u32) -> Operand {
-    origin.payload = origin.payload.wrapping_add(word);
-    origin
 }
 
 impl<'a, T> Selector<'a, T> {
@@ -136,10 +131,12 @@ impl<'a, T> Selector<'a, T> {
         self.buffers.results[value.index()] = operand;
     }
 
-    /// The definition of `value`, if it is an `op` that nothing else uses.
-    #[inline]
-    pub fn sole_use(&self, value: Value, op: Op) -> Option<Inst> {
-        Some(self.func.def(value)).filter(|def| def.op == op && self.analysis.uses(value) == 1)
+    /// The definition of `value`, if it can saturate its own result for the one use that it has.
+    pub fn saturable(&self, value: Value) -> Option<Inst> {
+        let def = self.func.def(value);
+        let can_saturate = matches!(def.op, Op::FAdd | Op::FMul | Op::FMulAdd);
+        (can_saturate && self.budget.matches_patterns && self.analysis.uses(value) == 1)
+            .then_some(def)
     }
 
     /// The operand of `value` and `true` if it is an `op`, and otherwise itself and `false`.
@@ -196,7 +193,7 @@ impl<'a, T> Selector<'a, T> {
         while used != 0 {
             let first = used.trailing_zeros();
             let mut defs: [Operand; LOAD_WORDS as usize] =
-                std::array::from_fn(|index| word_of(origin, first + index as u32));
+                std::array::from_fn(|index| origin.plus(first + index as u32));
             let loaded = load(self, at.plus(4 * first), used >> first, &mut defs);
             used &= u32::MAX << (first + loaded);
         }

@@ -55,6 +55,10 @@ impl Builder {
         }
     }
 
+    fn merges_accesses(&self, at: Address) -> bool {
+        self.budget.merges_accesses && (self.chip.checks_each_word || at.memory.buffer().is_none())
+    }
+
     /// The word at `at`, as part of an access that began at `first_offset`.
     ///
     /// Neighbouring words share a `Load`, so value numbering merges loads as a side effect.
@@ -65,7 +69,7 @@ impl Builder {
         {
             return stored;
         }
-        let origin = if self.budget.merges_accesses {
+        let origin = if self.merges_accesses(at) {
             0
         } else {
             first_offset
@@ -93,7 +97,7 @@ impl Builder {
         if words.iter().all(is_there) {
             return;
         }
-        if !self.budget.merges_accesses {
+        if !self.merges_accesses(at) {
             self.memory.last_store = None;
         }
         self.advance_version(class);
@@ -144,7 +148,6 @@ impl Builder {
         self.push_effect(Inst::read(Op::AtomicLoad, at, Value::ZERO))
     }
 
-    /// An atomic operation, or a `Store` that is never merged or removed.
     pub fn atomic(&mut self, op: Op, at: Address, class: Slot, data: Value) -> Value {
         self.advance_version(class);
         self.push_effect(Inst::write(op, at, data))

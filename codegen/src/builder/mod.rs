@@ -6,6 +6,7 @@
 
 mod evaluate;
 mod float;
+mod float_parts;
 mod flow;
 mod integer;
 mod memory;
@@ -19,11 +20,12 @@ pub use memory::AliasClass;
 pub use slots::Slot;
 
 use crate::ir::{Function, Inst, Known, Op, Type, Value};
-use crate::options::Budget;
+use crate::options::{Budget, Chip};
 
 #[derive(Default)]
 pub struct Builder {
     pub func: Function,
+    pub chip: Chip,
     budget: Budget,
     table: table::ValueTable,
     slots: slots::Slots,
@@ -38,9 +40,9 @@ const FORBIDDING_COST: u64 = 1 << 24;
 
 impl Builder {
     /// Starts a new function.
-    pub fn reset(&mut self, budget: Budget) {
+    pub fn reset(&mut self, chip: Chip, budget: Budget) {
         self.func.clear();
-        self.budget = budget;
+        (self.chip, self.budget) = (chip, budget);
         self.table.clear();
         self.slots.clear();
         self.flow.clear();

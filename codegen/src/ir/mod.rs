@@ -133,7 +133,7 @@ impl Inst {
     }
 
     pub fn write(op: Op, at: Address, data: Value) -> Self {
-        let ty = if op == Op::Store {
+        let ty = if matches!(op, Op::Store | Op::AtomicStore) {
             Type::Void
         } else {
             Type::Word

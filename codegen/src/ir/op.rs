@@ -141,6 +141,8 @@ operations! {
     Tuple "tuple" List;
     /// One word, or a `Tuple` of up to four.
     Store "store" Write;
+    /// One word, which other workgroups may be reading.
+    AtomicStore "atomic_store" Write;
     AtomicLoad "atomic_load" Read;
     AtomicAdd "atomic_add" Write;
     AtomicSub "atomic_sub" Write;
@@ -221,9 +223,11 @@ impl Op {
 
     /// Whether it must run even if nothing uses its result.
     pub fn has_effect(self) -> bool {
-        self == Self::Store || self.is_within(Self::AtomicAdd, Self::Barrier)
+        matches!(self, Self::Store | Self::AtomicStore)
+            || self.is_within(Self::AtomicAdd, Self::Barrier)
     }
 
+    /// Whether it is an atomic that has a result.
     pub fn is_atomic(self) -> bool {
         self.is_within(Self::AtomicLoad, Self::AtomicCompareSwap)
     }

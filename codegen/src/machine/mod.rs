@@ -10,12 +10,14 @@
 //! Only a mask that gathers lanes is defined again.
 
 mod lines;
+mod registers;
 mod sweep;
 mod text;
 
 use std::ops::Range;
 
 pub use lines::{Condition, Line, tidy};
+pub use registers::RegisterSet;
 pub use sweep::sweep;
 pub use text::Names;
 
@@ -67,6 +69,9 @@ impl Operand {
     pub const FIXED: u8 = 8;
     /// A definition that is best in the file's favourite register.
     pub const FAVOURED: u8 = 16;
+    /// Like the next one, a modifier for a target that keeps them with their operands.
+    pub const NEGATED: u8 = 32;
+    pub const ABSOLUTE: u8 = 64;
 
     const fn new(kind: u8, payload: u32) -> Self {
         Self {
@@ -86,8 +91,8 @@ impl Operand {
         Self::new(Self::CONSTANT, bits)
     }
 
-    pub const fn special(code: u16) -> Self {
-        Self::new(Self::SPECIAL, code as u32)
+    pub const fn special(code: u32) -> Self {
+        Self::new(Self::SPECIAL, code)
     }
 
     pub fn with(mut self, flag: u8) -> Self {
@@ -105,6 +110,19 @@ impl Operand {
     /// One part of a tuple, as an operand by itself.
     pub fn alone(self) -> Self {
         Self { width: 1, ..self }
+    }
+
+    /// The same thing without its flags.
+    pub fn plain(self) -> Self {
+        Self { flags: 0, ..self }
+    }
+
+    /// The temp, or the special operand, `count` after this one.
+    pub fn plus(self, count: u32) -> Self {
+        Self {
+            payload: self.payload.wrapping_add(count),
+            ..self
+        }
     }
 
     pub fn has(self, flag: u8) -> bool {
@@ -137,6 +155,9 @@ impl Operand {
         (self.kind, self.payload) == (other.kind, other.payload)
     }
 }
+
+/// The uses of an instruction, while they are being put together.
+pub type OperandList = arrayvec::ArrayVec<Operand, 10>;
 
 /// What the shared passes may assume about an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -340,7 +361,7 @@ impl Program {
         self.push_marker(Role::LoopEnd, ALL_FILES, id);
     }
 
-    /// Turns the last instruction into an edge. Its operands must not be in the label's files.
+    /// Turns the last instruction into an edge. Its results must not be in the label's files.
     pub fn make_edge(&mut self, target: LabelId, arguments: &[Operand], is_conditional: bool) {
         let (files, arguments) = (self.labels[target.index()].files, self.push_list(arguments));
         if let Some(inst) = self.insts.last_mut() {

@@ -7,7 +7,7 @@ pub struct Names {
     pub files: &'static [&'static str],
     pub opcode: fn(u16) -> String,
     pub edge: fn(u16) -> String,
-    pub special: fn(u16) -> String,
+    pub special: fn(u32) -> String,
 }
 
 impl Program {
@@ -86,7 +86,7 @@ fn operands_text(operands: &[Operand], names: &Names) -> String {
                 operand.register
             ),
             (_, Some(bits)) => format!("{bits:#x}"),
-            _ => (names.special)(operand.payload as u16),
+            _ => (names.special)(operand.payload),
         });
     }
     text

@@ -144,7 +144,6 @@ impl Assembler {
 
     #[inline]
     fn push(&mut self, inst: &Inst) {
-        debug_assert_eq!(inst.validate(), Ok(()), "{inst}");
         encode(inst, &mut self.code);
         self.instructions += 1;
         self.waits.after(inst);

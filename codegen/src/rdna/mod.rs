@@ -18,8 +18,17 @@ use crate::backend::{Job, Shared};
 use crate::error::Result;
 use crate::ir::Function;
 use crate::machine::{self, Names};
+use crate::options::Chip;
 use crate::regalloc::{FileLimits, NARROW as SCALAR, Resources, WIDE as VECTOR};
 use crate::{Compiled, Options, Statistics};
+
+pub const CHIP: Chip = Chip {
+    max_workgroup_size: [1024; 3],
+    max_workgroup_bytes: 64 << 10,
+    max_constant_bytes: 16 << 20,
+    checks_each_word: true,
+    splits_floats: true,
+};
 
 const WAVE_LANES: u32 = 32;
 
@@ -74,7 +83,7 @@ pub const NAMES: Names = Names {
     files: &["s", "v"],
     opcode: |opcode| Opcode::ALL[usize::from(opcode)].to_string(),
     edge: |jump| format!("{:?}", Jump::ALL[usize::from(jump)]),
-    special: |code| format!("{:?}", Operand::from_code(code)),
+    special: |code| format!("{:?}", Operand::from_code(code as u16)),
 };
 
 /// Working memory that outlives a compile.

@@ -1,8 +1,7 @@
 //! Gives each operand of an ordinary instruction its register.
 
-use super::set::RegisterSet;
 use super::{Action, Edit, Location, NO_TEMP, NOWHERE, Phase, Walk};
-use crate::machine::{Inst, LabelId, Operand, Role, Temp};
+use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 
 /// How far a hint is sought along parameters that feed other parameters.
 const MAX_HINT_HOPS: usize = 6;
@@ -19,10 +18,12 @@ impl Walk<'_> {
             match inst.role {
                 Role::Label => self.label(LabelId(inst.imm as u32)),
                 Role::LoopEnd => drop(self.state.open_loops.pop()),
-                Role::Edge if self.program.edge(&inst, file).is_some() => {
-                    self.edge(inst.imm as usize)
+                _ => {
+                    self.instruction(&inst);
+                    if self.program.edge(&inst, file).is_some() {
+                        self.edge(&inst);
+                    }
                 }
-                _ => self.instruction(&inst),
             }
         }
     }
@@ -87,13 +88,24 @@ impl Walk<'_> {
             let first = match (def.has(Operand::FIXED), def.width) {
                 (true, _) => def.register,
                 (false, 1) => self.choose(def, shared),
-                (false, _) => self.choose_for_tuple(inst, index),
+                (false, _) => shared
+                    .filter(|operand| operand.has(Operand::TIED))
+                    .map_or_else(|| self.choose_for_tuple(inst, index), |tied| tied.register),
             };
             for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
                 self.program.operands[index].register = register;
                 self.define(self.program.operands[index], register);
             }
         }
+    }
+
+    /// Only once the uses have their registers.
+    pub(super) fn registers_read(&self, inst: &Inst) -> RegisterSet {
+        let mut read = RegisterSet::default();
+        let uses = self.program.operands[inst.uses()].iter();
+        uses.filter(|operand| operand.is_in(self.limits.file))
+            .for_each(|operand| read.insert(operand.register));
+        read
     }
 
     /// Fills in the registers of the uses, and returns whether they will all do.

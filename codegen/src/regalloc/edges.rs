@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::set::RegisterSet;
 use super::{IN_SLOT, Location, NOWHERE, Phase, Walk};
-use crate::machine::{Edge, LabelId, Operand, Program, Temp};
+use crate::machine::{Edge, Inst, LabelId, Operand, Program, RegisterSet, Temp};
 
 /// What is in registers on entering each label that an edge has reached, apart from parameters.
 #[derive(Default)]
@@ -55,7 +54,8 @@ impl Walk<'_> {
             .map_or(Location::Slot(parameter.0), Location::Register)
     }
 
-    pub(super) fn edge(&mut self, index: usize) {
+    pub(super) fn edge(&mut self, inst: &Inst) {
+        let index = inst.imm as usize;
         let edge = self.program.edges[index].clone();
         let mut passed = std::mem::take(&mut self.state.entries.passed);
         passed.clear();
@@ -84,8 +84,10 @@ impl Walk<'_> {
                 self.release(self.state.liveness.dying(index)[dying]);
             }
         }
-        // Copies that disturb nothing on the other path can come before the branch.
-        let is_vacant = |to: Location| matches!(to, Location::Register(register) if !self.occupied.contains(register));
+        // Copies that disturb neither the branch nor the other path can come before it.
+        let in_use = self.occupied | self.registers_read(inst);
+        let is_vacant =
+            |to: Location| matches!(to, Location::Register(register) if !in_use.contains(register));
         let needs_own_path = edge.is_conditional && !self.state.moves.destinations().all(is_vacant);
         let phase = if needs_own_path {
             Phase::OnEdge

@@ -56,7 +56,6 @@ impl Liveness {
             }
             if let Some(edge) = program.edge(&inst, file) {
                 self.edge(program, edge, inst.imm as usize, position, file, temps);
-                continue;
             }
             match inst.role {
                 Role::Label => self.label(program, LabelId(inst.imm as u32), file, temps),
@@ -113,10 +112,13 @@ impl Liveness {
         file: File,
         temps: &mut [TempState],
     ) {
+        let mut first_def_feeds = NO_TEMP;
         for def in operands[inst.defs()]
             .iter_mut()
+            .rev()
             .filter(|def| def.is_in(file))
         {
+            first_def_feeds = temps[def.temp().index()].feeds;
             if self.remove(def.temp(), temps) {
                 def.flags |= Operand::LAST;
             }
@@ -127,6 +129,10 @@ impl Liveness {
             }
             if self.insert(operand.temp(), temps) {
                 operand.flags |= Operand::LAST;
+            }
+            if operand.has(Operand::TIED) {
+                // The result has no say in its register, so its wish goes to this operand.
+                temps[operand.temp().index()].feeds = first_def_feeds;
             }
             if operand.width != 1 {
                 let state = &mut temps[operand.temp().index()];

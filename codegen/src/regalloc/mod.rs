@@ -16,7 +16,6 @@ mod edges;
 mod frame;
 mod liveness;
 mod moves;
-mod set;
 mod spill;
 mod tuples;
 
@@ -24,8 +23,7 @@ pub use frame::{Edits, Frame, Home, NARROW, Resources, WIDE};
 
 use self::check::check;
 
-use self::set::RegisterSet;
-use crate::machine::{File, LabelId, Program, Temp};
+use crate::machine::{File, LabelId, Program, RegisterSet, Temp};
 
 /// What the allocator may use of one file.
 #[derive(Clone, Copy)]

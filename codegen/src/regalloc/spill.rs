@@ -8,9 +8,8 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::FxHashMap;
 
-use super::set::RegisterSet;
 use super::{Action, Edit, Location, Phase, Walk};
-use crate::machine::{Loop, Operand, Role, Temp};
+use crate::machine::{Loop, Operand, RegisterSet, Role, Temp};
 
 /// A use after the current loop is further away than any in it.
 const BEYOND_LOOP: u64 = 1 << 32;
@@ -147,14 +146,15 @@ impl Walk<'_> {
             .zip(&self.program.insts)
             .filter(|(_, inst)| inst.files & file.bit() != 0)
         {
-            let uses = self
+            let arguments = self
                 .program
                 .edge(inst, file)
-                .map_or(inst.uses(), |edge| edge.arguments.clone());
-            for operand in self.program.operands[uses]
-                .iter()
-                .filter(|operand| operand.is_in(file))
-            {
+                .map_or(0..0, |edge| edge.arguments.clone());
+            let uses = inst
+                .uses()
+                .chain(arguments)
+                .map(|index| self.program.operands[index]);
+            for operand in uses.filter(|operand| operand.is_in(file)) {
                 visit(operand.temp(), position);
             }
         }

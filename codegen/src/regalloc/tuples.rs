@@ -3,9 +3,8 @@
 //! The parts of a tuple are temps of their own, so each is freed by itself. A part is steered to
 //! its place when it is defined, and copied there if that fails.
 
-use super::set::RegisterSet;
 use super::{Location, NO_TUPLE, Walk};
-use crate::machine::{Inst, Operand, Temp};
+use crate::machine::{Inst, Operand, RegisterSet, Temp};
 
 /// Moving a value out of the way costs more than copying one in, since it may have to move back.
 const DISPLACEMENT_COST: usize = 3;
@@ -148,10 +147,7 @@ impl Walk<'_> {
             .unwrap_or_else(|| {
                 let first = self.cheapest_run(index, RegisterSet::default());
                 let run = RegisterSet::span(first.into(), width);
-                let mut locked = run;
-                let uses = self.program.operands[inst.uses()].iter();
-                uses.filter(|operand| operand.is_in(self.limits.file))
-                    .for_each(|operand| locked.insert(operand.register));
+                let locked = run | self.registers_read(inst);
                 run.iter()
                     .for_each(|register| self.vacate(register, locked));
                 first

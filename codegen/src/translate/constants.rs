@@ -8,14 +8,18 @@ use super::{Evaluated, Scalars, Translator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{MemoryId, Value};
 
-const MAX_CONSTANT_BYTES: usize = 16 << 20;
-
-fn too_much_data() -> Error {
-    let message = format!("the constant arrays are beyond the limit of {MAX_CONSTANT_BYTES} bytes");
-    Error::new(ErrorKind::Limit, message)
-}
-
 impl Translator<'_> {
+    fn check_constant_bytes(&self, bytes: u64) -> Result<()> {
+        let limit = self.b.chip.max_constant_bytes;
+        if bytes > limit.into() {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the constant arrays are beyond the limit of {limit} bytes"),
+            ));
+        }
+        Ok(())
+    }
+
     pub(super) fn literal(&mut self, literal: Literal) -> Result<Value> {
         require_supported(literal.scalar())?;
         Ok(match literal {
@@ -37,9 +41,7 @@ impl Translator<'_> {
                 Expression::ZeroValue(ty) => self.zero_value(ty)?,
                 _ => {
                     let shape = self.buffers.types.resolve(&self.shader.info[handle])?;
-                    if self.buffers.types.words(shape) as usize > MAX_CONSTANT_BYTES / 4 {
-                        return Err(too_much_data());
-                    }
+                    self.check_constant_bytes(4 * u64::from(self.buffers.types.words(shape)))?;
                     let start = self.buffers.scalars.len();
                     self.push_constant(handle)?;
                     let scalars = self.scalars_since(start);
@@ -112,9 +114,7 @@ impl Translator<'_> {
                 func.constant_data.extend_from_slice(bytes);
                 (func.constant_data.len() - bytes.len()) as u32
             });
-        if func.constant_data.len() > MAX_CONSTANT_BYTES {
-            return Err(too_much_data());
-        }
+        self.check_constant_bytes(self.b.func.constant_data.len() as u64)?;
         Ok(Place::in_memory(MemoryId::CONSTANTS, offset, None))
     }
 }

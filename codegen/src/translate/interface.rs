@@ -17,7 +17,6 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Address, Barrier, Buffer, Known, MemoryId, Op, Value};
 
 const MAX_INVOCATIONS: u64 = 1024;
-const MAX_WORKGROUP_BYTES: u32 = 65536;
 
 /// Zeroing that takes more stores than this is a loop.
 const MAX_ZEROING_STORES: u32 = 8;
@@ -68,6 +67,13 @@ impl<'a> Translator<'a> {
             let message =
                 format!("a workgroup of {size:?} is not within 1 to {MAX_INVOCATIONS} invocations");
             return Err(Error::new(ErrorKind::Limit, message));
+        }
+        let limit = self.b.chip.max_workgroup_size;
+        if size.iter().zip(limit).any(|(&side, limit)| side > limit) {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("a workgroup of {size:?} is beyond this chip's limit of {limit:?}"),
+            ));
         }
         self.b.func.workgroup_size = size;
 
@@ -216,10 +222,10 @@ impl<'a> Translator<'a> {
         let offset = self.b.func.workgroup_bytes;
         // Whole 16-byte units allow the widest accesses, and zeroing without a remainder.
         let end = u64::from(offset) + (4 * u64::from(words)).next_multiple_of(16);
-        if end > MAX_WORKGROUP_BYTES.into() {
-            let message = format!(
-                "{end} bytes of workgroup memory are beyond the limit of {MAX_WORKGROUP_BYTES}"
-            );
+        let limit = self.b.chip.max_workgroup_bytes;
+        if end > limit.into() {
+            let message =
+                format!("{end} bytes of workgroup memory are beyond the limit of {limit}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
         self.b.func.workgroup_bytes = end as u32;

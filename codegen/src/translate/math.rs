@@ -35,8 +35,8 @@ fn component(b: &mut Builder, function: M, kind: ScalarKind, [x, y, z, w]: [Valu
         M::Floor => b.unary(Op::FFloor, x),
         M::Round => b.unary(Op::FRound, x),
         M::Trunc => b.unary(Op::FTrunc, x),
-        M::Fract => b.unary(Op::FFract, x),
-        M::Ldexp => b.binary(Op::FLdexp, x, y),
+        M::Fract => b.fract(x),
+        M::Ldexp => b.ldexp(x, y),
         M::Fma => b.mul_add(x, y, z),
         M::Mix => b.mix(x, y, z),
         M::Step => b.step(x, y),
@@ -125,24 +125,11 @@ impl Translator<'_> {
                     1
                 },
             ),
-            M::Modf => self.two_results(x, |b, x, is_second| {
+            M::Modf => self.two_results(x, |b, x| {
                 let whole = b.unary(Op::FTrunc, x);
-                if is_second {
-                    whole
-                } else {
-                    b.subtract(x, whole)
-                }
+                [b.subtract(x, whole), whole]
             }),
-            M::Frexp => self.two_results(x, |b, x, is_second| {
-                b.unary(
-                    if is_second {
-                        Op::FExponent
-                    } else {
-                        Op::FMantissa
-                    },
-                    x,
-                )
-            }),
+            M::Frexp => self.two_results(x, Builder::frexp),
             M::Pack4x8snorm | M::Pack2x16snorm => self.pack(x, Packing::Snorm),
             M::Pack4x8unorm | M::Pack2x16unorm => self.pack(x, Packing::Unorm),
             M::Pack2x16float => self.pack(x, Packing::Half),
@@ -169,11 +156,11 @@ impl Translator<'_> {
     fn two_results(
         &mut self,
         operand: Scalars,
-        result: impl Fn(&mut Builder, Value, bool) -> Value,
+        results: impl Fn(&mut Builder, Value) -> [Value; 2],
     ) -> Scalars {
         self.generate(2 * operand.len, |this, index| {
             let x = this.at(operand, index % operand.len);
-            result(this.b, x, index >= operand.len)
+            results(this.b, x)[usize::from(index >= operand.len)]
         })
     }
 }

@@ -31,7 +31,7 @@ use self::types::{Leaf, Shape, Types};
 use crate::builder::{Builder, Depth, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Value;
-use crate::options::Budget;
+use crate::options::{Budget, Chip};
 use crate::{Options, Shader};
 
 /// The most expressions and statements that an entry point may have once its calls are inlined.
@@ -132,6 +132,7 @@ struct Translator<'a> {
 pub fn translate(
     shader: Shader<'_>,
     options: &Options,
+    chip: Chip,
     builder: &mut Builder,
     buffers: &mut Buffers,
 ) -> Result<Reflection> {
@@ -155,7 +156,7 @@ pub fn translate(
     if buffers.summaries.function(None).body.weight > MAX_INLINED_WEIGHT {
         return Err(too_large());
     }
-    builder.reset(options.tier.budget());
+    builder.reset(chip, options.tier.budget());
     let frame = Frame {
         function: &shader.module.entry_points[shader.entry_point].function,
         info: shader.info.get_entry_point(shader.entry_point),

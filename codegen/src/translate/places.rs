@@ -310,7 +310,7 @@ impl Translator<'_> {
                 }
                 if self.is_contended(at, shape) {
                     for &(offset, word) in &self.buffers.words {
-                        self.b.atomic(Op::Store, at.plus(offset), class, word);
+                        self.b.atomic(Op::AtomicStore, at.plus(offset), class, word);
                     }
                 } else {
                     self.b.store(at, class, &self.buffers.words);

@@ -6,7 +6,7 @@ use hotshade_isa::rdna::{Opcode, Waitcnt};
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::ir::{Address, Barrier, Inst, MemoryId, Op, STORE_WORDS, Value};
-use crate::machine::{Operand, Role, make_tuple};
+use crate::machine::{Operand, OperandList, Role, make_tuple};
 use crate::rdna::{WAVE_LANES, modifier};
 
 /// The largest immediate offset of a buffer or scratch access.
@@ -18,24 +18,20 @@ const MAX_PAIR_OFFSET: u32 = 0xff;
 
 /// The operands of an instruction, built up in order.
 struct Operands {
-    list: [Operand; 10],
-    count: usize,
+    list: OperandList,
     offset: u32,
 }
 
 impl Operands {
     fn new(address: &[Operand], offset: u32) -> Self {
         Self {
-            list: [NONE; 10],
-            count: 0,
+            list: address.iter().copied().collect(),
             offset,
         }
-        .and(address)
     }
 
     fn and(mut self, more: &[Operand]) -> Self {
-        self.list[self.count..][..more.len()].copy_from_slice(more);
-        self.count += more.len();
+        self.list.extend(more.iter().copied());
         self
     }
 }
@@ -57,7 +53,7 @@ impl Selector<'_> {
         operands: Operands,
         modifiers: u16,
     ) {
-        let inst = self.emit(role, opcode, defs, &operands.list[..operands.count]);
+        let inst = self.emit(role, opcode, defs, &operands.list);
         (inst.imm, inst.modifiers) = (operands.offset as i32, modifiers);
     }
 

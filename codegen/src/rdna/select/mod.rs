@@ -24,9 +24,9 @@ use crate::ir::{self, Function, Op, Type, Value};
 use crate::machine::{self, File, Operand, Role};
 use crate::select::Select;
 
-const NONE: Operand = Operand::special(Hardware::NONE.code());
-const NULL: Operand = Operand::special(Hardware::NULL.code());
-const EXEC: Operand = Operand::special(Hardware::EXEC_LO.code());
+const NONE: Operand = Operand::special(Hardware::NONE.code() as u32);
+const NULL: Operand = Operand::special(Hardware::NULL.code() as u32);
+const EXEC: Operand = Operand::special(Hardware::EXEC_LO.code() as u32);
 const ZERO: Operand = Operand::constant(0);
 
 /// Whether the scalar unit cannot do this, even on uniform operands.
@@ -67,7 +67,7 @@ impl Select for Selector<'_> {
         match inst.op {
             Op::LocalId | Op::WorkgroupId | Op::BufferBytes => self.input(inst),
             Op::Load => self.load(value),
-            Op::Store => self.store(inst.address(), inst.arg(1)),
+            Op::Store | Op::AtomicStore => self.store(inst.address(), inst.arg(1)),
             Op::Barrier => self.barrier(inst.aux),
             op if op.is_atomic() => self.atomic(value, inst),
             op if self.analysis.is_vector(value)

@@ -109,9 +109,7 @@ impl Selector<'_> {
             }
             Op::UToF => self.byte_to_float(inst.arg(0)),
             Op::FSaturate => {
-                let inner = [Op::FAdd, Op::FMul, Op::FMulAdd]
-                    .into_iter()
-                    .find_map(|op| self.sole_use(inst.arg(0), op))?;
+                let inner = self.saturable(inst.arg(0))?;
                 let mut valu = self.single_valu(inner);
                 valu.modifiers |= modifier::CLAMP;
                 Some(valu)

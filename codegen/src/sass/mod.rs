@@ -1,0 +1,152 @@
+//! The back end for NVIDIA's sm_90.
+//!
+//! Each thread follows its own path, so both register files have the same control-flow graph.
+
+mod assemble;
+mod form;
+mod lower;
+mod schedule;
+mod select;
+
+use hotshade_isa::abi::Reflection;
+use hotshade_isa::cubin;
+use hotshade_isa::sass::{Opcode, Predicate};
+
+pub use select::opcodes;
+
+use crate::backend::{Job, Shared};
+use crate::error::Result;
+use crate::ir::Function;
+use crate::machine::Names;
+use crate::options::Chip;
+use crate::regalloc::{FileLimits, NARROW as PREDICATES, Resources, WIDE as REGISTERS};
+use crate::{Compiled, Options, Statistics};
+
+pub const CHIP: Chip = Chip {
+    max_workgroup_size: cubin::MAX_WORKGROUP_SIZE,
+    max_workgroup_bytes: cubin::MAX_SHARED_BYTES,
+    max_constant_bytes: cubin::MAX_CONSTANT_BYTES,
+    checks_each_word: false,
+    splits_floats: false,
+};
+
+/// The last predicate serves lowering as a temporary.
+const ALLOCATED_PREDICATES: u8 = Predicate::COUNT - 1;
+
+/// A scalar [limit](crate::RegisterLimit) allows one predicate for this many registers.
+const SCALARS_PER_PREDICATE: u16 = 5;
+
+// A multiprocessor has four quarters, each of which runs its own warps.
+const WARP_LANES: u32 = 32;
+const QUARTERS: u32 = 4;
+const MAX_WARPS_PER_QUARTER: u32 = 16;
+const REGISTERS_PER_QUARTER: u32 = 512;
+const REGISTER_GRANULE: u32 = 8;
+const MAX_RESIDENT_WORKGROUPS: u32 = 32;
+const SHARED_BYTES_PER_MULTIPROCESSOR: u32 = 228 << 10;
+
+pub const NAMES: Names = Names {
+    files: &["p", "r"],
+    opcode: |opcode| format!("{:?}", Opcode::ALL[usize::from(opcode)]),
+    edge: |_| "branch".into(),
+    special: |code| form::special_operand(code).to_string(),
+};
+
+/// Working memory that outlives a compile.
+#[derive(Default)]
+pub struct Backend {
+    selection: select::State,
+    lines: Vec<lower::Line>,
+    assembler: assemble::Assembler,
+}
+
+impl Backend {
+    pub fn compile(
+        &mut self,
+        shared: &mut Shared,
+        job: Job<'_>,
+        mut reflection: Reflection,
+    ) -> Result<Compiled> {
+        let Job {
+            func,
+            options,
+            passes,
+            ..
+        } = job;
+        shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
+        let frame = &shared.frame;
+        let usage = passes.run("lower", || {
+            lower::lower(&shared.program, frame, &mut self.lines)
+        });
+        passes.run("assemble", || {
+            self.assembler
+                .assemble(&self.lines, usage, options.safe_scheduling)
+        });
+        passes.verify("encoding", || self.assembler.check())?;
+
+        let mut kernel = cubin::Kernel::new(
+            &reflection.entry_point,
+            &self.assembler.code,
+            func.workgroup_size,
+        );
+        kernel.constant_data = &func.constant_data;
+        kernel.registers = kernel.registers.max(usage.registers);
+        (kernel.shared_bytes, kernel.local_bytes) = (func.workgroup_bytes, usage.local_bytes);
+        kernel.barriers = usage.has_barrier.into();
+        kernel.argument_bytes = reflection.layout.argument_bytes();
+        let registers = kernel.registers + cubin::RESERVED_REGISTERS;
+        let statistics = Statistics {
+            instructions: kernel.code.len() as u32,
+            code_bytes: size_of_val(kernel.code) as u32,
+            vector_registers: registers,
+            scalar_registers: frame.narrow.registers,
+            waves_per_simd: warps_per_quarter(registers, func),
+            spills: frame.narrow.spills + frame.wide.spills,
+        };
+        let code_object = passes.run("package", || cubin::write(&kernel));
+        reflection.scratch_bytes = usage.local_bytes;
+        Ok(Compiled {
+            code_object,
+            reflection,
+            statistics,
+        })
+    }
+}
+
+fn resources(func: &Function, options: &Options) -> Resources {
+    let asked = options.registers();
+    let predicates =
+        usize::from((asked.scalar / SCALARS_PER_PREDICATE).min(ALLOCATED_PREDICATES.into()));
+    Resources {
+        narrow: FileLimits {
+            file: PREDICATES,
+            free_of_charge: predicates,
+            step: 0,
+            limit: predicates,
+            max_alignment: 1,
+            favourite: None,
+        },
+        wide: FileLimits {
+            file: REGISTERS,
+            free_of_charge: (REGISTERS_PER_QUARTER / MAX_WARPS_PER_QUARTER
+                - cubin::RESERVED_REGISTERS) as usize,
+            step: REGISTER_GRANULE as usize,
+            limit: cubin::max_registers(func.invocations()).min(asked.vector.into()) as usize,
+            max_alignment: 4,
+            favourite: None,
+        },
+        max_scratch_bytes: cubin::MAX_LOCAL_BYTES,
+        names: &NAMES,
+    }
+}
+
+fn warps_per_quarter(registers: u32, func: &Function) -> u32 {
+    let warps = func.invocations().div_ceil(WARP_LANES);
+    let by_registers = (REGISTERS_PER_QUARTER / registers.next_multiple_of(REGISTER_GRANULE))
+        .min(MAX_WARPS_PER_QUARTER);
+    let by_memory = SHARED_BYTES_PER_MULTIPROCESSOR / (cubin::SHARED_BASE + func.workgroup_bytes);
+    let workgroups = (by_registers * QUARTERS / warps)
+        .min(by_memory)
+        .min(MAX_RESIDENT_WORKGROUPS);
+    (workgroups * warps).div_ceil(QUARTERS)
+}

@@ -1,0 +1,393 @@
+//! Loads, stores, atomics and barriers.
+//!
+//! The hardware checks no bounds, so each access to a buffer is guarded by a comparison with its
+//! length. A guarded result starts as zero.
+
+use hotshade_isa::sass::{Atomic, Compare, Opcode, Order};
+use hotshade_isa::{abi, cubin};
+
+use super::{Purpose, REGISTERS, Selector, ZERO, negated_if};
+use crate::ir::{Address, Barrier, Inst, MemoryId, Op, Value};
+use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
+use crate::sass::form::{self, GUARDED, SIGNED, TRUE, variant};
+
+/// This many descriptors are loaded at the start. Any others would take too many registers, and
+/// are loaded where they are used.
+const EAGER_DESCRIPTORS: usize = 8;
+
+/// The largest offset of an access to memory, and of one to a constant bank.
+const MAX_OFFSET: u32 = 0x7f_ffff;
+const MAX_BANK_OFFSET: u32 = 0x7fff;
+
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    address: [Operand; 2],
+    pub length: Operand,
+    /// The region in which it is valid; `None` for all.
+    region: Option<u32>,
+}
+
+/// An access to memory, but for its opcode and its result.
+struct Access {
+    operands: OperandList,
+    offset: u32,
+    guard: Option<Operand>,
+}
+
+fn argument(offset: u32) -> Operand {
+    form::bank_word(
+        cubin::LAUNCH_BANK,
+        u32::from(cubin::ARGUMENTS_OFFSET) + offset,
+    )
+}
+
+/// Picks by the kind of memory: a buffer, the workgroup's, or scratch.
+fn by_memory(memory: MemoryId, [global, shared, local]: [Opcode; 3]) -> Opcode {
+    match memory {
+        MemoryId::WORKGROUP => shared,
+        MemoryId::SCRATCH => local,
+        _ => global,
+    }
+}
+
+impl Selector<'_> {
+    fn new_tuple<const N: usize>(&mut self) -> [Operand; N] {
+        tuple(std::array::from_fn(|_| self.program.new_temp(REGISTERS)))
+    }
+
+    /// All of this is pure, so what stays unused is swept away.
+    pub(super) fn load_descriptors(&mut self) {
+        self.target.descriptors.clear();
+        self.target
+            .descriptors
+            .resize(self.func.buffers.len(), None);
+        for index in 0..self.func.buffers.len().min(EAGER_DESCRIPTORS) {
+            self.load_descriptor(index, None);
+        }
+    }
+
+    fn load_descriptor(&mut self, index: usize, region: Option<u32>) -> Descriptor {
+        let buffer = self.func.buffers[index];
+        let pointer = argument(abi::group_table_argument(buffer.group));
+        let table = self.remember(
+            pointer,
+            Purpose::Address(MemoryId::IMMEDIATES).into(),
+            |this| {
+                let table: [Operand; 2] = this.new_tuple();
+                this.emit(Role::Pure, Opcode::Ldc, 0, &table, &[pointer, ZERO]);
+                table[0]
+            },
+        );
+        let words @ [low, high, length, _] = self.new_tuple();
+        self.emit(
+            Role::Pure,
+            Opcode::Ldg,
+            variant(Order::Constant as u8),
+            &words,
+            &pair(table),
+        )
+        .imm = buffer.table_offset as i32;
+        let mut address = tuple([low, high]);
+        if let Some(offset) = buffer.dynamic_offset_argument {
+            let bytes = self.in_register(argument(offset));
+            address = pair(self.offset_address(address, bytes));
+        }
+        *self.target.descriptors[index].insert(Descriptor {
+            address,
+            length: length.alone(),
+            region,
+        })
+    }
+
+    pub(super) fn descriptor(&mut self, memory: MemoryId) -> Descriptor {
+        let index = memory.buffer().expect("only a buffer has a descriptor");
+        let valid = self.target.descriptors[index]
+            .filter(|known| known.region.is_none_or(|region| region == self.region));
+        valid.unwrap_or_else(|| self.load_descriptor(index, Some(self.region)))
+    }
+
+    /// Returns the first of a [`pair`].
+    fn offset_address(&mut self, [low, high]: [Operand; 2], bytes: Operand) -> Operand {
+        let sum: [Operand; 2] = self.new_tuple();
+        self.emit(
+            Role::Pure,
+            Opcode::ImadWide,
+            0,
+            &sum,
+            &[bytes, Operand::constant(1), low, high],
+        );
+        sum[0]
+    }
+
+    /// A register or zero, and an offset of at most `max_offset`, which is all ones.
+    fn split_address(&mut self, at: Address, max_offset: u32) -> (Operand, u32) {
+        let base = self.operand(at.base);
+        let total = at.offset.saturating_add(base.bits().unwrap_or(0)) & !3;
+        let excess = Operand::constant(total & !max_offset);
+        let base = match base.bits() {
+            Some(_) => excess,
+            None if total > max_offset => self.add(base, excess),
+            None => base,
+        };
+        (self.in_register(base), total & max_offset)
+    }
+
+    /// Whether the word at `base + offset` is in the buffer. `base` is at most `largest`.
+    fn in_bounds(&mut self, memory: MemoryId, base: Operand, largest: u32, offset: u32) -> Operand {
+        let length = self.descriptor(memory).length;
+        self.remember(base, Purpose::InBounds(memory, offset).into(), |this| {
+            let mut word = base;
+            if base.is(ZERO) {
+                word = Operand::constant(offset);
+            } else if offset > 0 {
+                word = this.add(base, Operand::constant(offset));
+                if largest.checked_add(offset).is_none() {
+                    // If the sum wrapped, the base is the larger, and beyond every buffer.
+                    word = this.compute(Opcode::Vimnmx, 0, &[word, base, negated_if(TRUE, true)]);
+                }
+            }
+            this.compute(
+                Opcode::Isetp,
+                variant(Compare::Gt as u8),
+                &[length, word, TRUE],
+            )
+        })
+    }
+
+    fn access(&mut self, at: Address, words: u32) -> Access {
+        if at.memory.buffer().is_none() {
+            let start = if at.memory == MemoryId::WORKGROUP {
+                cubin::SHARED_BASE
+            } else {
+                0
+            };
+            let (base, offset) = self.split_address(at.plus(start), MAX_OFFSET);
+            return Access {
+                operands: OperandList::from_iter([base]),
+                offset,
+                guard: None,
+            };
+        }
+        let (base, offset) = self.split_address(at, MAX_OFFSET);
+        let largest = if base.is(self.operand(at.base)) {
+            self.func.known(at.base).max
+        } else {
+            u32::MAX
+        };
+        let guard = self.in_bounds(at.memory, base, largest, offset + 4 * (words - 1));
+        let mut address = self.descriptor(at.memory).address;
+        if !base.is(ZERO) {
+            address = pair(
+                self.remember(base, Purpose::Address(at.memory).into(), |this| {
+                    this.offset_address(address, base)
+                }),
+            );
+        }
+        Access {
+            operands: OperandList::from_iter(address),
+            offset,
+            guard: Some(guard),
+        }
+    }
+
+    fn emit_access(
+        &mut self,
+        role: Role,
+        opcode: Opcode,
+        modifiers: u16,
+        defs: &mut [Operand],
+        access: Access,
+    ) {
+        let Access {
+            mut operands,
+            offset,
+            guard,
+        } = access;
+        make_tuple(defs);
+        if let Some(guard) = guard {
+            for (place, def) in defs.iter().enumerate() {
+                let mut zero = self
+                    .copy(ZERO)
+                    .with(if place == 0 { Operand::TIED } else { 0 });
+                zero.width = def.width;
+                operands.push(zero);
+            }
+            operands.push(guard);
+        }
+        let modifiers = modifiers | if guard.is_some() { GUARDED } else { 0 };
+        self.emit(role, opcode, modifiers, defs, &operands).imm = offset as i32;
+    }
+
+    /// The most of `available` words from `at` on that one access can take.
+    fn access_words(&self, at: Address, available: u32) -> u32 {
+        self.aligned_words(at).min(1 << available.ilog2())
+    }
+
+    pub(super) fn load(&mut self, value: Value, at: Address) -> Operand {
+        let (bank, start) = match at.memory {
+            MemoryId::IMMEDIATES => (
+                cubin::LAUNCH_BANK,
+                u32::from(cubin::ARGUMENTS_OFFSET) + abi::IMMEDIATES_ARGUMENT,
+            ),
+            MemoryId::WORKGROUP_COUNTS => {
+                (cubin::LAUNCH_BANK, cubin::WORKGROUP_COUNTS_OFFSET.into())
+            }
+            MemoryId::CONSTANTS => (cubin::DATA_BANK, 0),
+            _ => return self.load_words(value, REGISTERS, Self::load_memory),
+        };
+        if at.base == Value::ZERO && start + at.offset < MAX_BANK_OFFSET / 2 {
+            return form::bank_word(bank, start + at.offset);
+        }
+        self.load_words(value, REGISTERS, |this, at, wanted, defs| {
+            let words = this.access_words(at.plus(start), 1 + (wanted >> 1 & 1));
+            let defs = &mut defs[..words as usize];
+            make_tuple(defs);
+            let (base, offset) = this.split_address(at.plus(start), MAX_BANK_OFFSET);
+            this.emit(
+                Role::Pure,
+                Opcode::Ldc,
+                0,
+                defs,
+                &[form::bank_word(bank, offset), base],
+            );
+            words
+        })
+    }
+
+    fn load_memory(&mut self, at: Address, wanted: u32, defs: &mut [Operand]) -> u32 {
+        let words = self.access_words(at, (wanted & 0xf).ilog2() + 1);
+        let order = if self.func.is_writable(at.memory) {
+            Order::Weak
+        } else {
+            Order::Constant
+        };
+        let (opcode, access) = (
+            by_memory(at.memory, [Opcode::Ldg, Opcode::Lds, Opcode::Ldl]),
+            self.access(at, words),
+        );
+        self.emit_access(
+            Role::Pure,
+            opcode,
+            variant(order as u8),
+            &mut defs[..words as usize],
+            access,
+        );
+        words
+    }
+
+    fn order(&self, inst: Inst) -> u16 {
+        let is_shared_with_device =
+            inst.op != Op::Store && inst.address().memory.buffer().is_some();
+        variant(if is_shared_with_device {
+            Order::StrongGpu
+        } else {
+            Order::Weak
+        } as u8)
+    }
+
+    pub(super) fn store(&mut self, inst: Inst) -> Operand {
+        let (mut at, data) = (inst.address(), inst.arg(1));
+        let mut words = self.func.words(&data);
+        while !words.is_empty() {
+            let count = self.access_words(at, words.len() as u32);
+            let (now, later) = words.split_at(count as usize);
+            let mut access = self.access(at, count);
+            let first = access.operands.len();
+            // `RZ` is zero at any width.
+            let is_zero = now.iter().all(|&word| word == Value::ZERO);
+            for (place, &word) in (0..).zip(now) {
+                access.operands.push(if is_zero {
+                    ZERO
+                } else {
+                    self.in_temp(self.operand(word), place)
+                });
+            }
+            make_tuple(&mut access.operands[first..]);
+            let opcode = by_memory(at.memory, [Opcode::Stg, Opcode::Sts, Opcode::Stl]);
+            self.emit_access(Role::Effect, opcode, self.order(inst), &mut [], access);
+            (at, words) = (at.plus(4 * count), later);
+        }
+        ZERO
+    }
+
+    pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
+        let (at, data) = (inst.address(), inst.arg(1));
+        let is_used = self.analysis.uses(value) > 0;
+        let mut access = self.access(at, 1);
+        let operation = |atomic: Atomic| variant(atomic as u8);
+        let general = if is_used {
+            [Opcode::Atomg, Opcode::Atoms]
+        } else {
+            [Opcode::Redg, Opcode::Atoms]
+        };
+        let ([global, shared], modifiers) = match inst.op {
+            Op::AtomicLoad => ([Opcode::Ldg, Opcode::Lds], self.order(inst)),
+            Op::AtomicCompareSwap => ([Opcode::AtomgCas, Opcode::AtomsCas], 0),
+            Op::AtomicSwap => ([Opcode::Atomg, Opcode::Atoms], operation(Atomic::Exchange)),
+            Op::AtomicAnd => (general, operation(Atomic::And)),
+            Op::AtomicOr => (general, operation(Atomic::Or)),
+            Op::AtomicXor => (general, operation(Atomic::Xor)),
+            Op::AtomicUMin => (general, operation(Atomic::Min)),
+            Op::AtomicUMax => (general, operation(Atomic::Max)),
+            Op::AtomicIMin => (general, operation(Atomic::Min) | SIGNED),
+            Op::AtomicIMax => (general, operation(Atomic::Max) | SIGNED),
+            _ => (general, operation(Atomic::Add)),
+        };
+        let words = if inst.op == Op::AtomicLoad {
+            &[]
+        } else {
+            self.func.words(&data)
+        };
+        if let &[new, expected] = words {
+            // As ptxas does, in a pair.
+            let both = [
+                self.in_temp(self.operand(expected), 0),
+                self.in_temp(self.operand(new), 1),
+            ];
+            access.operands.extend(tuple(both));
+        } else if let &[word] = words {
+            let word = self.in_register(self.operand(word));
+            access.operands.push(if inst.op == Op::AtomicSub {
+                self.add(negated_if(word, true), ZERO)
+            } else {
+                word
+            });
+        }
+        let mut result = is_used.then(|| self.program.new_temp(REGISTERS));
+        self.emit_access(
+            Role::Effect,
+            by_memory(at.memory, [global, shared, shared]),
+            modifiers,
+            result.as_mut_slice(),
+            access,
+        );
+        result.unwrap_or(ZERO)
+    }
+
+    /// `BAR` orders all memory for its workgroup, which runs on one multiprocessor.
+    pub(super) fn barrier(&mut self, orders: u16) -> Operand {
+        let may_be_apart = self.is_in_divergent_construct();
+        let opcodes: &[Opcode] = match orders {
+            _ if orders & Barrier::EXECUTION != 0 && may_be_apart => {
+                &[Opcode::Warpsync, Opcode::Bar]
+            }
+            _ if orders & Barrier::EXECUTION != 0 => &[Opcode::Bar],
+            _ if orders & Barrier::STORAGE != 0 => &[
+                Opcode::MembarGpu,
+                Opcode::Errbar,
+                Opcode::Cgaerrbar,
+                Opcode::CctlIvall,
+            ],
+            _ => &[Opcode::MembarCta],
+        };
+        for &opcode in opcodes {
+            self.emit(Role::Effect, opcode, 0, &[], &[]);
+        }
+        ZERO
+    }
+}
+
+/// `low` and the temp after it.
+fn pair(low: Operand) -> [Operand; 2] {
+    tuple([low, low.plus(1)])
+}
