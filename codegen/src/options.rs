@@ -83,6 +83,11 @@ pub struct Options {
     pub overrides: BTreeMap<String, f64>,
     /// The pipeline layout. Without one, the layout is the bindings that the entry point uses.
     pub layout: Option<PipelineLayout>,
+    /// Keeps every access inside its variable or binding. Without this, an index out of range may
+    /// read or write any memory.
+    pub bounds_checks: bool,
+    /// Starts workgroup memory at zero. Without this, it starts as garbage.
+    pub zeroes_workgroup_memory: bool,
     /// Shrinks the register file.
     pub register_limit: Option<RegisterLimit>,
     /// On NVIDIA, gives every instruction the longest stall and makes it wait for everything. Code
@@ -102,6 +107,8 @@ impl Options {
             tier: Tier::default(),
             overrides: BTreeMap::new(),
             layout: None,
+            bounds_checks: true,
+            zeroes_workgroup_memory: true,
             register_limit: None,
             safe_scheduling: false,
             verify: false,

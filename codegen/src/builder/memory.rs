@@ -56,7 +56,9 @@ impl Builder {
     }
 
     fn merges_accesses(&self, at: Address) -> bool {
-        self.budget.merges_accesses && (self.chip.checks_each_word || at.memory.buffer().is_none())
+        let is_checked_whole =
+            at.memory.buffer().is_some() && !self.chip.checks_each_word && !self.func.is_unchecked;
+        self.budget.merges_accesses && !is_checked_whole
     }
 
     /// The word at `at`, as part of an access that began at `first_offset`.

@@ -315,6 +315,8 @@ pub struct Function {
     pub workgroup_bytes: u32,
     pub scratch_bytes: u32,
     pub immediate_bytes: u32,
+    /// Whether every index may be assumed to be in range, in buffers too.
+    pub is_unchecked: bool,
 }
 
 impl Function {
@@ -328,6 +330,7 @@ impl Function {
         self.buffers.clear();
         self.constant_data.clear();
         self.workgroup_size = [1; 3];
+        self.is_unchecked = false;
         (
             self.workgroup_bytes,
             self.scratch_bytes,

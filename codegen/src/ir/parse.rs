@@ -68,6 +68,7 @@ impl<'a> Parser<'a> {
     fn line(&mut self, words: &[&'a str]) -> Result<(), String> {
         match *words {
             [] => {}
+            ["unchecked"] => self.func.is_unchecked = true,
             ["workgroup_size", x, y, z] => {
                 self.func.workgroup_size = [number(x)?, number(y)?, number(z)?]
             }

@@ -30,6 +30,9 @@ impl Function {
         for (name, bytes) in sizes.into_iter().filter(|&(_, bytes)| bytes > 0) {
             writeln!(out, "{name} {bytes}")?;
         }
+        if self.is_unchecked {
+            writeln!(out, "unchecked")?;
+        }
         for buffer in &self.buffers {
             write!(out, "buffer {} {}", buffer.group, buffer.table_offset)?;
             if let Some(argument) = buffer.dynamic_offset_argument {

@@ -76,6 +76,7 @@ impl<'a> Translator<'a> {
             ));
         }
         self.b.func.workgroup_size = size;
+        self.b.func.is_unchecked = !options.bounds_checks;
 
         let mut reflection =
             Reflection::new(options.target, entry.name.clone(), Stage::Compute, size);
@@ -91,7 +92,9 @@ impl<'a> Translator<'a> {
                 Some(variable.map_err(|error| self.blame(handle, error))?);
         }
         reflection.workgroup_bytes = self.b.func.workgroup_bytes;
-        self.zero_workgroup_memory();
+        if options.zeroes_workgroup_memory {
+            self.zero_workgroup_memory();
+        }
         for argument in &self.frame.function.arguments {
             let start = self.buffers.scalars.len();
             self.push_input(argument.binding.as_ref(), argument.ty)?;

@@ -155,8 +155,8 @@ impl Translator<'_> {
                 }
             }
             Place::Memory { at, class } => {
-                let is_checked = at.memory.buffer().is_some();
-                let index = if is_checked {
+                let is_safe = at.memory.buffer().is_some() || self.b.func.is_unchecked;
+                let index = if is_safe {
                     index
                 } else {
                     self.b.binary_with(Op::UMin, index, last)

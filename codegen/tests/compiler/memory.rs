@@ -2,7 +2,7 @@
 
 use hotshade_codegen::Options;
 
-use crate::harness::{INVOCATIONS, Random, TARGETS, compile, expect, expect_words, shader};
+use crate::harness::{INVOCATIONS, Random, TARGETS, compile, expect, expect_words, launch, shader};
 
 #[test]
 fn a_long_private_array_starts_at_zero_and_is_indexed() {
@@ -125,4 +125,30 @@ fn a_loop_writes_through_a_pointer_with_a_dynamic_index() {
     expect(declarations, body, &[0], |i| {
         (i % 3 + 1) * (0..i).sum::<u32>()
     });
+}
+
+#[test]
+fn checks_and_zeroing_can_be_left_out() {
+    let source = shader(
+        "var<workgroup> tile: array<u32, 48>;",
+        "tile[input[i]] = i; workgroupBarrier(); output[i] = tile[i];",
+    );
+    let reversed: Vec<u32> = (0..INVOCATIONS).rev().collect();
+    for &target in TARGETS {
+        let mut options = Options::new(target);
+        let mut sizes = vec![compile(&source, &options).unwrap().statistics.instructions];
+        for leave_out in [
+            |options: &mut Options| options.bounds_checks = false,
+            |options: &mut Options| options.zeroes_workgroup_memory = false,
+        ] {
+            leave_out(&mut options);
+            let compiled = compile(&source, &options).unwrap();
+            assert_eq!(
+                launch(&compiled, &[&reversed, &[0; 48]], [1; 3], |_| {}),
+                reversed
+            );
+            sizes.push(compiled.statistics.instructions);
+        }
+        assert!(sizes.is_sorted_by(|more, fewer| more > fewer), "{sizes:?}");
+    }
 }

@@ -174,7 +174,8 @@ impl Selector<'_> {
         } else {
             u32::MAX
         };
-        let guard = self.in_bounds(at.memory, base, largest, offset + 4 * (words - 1));
+        let guard = (!self.func.is_unchecked)
+            .then(|| self.in_bounds(at.memory, base, largest, offset + 4 * (words - 1)));
         let mut address = self.descriptor(at.memory).address;
         if !base.is(ZERO) {
             address = pair(
@@ -186,7 +187,7 @@ impl Selector<'_> {
         Access {
             operands: OperandList::from_iter(address),
             offset,
-            guard: Some(guard),
+            guard,
         }
     }
 
