@@ -108,13 +108,9 @@ impl Directory {
         problems
     }
 
-    /// Writes the values that `wanted` accepts to a pack for [`Config::mounts`], and returns the
-    /// state of the directory. The same values always give the same file.
-    pub fn export(
-        &self,
-        path: &Path,
-        mut wanted: impl FnMut(&[u8]) -> bool,
-    ) -> Result<Report, Error> {
+    /// Writes the values that `wanted` accepts to a pack for [`Config::mounts`]. The same
+    /// values always give the same file.
+    pub fn export(&self, path: &Path, mut wanted: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
         // The file is replaced whole, since a running program may have the old one mapped.
         let mut draft = tempfile::Builder::new();
         #[cfg(unix)]
@@ -123,7 +119,7 @@ impl Directory {
         let mut out = BufWriter::new(draft.map_err(Error::at(path))?);
         let mut written = out.write_all(&PACK.header());
         let mut offset = FILE_HEADER_BYTES;
-        let report = self.inspect(|key, value| {
+        self.inspect(|key, value| {
             if written.is_ok() && wanted(value) {
                 let record = Record::new(offset, Kind::Value, key, 0, value);
                 offset = record.end();
@@ -134,8 +130,7 @@ impl Directory {
             written?;
             out.into_inner()?.persist(path)?.sync_all()
         };
-        finish().map_err(Error::at(path))?;
-        Ok(report)
+        finish().map_err(Error::at(path))
     }
 }
 

@@ -14,6 +14,7 @@ mod format;
 mod index;
 mod journal;
 mod key;
+mod lock;
 mod mount;
 mod pack;
 mod sealed;

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Record;
+use crate::lock::Locked;
 use crate::{Bytes, Error, Key};
 
 /// The random part of a pack's file name.
@@ -51,9 +52,9 @@ pub(crate) fn list(directory: &Path) -> Result<Vec<(PackId, usize)>, Error> {
 }
 
 /// Takes the lock that a process needs to append to a pack or to delete it, if that is free.
-pub(crate) fn claim(path: &Path) -> Option<File> {
+pub(crate) fn claim(path: &Path) -> Option<Locked> {
     let file = File::options().read(true).append(true).open(path).ok()?;
-    file.try_lock().ok()?;
+    let file = Locked::try_new(file).ok()??;
     // The last holder of the lock may have deleted it.
     path.exists().then_some(file)
 }

@@ -3,14 +3,15 @@
 //! sled panics on some damaged files, and games build with `panic = "abort"`. So a clean close
 //! writes a hash of its files, the seal, and a database without the right seal is deleted unread.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use walkdir::WalkDir;
 
 use crate::Error;
+use crate::lock::Locked;
 
 /// The format version is part of the names, so an index of another version is never touched.
 const NAME: &str = "hotshade-index-1";
@@ -24,11 +25,14 @@ const SEGMENT_BYTES: usize = 64 << 10;
 /// sled is not started on a nearly full disk, since it unwraps some I/O results.
 const SPARE_DISK_BYTES: u64 = 16 << 20;
 
+/// If sled takes longer than this to let go, the seal may be wrong, which costs a scan.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(2);
+
 /// The right to use a directory's index. One process has it at a time.
 pub(crate) struct IndexLock {
     folder: PathBuf,
     seal: PathBuf,
-    _lock: File,
+    _lock: Locked,
 }
 
 impl IndexLock {
@@ -38,16 +42,12 @@ impl IndexLock {
         let mut options = File::options();
         let options = options.write(true).create(true).truncate(false);
         let lock = options.open(folder.with_extension("lock"));
-        let lock = lock.map_err(Error::at(directory))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Self {
-                seal: folder.with_extension("seal"),
-                folder,
-                _lock: lock,
-            })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(Error::at(directory)(cause)),
-        }
+        let lock = lock.and_then(Locked::try_new);
+        Ok(lock.map_err(Error::at(directory))?.map(|lock| Self {
+            seal: folder.with_extension("seal"),
+            folder,
+            _lock: lock,
+        }))
     }
 
     pub fn path(&self) -> &Path {
@@ -122,13 +122,9 @@ impl IndexLock {
     /// sled's threads may write after its last handle is gone, until they release its own lock.
     pub fn close(&self, db: sled::Db) {
         drop(db);
-        let Ok(file) = File::open(self.folder.join("db")) else {
-            return;
-        };
-        for _ in 0..1000 {
-            if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-                return;
-            }
+        let try_lock = || File::open(self.folder.join("db")).and_then(Locked::try_new);
+        let deadline = Instant::now() + CLOSE_PATIENCE;
+        while matches!(try_lock(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(1));
         }
     }

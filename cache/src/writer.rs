@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::format::{FILE_HEADER_BYTES, Kind, PACK, Record};
+use crate::lock::Locked;
 use crate::pack::{self, PackId};
 use crate::{Error, Key};
 
@@ -14,7 +15,7 @@ pub(crate) struct Writer {
     pub id: PackId,
     pub len: usize,
     path: PathBuf,
-    file: File,
+    file: Locked,
 }
 
 impl Writer {
@@ -24,13 +25,9 @@ impl Writer {
         let path = id.path(directory);
         let start = || {
             let mut options = File::options();
-            let mut file = options
-                .read(true)
-                .append(true)
-                .create_new(true)
-                .open(&path)?;
-            file.lock()?;
-            file.write_all(&PACK.header())?;
+            let options = options.read(true).append(true).create_new(true);
+            let file = Locked::new(options.open(&path)?)?;
+            (&*file).write_all(&PACK.header())?;
             io::Result::Ok(file)
         };
         // The directory may have been deleted since the cache was opened.
@@ -68,7 +65,7 @@ impl Writer {
         value: &[u8],
     ) -> Result<Record, Error> {
         let record = Record::new(self.len, kind, key, stamp, value);
-        let written = self.file.write_all(&record.encode(value));
+        let written = (&*self.file).write_all(&record.encode(value));
         written.map_err(Error::at(&self.path))?;
         self.len = record.end();
         Ok(record)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use hotshade_cache::{Directory, Report};
+use hotshade_cache::Directory;
 
 use crate::stored::Stored;
 use crate::{FileError, Target};
@@ -31,26 +31,14 @@ pub struct CacheReport {
 }
 
 impl CacheReport {
-    /// Counts `value` if it is for a target that is `wanted`, and says whether it is of use.
-    fn count(&mut self, value: &[u8], wanted: impl Fn(Target) -> bool) -> bool {
-        let Some((stored, code_bytes)) = Stored::decode(value) else {
-            self.other_entries += 1;
-            return false;
-        };
-        let is_wanted = stored.target().is_none_or(wanted);
-        if is_wanted && matches!(stored, Stored::Code { .. }) {
-            self.pipelines += 1;
-            self.code_bytes += code_bytes as u64;
-        }
-        is_wanted
-    }
-
-    fn with_files(self, files: Report) -> Self {
-        Self {
-            packs: files.packs,
-            disk_bytes: files.pack_bytes + files.index_bytes,
-            problems: files.problems,
-            ..self
+    fn count(&mut self, value: &[u8], targets: &[Target]) {
+        match Stored::decode(value) {
+            None => self.other_entries += 1,
+            Some((stored @ Stored::Code { .. }, code_bytes)) if stored.serves(targets) => {
+                self.pipelines += 1;
+                self.code_bytes += code_bytes as u64;
+            }
+            Some(_) => {}
         }
     }
 }
@@ -63,11 +51,16 @@ impl CacheDirectory {
 
     /// Reads and checks everything, and changes nothing.
     pub fn inspect(&self) -> Result<CacheReport, FileError> {
+        self.inspect_for(Target::ALL)
+    }
+
+    fn inspect_for(&self, targets: &[Target]) -> Result<CacheReport, FileError> {
         let mut report = CacheReport::default();
-        let files = self
-            .0
-            .inspect(|_, value| _ = report.count(value, |_| true))?;
-        Ok(report.with_files(files))
+        let files = self.0.inspect(|_, value| report.count(value, targets))?;
+        report.packs = files.packs;
+        report.disk_bytes = files.pack_bytes + files.index_bytes;
+        report.problems = files.problems;
+        Ok(report)
     }
 
     /// Drops what is damaged or stored twice, and the least recently used entries beyond
@@ -79,10 +72,15 @@ impl CacheDirectory {
 
     /// Writes this build's pipelines for `targets` to a pack that
     /// [`Builder::mount`](crate::Builder::mount) takes. The report counts those pipelines only.
+    /// If there are none, no file is written or replaced.
     pub fn export(&self, pack: &Path, targets: &[Target]) -> Result<CacheReport, FileError> {
-        let mut report = CacheReport::default();
-        let wanted = |value: &[u8]| report.count(value, |target| targets.contains(&target));
-        let files = self.0.export(pack, wanted)?;
-        Ok(report.with_files(files))
+        let report = self.inspect_for(targets)?;
+        if report.pipelines > 0 {
+            let wanted = |value: &[u8]| {
+                Stored::decode(value).is_some_and(|(stored, _)| stored.serves(targets))
+            };
+            self.0.export(pack, wanted)?;
+        }
+        Ok(report)
     }
 }

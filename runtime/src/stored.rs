@@ -50,12 +50,12 @@ impl<'a> Stored<'a> {
         Some((postcard::from_bytes(&rest[code_len..]).ok()?, code_len))
     }
 
-    /// `None` if it serves every target.
-    pub fn target(&self) -> Option<Target> {
+    /// Whether it is of use on any of `targets`.
+    pub fn serves(&self, targets: &[Target]) -> bool {
         match self {
-            Self::Code { reflection, .. } => Some(reflection.target),
-            Self::Alias { target, .. } => Some(*target),
-            Self::Outline(_) => None,
+            Self::Code { reflection, .. } => targets.contains(&reflection.target),
+            Self::Alias { target, .. } => targets.contains(target),
+            Self::Outline(_) => true,
         }
     }
 }

@@ -138,7 +138,8 @@ fn two_hundred_kills_during_writes_and_eviction() {
     let folder = tempdir().unwrap();
     for kill in 0..200 {
         let job = Job {
-            runs: u64::MAX,
+            // Far more than it lives for, yet it ends if this process dies first.
+            runs: 1000,
             first_key: kill * 97,
             ..CHURN
         };

@@ -48,7 +48,7 @@ pub fn run(command: &Cache, console: &Console) -> Result<()> {
             let (path, output) = (path.display(), output.display());
             ensure!(
                 report.pipelines > 0,
-                "{path} has no pipelines for this build and target, so {output} is empty"
+                "{path} has no pipelines for this build and target, so {output} was not written"
             );
             console.print(format_args!("{output}: {}", pipelines(&report)));
             Ok(())

@@ -151,6 +151,8 @@ fn a_log_becomes_a_pack_that_serves_another_machine() {
         "1 compiled, 2 already cached, 0 failed\n"
     );
     project.run("cache export --cache c --target gfx1100 -o game.pack");
+    project.run("cache clear --cache c");
+    project.fail("cache export --cache c -o game.pack");
     let run = project.run("compile shaders --cache other --pack game.pack --json");
     assert_eq!(run.column("cache"), ["hit"; 3]);
     assert!(
