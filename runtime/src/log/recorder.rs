@@ -97,8 +97,8 @@ impl Recorder {
 
 /// The request's module as WGSL, if that compiles to the same pipeline.
 ///
-/// A replay stores what it compiles from this text under the module's key. naga's writer loses
-/// things, such as explicit member offsets, so without this check it could store wrong code.
+/// A replay stores what it compiles from this text under the module's key, so without this check a
+/// fault in naga's writer would put wrong code in the cache.
 fn faithful_text(request: &Request, pipeline: &Pipeline) -> Result<ModuleText, Failure> {
     Failure::catch_panic(|| {
         let text = request.shader.content.validated(|| ())?.to_text()?;

@@ -102,17 +102,23 @@ fn a_log_of_version_1_still_replays() {
 }
 
 #[test]
-fn a_module_that_wgsl_text_would_change_is_left_out() {
-    let text = "struct Padded { a: u32, @align(64) b: u32 }
-        @group(0) @binding(0) var<storage, read_write> out: Padded;
-        @compute @workgroup_size(1) fn main() { out.b = 1u; }";
-    let request = [Request::new(
-        &naga::front::wgsl::parse_str(text).unwrap().into(),
-        TARGET,
-    )];
+fn a_module_is_logged_faithfully_or_not_at_all() {
+    let request = |body: &str| {
+        let text = format!(
+            "struct Padded {{ a: u32, @align(64) b: f32, @size(32) c: vec3f, rest: array<f32> }}
+             @group(0) @binding(0) var<storage, read_write> out: Padded;
+             @compute @workgroup_size(1) fn main() {{ {body} }}"
+        );
+        Request::new(&naga::front::wgsl::parse_str(&text).unwrap().into(), TARGET)
+    };
+    let requests = [
+        request("out.rest[out.a] = out.b * out.c[out.a];"),
+        // naga writes this variable with a type that WGSL cannot name.
+        request("var parts = modf(out.b); out.b = parts.whole;"),
+    ];
     let log = tempfile::NamedTempFile::new().unwrap();
-    assert_eq!(record(log.path(), &request), 1);
-    assert_eq!(hits_after_warming(log.path(), &request), [false]);
+    assert_eq!(record(log.path(), &requests), 1);
+    assert_eq!(hits_after_warming(log.path(), &requests), [true, false]);
 }
 
 #[test]

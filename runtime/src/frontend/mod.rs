@@ -1,5 +1,7 @@
 //! Everything that touches naga's types: parsing, validation, hashing and the call to the compiler.
 
+mod module_text;
+
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::error::Error as _;
@@ -8,9 +10,9 @@ use std::sync::Arc;
 use hotshade_codegen::{Compiled, Compiler, Options};
 use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use serde::{Deserialize, Serialize};
 use tracing::info_span;
 
+pub(crate) use self::module_text::ModuleText;
 use crate::error::Failure;
 use crate::shader::Source;
 use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Shader, keys};
@@ -164,46 +166,11 @@ impl Validated {
     }
 
     pub fn to_text(&self) -> Result<ModuleText, Failure> {
-        let flags = naga::back::wgsl::WriterFlags::empty();
-        let text = naga::back::wgsl::write_string(&self.module, &self.info, flags);
-        let text = text.map_err(|error| Failure::new(ErrorKind::Unsupported, error.to_string()))?;
-        let module = &*self.module;
-        let (overrides, globals) = (module.overrides.iter(), module.global_variables.iter());
-        Ok(ModuleText {
-            text: text.into(),
-            entry_points: module.entry_points.iter().map(|e| e.name.clone()).collect(),
-            overrides: overrides.map(|(_, o)| o.name.clone()).collect(),
-            globals: globals.map(|(_, global)| global.name.clone()).collect(),
-        })
+        ModuleText::new(&self.module, &self.info)
     }
 }
 
 type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
-
-/// A module as WGSL, with the names that requests and reflection use, which naga's writer changes.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ModuleText {
-    pub text: Arc<str>,
-    entry_points: Vec<String>,
-    overrides: Vec<Option<String>>,
-    globals: Vec<Option<String>>,
-}
-
-impl ModuleText {
-    fn to_module(&self) -> Result<naga::Module, Failure> {
-        let mut module = parse(Language::Wgsl, &self.text, &BTreeMap::new())?;
-        for (entry, name) in module.entry_points.iter_mut().zip(&self.entry_points) {
-            entry.name.clone_from(name);
-        }
-        for ((_, declared), name) in module.overrides.iter_mut().zip(&self.overrides) {
-            declared.name.clone_from(name);
-        }
-        for ((_, global), name) in module.global_variables.iter_mut().zip(&self.globals) {
-            global.name.clone_from(name);
-        }
-        Ok(module)
-    }
-}
 
 fn parse(
     language: Language,
