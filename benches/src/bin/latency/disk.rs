@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use hotshade::{Origin, Request, Runtime, Shader};
 use hotshade_cache::{Cache, Config, Key};
 
-use crate::{HEAP, TARGET, percentile, report, report_spread, timed};
+use crate::{TARGET, heap, percentile, report, report_spread, timed};
 
 const ENTRIES: u32 = 100_000;
 const CAP: u64 = 4 << 30;
@@ -42,13 +42,12 @@ pub fn open_large_cache(directory: &Path) -> Result<()> {
         let (mut times, mut heap) = (Vec::new(), 0);
         for run in 0..runs {
             prepare();
-            HEAP.reset_peak_usage();
-            let before = HEAP.current_usage();
-            let (elapsed, (hit, cache)) = timed(|| {
+            let up_to_first_hit = || {
                 let cache = open(directory);
                 (cache.get(&key(run)).is_ok(), cache)
-            });
-            heap = heap.max(HEAP.peak_usage() - before);
+            };
+            let (growth, (elapsed, (hit, cache))) = heap::peak_growth(|| timed(up_to_first_hit));
+            heap = heap.max(growth);
             times.push(elapsed);
             // A run of a game uses some entries, which changes the index.
             let used = (0..2000).all(|n| cache.get(&key((run + n * 47) % ENTRIES)).is_ok());

@@ -4,6 +4,7 @@
 //! writes about 1.2 GB to the temporary folder, and reads it back from the page cache.
 
 mod disk;
+mod heap;
 mod queue;
 
 use std::time::{Duration, Instant};
@@ -11,10 +12,6 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 use hotshade::Target;
-use peak_alloc::PeakAlloc;
-
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
 
 const TARGET: Target = Target::Gfx1100;
 
