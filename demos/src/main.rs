@@ -26,7 +26,7 @@ struct Arguments {
     #[arg(long, default_value = "640", value_parser = value_parser!(u32).range(16..=8192))]
     width: u32,
     /// Paths for each pixel; a power of two gives the least noise
-    #[arg(long, default_value = "32", value_parser = value_parser!(u32).range(1..=1024))]
+    #[arg(long, default_value = "64", value_parser = value_parser!(u32).range(1..=1024))]
     samples: u32,
 }
 

@@ -31,7 +31,7 @@ const SPHERES = array<vec3f, SPHERE_COUNT>(
 
 const MATERIALS = array<Material, SPHERE_COUNT>(
     Material(vec3(0.97, 0.99, 1.0), GLASS, 0.0),
-    Material(vec3(0.8, 0.07, 0.04), PAINT, 0.0),
+    Material(vec3(0.7, 0.04, 0.025), PAINT, 0.0),
     Material(vec3(1.0, 0.74, 0.32), METAL, 0.04),
     Material(vec3(0.02, 0.42, 0.45), PAINT, 0.0),
     Material(vec3(0.04, 0.13, 0.62), PAINT, 0.0),
@@ -46,10 +46,10 @@ const FOCUS = vec3(0.0, 0.72, 0.7);
 const LENS_RADIUS = 0.045;
 const FIELD_OF_VIEW = 0.53;
 
-const SUN = normalize(vec3(-0.72, 0.5, 0.42));
+const SUN = normalize(vec3(-0.8, 0.46, -0.12));
 const SUN_RADIUS = 0.09;
-const SUNLIGHT = vec3(2.1, 1.6, 1.1);
-const HAZE = vec3(0.95, 0.72, 0.55);
+const SUNLIGHT = vec3(3.3, 2.35, 1.45);
+const HAZE = vec3(1.05, 0.56, 0.28);
 
 const GLASS_INDEX = 1.5;
 const MAX_BOUNCES = 5u;
@@ -114,13 +114,13 @@ fn trace(ray: Ray) -> Hit {
 
 fn sky(direction: vec3f) -> vec3f {
     let height = max(direction.y, 0.0);
-    let blue = mix(vec3(0.3, 0.45, 0.78), vec3(0.1, 0.2, 0.5), height);
-    return mix(blue, HAZE, exp2(-11.0 * height));
+    let blue = mix(vec3(0.08, 0.2, 0.46), vec3(0.1, 0.16, 0.34), height);
+    return mix(blue, HAZE, exp2(-17.0 * height));
 }
 
 // Only mirrors see the sun itself. Matt surfaces aim a ray at it instead, which is far less noisy.
 fn sun_disc(direction: vec3f) -> vec3f {
-    return SUNLIGHT * 24.0 * smoothstep(0.984, 0.997, dot(direction, SUN));
+    return SUNLIGHT * 16.0 * smoothstep(0.984, 0.997, dot(direction, SUN));
 }
 
 fn sunlight(position: vec3f, normal: vec3f, bounce: u32) -> vec3f {
@@ -138,7 +138,7 @@ fn sunlight(position: vec3f, normal: vec3f, bounce: u32) -> vec3f {
 fn floor_material(position: vec3f) -> Material {
     let tile = vec2i(floor(vec2(position.x + position.z, position.x - position.z) * 0.55));
     let is_dark = ((tile.x ^ tile.y) & 1) == 1;
-    return Material(select(vec3(0.62, 0.58, 0.53), vec3(0.13, 0.14, 0.17), is_dark), PAINT, 0.0);
+    return Material(select(vec3(0.5, 0.47, 0.44), vec3(0.07, 0.075, 0.09), is_dark), PAINT, 0.0);
 }
 
 fn fresnel(cosine: f32) -> f32 {
@@ -151,10 +151,12 @@ fn radiance(first: Ray) -> vec3f {
     var light = vec3(0.0);
     var weight = vec3(1.0);
     var sees_sun = true;
+    var is_scattered = false;
     for (var bounce = 0u; bounce < MAX_BOUNCES; bounce++) {
         let hit = trace(ray);
         if hit.object == NOTHING {
-            return light + weight * (sky(ray.direction) + f32(sees_sun) * sun_disc(ray.direction));
+            let sun = f32(sees_sun && !is_scattered) * sun_disc(ray.direction);
+            return light + weight * (sky(ray.direction) + sun);
         }
         let position = ray.origin + hit.distance * ray.direction;
         var normal = vec3(0.0, 1.0, 0.0);
@@ -163,15 +165,20 @@ fn radiance(first: Ray) -> vec3f {
             normal = normalize(position - center(SPHERES[hit.object]));
             material = MATERIALS[hit.object];
         }
-        let clear = exp2(-6e-4 * hit.distance * hit.distance);
+        let clear = exp2(-3e-4 * hit.distance * hit.distance);
         light += weight * (1.0 - clear) * HAZE;
         weight *= clear;
 
         let is_inside = dot(ray.direction, normal) > 0.0;
         normal = select(normal, -normal, is_inside);
-        let mirrors = random(3u * bounce + 3u).x < fresnel(-dot(ray.direction, normal));
+        let reflectance = fresnel(-dot(ray.direction, normal));
+        let mirrors = random(3u * bounce + 3u).x < reflectance;
         let scatter = on_unit_sphere(random(3u * bounce + 4u));
         var direction = reflect(ray.direction, normal);
+        // Few paths take a weak reflection, so its highlight is added here, for all of them.
+        let has_highlight = material.kind != METAL && hit.object != FLOOR;
+        light += weight * f32(has_highlight && !is_scattered) * reflectance * sun_disc(direction);
+        sees_sun = !(has_highlight && mirrors);
         if material.kind == METAL {
             direction += material.roughness * scatter;
             weight *= material.color;
@@ -184,10 +191,10 @@ fn radiance(first: Ray) -> vec3f {
             light += weight * sunlight(position, normal, bounce);
             direction = normal + 0.999 * scatter;
             // After a second matt surface, the sky's average is as good as another ray.
-            if !sees_sun {
+            if is_scattered {
                 return light + weight * 0.7 * sky(normalize(direction));
             }
-            sees_sun = false;
+            is_scattered = true;
         }
         ray = Ray(position, normalize(direction));
     }
