@@ -139,6 +139,11 @@ impl<'a, T> Selector<'a, T> {
             .then_some(def)
     }
 
+    /// Whether an atomic must take the form that has a result.
+    pub fn needs_result(&self, atomic: Value) -> bool {
+        self.analysis.uses(atomic) > 0 || self.func.def(atomic).op == Op::AtomicLoad
+    }
+
     /// The operand of `value` and `true` if it is an `op`, and otherwise itself and `false`.
     #[inline]
     pub fn look_through(&self, value: Value, op: Op) -> (Value, bool) {

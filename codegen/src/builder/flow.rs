@@ -52,6 +52,15 @@ struct Construct {
     last_exit: usize,
     /// For a loop, where its entries in [`Flow::carried`] start.
     carried: usize,
+    /// Whether it is the body of a function, so that nothing in it exits further out.
+    is_body: bool,
+}
+
+impl Construct {
+    /// A pending body still has the scope of its call, which cannot have changed since.
+    fn owns_scope(&self) -> bool {
+        self.kind != Kind::PendingBlock || self.is_body
+    }
 }
 
 struct ExitRecord {
@@ -123,6 +132,12 @@ impl Builder {
     pub fn open_block(&mut self) -> Depth {
         let start = self.here();
         self.push_construct(Kind::PendingBlock, start)
+    }
+
+    pub fn open_function_body(&mut self) -> Depth {
+        let depth = self.open_block();
+        self.flow.constructs[depth.0].is_body = true;
+        depth
     }
 
     pub fn open_if(&mut self, condition: Value) {
@@ -202,6 +217,7 @@ impl Builder {
             exit_count: 0,
             last_exit: 0,
             carried: self.flow.carried.len(),
+            is_body: false,
         });
         Depth(self.flow.constructs.len() - 1)
     }
@@ -214,19 +230,23 @@ impl Builder {
     /// Leaves room for the innermost pending blocks to start here.
     fn anchor_pending_blocks(&mut self) {
         let constructs = &self.flow.constructs;
-        let started = constructs
-            .iter()
-            .rposition(|c| c.kind != Kind::PendingBlock);
-        for depth in started.map_or(0, |depth| depth + 1)..constructs.len() {
+        let first = match constructs.iter().rposition(Construct::owns_scope) {
+            Some(depth) => depth + usize::from(constructs[depth].kind != Kind::PendingBlock),
+            None => 0,
+        };
+        for depth in first..self.flow.constructs.len() {
             self.flow.constructs[depth].start = self.here();
             self.func.push(Inst::NOP, Known::NOTHING);
         }
     }
 
     fn resume_scope(&mut self) {
-        let mut constructs = self.flow.constructs.iter();
-        let started = constructs.rfind(|construct| construct.kind != Kind::PendingBlock);
-        self.slots.scope = started.map_or(Scope::default(), |construct| construct.scope);
+        let owner = self
+            .flow
+            .constructs
+            .iter()
+            .rfind(|construct| construct.owns_scope());
+        self.slots.scope = owner.map_or(Scope::default(), |construct| construct.scope);
     }
 
     pub fn exit(&mut self, target: Depth) {

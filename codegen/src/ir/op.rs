@@ -221,10 +221,9 @@ impl Op {
         self.is_within(Self::FAdd, Self::HalfToF) || self.is_within(Self::FEq, Self::FNotLe)
     }
 
-    /// Whether it must run even if nothing uses its result.
+    /// Whether it must run even if nothing uses its result. A loop may be waiting on an atomic load.
     pub fn has_effect(self) -> bool {
-        matches!(self, Self::Store | Self::AtomicStore)
-            || self.is_within(Self::AtomicAdd, Self::Barrier)
+        self.is_within(Self::Store, Self::Barrier)
     }
 
     /// Whether it is an atomic that has a result.

@@ -274,3 +274,89 @@ impl Checker<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::machine::tuple;
+    use crate::regalloc::{Allocator, WIDE};
+
+    const LIMITS: FileLimits = FileLimits {
+        file: WIDE,
+        free_of_charge: 4,
+        step: 0,
+        limit: 4,
+        max_alignment: 2,
+        favourite: None,
+    };
+    const NAMES: Names = Names {
+        files: &["n", "w"],
+        opcode: |_| "op".into(),
+        edge: |_| "edge".into(),
+        special: |_| String::new(),
+    };
+
+    /// A loop that exchanges two parameters and uses a pair, with more values live than registers.
+    fn allocated() -> (Program, Allocation) {
+        let mut program = Program::default();
+        let values: [Operand; 5] = std::array::from_fn(|_| {
+            let value = program.new_temp(WIDE);
+            program.push(Role::Effect, 0, &[value], &[]);
+            value
+        });
+        let [header, end] = [(); 2].map(|()| program.new_label(WIDE.bit()));
+        let edge = |program: &mut Program, target, arguments: &[Operand], is_conditional| {
+            program.push(Role::Edge, 0, &[], &[]);
+            program.make_edge(target, arguments, is_conditional);
+        };
+        edge(
+            &mut program,
+            header,
+            &[values[0], Operand::constant(7)],
+            false,
+        );
+        let [a, b] = [(); 2].map(|()| program.new_temp(WIDE));
+        program.place_label(header, &[a, b]);
+        program.begin_loop(header);
+        program.push(Role::Effect, 0, &[], &tuple([values[1], a]));
+        program.push(Role::Effect, 0, &[], &[b, values[2]]);
+        edge(&mut program, end, &[], true);
+        edge(&mut program, header, &[b, a], false);
+        program.end_loop(header);
+        program.place_label(end, &[]);
+        program.push(Role::Effect, 0, &[], &values[3..]);
+
+        let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+        allocator.prepare(&program);
+        allocator.allocate(&mut program, LIMITS, &mut allocation);
+        assert_eq!(check(&program, LIMITS, &allocation, &NAMES), Ok(()));
+        (program, allocation)
+    }
+
+    #[test]
+    fn every_missing_edit_is_caught() {
+        let (program, mut allocation) = allocated();
+        assert!(allocation.spills > 0 && allocation.edits.len() > 4);
+        for index in 0..allocation.edits.len() {
+            let edit = allocation.edits.remove(index);
+            assert!(
+                check(&program, LIMITS, &allocation, &NAMES).is_err(),
+                "{edit:?}"
+            );
+            allocation.edits.insert(index, edit);
+        }
+    }
+
+    #[test]
+    fn every_wrong_result_register_is_caught() {
+        let (mut program, allocation) = allocated();
+        for index in program.insts.clone().iter().flat_map(Inst::defs) {
+            program.operands[index].register ^= 1;
+            assert!(
+                check(&program, LIMITS, &allocation, &NAMES).is_err(),
+                "operand {index}"
+            );
+            program.operands[index].register ^= 1;
+        }
+    }
+}

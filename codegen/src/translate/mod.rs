@@ -165,7 +165,7 @@ pub fn translate(
         first_local: 0,
         first_slot: builder.next_slot(),
         first_scratch_byte: 0,
-        body: builder.open_block(),
+        body: builder.open_function_body(),
         result: None,
     };
     let mut translator = Translator {

@@ -516,7 +516,7 @@ impl<'a> Translator<'a> {
             first_local: 0,
             first_slot,
             first_scratch_byte: self.scratch_in_use,
-            body: self.b.open_block(),
+            body: self.b.open_function_body(),
             result: returned,
         };
         self.callers.push(std::mem::replace(&mut self.frame, frame));

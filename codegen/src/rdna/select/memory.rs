@@ -248,7 +248,7 @@ impl Selector<'_> {
         } else {
             self.func.words(&data)
         };
-        let is_used = self.analysis.uses(value) > 0;
+        let is_used = self.needs_result(value);
         let operands = self.address_operands(at);
         let (opcode, mut data) = match (at.memory, is_used) {
             (MemoryId::WORKGROUP, true) => (opcodes.workgroup_returning, self.data_operands(words)),

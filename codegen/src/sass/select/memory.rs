@@ -313,7 +313,7 @@ impl Selector<'_> {
 
     pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
         let (at, data) = (inst.address(), inst.arg(1));
-        let is_used = self.analysis.uses(value) > 0;
+        let is_used = self.needs_result(value);
         let mut access = self.access(at, 1);
         let operation = |atomic: Atomic| variant(atomic as u8);
         let general = if is_used {
