@@ -26,6 +26,8 @@ pub enum Error {
     UnknownKernel(KernelId),
     #[error("the kernel takes {needed} bytes of arguments, but the launch has {given}")]
     ShortArguments { needed: u32, given: usize },
+    #[error("the launch has {counts:?} workgroups, but the chip allows at most {limits:?}")]
+    TooManyWorkgroups { counts: [u32; 3], limits: [u32; 3] },
 
     #[error("nothing is bound to @group({group}) @binding({binding}), which `{name}` uses")]
     MissingBinding {

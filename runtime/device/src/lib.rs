@@ -10,8 +10,8 @@ mod error;
 
 use std::fmt;
 
-use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
+use hotshade_isa::{Target, cubin};
 
 pub use dispatch::Dispatch;
 pub use error::Error;
@@ -47,6 +47,32 @@ pub enum Workgroups {
     Direct([u32; 3]),
     /// As many as three `u32`s in device memory say.
     Indirect(Address),
+}
+
+impl Workgroups {
+    /// The counts, read from `device` if they are indirect, and checked against its limits.
+    pub fn counts(self, device: &mut dyn Device) -> Result<[u32; 3], Error> {
+        let counts = match self {
+            Self::Direct(counts) => counts,
+            Self::Indirect(address) => {
+                let mut counts = [[0; 4]; 3];
+                device.read(address, counts.as_flattened_mut())?;
+                counts.map(u32::from_le_bytes)
+            }
+        };
+        let limits = match device.target() {
+            Target::Sm90 => cubin::MAX_WORKGROUP_COUNTS,
+            _ => [u32::MAX; 3],
+        };
+        if counts
+            .iter()
+            .zip(limits)
+            .any(|(&count, limit)| count > limit)
+        {
+            return Err(Error::TooManyWorkgroups { counts, limits });
+        }
+        Ok(counts)
+    }
 }
 
 /// A GPU, or something that behaves as one. Calls take effect in the order in which they are made.
@@ -107,4 +133,27 @@ pub fn check_compatible(device: &dyn Device, reflection: &Reflection) -> Result<
         });
     }
     Ok(())
+}
+
+/// The kernel of a cubin that `reflection` describes.
+pub fn find_sass_kernel(
+    code_object: &[u8],
+    reflection: &Reflection,
+) -> Result<cubin::KernelEntry, Error> {
+    let kernels =
+        cubin::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
+    let name = cubin::symbol_name(&reflection.entry_point);
+    match kernels.into_iter().find(|kernel| kernel.name == name) {
+        Some(kernel)
+            if kernel
+                .workgroup_size
+                .is_none_or(|size| size == reflection.workgroup_size) =>
+        {
+            Ok(kernel)
+        }
+        Some(_) => Err(Error::BadCodeObject(format!(
+            "kernel `{name}` requires another workgroup size than its reflection has"
+        ))),
+        None => Err(Error::BadCodeObject(format!("it has no kernel `{name}`"))),
+    }
 }

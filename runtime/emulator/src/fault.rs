@@ -27,6 +27,7 @@ pub enum Space {
     Global,
     Workgroup,
     Scratch,
+    Constant,
 }
 
 impl fmt::Display for Space {
@@ -35,6 +36,7 @@ impl fmt::Display for Space {
             Self::Global => "global",
             Self::Workgroup => "workgroup",
             Self::Scratch => "scratch",
+            Self::Constant => "constant",
         })
     }
 }
@@ -88,6 +90,13 @@ pub enum Cause {
         address: u64,
         bytes: u32,
     },
+    #[error("{space} address {address:#x} is outside the kernel's {bytes} bytes from {start:#x}")]
+    OutsideWindow {
+        space: Space,
+        address: u32,
+        start: u32,
+        bytes: u32,
+    },
     #[error("{space} address {address:#x} is not a multiple of {alignment}")]
     Misaligned {
         space: Space,
@@ -96,6 +105,24 @@ pub enum Cause {
     },
     #[error("{0:08x?} is not the descriptor of a raw buffer")]
     BadDescriptor([u32; 4]),
+
+    #[error("{0:#x} is not the global descriptor that constant bank 0 holds")]
+    BadGlobalDescriptor(u64),
+    #[error("c[{bank:#x}][{offset:#x}] holds nothing that the kernel may read")]
+    UndefinedConstant { bank: u8, offset: u32 },
+    #[error(
+        "an atomic or a strong store of another workgroup wrote {address:#x}, so the load must be strong or follow CCTL.IVALL"
+    )]
+    WeakLoad { address: u64 },
+    #[error("this dispatch wrote {address:#x}, which a constant load need not see")]
+    ConstantLoadOfWritten { address: u64 },
+
+    #[error("lanes {missing:#010x} of the warp have not reconverged with this instruction's")]
+    Diverged { missing: u32 },
+    #[error("no BSSY has entered lanes {lanes:#010x} in this barrier, or a BREAK has removed them")]
+    NotInBarrier { lanes: u32 },
+    #[error("it waits for lanes that wait elsewhere; a BREAK or a BSYNC is missing")]
+    Deadlock,
 
     #[error("the next address is not that of an instruction of the kernel")]
     WildJump,

@@ -7,23 +7,27 @@ use hotshade_device::Address;
 use rayon::prelude::*;
 
 use crate::memory::Memory;
-use crate::rdna::{Program, Workgroup};
+use crate::workgroup::{Waves, Workgroup};
 use crate::{Fault, Statistics};
 
 /// What all the workgroups of a launch share.
-pub struct Launch<'a> {
-    pub program: &'a Program,
+pub struct Launch<'a, P> {
+    pub program: &'a P,
     pub memory: &'a Memory,
     pub arguments: Address,
     pub counts: [u32; 3],
     pub step_budget: u64,
 }
 
-impl Launch<'_> {
+impl<'a, P: Sync> Launch<'a, P> {
     /// Runs every workgroup, or reports the fault of the first that has one.
     ///
     /// Workgroups start in order, as on a GPU, so one may spin until an earlier one has finished.
-    pub fn run(&self, statistics: &mut Statistics) -> Result<(), Fault> {
+    pub fn run<W: Waves>(
+        &'a self,
+        waves: fn(&'a Self) -> W,
+        statistics: &mut Statistics,
+    ) -> Result<(), Fault> {
         let total = self
             .counts
             .into_iter()
@@ -32,14 +36,14 @@ impl Launch<'_> {
         // A fault lowers `end`, so that later workgroups neither start nor spin on for its result.
         let (next, end) = (AtomicU64::new(0), AtomicU64::new(total));
         let work = |_| {
-            let mut workgroup = Workgroup::new(self);
+            let mut workgroup = Workgroup::new(waves(self), self.step_budget);
             loop {
                 let index = next.fetch_add(1, Relaxed);
                 let is_wanted = || index < end.load(Relaxed);
                 if !is_wanted() {
                     return (workgroup, None);
                 }
-                if let Err(fault) = workgroup.run(index, is_wanted) {
+                if let Err(fault) = workgroup.run(index, self.workgroup_id(index), is_wanted) {
                     end.fetch_min(index, Relaxed);
                     return (workgroup, Some((index, fault)));
                 }
@@ -57,7 +61,7 @@ impl Launch<'_> {
     }
 
     /// The id of the workgroup that is `index`th to start.
-    pub fn workgroup_id(&self, index: u64) -> [u32; 3] {
+    fn workgroup_id(&self, index: u64) -> [u32; 3] {
         let [x, y, _] = self.counts.map(u64::from);
         [index % x, index / x % y, index / x / y].map(|id| id as u32)
     }

@@ -4,9 +4,13 @@
 //! This crate sees only the bytes of a code object. It knows neither the compiler nor its IR.
 
 mod fault;
+mod float;
+mod lanes;
 mod launch;
 mod memory;
 mod rdna;
+mod sass;
+mod workgroup;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,7 +21,6 @@ use hotshade_isa::abi::Reflection;
 pub use fault::{Cause, Fault, Space};
 use launch::Launch;
 use memory::Memory;
-use rdna::Program;
 
 /// The argument block's allocation is padded to this, its alignment.
 const ARGUMENT_ALIGNMENT: usize = 16;
@@ -28,7 +31,14 @@ pub struct Emulator {
     step_budget: u64,
     memory: Memory,
     kernels: HashMap<KernelId, Program>,
+    loaded: u64,
     statistics: Statistics,
+}
+
+/// A loaded kernel.
+enum Program {
+    Rdna(rdna::Program),
+    Sass(sass::Program),
 }
 
 /// What an [`Emulator`] has run so far.
@@ -52,6 +62,7 @@ impl Emulator {
             step_budget: Self::DEFAULT_STEP_BUDGET,
             memory: Memory::default(),
             kernels: HashMap::new(),
+            loaded: 0,
             statistics: Statistics::default(),
         }
     }
@@ -64,17 +75,6 @@ impl Emulator {
     /// What it has run so far.
     pub fn statistics(&self) -> &Statistics {
         &self.statistics
-    }
-
-    fn workgroup_counts(&mut self, workgroups: Workgroups) -> Result<[u32; 3], Error> {
-        match workgroups {
-            Workgroups::Direct(counts) => Ok(counts),
-            Workgroups::Indirect(address) => {
-                let mut counts = [[0; 4]; 3];
-                self.read(address, counts.as_flattened_mut())?;
-                Ok(counts.map(u32::from_le_bytes))
-            }
-        }
     }
 }
 
@@ -101,16 +101,29 @@ impl Device for Emulator {
 
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {
         hotshade_device::check_compatible(self, reflection)?;
-        let program = Program::load(code_object, reflection, &mut self.memory)?;
-        let kernel = KernelId(program.base.0);
+        let program = match self.target {
+            Target::Sm90 => Program::Sass(sass::Program::load(code_object, reflection)?),
+            _ => Program::Rdna(rdna::Program::load(
+                code_object,
+                reflection,
+                &mut self.memory,
+            )?),
+        };
+        self.loaded += 1;
+        let kernel = KernelId(self.loaded);
         self.kernels.insert(kernel, program);
         Ok(kernel)
     }
 
     fn unload(&mut self, kernel: KernelId) -> Result<(), Error> {
-        let program = self.kernels.remove(&kernel);
-        self.memory
-            .free(program.ok_or(Error::UnknownKernel(kernel))?.base)
+        match self
+            .kernels
+            .remove(&kernel)
+            .ok_or(Error::UnknownKernel(kernel))?
+        {
+            Program::Rdna(program) => self.memory.free(program.base),
+            Program::Sass(_) => Ok(()),
+        }
     }
 
     fn launch(
@@ -119,26 +132,42 @@ impl Device for Emulator {
         arguments: &[u8],
         workgroups: Workgroups,
     ) -> Result<(), Error> {
-        let counts = self.workgroup_counts(workgroups)?;
+        let counts = workgroups.counts(self)?;
         let program = self
             .kernels
             .get(&kernel)
             .ok_or(Error::UnknownKernel(kernel))?;
-        let (needed, given) = (program.descriptor.argument_bytes, arguments.len());
+        let needed = match program {
+            Program::Rdna(program) => program.descriptor.argument_bytes,
+            Program::Sass(program) => program.argument_bytes,
+        };
+        let given = arguments.len();
         if given < needed as usize {
             return Err(Error::ShortArguments { needed, given });
         }
         let mut block = arguments.to_vec();
         block.resize(given.next_multiple_of(ARGUMENT_ALIGNMENT), 0);
         let arguments = self.memory.allocate_constant(&block)?;
-        let launch = Launch {
-            program,
-            memory: &self.memory,
-            arguments,
-            counts,
-            step_budget: self.step_budget,
+        let (memory, step_budget, statistics) =
+            (&self.memory, self.step_budget, &mut self.statistics);
+        let outcome = match program {
+            Program::Rdna(program) => Launch {
+                program,
+                memory,
+                arguments,
+                counts,
+                step_budget,
+            }
+            .run(rdna::Waves::new, statistics),
+            Program::Sass(program) => Launch {
+                program,
+                memory,
+                arguments,
+                counts,
+                step_budget,
+            }
+            .run(sass::Warps::new, statistics),
         };
-        let outcome = launch.run(&mut self.statistics);
         self.memory.forget_writers();
         self.memory.free(arguments)?;
         outcome.map_err(|fault| Error::Fault(Box::new(fault)))

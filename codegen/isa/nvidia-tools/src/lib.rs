@@ -44,14 +44,11 @@ pub fn run_on(command: &str, input: &[u8]) -> String {
     run(command, &[file.path()])
 }
 
-/// The cubin that `compiler`, which is `ptxas` or `nvcc` and its flags, makes of `source`.
-pub fn build(compiler: &str, source: &Path) -> Vec<u8> {
+/// The cubin that ptxas makes of the PTX in `source`.
+pub fn assemble(source: &Path) -> Vec<u8> {
     let cubin = tempfile::NamedTempFile::new().expect("a temporary file");
-    run(
-        &format!("{compiler} -arch=sm_90 -o"),
-        &[cubin.path(), source],
-    );
-    std::fs::read(&cubin).expect("the compiler wrote it")
+    run("ptxas -arch=sm_90 -o", &[cubin.path(), source]);
+    std::fs::read(&cubin).expect("ptxas wrote it")
 }
 
 /// What `nvdisasm` prints for each instruction, with single spaces and without `.reuse` marks.

@@ -46,8 +46,10 @@ impl Inst {
                     None,
                 );
             }
-            if let (Field::GlobalAddress(_) | Field::WindowAddress(_), Some(index)) =
-                (field, self.uniform)
+            if let (
+                Field::GlobalAddress(_) | Field::WindowAddress(_) | Field::UniformAddress,
+                Some(index),
+            ) = (field, self.uniform)
             {
                 let count = 1 + u8::from(matches!(field, Field::GlobalAddress(_)));
                 push(&mut list, Operand::Uniform(index), count, None);

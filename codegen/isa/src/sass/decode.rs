@@ -2,7 +2,7 @@
 
 use super::field::{
     B_FORMS, C_FORMS, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, Info, NARROW, OFFSET_BIT,
-    OFFSET_BITS, PREDICATE_DST_BITS, Slot, UNIFORM_BIT, WIDE,
+    OFFSET_BITS, PREDICATE_DST_BITS, SHUFFLE_FORMS, Slot, UNIFORM_BIT, WIDE,
 };
 use super::{Accepts, Control, Inst, Opcode, Operand, Predicate, SpecialRegister, encode};
 
@@ -109,12 +109,16 @@ impl Decoder {
             Field::C(accepts) => self.slot(2, NARROW, accepts),
             Field::Addend(accepts) => self.wide_slot(1, C_FORMS, accepts)?,
             Field::Register(index, bit, _) => self.inst.src[index] = self.register(bit),
-            Field::Lane if form == 7 => self.inst.src[1] = Operand::Immediate(self.bits(53, 5)),
+            Field::Lane if SHUFFLE_FORMS[1].contains(&form) => {
+                self.inst.src[1] = Operand::Immediate(self.bits(53, 5))
+            }
             Field::Lane => self.inst.src[1] = self.register(WIDE.bit),
+            Field::Clamp if !c_is_wide => self.inst.src[2] = self.register(NARROW.bit),
             Field::Clamp => self.inst.src[2] = Operand::Immediate(self.bits(40, 13)),
             Field::Half => {
                 (self.inst.src[0], self.inst.high) = (self.register(WIDE.bit), self.flag(60))
             }
+            Field::HalfPair => self.inst.src[0] = Operand::Immediate(self.bits(WIDE.bit, 32)),
             Field::Lut => self.inst.lut = self.byte(72, 8),
             Field::SplitLut => self.inst.lut = self.byte(64, 3) | self.byte(72, 5) << 3,
             Field::Shift => self.inst.shift = self.byte(75, 5),
@@ -130,6 +134,7 @@ impl Decoder {
                 self.inst.uniform = self.flag(UNIFORM_BIT).then(|| self.byte(bit, 6));
                 self.address();
             }
+            Field::UniformAddress => self.field(Field::WindowAddress(NARROW.bit))?,
             Field::PlainAddress(_) => self.address(),
             Field::Barrier(bit) => self.inst.src[0] = Operand::Barrier(self.byte(bit, 4)),
             Field::BranchTarget => {

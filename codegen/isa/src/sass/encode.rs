@@ -2,7 +2,7 @@
 
 use super::field::{
     B_FORMS, C_FORMS, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, Info, NARROW, OFFSET_BIT,
-    OFFSET_BITS, PREDICATE_DST_BITS, Slot, UNIFORM_BIT, WIDE,
+    OFFSET_BITS, PREDICATE_DST_BITS, SHUFFLE_FORMS, Slot, UNIFORM_BIT, WIDE,
 };
 use super::{Control, Inst, Operand};
 
@@ -58,6 +58,7 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         inst.uniform
             .map_or(0, |index| at(bit, index) | at(UNIFORM_BIT, true))
     };
+    let is_immediate = |index: usize| matches!(inst.src[index], Operand::Immediate(_));
     let c_is_wide = || inst.src[2] != Operand::None && !info.is_own_register(inst.src[2]);
     match field {
         Field::Dst(_) | Field::UniformDst(_) => at(DST_BIT, payload(inst.dst)),
@@ -78,19 +79,20 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         Field::C(_) => in_slot(inst, 2, NARROW),
         Field::Addend(_) => in_wide_slot(inst, 1, C_FORMS, info),
         Field::Register(index, bit, _) => src(index, bit),
-        Field::Lane if matches!(inst.src[1], Operand::Immediate(_)) => {
-            src(1, 53) | at(FORM_BIT, 7u8)
+        Field::Lane => src(1, if is_immediate(1) { 53 } else { WIDE.bit }),
+        Field::Clamp => {
+            let form = SHUFFLE_FORMS[usize::from(is_immediate(1))][usize::from(is_immediate(2))];
+            at(FORM_BIT, form) | src(2, if is_immediate(2) { 40 } else { NARROW.bit })
         }
-        Field::Lane => src(1, WIDE.bit),
-        Field::Clamp => src(2, 40),
         Field::Half => src(0, WIDE.bit) | at(60, inst.high),
         Field::Lut => at(72, inst.lut),
         Field::SplitLut => at(64, inst.lut & 7) | at(72, inst.lut >> 3),
         Field::Shift => at(75, inst.shift),
         Field::Special => src(0, 72),
-        Field::Constant => src(0, WIDE.bit),
+        Field::Constant | Field::HalfPair => src(0, WIDE.bit),
         Field::IndexedConstant => src(0, WIDE.bit) | src(1, FIRST.bit),
         Field::GlobalAddress(bit) | Field::WindowAddress(bit) => address() | uniform(bit),
+        Field::UniformAddress => address() | uniform(NARROW.bit) | at(UNIFORM_BIT, true),
         Field::PlainAddress(_) => address(),
         Field::Barrier(bit) => src(0, bit),
         Field::BranchTarget => {

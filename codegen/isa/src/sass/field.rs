@@ -80,6 +80,8 @@ pub(super) enum Field {
     Clamp,
     /// Source 0, of which `high` picks a half.
     Half,
+    /// Source 0, an immediate of two `f16`s.
+    HalfPair,
     Lut,
     /// The same in the two pieces that `PLOP3` has room for.
     SplitLut,
@@ -93,6 +95,8 @@ pub(super) enum Field {
     GlobalAddress(u8),
     /// A register and an offset, with perhaps a uniform register at this bit.
     WindowAddress(u8),
+    /// The same where the uniform register is always there.
+    UniformAddress,
     /// Registers and an offset.
     PlainAddress(Size),
     /// Source 0, at this bit.
@@ -135,6 +139,8 @@ pub(super) const FORM_BIT: u8 = 9;
 /// The forms for a register, an immediate, a constant and a uniform register as `B`, and as `C`.
 pub(super) const B_FORMS: [u8; 4] = [1, 4, 5, 6];
 pub(super) const C_FORMS: [u8; 4] = [1, 2, 3, 7];
+/// A shuffle's forms, by whether its lane and its clamp are immediates.
+pub(super) const SHUFFLE_FORMS: [[u8; 2]; 2] = [[1, 2], [4, 7]];
 /// Set if an instruction names a uniform register.
 pub(super) const UNIFORM_BIT: u8 = 91;
 
@@ -188,13 +194,16 @@ impl Field {
             Self::Addend(accepts) => (1, accepts),
             Self::Register(index, ..) => (index, Accepts::REGISTER),
             Self::Lane => (1, Accepts::REGISTER | Accepts::IMMEDIATE),
-            Self::Clamp => (2, Accepts::IMMEDIATE),
+            Self::Clamp => (2, Accepts::REGISTER | Accepts::IMMEDIATE),
+            Self::HalfPair => (0, Accepts::IMMEDIATE),
             Self::Constant => (0, Accepts::CONSTANT),
             Self::IndexedConstant => (1, Accepts::REGISTER),
             Self::GlobalAddress(_) | Self::PlainAddress(Size::Pair) => {
                 (0, Accepts::REGISTER | Accepts::PAIR)
             }
-            Self::Half | Self::WindowAddress(_) | Self::PlainAddress(_) => (0, Accepts::REGISTER),
+            Self::Half | Self::UniformAddress | Self::WindowAddress(_) | Self::PlainAddress(_) => {
+                (0, Accepts::REGISTER)
+            }
             _ => return None,
         })
     }

@@ -134,6 +134,7 @@ fn variations(field: Field, inst: Inst) -> Vec<Inst> {
             })
         }
         Field::GlobalAddress(_) => addresses(&[register(0)], &[Some(4)]),
+        Field::UniformAddress => addresses(&[register(0)], &[Some(4), Some(63)]),
         Field::PlainAddress(_) => addresses(&[register(0)], &[None]),
         Field::WindowAddress(_) => addresses(&[register(0), Operand::RZ], &[None, Some(4)]),
         _ => field.source().map_or(Vec::new(), |(index, accepts)| {

@@ -13,7 +13,7 @@ use super::{
 ///
 /// | Opcode | `src` | Result | Modifiers |
 /// |---|---|---|---|
-/// | `Mov` | **a** | a | |
+/// | `Mov`; `Hfma2Mov` | **a**; immediate | a | |
 /// | `Iadd3` | a, **b**, c | a + b + c; carries to `predicate_dst` | `neg` |
 /// | `Iadd3X` | a, **b**, c | a + b + c + p + q | `neg` inverts |
 /// | `Imad` | a, **b**, **c** | a × b + c | `neg` on c |

@@ -86,6 +86,7 @@ impl Inst {
                 self.src[0],
                 half = u8::from(self.high)
             ),
+            Field::HalfPair => halves_text(self.src[0]),
             Field::Lut | Field::SplitLut => format!("{:#x}", self.lut),
             Field::Shift => format!("{:#x}", self.shift),
             Field::Special | Field::Barrier(_) => self.src[0].to_string(),
@@ -97,7 +98,9 @@ impl Inst {
                     sum([Some(format!("{}.64", self.src[0]))], self.offset)
                 )
             }
-            Field::WindowAddress(_) | Field::PlainAddress(_) => self.address_text(),
+            Field::WindowAddress(_) | Field::UniformAddress | Field::PlainAddress(_) => {
+                self.address_text()
+            }
             Field::BranchTarget | Field::JoinTarget => Hex(self.target(address)?).to_string(),
             Field::Text(text) => text.to_owned(),
             _ => {
@@ -171,6 +174,15 @@ fn sum<const N: usize>(terms: [Option<String>; N], offset: i32) -> String {
         terms.push(Hex(offset.into()).to_string());
     }
     terms.join("+")
+}
+
+fn halves_text(operand: Operand) -> String {
+    let Operand::Immediate(bits) = operand else {
+        return operand.to_string();
+    };
+    [bits >> 16, bits]
+        .map(|half| float_text(half::f16::from_bits(half as u16).to_f32()))
+        .join(", ")
 }
 
 /// As C's `%.20g`, or from a billion on its `%.20e`.

@@ -144,6 +144,7 @@ opcodes! {
     Sgxt        "SGXT"                0x01a 0x0000000 Alu [U32] (D, RA, B(1, ANY));
     Iabs        "IABS"                0x013 0x0000000 Alu [] (D, B(0, INT));
     Vimnmx      "VIMNMX"              0x048 0x07e0000 Alu [unsigned(72)] (D, RA, B(1, INT), P);
+    Vimnmx3     "VIMNMX3"             0x00f 0x0000000 Alu [unsigned(72)] (D, RA, B(1, R), C(R), P);
     Viaddmnmx   "VIADDMNMX"           0x046 0x0000000 Alu [unsigned(72)] (D, RA, B(1, with(ANY, Accepts::NEG)), C(ANY), P);
     Sel         "SEL"                 0x007 0x0000000 Alu [] (D, RA, B(1, ANY), P);
     Popc        "POPC"                0x109 0x0000000 Transcendental [] (D, B(0, with(ANY, Accepts::NOT)));
@@ -179,16 +180,17 @@ opcodes! {
     I2fp        "I2FP.F32"            0x045 0x0201000 Alu [FROM, NEAR_OR_ZERO] (D, B(0, with(R, U)));
     F2fp        "F2FP.F16.F32.PACK_AB" 0x03e 0x00000ff Alu [] (D, RA, B(1, with(ANY, Accepts::FLOAT)));
     Hadd2F32    "HADD2.F32"           0x2000_0000_ff00_0230 0x0004100 Half [] (D, Text("-RZ"), Field::Half);
+    Hfma2Mov    "HFMA2.MMA"           0xff00_0435 0x00001ff Half [] (D, Text("-RZ"), Text("RZ"), HalfPair);
 
     // The warp
     S2r         "S2R"                 0x919 0x0000000 Special [] (D, Field::Special);
     S2ur        "S2UR"                0x9c3 0x0000000 Special [] (UD, Field::Special);
     VoteAll     "VOTE.ALL"            0x806 0x0000000 Alu [] (D, PD, P);
     VoteAny     "VOTE.ANY"            0x806 0x0000100 Alu [] (D, PD, P);
-    ShflIdx     "SHFL.IDX"            0x0000_0000_0000_0589 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
-    ShflUp      "SHFL.UP"             0x0400_0000_0000_0589 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
-    ShflDown    "SHFL.DOWN"           0x0800_0000_0000_0589 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
-    ShflBfly    "SHFL.BFLY"           0x0c00_0000_0000_0589 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
+    ShflIdx     "SHFL.IDX"            0x0000_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
+    ShflUp      "SHFL.UP"             0x0400_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
+    ShflDown    "SHFL.DOWN"           0x0800_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
+    ShflBfly    "SHFL.BFLY"           0x0c00_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
 
     // The uniform datapath
     Umov        "UMOV"                0x082 0x0000000 UniformMove [] (UD, B(0, UI));
@@ -214,12 +216,14 @@ opcodes! {
     Lds         "LDS"                 0x984 0x0000000 Shared [WIDTH] (LOADED, WindowAddress(32));
     Sts         "STS"                 0x388 0x0000000 Shared [WIDTH] (WindowAddress(64), STORED);
     Atoms       "ATOMS"               0x38c 0x0000000 Shared [ATOMIC, S32] (D, WindowAddress(64), DATA);
+    AtomsInc    "ATOMS.POPC.INC.32"   0xf8c 0x5800000 Shared [] (D, UniformAddress);
     AtomsCas    "ATOMS.CAS"           0x38d 0x0000000 Shared [] (D, PlainAddress(One), DATA, NEW);
 
     // Barriers and fences
     Bar         "BAR.SYNC.DEFER_BLOCKING" 0xb1d 0x0010000 Fence [] (Text("0x0"));
     MembarCta   "MEMBAR.ALL.CTA"      0x992 0x0008000 Fence [] ();
     MembarGpu   "MEMBAR.ALL.GPU"      0x992 0x000a000 Fence [] ();
+    MembarSys   "MEMBAR.ALL.SYS"      0x992 0x000b000 Fence [] ();
     MembarScCta "MEMBAR.SC.CTA"       0x992 0x0000000 Fence [] ();
     MembarScGpu "MEMBAR.SC.GPU"       0x992 0x0002000 Fence [] ();
     Errbar      "ERRBAR"              0x9ab 0x0000000 Fence [] ();
@@ -233,7 +237,7 @@ opcodes! {
     Break       "BREAK"               0x942 0x3800000 Branch [] (Barrier(16));
     Warpsync    "WARPSYNC.ALL"        0x948 0x3800000 Branch [] ();
     Yield       "YIELD"               0x946 0x3800000 Branch [] ();
-    Exit        "EXIT"                0x94d 0x3800000 Branch [] ();
+    Exit        "EXIT"                0x94d 0x0000000 Branch [] (OptionalPredicateSrc(0, 87));
     BmovClear   "BMOV.32.CLEAR"       0x355 0x0100000 Branch [] (D, Barrier(24));
     Bmov        "BMOV.32"             0x356 0x0000000 Branch [] (BarrierDst, Register(0, 32, One));
     Nop         "NOP"                 0x918 0x0000000 Alu [] ();

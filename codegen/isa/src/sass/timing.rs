@@ -122,9 +122,8 @@ pub fn least_latency(producer: Opcode, consumer: Opcode, dependency: Dependency)
 fn distances(producer: Opcode, consumer: Opcode, dependency: Dependency) -> (u8, u8) {
     use Unit::{Alu, Fma, Half, Uniform, UniformMove, Wide};
     let (from, to) = (producer.unit(), consumer.unit());
-    let reads_like_a_guard = to.is_variable()
-        || to == Half
-        || matches!(consumer, Opcode::P2r | Opcode::VoteAll | Opcode::VoteAny);
+    let reads_like_a_guard =
+        to.is_variable() || to == Half || matches!(consumer, Opcode::VoteAll | Opcode::VoteAny);
     match (dependency, from, to) {
         _ if from.is_variable() => (0, 0),
         (Dependency::Overwrite, Uniform, _) => (1, 7),
@@ -139,10 +138,12 @@ fn distances(producer: Opcode, consumer: Opcode, dependency: Dependency) -> (u8,
         (_, UniformMove, _) => (2, 5),
 
         (Dependency::Predicate, ..) if reads_like_a_guard => (13, 13),
+        (Dependency::Predicate, ..) if consumer == Opcode::P2r => (4, 13),
         (Dependency::Predicate, Wide, _) => (4, 9),
         (Dependency::Predicate, Alu, Alu) => (4, 5),
         (Dependency::Predicate, ..) => (5, 5),
 
+        _ if producer == Opcode::Hfma2Mov => (8, 10),
         _ if producer == Opcode::Cs2r => (4, 14),
         (_, Alu, Alu) | (_, Fma, Fma) => (4, 4),
         (_, Alu, Fma) | (_, Fma, Alu) => (5, 5),

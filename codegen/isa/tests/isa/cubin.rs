@@ -138,7 +138,7 @@ fn a_workgroup_fits_the_register_file() {
 #[ignore = "needs NVIDIA's tools"]
 fn ptxas_writes_the_same_today() {
     for name in REFERENCES {
-        let fresh = nvidia::build("ptxas", &data_path(&format!("{name}.ptx")));
+        let fresh = nvidia::assemble(&data_path(&format!("{name}.ptx")));
         expect_file(&format!("{name}.cubin"), &fresh);
     }
 }

@@ -8,7 +8,8 @@ use half::f16;
 use hotshade_isa::rdna::Inst;
 use hotshade_isa::rdna::Opcode::*;
 
-use super::registers::{LANES, Lanes, lanes_of};
+use crate::float::{flush, max, min, saturate};
+use crate::lanes::{LANES, Lanes, lanes_of};
 
 /// A type that a lane's bits are read as.
 pub trait Lane: Copy {
@@ -258,36 +259,6 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
                 _ => 0xff,
             }),
     )
-}
-
-#[inline(always)]
-fn flush(value: f32) -> f32 {
-    if value.abs() < f32::MIN_POSITIVE {
-        0f32.copysign(value)
-    } else {
-        value
-    }
-}
-
-/// The `clamp` modifier, which turns NaN into zero.
-#[inline(always)]
-pub fn saturate(value: f32) -> f32 {
-    if value > 0.0 { value.min(1.0) } else { 0.0 }
-}
-
-/// A NaN loses, and -0 is less than +0.
-#[inline(always)]
-fn min(a: f32, b: f32) -> f32 {
-    if b.is_nan() | (a < b) | ((a == b) & a.is_sign_negative()) {
-        a
-    } else {
-        b
-    }
-}
-
-#[inline(always)]
-fn max(a: f32, b: f32) -> f32 {
-    -min(-a, -b)
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use std::num::FpCategory;
 use hotshade_isa::rdna::{Generation, Opcode};
 
 use super::arithmetic::{Lane, join};
-use super::registers::{LANES, Lanes};
+use crate::lanes::{LANES, Lanes};
 
 const LESS: u16 = 1;
 const EQUAL: u16 = 2;

@@ -4,8 +4,9 @@ use hotshade_isa::rdna::{Inst, Opcode, Operand, Traits};
 
 use super::atomic;
 use super::coherence::{Access, Coherence, Write};
-use super::registers::{GARBAGE, Lanes, RegisterFile, Scalar, Vector, lanes_of};
+use super::registers::RegisterFile;
 use crate::fault::{Cause, Checked, Space, stop};
+use crate::lanes::{GARBAGE, Lanes, Scalar, Vector, lanes_of};
 
 #[derive(Clone, Copy, Default)]
 struct Cell {

@@ -20,4 +20,4 @@ mod wave;
 mod workgroup;
 
 pub use program::Program;
-pub use workgroup::Workgroup;
+pub use workgroup::Waves;

@@ -4,8 +4,9 @@ use hotshade_isa::rdna::Opcode::{self, *};
 use hotshade_isa::rdna::{Format, Inst, Operand, Traits};
 
 use super::arithmetic::{bit_field, leading_sign_bits, or_minus_one, signed_bit_field};
-use super::registers::{RegisterFile, Scalar};
+use super::registers::RegisterFile;
 use crate::fault::Checked;
+use crate::lanes::Scalar;
 
 /// Runs a scalar instruction. `next_address` is what `s_getpc_b64` gives.
 #[inline]

@@ -4,10 +4,12 @@ use hotshade_isa::rdna::Opcode::*;
 use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, Type};
 use multiversion::multiversion;
 
-use super::arithmetic::{Alu, join, saturate};
+use super::arithmetic::{Alu, join};
 use super::compare;
-use super::registers::{LANES, RegisterFile, Scalar, Vector};
+use super::registers::RegisterFile;
 use crate::fault::Checked;
+use crate::float::saturate;
+use crate::lanes::{LANES, Scalar, Vector};
 
 #[inline]
 pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {

@@ -6,8 +6,9 @@ use hotshade_isa::rdna::{Class, Format, Inst, Operand};
 
 use super::atomic;
 use super::coherence::{Access, Coherence};
-use super::registers::{LANES, RegisterFile, Scalar, Vector, lanes_of};
+use super::registers::RegisterFile;
 use crate::fault::{Cause, Checked, Space, stop};
+use crate::lanes::{LANES, Scalar, Vector, lanes_of};
 use crate::memory::{self, Cursor, Memory, Word};
 
 const ADDRESS: &str = "an address";

@@ -8,21 +8,16 @@ use super::counters::{Counters, Queue};
 use super::hazards::Transcendentals;
 use super::lds::Lds;
 use super::program::{Op, Program};
-use super::registers::{LANES, RegisterFile, Scalar, Vector};
+use super::registers::RegisterFile;
 use super::{scalar, vector, vmem};
 use crate::fault::{Cause, Checked, stop};
+use crate::lanes::{Scalar, Vector, lanes_of};
 use crate::launch::Launch;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Running,
-    AtBarrier,
-    Ended,
-}
+use crate::workgroup::{State, invocation_id, lanes_in};
 
 /// What the waves of a workgroup share.
 pub struct Shared<'a> {
-    pub launch: &'a Launch<'a>,
+    pub launch: &'a Launch<'a, Program>,
     pub lds: Lds,
     pub coherence: Coherence,
 }
@@ -53,20 +48,19 @@ impl Wave {
     }
 
     /// Gives the wave the entry state that the kernel descriptor asks for.
-    pub fn start(&mut self, launch: &Launch<'_>, workgroup: [u32; 3]) {
+    pub fn start(&mut self, launch: &Launch<'_, Program>, workgroup: [u32; 3]) {
         let descriptor = &launch.program.descriptor;
-        let [width, height, depth] = launch.program.workgroup_size;
-        let first = self.index * LANES as u32;
-        let lanes = (width * height * depth - first).min(LANES as u32);
-        self.file.reset(u32::MAX >> (LANES as u32 - lanes));
+        let size = launch.program.workgroup_size;
+        let lanes = lanes_in(self.index, size);
+        self.file.reset(lanes);
         (self.state, self.next) = (State::Running, 0);
         self.transcendentals.settle();
         self.scratch.fill(Vector::UNWRITTEN);
 
         let valid_ids = (1 << (10 * descriptor.invocation_id_dimensions().min(3))) - 1;
-        for (lane, flat) in (first..first + lanes).enumerate() {
-            let ids =
-                (flat % width) | (flat / width % height) << 10 | (flat / width / height) << 20;
+        for lane in lanes_of(lanes) {
+            let [x, y, z] = invocation_id(self.index, lane, size);
+            let ids = x | y << 10 | z << 20;
             self.file
                 .write_lane(Operand::vgpr(0), lane, Scalar::known(ids & valid_ids));
         }

@@ -1,7 +1,8 @@
-//! The emulator against small programs that break one rule each, and against clang's kernels.
+//! The emulator against small programs that break one rule each, and against the vendors' kernels.
 
 mod device;
 mod program;
+mod sass;
 mod semantics;
 mod stops;
 mod witnesses;

@@ -2,8 +2,6 @@
 
 #include "common.h"
 
-int leading_sign_bits(int) __asm("llvm.amdgcn.sffbh.i32");
-
 #define KEEP(value) OPAQUE("v", value)
 #define VECTOR_ITEM uint item = GROUP_ID * 64 + LOCAL_ID
 
@@ -34,12 +32,13 @@ WITNESS(exact_floats, 64) {
     FLOAT_CASE(__builtin_ceilf(x))
     FLOAT_CASE(__builtin_truncf(x))
     FLOAT_CASE(__builtin_rintf(x))
-    FLOAT_CASE(__builtin_amdgcn_fractf(x))
-    FLOAT_CASE(__builtin_ldexpf(x, (j & 63) - 32))
+    FLOAT_CASE(FRACT(x))
+    FLOAT_CASE(LDEXP(x, (j & 63) - 32))
     FLOAT_CASE(__builtin_copysignf(x, y))
     FLOAT_CASE(x < z ? -y : z)
 }
 
+#ifdef __AMDGPU__
 WITNESS(conversions, 64) {
     VECTOR_ITEM;
     FLOAT_CASE(a)
@@ -74,6 +73,7 @@ WITNESS(approximate_floats, 64) {
     FLOAT_CASE(2.0f + __builtin_sinf(MIN(MAX(x, -8.0f), 8.0f)))
     FLOAT_CASE(2.0f + __builtin_cosf(MIN(MAX(x, -8.0f), 8.0f)))
 }
+#endif
 
 #define TEST(condition) CASE((condition) ? c : ~0u)
 WITNESS(integer_selects, 64) {
@@ -98,6 +98,7 @@ WITNESS(float_branches, 64) {
 #include "float_conditions.h"
 }
 
+#ifdef __AMDGPU__
 // From here on each workgroup has one item, so all values are uniform.
 #undef KEEP
 #define KEEP(value) OPAQUE("s", value)
@@ -126,3 +127,4 @@ WITNESS(scalar_integers, 1) {
     uint item = GROUP_ID;
 #include "integer_rows.h"
 }
+#endif

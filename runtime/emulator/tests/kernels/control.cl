@@ -22,6 +22,8 @@ WITNESS(greatest_divisor, 64) {
     out[ID] = a;
 }
 
+// ptxas makes a jump table of this, which is not emulated.
+#ifdef __AMDGPU__
 WITNESS(interpreter, 64) {
     uint value = ID;
     for (uint pc = 0; pc < 24; pc++) {
@@ -45,6 +47,7 @@ WITNESS(interpreter, 64) {
     }
     out[ID] = value;
 }
+#endif
 
 WITNESS(mandelbrot, 64) {
     float cx = LOCAL_ID * 0.046875f - 2.0f, cy = GROUP_ID * 0.125f, x = 0, y = 0;
@@ -59,12 +62,13 @@ WITNESS(mandelbrot, 64) {
 
 // The workgroup ends inside a wave.
 WITNESS_3D(ids, 5, 3, 3) {
-    uint x = LOCAL_ID, y = __builtin_amdgcn_workitem_id_y(), z = __builtin_amdgcn_workitem_id_z();
-    uint gx = GROUP_ID, gy = __builtin_amdgcn_workgroup_id_y(), gz = __builtin_amdgcn_workgroup_id_z();
+    uint x = LOCAL_ID, y = LOCAL(y), z = LOCAL(z);
+    uint gx = GROUP_ID, gy = GROUP(y), gz = GROUP(z);
     uint index = ((gz * 3 + gy) * 2 + gx) * 45 + (z * 3 + y) * 5 + x;
     out[index] = x | y << 4 | z << 8 | gx << 12 | gy << 16 | gz << 20;
 }
 
+#ifdef __AMDGPU__
 uint write_lane(uint value, uint lane, uint old) __asm("llvm.amdgcn.writelane.i32");
 
 // Each wave packs its odd inputs to the front of its outputs.
@@ -76,3 +80,4 @@ WITNESS(lanes, 64) {
     if (odd >> (LOCAL_ID & 31) & 1)
         out[first + __builtin_amdgcn_mbcnt_lo(odd, 0)] = value + __builtin_amdgcn_readfirstlane(value);
 }
+#endif

@@ -3,6 +3,8 @@
 #include "common.h"
 
 #define ID (GROUP_ID * 64 + LOCAL_ID)
+
+#ifdef __AMDGPU__
 #define RAW_BUFFER 0x30016fac
 #define RESOURCE(pointer, bytes) __builtin_amdgcn_make_buffer_rsrc((void *)(pointer), 0, bytes, RAW_BUFFER)
 #define DESCRIPTOR(pointer, bytes) (uint4)((ulong)(pointer), (ulong)(pointer) >> 32, bytes, RAW_BUFFER)
@@ -57,6 +59,7 @@ WITNESS(scalar_buffer_loads, 1) {
 BUFFER_ATOMIC(swap) BUFFER_ATOMIC(add) BUFFER_ATOMIC(sub) BUFFER_ATOMIC(and) BUFFER_ATOMIC(or)
 BUFFER_ATOMIC(xor) BUFFER_ATOMIC(smin) BUFFER_ATOMIC(smax) BUFFER_ATOMIC(umin) BUFFER_ATOMIC(umax)
 INTRINSIC(uint, buffer_cmpswap, "raw.buffer.atomic.cmpswap.i32", uint, uint, uint4, uint, uint, uint)
+#endif
 
 // The atomics kernels apply each operation to a word of their own, which starts as `first`, and
 // then give the value that it returned and the value that it left.
@@ -68,6 +71,7 @@ INTRINSIC(uint, buffer_cmpswap, "raw.buffer.atomic.cmpswap.i32", uint, uint, uin
 #define ATOMIC_INPUTS uint first = in[2 * ID], data = in[2 * ID + 1], expected = first ^ (data & 1)
 #define SLOT(n) (22 * ID + 2 * (n))
 
+#ifdef __AMDGPU__
 WITNESS(buffer_atomics, 64) {
     ATOMIC_INPUTS;
     uint4 words = DESCRIPTOR(out, 1 << 16);
@@ -80,8 +84,7 @@ WITNESS(buffer_atomics, 64) {
     __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup");
     out[SLOT(10)] = buffer_cmpswap(data, expected, words, 4 * SLOT(10) + 4, 0, 0);
 }
-
-#define SWAP_IF_EQUAL(pointer) __atomic_compare_exchange_n(pointer, &expected, data, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
+#endif
 
 WITNESS(global_atomics, 64) {
     ATOMIC_INPUTS;
@@ -90,7 +93,7 @@ WITNESS(global_atomics, 64) {
     out[SLOT(n)] = __atomic_##builtin((global type *)&out[SLOT(n) + 1], (type)data, __ATOMIC_RELAXED);
     EACH_ATOMIC(ON_GLOBAL)
     out[SLOT(10) + 1] = first;
-    SWAP_IF_EQUAL(&out[SLOT(10) + 1]);
+    SWAP_IF_EQUAL(global, &out[SLOT(10) + 1]);
     out[SLOT(10)] = expected;
 }
 
@@ -100,7 +103,7 @@ WITNESS(global_atomics, 64) {
     volatile local uint *word = &words[LOCAL_ID];                                                  \
     EACH_ATOMIC(APPLY)                                                                             \
     *word = first;                                                                                 \
-    SWAP_IF_EQUAL(word);                                                                           \
+    SWAP_IF_EQUAL(shared, word);                                                                   \
     out[SLOT(10) + 1] = *word
 #define ON_LOCAL(n, builtin, type, use)                                                            \
     *word = first;                                                                                 \
@@ -133,7 +136,7 @@ WITNESS(scratch_sort, 64) {
 // Each of these writes words 0 to 9 of its row in pieces of every width, and reads them back in others.
 #define PIECES(space, row, from)                                                                   \
     *(volatile space uint4 *)(row) = (uint4)(from[0], from[1], from[2], from[3]);                  \
-    *(volatile space uint3 *)(row + 4) = (uint3)(from[4], from[5], from[6]);                       \
+    STORE_THREE(space, row + 4, from[4], from[5], from[6]);                                        \
     *(volatile space uint *)(row + 7) = from[7];                                                   \
     *(volatile space uint2 *)(row + 8) = (uint2)(from[8], from[9]);                                \
     uint2 p = *(volatile space uint2 *)(row);                                                      \

@@ -60,8 +60,8 @@ WITNESS(sort_in_storage, 128) {
 // Multiplies two matrices of 32 by 32, in tiles of 8 by 8.
 WITNESS_3D(matrix_product, 8, 8, 1) {
     local uint left[8][8], right[8][9];
-    uint x = LOCAL_ID, y = __builtin_amdgcn_workitem_id_y();
-    uint column = GROUP_ID * 8 + x, row = __builtin_amdgcn_workgroup_id_y() * 8 + y, sum = 0;
+    uint x = LOCAL_ID, y = LOCAL(y);
+    uint column = GROUP_ID * 8 + x, row = GROUP(y) * 8 + y, sum = 0;
 #pragma nounroll
     for (uint tile = 0; tile < 32; tile += 8) {
         left[y][x] = in[row * 32 + tile + x];
@@ -76,7 +76,7 @@ WITNESS_3D(matrix_product, 8, 8, 1) {
 
 WITNESS_3D(transpose, 32, 16, 1) {
     local uint tile[32][33];
-    uint x = LOCAL_ID, y = 2 * __builtin_amdgcn_workitem_id_y();
+    uint x = LOCAL_ID, y = 2 * LOCAL(y);
     uint first = in[y * 32 + x], second = in[y * 32 + 32 + x];
     tile[y][x] = first;
     tile[y + 1][x] = second;

@@ -8,7 +8,7 @@ use hotshade_isa::Target;
 use hotshade_isa::rdna::{self, Class, Decoded};
 use rayon::prelude::*;
 
-use super::{Witness, expect_text, find, holding, recorded};
+use super::{Witness, expect_text, find, holding, recorded, run, witnesses};
 use crate::program::bytes;
 
 const S_NOP: u32 = 0xbf80_0000;
@@ -30,7 +30,7 @@ fn is_caught(witness: &Witness, damaged: &[u8]) -> bool {
     use Cause::*;
     let mut device = Emulator::new(Target::Gfx1100);
     device.set_step_budget(u64::MAX);
-    match witness.run(&mut device, damaged) {
+    match run(witness, &mut device, damaged) {
         Ok(_) => false,
         Err(Error::Fault(fault)) => {
             let cause = &fault.downcast_ref::<Fault>().unwrap().cause;
@@ -54,7 +54,7 @@ fn deleted_waits_are_caught() {
     let code_objects = recorded();
     let mut tally = BTreeMap::new();
     let mut unnoticed = String::new();
-    for witness in Witness::all() {
+    for witness in witnesses(&code_objects) {
         let object = holding(&code_objects, witness.name);
         let kernel = find(object, witness.name).unwrap();
         let code = bytes(&kernel.code);

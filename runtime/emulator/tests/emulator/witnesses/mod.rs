@@ -1,26 +1,24 @@
-//! Kernels that clang built, run to results that Rust computes.
+//! Kernels that clang and ptxas built, run to results that Rust computes.
 //!
 //! That code is known to work on real GPUs, so a wrong answer or a stop is a fault of the emulator.
 //! `UPDATE_EXPECT=1 cargo test -p hotshade-emulator -- --include-ignored --test-threads 1` rewrites
-//! the code objects and the two text files in `tests/kernels`.
+//! the code objects and the text files in `tests/kernels`.
 
-mod arithmetic;
 mod deletions;
-mod programs;
+mod ptxas;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use hotshade_device::{Device, Error, Workgroups};
+use hotshade_device::Error;
 use hotshade_emulator::Emulator;
 use hotshade_isa::Target;
 use hotshade_isa::hsa::{self, KernelEntry};
+use hotshade_witnesses::Witness;
 
-use crate::program::{bytes, reflection, words};
-
-const CLANG: &str = "-x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib \
-                     -mcode-object-version=5 -O2 -ffp-contract=off -w -Wl,-s";
+const CLANG: &str = "-x cl -cl-std=CL2.0 -nogpulib -O2 -ffp-contract=off -w";
+const AMD: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -mcode-object-version=5 -Wl,-s";
 
 /// Each source file, and its own flags.
 const FILES: [(&str, &str); 4] = [
@@ -30,85 +28,6 @@ const FILES: [(&str, &str); 4] = [
     ("memory", ""),
     ("workgroup", ""),
 ];
-
-/// One launch of a kernel that takes `in` and `out`, the latter zeroed.
-struct Witness {
-    name: &'static str,
-    workgroups: [u32; 3],
-    input: Vec<u32>,
-    expected: Vec<u32>,
-    /// For floats, by how many units in the last place a result may be off.
-    tolerance: Option<u32>,
-}
-
-impl Witness {
-    fn new(
-        name: &'static str,
-        workgroups: u32,
-        input: &[u32],
-        expected: impl IntoIterator<Item = u32>,
-    ) -> Self {
-        Self {
-            name,
-            workgroups: [workgroups, 1, 1],
-            input: input.to_vec(),
-            expected: expected.into_iter().collect(),
-            tolerance: None,
-        }
-    }
-
-    fn all() -> Vec<Self> {
-        arithmetic::all()
-            .into_iter()
-            .chain(programs::all())
-            .collect()
-    }
-
-    fn run(&self, device: &mut Emulator, code_object: &[u8]) -> Result<Vec<u32>, Error> {
-        let size = find(code_object, self.name)
-            .unwrap()
-            .workgroup_size
-            .unwrap();
-        let kernel = device.load(code_object, &reflection(self.name, size))?;
-        let input = device.upload(&bytes(&self.input))?;
-        let output = device.allocate(4 * self.expected.len() as u64)?;
-        let arguments = [input.0, output.0].map(u64::to_le_bytes);
-        device.launch(
-            kernel,
-            arguments.as_flattened(),
-            Workgroups::Direct(self.workgroups),
-        )?;
-        Ok(words(&device.download(output, 4 * self.expected.len())?))
-    }
-
-    fn check(&self, output: &[u32]) {
-        for (index, (&ours, &expected)) in output.iter().zip(&self.expected).enumerate() {
-            let close = |ulps| {
-                let (x, y) = (f32::from_bits(ours), f32::from_bits(expected));
-                ours.abs_diff(expected) <= ulps || (x.is_nan() && y.is_nan())
-            };
-            let agrees = ours == expected || self.tolerance.is_some_and(close);
-            assert!(
-                agrees,
-                "{}: word {index} is {ours:#x}, not {expected:#x}",
-                self.name
-            );
-        }
-    }
-}
-
-/// Numbers that look random, and are the same on every run.
-fn noise(len: usize) -> Vec<u32> {
-    let next = |state: &u64| {
-        Some(
-            state
-                .wrapping_mul(6364136223846793005)
-                .wrapping_add(1442695040888963407),
-        )
-    };
-    let states = std::iter::successors(Some(u64::MAX / 3), next);
-    states.map(|state| (state >> 32) as u32).take(len).collect()
-}
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -147,9 +66,31 @@ fn holding<'a>(code_objects: &'a [Vec<u8>], name: &str) -> &'a [u8] {
         .unwrap()
 }
 
+/// The witnesses that were built for gfx1100.
+fn witnesses(code_objects: &[Vec<u8>]) -> Vec<Witness> {
+    let is_built = |witness: &Witness| {
+        code_objects
+            .iter()
+            .any(|object| find(object, witness.name).is_some())
+    };
+    Witness::all().into_iter().filter(is_built).collect()
+}
+
+fn run(witness: &Witness, device: &mut Emulator, code_object: &[u8]) -> Result<Vec<u32>, Error> {
+    let size = find(code_object, witness.name).unwrap().workgroup_size;
+    witness.run(device, code_object, size.unwrap())
+}
+
+fn lines(mnemonics: &BTreeSet<&str>) -> String {
+    mnemonics
+        .iter()
+        .map(|mnemonic| format!("{mnemonic}\n"))
+        .collect()
+}
+
 /// Checks every witness, and gives the mnemonics that ran.
 fn check_all(code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
-    let witnesses = Witness::all();
+    let witnesses = witnesses(code_objects);
     let kernels = code_objects
         .iter()
         .map(|object| hsa::read(object).unwrap().kernels.len());
@@ -162,20 +103,32 @@ fn check_all(code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
     // How long a workgroup spins for another depends on the host's scheduler.
     device.set_step_budget(u64::MAX);
     for witness in witnesses {
-        let output = witness.run(&mut device, holding(code_objects, witness.name));
-        witness.check(&output.unwrap_or_else(|error| panic!("{}: {error}", witness.name)));
+        let output = run(&witness, &mut device, holding(code_objects, witness.name));
+        let output = output.unwrap_or_else(|error| panic!("{}: {error}", witness.name));
+        assert_eq!(witness.check(&output), Ok(()), "{}", witness.name);
     }
     device.statistics().mnemonics.clone()
 }
 
 #[test]
 fn every_kernel_gives_its_known_result() {
-    let mnemonics = check_all(&recorded());
-    let lines: Vec<String> = mnemonics
-        .iter()
-        .map(|mnemonic| format!("{mnemonic}\n"))
-        .collect();
-    expect_text("opcodes.txt", &lines.concat());
+    expect_text("opcodes.txt", &lines(&check_all(&recorded())));
+}
+
+/// Compiles one of the source files into a temporary file.
+fn clang(file: &str, flags: &str) -> tempfile::TempPath {
+    let built = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let mut clang = Command::new("clang-22");
+    clang
+        .args(CLANG.split_whitespace())
+        .args(flags.split_whitespace());
+    let status = clang
+        .arg(path(&format!("{file}.cl")))
+        .arg("-o")
+        .arg(&built)
+        .status();
+    assert!(status.expect("cannot run clang-22").success());
+    built
 }
 
 /// The bytes vary with clang's patch level, so the fresh ones are run rather than compared.
@@ -183,18 +136,7 @@ fn every_kernel_gives_its_known_result() {
 #[ignore = "needs clang-22 and lld-22"]
 fn clang_builds_kernels_that_pass_today() {
     let fresh = FILES.map(|(file, flags)| {
-        let built = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-        let mut clang = Command::new("clang-22");
-        clang
-            .args(CLANG.split_whitespace())
-            .args(flags.split_whitespace());
-        let status = clang
-            .arg(path(&format!("{file}.cl")))
-            .arg("-o")
-            .arg(&built)
-            .status();
-        assert!(status.expect("cannot run clang-22").success());
-        let code_object = std::fs::read(&built).unwrap();
+        let code_object = std::fs::read(clang(file, &format!("{AMD} {flags}"))).unwrap();
         if updating() {
             std::fs::write(path(&format!("{file}.hsaco")), &code_object).unwrap();
         }

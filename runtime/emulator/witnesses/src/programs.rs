@@ -11,11 +11,15 @@ pub fn all() -> Vec<Witness> {
 }
 
 /// A kernel that runs in two workgroups of 64, and gives one word for each invocation.
-fn each_invocation(name: &'static str, input: &[u32], result: impl Fn(usize) -> u32) -> Witness {
+pub fn each_invocation(
+    name: &'static str,
+    input: &[u32],
+    result: impl Fn(usize) -> u32,
+) -> Witness {
     Witness::new(name, 2, input, (0..128).map(result))
 }
 
-fn sum(values: impl IntoIterator<Item = u32>) -> u32 {
+pub fn sum(values: impl IntoIterator<Item = u32>) -> u32 {
     values.into_iter().fold(0, u32::wrapping_add)
 }
 

@@ -15,8 +15,9 @@ macro_rules! rows {
         }),*]
     };
 }
+pub(crate) use rows;
 
-type Rows<T> = &'static [fn([u32; 3]) -> T];
+pub(crate) type Rows<T> = &'static [fn([u32; 3]) -> T];
 
 /// Each is computed without overflow, and then cut to 32 bits.
 const INTEGERS: Rows<i128> = rows! { |a, b, c, i, j, k, x, y, z|
@@ -256,12 +257,12 @@ fn inputs(rows: usize, edges: &[u32], ordinary: fn(u32) -> u32) -> Vec<u32> {
     inputs
 }
 
-fn integer_inputs(rows: usize) -> Vec<u32> {
+pub fn integer_inputs(rows: usize) -> Vec<u32> {
     let edges = [0, 1, 31, 32, 1000, -1, -1000, i32::MIN, i32::MAX];
     inputs(rows, &edges.map(i32::cast_unsigned), |random| random)
 }
 
-fn float_inputs(rows: usize) -> Vec<u32> {
+pub fn float_inputs(rows: usize) -> Vec<u32> {
     let infinity = f32::INFINITY;
     let edges = [
         0.0,
@@ -282,7 +283,7 @@ fn float_inputs(rows: usize) -> Vec<u32> {
     })
 }
 
-fn table<T>(
+pub fn table<T>(
     name: &'static str,
     lanes: usize,
     rows: Rows<T>,

@@ -1,0 +1,18 @@
+//! sm_90.
+//!
+//! Stalls and scoreboards do not depend on data, so `stalls` and `scoreboards` check them once, when
+//! a kernel is loaded, along every path. After that every instruction takes effect at once.
+
+mod arithmetic;
+mod divergence;
+mod float;
+mod flow;
+mod memory;
+mod program;
+mod registers;
+mod scoreboards;
+mod stalls;
+mod warp;
+
+pub use program::Program;
+pub use warp::Warps;

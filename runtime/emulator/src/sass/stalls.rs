@@ -1,0 +1,94 @@
+//! Checks that no result of fixed latency is read too early, by following each along every path for
+//! as long as it could be unready.
+
+use hotshade_isa::sass::{self, Control, File, Inst, Opcode, Operand, Predicate, Unit, WIDE_LEAD};
+
+use super::flow::{Flow, Node, Places, Problem, address_of};
+
+pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
+    let mut work = Vec::new();
+    for (index, producer) in flow.nodes.iter().enumerate() {
+        let (stall, least) = (
+            producer.inst.control.stall,
+            producer.inst.opcode.least_stall(),
+        );
+        if cycles(producer) < least {
+            return Err((
+                index,
+                format!("its stall is {stall}, but must be at least {least}"),
+            ));
+        }
+        if producer.writes.is_empty() || producer.inst.opcode.writes_late() {
+            continue;
+        }
+        work.push((index, 0, producer.writes));
+        while let Some((at, elapsed, unready)) = work.pop() {
+            let elapsed = elapsed + cycles(&flow.nodes[at]);
+            if elapsed >= Control::MAX_STALL || unready.is_empty() {
+                continue;
+            }
+            for &next in flow.nodes[at].successors.iter().flatten() {
+                let consumer = &flow.nodes[next];
+                if let Some((place, needed)) = too_early(producer.inst, consumer, unready, elapsed)
+                {
+                    let from = address_of(index);
+                    let problem = format!(
+                        "{place} comes from {from:#x} and takes {needed} cycles, but the stalls between add up to {elapsed}"
+                    );
+                    return Err((next, problem));
+                }
+                // Where a guard is false, the older result stays.
+                let replaces =
+                    [Predicate::TRUE, producer.inst.guard].contains(&consumer.inst.guard);
+                work.push((
+                    next,
+                    elapsed,
+                    if replaces {
+                        unready - consumer.writes
+                    } else {
+                        unready
+                    },
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A stall of zero drains the pipelines.
+fn cycles(node: &Node<'_>) -> u8 {
+    match node.inst.control.stall {
+        0 => Control::MAX_STALL,
+        stall => stall,
+    }
+}
+
+/// One of `unready` that `consumer` reads, and the cycles that it needs beyond `elapsed`.
+fn too_early(
+    producer: &Inst,
+    consumer: &Node<'_>,
+    unready: Places,
+    elapsed: u8,
+) -> Option<(Places, u8)> {
+    if (consumer.reads & unready).is_empty() {
+        return None;
+    }
+    let inst = consumer.inst;
+    consumer.accesses.iter().find_map(|access| {
+        let latency = sass::least_latency(producer.opcode, inst.opcode, access.dependency);
+        (0..access.count).find_map(|word| {
+            let (number, is_register) = (access.first + word, access.file == File::Register);
+            let is_early_half =
+                producer.opcode == Opcode::ImadWide && producer.dst == Operand::Register(number);
+            let is_late_half = inst.opcode.unit() == Unit::Wide && word == 1;
+            let lead = WIDE_LEAD
+                * (u8::from(is_early_half) + u8::from(is_late_half))
+                * u8::from(is_register);
+            let (place, needed) = (
+                Places::range(access.file, number, 1),
+                latency.saturating_sub(lead),
+            );
+            (elapsed < needed && !(place & unready).is_empty()).then_some((place, needed))
+        })
+    })
+}

@@ -1,0 +1,252 @@
+//! The warps of a workgroup, and the step that runs an instruction.
+
+use hotshade_isa::sass::{Inst, Opcode, Operand, SpecialRegister, Unit};
+
+use super::divergence::{Paths, Wait};
+use super::flow::{address_of, target_of};
+use super::memory::{Local, Memories};
+use super::registers::{Banks, RegisterFile};
+use super::{Program, arithmetic};
+use crate::fault::{Cause, Checked, stop};
+use crate::lanes::{LANES, Scalar, Vector, lanes_of, require_lanes};
+use crate::launch::Launch;
+use crate::workgroup::{State, Waves, invocation_id, lanes_in, wave_count};
+
+pub struct Warps<'a> {
+    warps: Vec<Warp>,
+    shared: Shared<'a>,
+    /// Whether each instruction has run with an active lane.
+    has_run: Vec<bool>,
+}
+
+struct Shared<'a> {
+    program: &'a Program,
+    id: [u32; 3],
+    banks: Banks<'a>,
+    memories: Memories<'a>,
+}
+
+struct Warp {
+    index: u32,
+    paths: Paths,
+    file: RegisterFile,
+    local: Local,
+}
+
+impl<'a> Warps<'a> {
+    pub fn new(launch: &'a Launch<'a, Program>) -> Self {
+        let program = launch.program;
+        let warp = |index| Warp {
+            index,
+            paths: Paths::new(0, false),
+            file: RegisterFile::new(program.kernel.registers),
+            local: Local::new(program.kernel.local_bytes),
+        };
+        Self {
+            warps: (0..wave_count(program.workgroup_size)).map(warp).collect(),
+            shared: Shared {
+                program,
+                id: [0; 3],
+                banks: Banks::new(launch),
+                memories: Memories::new(launch.memory, program.kernel.shared_bytes),
+            },
+            has_run: vec![false; program.insts.len()],
+        }
+    }
+}
+
+impl Waves for Warps<'_> {
+    fn count(&self) -> usize {
+        self.warps.len()
+    }
+
+    fn start(&mut self, index: u64, id: [u32; 3]) {
+        self.shared.id = id;
+        self.shared.memories.start(index);
+        for warp in &mut self.warps {
+            let lanes = lanes_in(warp.index, self.shared.program.workgroup_size);
+            warp.paths = Paths::new(lanes, (index + u64::from(warp.index)) % 2 == 1);
+            warp.file.reset();
+            warp.local.reset();
+        }
+    }
+
+    fn state(&self, warp: usize) -> State {
+        self.warps[warp].paths.state
+    }
+
+    fn run(&mut self, warp: usize, steps: &mut u64, end: u64) -> Checked {
+        let (warp, insts) = (&mut self.warps[warp], &self.shared.program.insts);
+        while warp.paths.state == State::Running && *steps < end {
+            *steps += 1;
+            let next = warp.paths.current.next;
+            self.has_run[next] |= warp.step(&insts[next], &mut self.shared)?;
+        }
+        warp.paths.rotate();
+        Ok(())
+    }
+
+    fn pass_barrier(&mut self) {
+        self.warps
+            .iter_mut()
+            .for_each(|warp| warp.paths.pass_barrier());
+    }
+
+    fn locate(&self, warp: usize) -> (u64, String) {
+        let index = self.warps[warp].paths.current.next;
+        let address = address_of(index);
+        (address, self.shared.program.insts[index].text_at(address))
+    }
+
+    fn mnemonics(&self) -> impl Iterator<Item = &'static str> {
+        let insts = self.shared.program.insts.iter().zip(&self.has_run);
+        insts
+            .filter(|(_, has_run)| **has_run)
+            .map(|(inst, _)| inst.opcode.mnemonic())
+    }
+}
+
+impl Warp {
+    /// Runs the next instruction, and says whether any lane took part.
+    #[inline(always)]
+    fn step(&mut self, inst: &Inst, shared: &mut Shared<'_>) -> Checked<bool> {
+        let (guard, lanes) = (self.file.predicate(inst.guard), self.paths.current.lanes);
+        let unsure = guard.poison & lanes;
+        let exec = guard.bits & lanes | unsure;
+        match inst.opcode.unit() {
+            _ if exec == 0 => {}
+            Unit::Branch | Unit::Fence => {
+                require_lanes(unsure, "a branch")?;
+                return self.control(inst, exec, shared).map(|()| true);
+            }
+            Unit::Special => {
+                let value = Vector {
+                    poison: unsure,
+                    ..self.special(inst.src[0], shared)
+                };
+                self.file.set(inst.dst, 0, &value, exec);
+            }
+            Unit::Shared
+                if matches!(
+                    inst.opcode,
+                    Opcode::ShflIdx | Opcode::ShflUp | Opcode::ShflDown | Opcode::ShflBfly
+                ) =>
+            {
+                self.shuffle(inst, exec, unsure, &shared.banks)?
+            }
+            Unit::Constant | Unit::Global | Unit::Shared => {
+                require_lanes(unsure, "the guard of a memory access")?;
+                shared.memories.execute(
+                    inst,
+                    &mut self.file,
+                    &mut self.local,
+                    &shared.banks,
+                    exec,
+                )?;
+            }
+            _ => arithmetic::execute(inst, &mut self.file, &shared.banks, exec, unsure)?,
+        }
+        self.paths.current.next += 1;
+        Ok(exec != 0)
+    }
+
+    fn control(&mut self, inst: &Inst, exec: u32, shared: &mut Shared<'_>) -> Checked {
+        let (paths, condition) = (&mut self.paths, self.file.predicate(inst.predicate_src[0]));
+        require_lanes(condition.poison & exec, "a branch")?;
+        let exec = exec & condition.bits;
+        match (inst.opcode, inst.src[0], inst.dst) {
+            _ if exec == 0 => {}
+            (Opcode::Bra, ..) => {
+                paths.branch(exec, target_of(inst, paths.current.next));
+                return Ok(());
+            }
+            (Opcode::Exit, ..) => return paths.exit(exec),
+            (Opcode::Bar, ..) => return paths.wait(Wait::Workgroup, exec),
+            (Opcode::Warpsync, ..) => return paths.wait(Wait::Warp, exec),
+            (Opcode::Bsync, Operand::Barrier(barrier), _) => {
+                return paths.wait(Wait::Barrier(barrier), exec);
+            }
+            (Opcode::Bssy, Operand::Barrier(barrier), _) => paths.enter(barrier, exec),
+            (Opcode::Break, Operand::Barrier(barrier), _) => paths.leave(barrier, exec)?,
+            (Opcode::BmovClear, Operand::Barrier(barrier), dst) => {
+                let barrier = &mut paths.barriers[usize::from(barrier)];
+                self.file.set(dst, 0, barrier, exec);
+                barrier.poison |= exec;
+            }
+            (Opcode::Bmov, src, Operand::Barrier(barrier)) => {
+                paths.barriers[usize::from(barrier)].merge(self.file.register(src, 0), exec);
+            }
+            (Opcode::CctlIvall, ..) => shared.memories.invalidate(),
+            // The host's atomics order more than any fence does.
+            _ => {}
+        }
+        paths.current.next += 1;
+        Ok(())
+    }
+
+    fn special(&self, register: Operand, shared: &Shared<'_>) -> Vector {
+        use SpecialRegister::*;
+        let thread = |lane| invocation_id(self.index, lane, shared.program.workgroup_size);
+        let value = |lane: usize| match register {
+            Operand::Special(LaneId) => lane as u32,
+            Operand::Special(LtMask) => (1 << lane) - 1,
+            Operand::Special(id @ (TidX | TidY | TidZ)) => {
+                thread(lane)[id as usize - TidX as usize]
+            }
+            Operand::Special(id @ (CtaIdX | CtaIdY | CtaIdZ)) => {
+                shared.id[id as usize - CtaIdX as usize]
+            }
+            // A launch has no clusters.
+            _ => 0,
+        };
+        Vector {
+            lanes: std::array::from_fn(value),
+            poison: 0,
+        }
+    }
+
+    fn shuffle(&mut self, inst: &Inst, exec: u32, unsure: u32, banks: &Banks<'_>) -> Checked {
+        let missing = self.paths.alive & !self.paths.current.lanes;
+        if missing != 0 {
+            return stop(Cause::Diverged { missing });
+        }
+        let (picks, bounds) = (
+            self.file.source(inst.src[1], 0, banks)?,
+            self.file.source(inst.src[2], 0, banks)?,
+        );
+        let (mut result, mut in_range) = (Vector::ZERO, Scalar::known(0));
+        for lane in lanes_of(exec) {
+            let (own, pick) = (lane as i32, (picks.lanes[lane] % LANES as u32) as i32);
+            let [segment, clamp] = [8, 0].map(|at| (bounds.lanes[lane] >> at & 31) as i32);
+            let bound = own & segment | clamp & !segment;
+            let from = match inst.opcode {
+                Opcode::ShflUp => own - pick,
+                Opcode::ShflDown => own + pick,
+                Opcode::ShflBfly => own ^ pick,
+                _ => own & segment | pick & !segment,
+            };
+            let fits = if inst.opcode == Opcode::ShflUp {
+                from >= bound
+            } else {
+                from <= bound
+            };
+            let from = if fits { from as usize } else { lane };
+            let value = self.file.register(inst.src[0], 0).lane(from);
+            result.set_lane(
+                lane,
+                if exec >> from & 1 == 0 {
+                    Scalar::UNWRITTEN
+                } else {
+                    value
+                },
+            );
+            in_range.bits |= u32::from(fits) << lane;
+        }
+        in_range.poison = picks.poison | bounds.poison | unsure;
+        result.poison |= in_range.poison;
+        self.file.set(inst.dst, 0, &result, exec);
+        self.file
+            .set_predicate(inst.predicate_dst[0], in_range, exec);
+        Ok(())
+    }
+}
