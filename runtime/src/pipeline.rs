@@ -16,7 +16,7 @@ pub enum MissReason {
     New,
     /// A shader of this name was compiled before, from other source.
     SourceChanged,
-    /// This source was compiled before, with another target, tier, override, define or layout.
+    /// This source was compiled before, for another target, or with other options or defines.
     OptionsChanged,
     /// Another build of Hotshade or naga compiled it.
     CompilerChanged,

@@ -72,6 +72,19 @@ impl Request {
         self
     }
 
+    /// Turns bounds checks on, as they are by default, or off. Without them, an index out of range
+    /// may read or write any of the GPU's memory.
+    pub fn bounds_checks(mut self, enabled: bool) -> Self {
+        self.options.bounds_checks = enabled;
+        self
+    }
+
+    /// Says whether workgroup memory starts at zero, as it does by default.
+    pub fn zero_workgroup_memory(mut self, enabled: bool) -> Self {
+        self.options.zeroes_workgroup_memory = enabled;
+        self
+    }
+
     /// Sets how soon it runs. [`Handle::raise`](crate::Handle::raise) can make that sooner.
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = priority;
@@ -81,6 +94,13 @@ impl Request {
     /// Shrinks the register file, to test the compiler. A log does not record such requests.
     pub fn register_limit(mut self, limit: RegisterLimit) -> Self {
         self.options.register_limit = Some(limit);
+        self
+    }
+
+    /// On NVIDIA, makes every instruction wait for all before it, to tell a fault in timing from one
+    /// in encoding. A log does not record such requests.
+    pub fn safe_scheduling(mut self) -> Self {
+        self.options.safe_scheduling = true;
         self
     }
 

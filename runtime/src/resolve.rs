@@ -149,7 +149,9 @@ impl Resolver {
         let Some(recorder) = &self.recorder else {
             return;
         };
-        if task.stands_in_for.is_some() || task.request.options.register_limit.is_some() {
+        let options = &task.request.options;
+        let tests_the_compiler = options.register_limit.is_some() || options.safe_scheduling;
+        if task.stands_in_for.is_some() || tests_the_compiler {
             return;
         }
         let first_use = task.requested - self.started;

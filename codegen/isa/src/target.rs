@@ -26,6 +26,14 @@ impl Target {
             Self::Sm90 => "sm_90",
         }
     }
+
+    /// The usual ending of a code object's file name.
+    pub fn code_object_extension(self) -> &'static str {
+        match self {
+            Self::Gfx1100 => "hsaco",
+            Self::Sm90 => "cubin",
+        }
+    }
 }
 
 impl fmt::Display for Target {

@@ -88,6 +88,8 @@ typedef struct HotshadeRequestDesc {
     const HotshadeOverride *overrides;
     size_t override_count;
     const HotshadeLayout *layout; /* NULL: the bindings that the entry point uses */
+    bool no_bounds_checks;        /* a wrong index may then read or write any memory */
+    bool no_workgroup_zeroing;
 } HotshadeRequestDesc;
 
 /* Machine code, and how to launch it as docs/abi.md says. Its pointers live as long as it does. */

@@ -195,12 +195,16 @@ pub struct RequestDesc<'a> {
     priority: i32,
     overrides: Array<Override>,
     layout: Option<&'a Layout>,
+    no_bounds_checks: bool,
+    no_workgroup_zeroing: bool,
 }
 
 impl RequestDesc<'_> {
     pub fn request(&self) -> Result<Request> {
         let shader = self.shader.context("`shader` is NULL")?;
-        let request = Request::new(shader, self.target.required("target")?.parse()?);
+        let request = Request::new(shader, self.target.required("target")?.parse()?)
+            .bounds_checks(!self.no_bounds_checks)
+            .zero_workgroup_memory(!self.no_workgroup_zeroing);
         let mut request = match self.tier {
             0 => request.tier(Tier::Optimized),
             1 => request.tier(Tier::Fast),

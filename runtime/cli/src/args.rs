@@ -180,7 +180,7 @@ pub struct Shaders {
 /// What code to make.
 #[derive(Args)]
 pub struct Code {
-    /// The chip to compile for, such as gfx1100
+    /// The chip to compile for: gfx1100 or sm_90
     #[arg(long)]
     pub target: Target,
     /// How much time the compiler may spend
@@ -189,17 +189,34 @@ pub struct Code {
     /// Shrink the register file to force spills: two counts, or `smallest`
     #[arg(long, value_name = "VECTOR,SCALAR", value_parser = parse_registers)]
     registers: Option<RegisterLimit>,
+    /// Leave out bounds checks, so that a wrong index may read or write any memory
+    #[arg(long)]
+    no_bounds_checks: bool,
+    /// Let workgroup memory start as garbage
+    #[arg(long)]
+    no_workgroup_zeroing: bool,
+    /// On NVIDIA, make every instruction wait for all before it
+    #[arg(long)]
+    safe_scheduling: bool,
 }
 
 impl Code {
     pub fn request(&self, shader: &Shader) -> Request {
-        let request = Request::new(shader, self.target).tier(match self.tier {
+        let tier = match self.tier {
             Tier::Fast => hotshade::Tier::Fast,
             Tier::Optimized => hotshade::Tier::Optimized,
-        });
-        self.registers
-            .into_iter()
-            .fold(request, Request::register_limit)
+        };
+        let mut request = Request::new(shader, self.target)
+            .tier(tier)
+            .bounds_checks(!self.no_bounds_checks)
+            .zero_workgroup_memory(!self.no_workgroup_zeroing);
+        if let Some(limit) = self.registers {
+            request = request.register_limit(limit);
+        }
+        if self.safe_scheduling {
+            request = request.safe_scheduling();
+        }
+        request
     }
 }
 

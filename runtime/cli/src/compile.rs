@@ -33,7 +33,11 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
     }
     let runtime = builder.build()?;
     let plan = pool.install(|| plan::plan(&arguments.shaders, |shader| runtime.outline(shader)));
-    let mut paths = arguments.output.as_deref().map(OutputPaths::new);
+    let target = arguments.shaders.code.target;
+    let mut paths = arguments
+        .output
+        .as_ref()
+        .map(|folder| OutputPaths::new(folder, target));
     let mut start = |work| start(work, &runtime, paths.as_mut(), arguments);
     let pending = Vec::from_iter(plan.into_iter().map(|work| work.map(&mut start)));
 

@@ -3,24 +3,28 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use hotshade::Target;
+
 /// Two names of this length and an extension stay within every file system's limit of 255 bytes.
 const MAX_NAME_BYTES: usize = 110;
 
 pub struct OutputPaths {
     folder: PathBuf,
+    extension: &'static str,
     /// With case folded, since the file system may ignore it.
     taken: HashSet<String>,
 }
 
 impl OutputPaths {
-    pub fn new(folder: &Path) -> Self {
+    pub fn new(folder: &Path, target: Target) -> Self {
         Self {
             folder: folder.to_owned(),
+            extension: target.code_object_extension(),
             taken: HashSet::new(),
         }
     }
 
-    /// `FOLDER/SOURCE.ENTRY.hsaco`, with a number after the entry point if that is taken.
+    /// `FOLDER/SOURCE.ENTRY.EXTENSION`, with a number after the entry point if that is taken.
     pub fn next(&mut self, source: &Path, entry: &str) -> PathBuf {
         let parts = source
             .iter()
@@ -34,7 +38,7 @@ impl OutputPaths {
             name = format!("{stem}-{number}");
         }
         let mut path = self.folder.clone();
-        path.extend(format!("{name}.hsaco").split('/'));
+        path.extend(format!("{name}.{}", self.extension).split('/'));
         path
     }
 }
@@ -55,7 +59,7 @@ mod tests {
 
     #[test]
     fn names_cannot_leave_the_folder_or_collide() {
-        let mut paths = OutputPaths::new(Path::new("out"));
+        let mut paths = OutputPaths::new(Path::new("out"), Target::Gfx1100);
         for (source, entry, expected) in [
             ("a.wgsl", "main", "out/a.wgsl.main.hsaco"),
             ("A.WGSL", "Main", "out/A.WGSL.Main-2.hsaco"),

@@ -42,6 +42,8 @@ pub(super) struct LoggedPipeline {
     tier: Tier,
     overrides: BTreeMap<String, f64>,
     layout: Option<LoggedLayout>,
+    bounds_checks: bool,
+    zeroes_workgroup_memory: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -73,6 +75,8 @@ impl LoggedPipeline {
                 bindings: layout.bindings().iter().map(binding).collect(),
                 immediate_bytes: layout.immediate_bytes(),
             }),
+            bounds_checks: request.options.bounds_checks,
+            zeroes_workgroup_memory: request.options.zeroes_workgroup_memory,
         }
     }
 
@@ -108,7 +112,10 @@ impl LoggedPipeline {
     }
 
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
-        let mut request = Request::new(shader, target).tier(self.tier);
+        let mut request = Request::new(shader, target)
+            .tier(self.tier)
+            .bounds_checks(self.bounds_checks)
+            .zero_workgroup_memory(self.zeroes_workgroup_memory);
         request.shader.name = self.name.as_deref().map(Into::into);
         request.entry_point.clone_from(&self.entry_point);
         request.options.overrides.clone_from(&self.overrides);

@@ -59,6 +59,8 @@ fn varied_requests() -> Vec<Request> {
     vec![
         pair.entry_point("first"),
         second.clone().tier(Tier::Fast),
+        second.clone().bounds_checks(false),
+        second.clone().zero_workgroup_memory(false),
         second.clone().override_value("factor", 9.0),
         second.layout(PipelineLayout::new([binding], 16).unwrap()),
         Request::new(&glsl.clone().with_define("WIDTH", "8"), TARGET),
@@ -88,7 +90,7 @@ fn a_replay_makes_every_recorded_request_a_hit() {
         fs::read(&log).unwrap() == bytes,
         "a second run added to the log"
     );
-    assert_eq!(hits_after_warming(&log, &requests), [true; 8]);
+    assert_eq!(hits_after_warming(&log, &requests), [true; 10]);
 }
 
 /// Set `UPDATE_EXPECT` to write the file, which is only ever done for a new format version.
@@ -98,7 +100,7 @@ fn a_log_of_version_1_still_replays() {
     if std::env::var_os("UPDATE_EXPECT").is_some() && !log.exists() {
         record(&log, &varied_requests());
     }
-    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 8]);
+    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 10]);
 }
 
 #[test]

@@ -19,6 +19,10 @@ enum Input {
     Tier,
     Layout,
     Registers,
+    Target,
+    BoundsChecks,
+    Zeroing,
+    SafeScheduling,
     IsGlsl,
     // The code does not depend on the rest.
     AsModule,
@@ -28,7 +32,7 @@ enum Input {
 }
 
 const INPUTS: usize = Input::Name as usize + 1;
-const CHOICES: [usize; INPUTS] = [4, 3, 2, 2, 2, 3, 2, 5, 3, 2, 2, 3, 2, 2];
+const CHOICES: [usize; INPUTS] = [4, 3, 2, 2, 2, 3, 2, 5, 3, 2, 2, 2, 2, 2, 2, 3, 2, 2];
 
 type Inputs = [usize; INPUTS];
 
@@ -69,8 +73,10 @@ fn shader(inputs: Inputs) -> Shader {
 fn request(inputs: Inputs) -> Request {
     let get = |input: Input| inputs[input as usize];
     let shader = shader(inputs).with_name(&get(Input::Name).to_string());
-    let mut request =
-        Request::new(&shader, TARGET).tier([Tier::Fast, Tier::Optimized][get(Input::Tier)]);
+    let mut request = Request::new(&shader, [Target::Gfx1100, Target::Sm90][get(Input::Target)])
+        .bounds_checks(get(Input::BoundsChecks) == 0)
+        .zero_workgroup_memory(get(Input::Zeroing) == 0)
+        .tier([Tier::Fast, Tier::Optimized][get(Input::Tier)]);
     if get(Input::IsGlsl) == 0 {
         request = request.entry_point(["a", "b"][get(Input::Entry)]);
         request = request.override_value("p", get(Input::Parameter) as f64);
@@ -84,6 +90,9 @@ fn request(inputs: Inputs) -> Request {
         }
         request =
             request.layout(PipelineLayout::new(bindings, 4 * u32::from(layout == 4)).unwrap());
+    }
+    if get(Input::SafeScheduling) == 1 {
+        request = request.safe_scheduling();
     }
     let mut limit = RegisterLimit::SMALLEST;
     limit.vector += get(Input::Registers) as u16;

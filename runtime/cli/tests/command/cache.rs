@@ -164,6 +164,19 @@ fn a_log_becomes_a_pack_that_serves_another_machine() {
 }
 
 #[test]
+fn a_log_serves_any_target_and_a_pack_only_the_chosen_one() {
+    let project = Project::with_shaders(2);
+    project.run("compile shaders --target gfx1100 --cache c --record log");
+    project.run("warm log --target sm_90 --cache c");
+    project.run("cache export --cache c --target sm_90 -o pack");
+    let compile = "compile shaders --no-cache --pack pack --json -o out --target";
+    let [nvidia, amd] =
+        ["sm_90", "gfx1100"].map(|target| project.run(&format!("{compile} {target}")));
+    assert!(nvidia.column("cache") == ["hit"; 2] && amd.column("cache") == ["miss"; 2]);
+    assert_eq!(nvidia.column("output")[0], "out/00.wgsl.main.cubin");
+}
+
+#[test]
 fn a_file_that_is_no_log_is_not_written_to() {
     let project = Project::with_shaders(1);
     for line in [

@@ -190,6 +190,26 @@ fn a_smaller_register_file_spills() {
 }
 
 #[test]
+fn safety_can_be_left_out() {
+    let project = Project::new();
+    project.write(
+        "shared.wgsl",
+        "@group(0) @binding(0) var<storage, read_write> out: u32;
+         var<workgroup> table: array<u32, 9>;
+         @compute @workgroup_size(1) fn main() { table[0] = 1; out = table[out]; }",
+    );
+    let instructions = |flag| {
+        let run = project.run(&format!("compile shared.wgsl --no-cache --json{flag}"));
+        run.rows()[0]["instructions"].as_u64().unwrap()
+    };
+    let safe = instructions("");
+    assert!(
+        instructions(" --no-bounds-checks") < safe
+            && instructions(" --no-workgroup-zeroing") < safe
+    );
+}
+
+#[test]
 fn a_closed_pipe_stops_only_the_printing() {
     let project = Project::with_shaders(3);
     let (reader, writer) = std::io::pipe().unwrap();

@@ -58,7 +58,7 @@ impl Project {
         command.args(line.split(' ').map(|word| word.replace('+', " ")));
         if ["compile", "bench", "check", "warm"]
             .iter()
-            .any(|name| line.starts_with(name))
+            .any(|name| line.starts_with(name) && !line.contains("--target"))
         {
             command.args(["--target", "gfx1100"]);
         }
