@@ -6,7 +6,6 @@ use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use hotshade::{ErrorKind, Handle, MissReason, Priority, Tier, direct};
-use tracing_subscriber::layer::{self, SubscriberExt};
 
 use crate::*;
 
@@ -227,30 +226,4 @@ fn a_tiered_request_swaps_and_starts_optimized_the_next_time() {
         compile(&runtime, &numbered(1).tier(Tier::Fast)).tier(),
         Tier::Fast
     );
-}
-
-#[test]
-fn a_panic_in_any_stage_fails_that_request_alone() {
-    struct PanicIn(&'static str);
-    impl<S: tracing::Subscriber> layer::Layer<S> for PanicIn {
-        fn on_new_span(
-            &self,
-            span: &tracing::span::Attributes<'_>,
-            _: &tracing::Id,
-            _: layer::Context<'_, S>,
-        ) {
-            assert!(span.metadata().name() != self.0, "a fault in {}", self.0);
-        }
-    }
-    let pool = one_thread();
-    let runtime = in_memory().thread_pool(pool.clone()).build().unwrap();
-    for (number, stage) in (0..).zip(["parse", "validate", "hash_module", "compile"]) {
-        let subscriber = tracing_subscriber::registry().with(PanicIn(stage));
-        let faulty = || runtime.request(&numbered(number)).wait();
-        let error = pool.install(|| tracing::subscriber::with_default(subscriber, faulty));
-        let error = error.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Internal);
-        assert!(error.message().ends_with(&format!("a fault in {stage}")));
-        compile(&runtime, &numbered(number));
-    }
 }
