@@ -43,6 +43,7 @@ impl Directory {
     pub fn inspect(&self, mut visit: impl FnMut(Key, &[u8])) -> Result<Report, Error> {
         let mut report = Report {
             index_bytes: sealed::disk_bytes(&self.0),
+            problems: Vec::from_iter(sealed::check_version(&self.0).err()),
             ..Report::default()
         };
         let mut latest = BTreeMap::new();

@@ -14,7 +14,8 @@ use crate::Error;
 use crate::lock::Locked;
 
 /// The format version is part of the names, so an index of another version is never touched.
-const NAME: &str = "hotshade-index-1";
+const PREFIX: &str = "hotshade-index-";
+const VERSION: u32 = 1;
 
 /// sled's own count, which its real use of memory exceeds several times.
 const PAGE_CACHE_BYTES: u64 = 8 << 20;
@@ -38,7 +39,7 @@ pub(crate) struct IndexLock {
 impl IndexLock {
     /// `None` if another process has it.
     pub fn acquire(directory: &Path) -> Result<Option<Self>, Error> {
-        let folder = directory.join(NAME);
+        let folder = folder(directory);
         let mut options = File::options();
         let options = options.write(true).create(true).truncate(false);
         let lock = options.open(folder.with_extension("lock"));
@@ -136,9 +137,29 @@ impl IndexLock {
     }
 }
 
+fn folder(directory: &Path) -> PathBuf {
+    directory.join(format!("{PREFIX}{VERSION}"))
+}
+
+/// Fails if `directory` also has the index of a newer Hotshade.
+pub(crate) fn check_version(directory: &Path) -> Result<(), Error> {
+    let newer = |entry: fs::DirEntry| {
+        let version = entry
+            .file_name()
+            .to_str()?
+            .strip_prefix(PREFIX)?
+            .parse()
+            .ok()?;
+        let path = entry.path();
+        (version > VERSION).then_some(Error::NewerVersion { path, version })
+    };
+    let mut entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.find_map(newer).map_or(Ok(()), Err)
+}
+
 /// The size of the index in `directory`.
 pub(crate) fn disk_bytes(directory: &Path) -> u64 {
-    let entries = WalkDir::new(directory.join(NAME)).into_iter().flatten();
+    let entries = WalkDir::new(folder(directory)).into_iter().flatten();
     let files = entries.filter_map(|entry| entry.metadata().ok().filter(|data| data.is_file()));
     files.map(|file| file.len()).sum()
 }

@@ -70,6 +70,7 @@ impl Store {
         index_lock: Option<IndexLock>,
     ) -> Self {
         view.refresh(&warnings);
+        warnings.check(sealed::check_version(directory));
         Self {
             directory: directory.to_owned(),
             // Nobody can evict from a pack while it is written, so it is a small share of the cap.

@@ -78,6 +78,7 @@ fn other_files_and_newer_versions_are_never_touched() {
         cache.warnings()[..],
         [Error::NewerVersion { version: 2, .. }]
     ));
+    assert_eq!(problems(folder.path()).len(), 2);
     Directory::open(folder.path()).unwrap().prune(0);
     for (name, content) in others {
         assert_eq!(fs::read(folder.path().join(name)).unwrap(), content);
