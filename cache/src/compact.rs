@@ -93,12 +93,13 @@ pub(crate) fn compact(store: &Store, goal: Goal, is_untidy: impl Fn(&Pack) -> bo
         kept,
         writer: None,
     };
+    let is_evicting = view.pack_bytes() > goal.pack_bytes;
     for (id, pack) in packs {
-        let too_large = store.view.read().pack_bytes() > goal.pack_bytes;
-        if too_large || is_untidy(pack) {
-            store
-                .warnings
-                .check(compaction.rewrite(id, pack, too_large));
+        // Nothing is saved by sparing a pack with nothing to copy.
+        let is_cold = is_evicting && !kept_bytes.contains_key(&id);
+        let must_go = is_cold || store.view.read().pack_bytes() > goal.pack_bytes;
+        if must_go || is_untidy(pack) {
+            store.warnings.check(compaction.rewrite(id, pack, must_go));
         }
     }
 }
