@@ -290,4 +290,16 @@ impl Reflection {
             resources: Vec::new(),
         }
     }
+
+    /// The size of a workgroup as the hardware is given it. A shape that the chip lacks is launched
+    /// as one row, from which the code works out the ids.
+    pub fn launch_size(&self) -> [u32; 3] {
+        let [x, y, z] = self.workgroup_size;
+        match self.target {
+            Target::Sm90 if z > crate::cubin::MAX_WORKGROUP_SIZE[2] => {
+                [x.saturating_mul(y).saturating_mul(z), 1, 1]
+            }
+            _ => self.workgroup_size,
+        }
+    }
 }

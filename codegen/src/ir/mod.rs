@@ -311,6 +311,7 @@ pub struct Function {
     pool_index: FxHashMap<u32, Value>,
     pub buffers: Vec<Buffer>,
     pub constant_data: Vec<u8>,
+    /// As it is launched.
     pub workgroup_size: [u32; 3],
     pub workgroup_bytes: u32,
     pub scratch_bytes: u32,

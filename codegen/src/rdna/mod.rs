@@ -23,7 +23,6 @@ use crate::regalloc::{FileLimits, NARROW as SCALAR, Resources, WIDE as VECTOR};
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
-    max_workgroup_size: [1024; 3],
     max_workgroup_bytes: 64 << 10,
     max_constant_bytes: 16 << 20,
     checks_each_word: true,

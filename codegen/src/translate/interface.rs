@@ -68,18 +68,11 @@ impl<'a> Translator<'a> {
                 format!("a workgroup of {size:?} is not within 1 to {MAX_INVOCATIONS} invocations");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let limit = self.b.chip.max_workgroup_size;
-        if size.iter().zip(limit).any(|(&side, limit)| side > limit) {
-            return Err(Error::new(
-                ErrorKind::Limit,
-                format!("a workgroup of {size:?} is beyond this chip's limit of {limit:?}"),
-            ));
-        }
-        self.b.func.workgroup_size = size;
         self.b.func.is_unchecked = !options.bounds_checks;
 
         let mut reflection =
             Reflection::new(options.target, entry.name.clone(), Stage::Compute, size);
+        self.b.func.workgroup_size = reflection.launch_size();
         reflection.layout = match &options.layout {
             Some(layout) => layout.clone(),
             None => self.implied_layout()?,
@@ -274,7 +267,24 @@ impl<'a> Translator<'a> {
         b.barrier(Barrier::EXECUTION | Barrier::WORKGROUP_MEMORY);
     }
 
+    fn workgroup_size(&self) -> [u32; 3] {
+        self.shader.module.entry_points[self.shader.entry_point].workgroup_size
+    }
+
     fn local_id(&mut self, axis: usize) -> Value {
+        let size = self.workgroup_size();
+        if size == self.b.func.workgroup_size {
+            return self.launched_id(axis);
+        }
+        let index = self.local_invocation_index();
+        let (above, _) = self
+            .b
+            .unsigned_divide(index, Value::small(size[..axis].iter().product()));
+        self.b.unsigned_divide(above, Value::small(size[axis])).1
+    }
+
+    /// The hardware's id, in the shape that is launched.
+    fn launched_id(&mut self, axis: usize) -> Value {
         let known = Known::at_most(self.b.func.workgroup_size[axis] - 1);
         self.b.input(Op::LocalId, axis as u16, known)
     }
@@ -284,7 +294,7 @@ impl<'a> Translator<'a> {
             let scaled = self
                 .b
                 .binary_with(Op::IMul, outer, self.b.func.workgroup_size[axis]);
-            let id = self.local_id(axis);
+            let id = self.launched_id(axis);
             self.b.binary(Op::IAdd, scaled, id)
         })
     }
@@ -312,7 +322,7 @@ impl<'a> Translator<'a> {
     }
 
     fn builtin_along(&mut self, builtin: BuiltIn, axis: usize) -> Result<Value> {
-        let side = self.b.func.workgroup_size[axis];
+        let side = self.workgroup_size()[axis];
         Ok(match builtin {
             BuiltIn::LocalInvocationId => self.local_id(axis),
             BuiltIn::WorkGroupId => self.b.input(Op::WorkgroupId, axis as u16, Known::NOTHING),

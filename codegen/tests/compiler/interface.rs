@@ -139,3 +139,25 @@ fn ids_along_one_axis_only() {
         );
     }
 }
+
+#[test]
+fn a_workgroup_deeper_than_some_chips_allow() {
+    let source = "@group(0) @binding(0) var<storage, read_write> output: array<u32>;
+                  @compute @workgroup_size(3, 2, 70) fn main(@builtin(local_invocation_id) id: vec3u, @builtin(local_invocation_index) i: u32) {
+                      output[i] = id.x + 10u * id.y + 100u * id.z;
+                  }";
+    let expected: Vec<u32> = (0..420)
+        .map(|i| i % 3 + 10 * (i / 3 % 2) + 100 * (i / 6))
+        .collect();
+    for options in configurations() {
+        assert_eq!(
+            launch(
+                &compile(source, &options).unwrap(),
+                &[&[0; 420]],
+                [1; 3],
+                |_| {}
+            ),
+            expected
+        );
+    }
+}

@@ -18,3 +18,12 @@ fn rdna() {
     let witnessed = include_str!("../../../runtime/emulator/tests/kernels/opcodes.txt");
     expect_file!["unwitnessed_rdna.txt"].assert_eq(&unwitnessed(emitted, witnessed));
 }
+
+#[test]
+fn sass() {
+    let emitted = hotshade_codegen::sass_opcodes()
+        .into_iter()
+        .map(|opcode| opcode.mnemonic());
+    let witnessed = include_str!("../../../runtime/emulator/tests/kernels/sass-opcodes.txt");
+    expect_file!["unwitnessed_sass.txt"].assert_eq(&unwitnessed(emitted, witnessed));
+}

@@ -147,7 +147,7 @@ pub fn find_sass_kernel(
         Some(kernel)
             if kernel
                 .workgroup_size
-                .is_none_or(|size| size == reflection.workgroup_size) =>
+                .is_none_or(|size| size == reflection.launch_size()) =>
         {
             Ok(kernel)
         }

@@ -21,7 +21,7 @@ impl Program {
         let kernel = hotshade_device::find_sass_kernel(code_object, reflection)?;
         let refuse =
             |problem: &str| Error::BadCodeObject(format!("kernel `{}` {problem}", kernel.name));
-        check_limits(&kernel, reflection.workgroup_size).map_err(refuse)?;
+        check_limits(&kernel, reflection.launch_size()).map_err(refuse)?;
         let decode = |(index, &word)| {
             sass::decode(word)
                 .map_err(|error| refuse(&format!("at {:#x}: {error}", address_of(index))))
@@ -41,7 +41,7 @@ impl Program {
         })?;
         Ok(Self {
             argument_bytes: kernel.argument_bytes,
-            workgroup_size: reflection.workgroup_size,
+            workgroup_size: reflection.launch_size(),
             kernel,
             insts,
         })
