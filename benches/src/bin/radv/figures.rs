@@ -1,7 +1,6 @@
-//! What is measured of each compiler.
+//! What is counted in each compiler's code.
 
-use anyhow::Result;
-use hotshade::Pipeline;
+use hotshade_codegen::Compiled;
 use serde::{Deserialize, Serialize};
 
 /// Instructions that only wait, pad or give the hardware a hint, by the start of their text.
@@ -20,8 +19,6 @@ const WAITS_AND_HINTS: &[&str] = &[
 /// One compiler's result for one entry point.
 #[derive(Serialize, Deserialize)]
 pub struct Figures {
-    /// The least thread CPU time.
-    pub compile_us: f64,
     /// As the compiler reports them, waits and hints included.
     pub instructions: u32,
     /// Counted in the disassembly, without waits and hints.
@@ -30,24 +27,19 @@ pub struct Figures {
     pub vector_registers: u32,
     pub waves_per_simd: u32,
     pub spills: u32,
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub asm: String,
 }
 
 impl Figures {
-    /// Hotshade's figures, but for the time.
-    pub fn of(pipeline: &Pipeline) -> Result<Self> {
-        let asm = hotshade_isa::disassemble(pipeline.code_object())?;
-        let statistics = pipeline.statistics();
-        Ok(Self {
-            compile_us: f64::INFINITY,
+    /// Hotshade's figures.
+    pub fn of(code: &Compiled, asm: &str) -> Self {
+        let statistics = code.statistics;
+        Self {
             instructions: statistics.instructions,
-            working_instructions: working_instructions(&asm),
+            working_instructions: working_instructions(asm),
             vector_registers: statistics.vector_registers,
             waves_per_simd: statistics.waves_per_simd,
             spills: statistics.spills,
-            asm,
-        })
+        }
     }
 }
 

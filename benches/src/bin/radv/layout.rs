@@ -8,7 +8,7 @@ use naga::back::spv;
 use naga::{AddressSpace, ArraySize, GlobalVariable, ImageClass, Module, TypeInner};
 
 use crate::device::Device;
-use crate::shader::Entry;
+use hotshade_benches::Entry;
 
 /// The length given to a binding array that declares none.
 const UNSIZED_ARRAY_LENGTH: u32 = 1024;

@@ -7,8 +7,8 @@ use ash::vk;
 
 use crate::device::{Device, WAVE_SIZE};
 use crate::layout::Layout;
-use crate::shader::Entry;
 use crate::spirv;
+use hotshade_benches::Entry;
 
 const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use naga::back::spv;
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 
-use crate::shader::Entry;
+use hotshade_benches::Entry;
 
 pub fn options(binding_map: spv::BindingMap) -> spv::Options<'static> {
     spv::Options {

@@ -12,8 +12,8 @@ pub fn capture_flags() -> vk::PipelineCreateFlags {
         | vk::PipelineCreateFlags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR
 }
 
-/// Describes the pipeline's one shader.
-pub fn read(device: &Device, pipeline: vk::Pipeline) -> Result<Figures> {
+/// The figures and the disassembly of the pipeline's one shader.
+pub fn read(device: &Device, pipeline: vk::Pipeline) -> Result<(Figures, String)> {
     let api = &device.executables;
     let info = vk::PipelineInfoKHR::default().pipeline(pipeline);
     // SAFETY: the pipeline belongs to the device.
@@ -37,15 +37,14 @@ pub fn read(device: &Device, pipeline: vk::Pipeline) -> Result<Figures> {
         anyhow::Ok(unsafe { found.value.u64 } as u32)
     };
     let asm = disassembly(device, &info)?;
-    Ok(Figures {
-        compile_us: f64::INFINITY,
+    let figures = Figures {
         instructions: figure(c"Instructions")?,
         working_instructions: working_instructions(&asm),
         vector_registers: figure(c"VGPRs")?,
         waves_per_simd: figure(c"Subgroups per SIMD")?,
         spills: figure(c"Spilled SGPRs")? + figure(c"Spilled VGPRs")?,
-        asm,
-    })
+    };
+    Ok((figures, asm))
 }
 
 fn disassembly(device: &Device, info: &vk::PipelineExecutableInfoKHR) -> Result<String> {

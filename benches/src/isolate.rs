@@ -1,4 +1,4 @@
-//! Runs work in a child process, so that a crash in naga or RADV costs only that work.
+//! Runs work in a child process, so that a crash in naga or a peer costs only that work.
 //!
 //! The child is a plain fork. Executing this program anew would not do: `with-radv` starts it
 //! through another dynamic loader, which a new process would be without.
@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 ///
 /// # Safety
 ///
-/// The calling process must have one thread, so it must not have loaded the driver.
+/// The calling process must have one thread, so it must not have loaded a peer.
 #[cfg(unix)]
 pub unsafe fn in_child<T: Serialize + DeserializeOwned>(
     work: impl FnOnce() -> Result<T>,
@@ -62,5 +62,5 @@ pub unsafe fn in_child<T: Serialize + DeserializeOwned>(
 pub unsafe fn in_child<T: Serialize + DeserializeOwned>(
     _: impl FnOnce() -> Result<T>,
 ) -> Result<T> {
-    bail!("RADV runs only on Linux")
+    bail!("the other compilers run only on Linux")
 }
