@@ -5,14 +5,16 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The toolkit's folder, which has `bin`, `include` and `lib`. It lies in `HOTSHADE_NVIDIA_TOOLS`,
-/// or else in `~/.cache/hotshade-nvidia-tools`.
-pub fn toolkit() -> PathBuf {
+/// Where `install` puts everything: `HOTSHADE_NVIDIA_TOOLS`, or `~/.cache/hotshade-nvidia-tools`.
+pub fn folder() -> PathBuf {
     let default = || Some(std::env::home_dir()?.join(".cache/hotshade-nvidia-tools"));
-    let folder = std::env::var_os("HOTSHADE_NVIDIA_TOOLS")
-        .map(PathBuf::from)
-        .or_else(default);
-    let toolkit = folder.unwrap_or_default().join("nvidia/cu13");
+    let chosen = std::env::var_os("HOTSHADE_NVIDIA_TOOLS").map(PathBuf::from);
+    chosen.or_else(default).unwrap_or_default()
+}
+
+/// The toolkit's folder, which has `bin`, `include` and `lib`.
+pub fn toolkit() -> PathBuf {
+    let toolkit = folder().join("nvidia/cu13");
     assert!(
         toolkit.is_dir(),
         "{} is missing; run codegen/isa/nvidia-tools/install",
