@@ -10,17 +10,25 @@ use clap::{Parser, ValueEnum, value_parser};
 use hotshade::Target;
 use hotshade_demos::pathtracer::{self, Frame};
 use hotshade_demos::{latency, vello};
+use hotshade_device::cuda::Cuda;
 use hotshade_emulator::Emulator;
 
-/// Compiles a demo's shaders, runs them in the emulator and writes the picture.
+/// Compiles a demo's shaders, runs them and writes the picture.
 #[derive(Parser)]
 struct Arguments {
     demo: Demo,
     /// The picture to write
     #[arg(long, default_value = "pathtracer.png", value_name = "FILE.png")]
     out: PathBuf,
-    /// The chip to compile for and to emulate
-    #[arg(long, default_value = "gfx1100")]
+    /// Where to run it
+    #[arg(long, default_value = "emulator")]
+    device: Device,
+    /// The chip to compile for
+    #[arg(
+        long,
+        default_value = "gfx1100",
+        default_value_if("device", "cuda", "sm_90")
+    )]
     target: Target,
     /// The picture's width; its height is 9/16 of that
     #[arg(long, default_value = "640", value_parser = value_parser!(u32).range(16..=8192))]
@@ -36,6 +44,30 @@ enum Demo {
     Pathtracer,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Emulator,
+    /// The first NVIDIA GPU that Hotshade has a target for
+    Cuda,
+}
+
+impl Device {
+    /// The device, and where to say that the demo runs.
+    fn open(self, target: Target) -> Result<(Box<dyn hotshade_device::Device>, String)> {
+        Ok(match self {
+            Self::Emulator => (
+                Box::new(Emulator::new(target)),
+                "in the emulator".to_owned(),
+            ),
+            Self::Cuda => {
+                let device = Cuda::open()?;
+                let place = format!("on the {}", device.gpu());
+                (Box::new(device), place)
+            }
+        })
+    }
+}
+
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     match arguments.demo {
@@ -47,6 +79,7 @@ fn run_pathtracer(arguments: &Arguments) -> Result<()> {
     // The picture is the result, so a closed pipe does not stop the demo.
     let say = |line: String| _ = writeln!(io::stdout(), "{line}");
     let target = arguments.target;
+    let (mut device, place) = arguments.device.open(target)?;
     let mut sources = vec![("pathtracer.wgsl".to_owned(), pathtracer::SOURCE.to_owned())];
     sources.extend(vello::shaders_without_textures());
 
@@ -76,10 +109,13 @@ fn run_pathtracer(arguments: &Arguments) -> Result<()> {
         samples,
     };
     say(format!(
-        "Running {width}×{height} pixels of {samples} paths in the emulator..."
+        "Running {width}×{height} pixels of {samples} paths {place}..."
     ));
     let began = Instant::now();
-    let pixels = pathtracer::render(&mut Emulator::new(target), &warm.pipelines[0], frame)?;
+    let pixels = pathtracer::render(&mut *device, &warm.pipelines[0], frame)?;
+    if let Some(time) = device.last_launch_time() {
+        say(format!("  kernel: {:.2} ms", time.as_secs_f64() * 1e3));
+    }
     let (seconds, path) = (began.elapsed().as_secs_f64(), arguments.out.display());
     write_png(&arguments.out, frame, &pixels).with_context(|| format!("cannot write {path}"))?;
     say(format!("Wrote {path} after {seconds:.1} s"));

@@ -67,3 +67,25 @@ fn the_demo_draws_its_scene() {
     let (red_sphere, blue_sphere) = (strongest(14, 14), strongest(44, 22));
     assert_eq!((red_sphere, blue_sphere), (Some(0), Some(2)));
 }
+
+#[test]
+fn the_demo_draws_the_same_through_the_cuda_driver() {
+    let folder = tempfile::tempdir().unwrap();
+    let draw = |choice: &str| {
+        let output = Command::new(env!("CARGO_BIN_EXE_hotshade-demos"))
+            .args(["pathtracer", "--width=32", "--samples=2", choice])
+            .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
+            .current_dir(folder.path())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        let picture = std::fs::read(folder.path().join("pathtracer.png")).unwrap();
+        (String::from_utf8(output.stdout).unwrap(), picture)
+    };
+    let (text, picture) = draw("--device=cuda");
+    assert!(
+        text.contains("on the Emulated GPU 1 (sm_90)") && text.contains("kernel: "),
+        "{text}"
+    );
+    assert!(picture == draw("--target=sm_90").1);
+}

@@ -30,6 +30,8 @@ pub enum Command {
     Bench(Bench),
     /// Run test vectors and compare the results
     Check(Check),
+    /// List the devices that can run code
+    Devices,
     /// Look after a cache directory
     #[command(subcommand)]
     Cache(Cache),
@@ -268,6 +270,8 @@ pub enum Emit {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Device {
     Emulator,
+    /// The first NVIDIA GPU that Hotshade has a target for
+    Cuda,
 }
 
 fn parse_override(text: &str) -> Result<(String, f64)> {

@@ -6,6 +6,7 @@ mod cache;
 mod check;
 mod compile;
 mod console;
+mod devices;
 mod files;
 mod log;
 mod output_paths;
@@ -48,6 +49,10 @@ fn run(arguments: &Arguments, console: &Console) -> Result<()> {
         Command::Compile(compile) => compile::run(compile, &pool, console),
         Command::Bench(bench) => pool.install(|| bench::run(bench, console)),
         Command::Check(check) => pool.install(|| check::run(check, console)),
+        Command::Devices => {
+            devices::run(console);
+            Ok(())
+        }
         Command::Cache(cache) => cache::run(cache, console),
         Command::Warm(warm) => log::warm(warm, &pool, console),
         Command::Log(command) => log::merge(command, console),

@@ -9,6 +9,16 @@ use crate::{Address, KernelId};
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Error {
+    /// There is no driver, or no chip that Hotshade has a target for.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("{call} failed: {cause}")]
+    Driver {
+        call: &'static str,
+        code: u32,
+        cause: String,
+    },
+
     #[error("the device cannot allocate {0} bytes")]
     OutOfMemory(u64),
     #[error("no allocation starts at {0}")]

@@ -5,10 +5,12 @@
 //!
 //! This crate does not know the compiler.
 
+pub mod cuda;
 mod dispatch;
 mod error;
 
 use std::fmt;
+use std::time::Duration;
 
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::{Target, cubin};
@@ -105,6 +107,11 @@ pub trait Device: Send {
         arguments: &[u8],
         workgroups: Workgroups,
     ) -> Result<(), Error>;
+
+    /// How long the last launch took by the device's own clock, if it has one and anything ran.
+    fn last_launch_time(&self) -> Option<Duration> {
+        None
+    }
 
     /// Allocates a copy of `bytes`.
     fn upload(&mut self, bytes: &[u8]) -> Result<Address, Error> {

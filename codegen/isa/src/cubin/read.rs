@@ -2,7 +2,7 @@
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, SectionHeader, SectionTable};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable};
 
 use super::{
     ABI_VERSION, Kernel, RESERVED_REGISTERS, SHARED_BASE, SM, STO_ENTRY, attribute, is_cubin,
@@ -75,6 +75,14 @@ pub fn read(bytes: &[u8]) -> Result<Vec<KernelEntry>, ReadError> {
         return Err(ReadError::OtherChip(chip));
     }
     let sections = header.sections(LE, bytes).map_err(malformed)?;
+    // The driver is given no length, so all that the headers name must be there.
+    for segment in header.program_headers(LE, bytes).map_err(malformed)? {
+        let cut_short = |()| ReadError::Elf("a segment lies outside the file".to_owned());
+        segment.data(LE, bytes).map_err(cut_short)?;
+    }
+    for section in sections.iter() {
+        section.data(LE, bytes).map_err(malformed)?;
+    }
     let symbols = sections
         .symbols(LE, bytes, elf::SHT_SYMTAB)
         .map_err(malformed)?;

@@ -3,6 +3,7 @@
 mod cache;
 mod check;
 mod compile;
+mod devices;
 
 use std::fs;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! A test vector: one compute dispatch and its right answer. `docs/command.md` gives the format.
+//! A test vector: one compute dispatch and its right answer.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -8,18 +8,18 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hotshade::{Language, Request, Shader};
 use serde::Deserialize;
 
-use crate::args::Code;
-
+/// One line of a vector file.
 #[derive(Deserialize)]
 pub struct Vector {
+    /// Its name, which others may share.
     pub test: String,
     wgsl: Option<String>,
     glsl: Option<String>,
     entry_point: String,
     #[serde(default)]
     constants: BTreeMap<String, Constant>,
-    pub workgroups: [u32; 3],
-    pub bindings: Vec<Binding>,
+    pub(crate) workgroups: [u32; 3],
+    pub(crate) bindings: Vec<Binding>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -83,13 +83,14 @@ impl Deref for Base64 {
 }
 
 impl Vector {
-    pub fn request(&self, code: &Code) -> Result<Request> {
+    /// The request that `base` makes for its shader, with its entry point and overrides.
+    pub fn request(&self, base: impl FnOnce(&Shader) -> Request) -> Result<Request> {
         let shader = match (&self.wgsl, &self.glsl) {
             (Some(text), None) => Shader::wgsl(text),
             (None, Some(text)) => Shader::new(Language::GlslCompute, text),
             _ => bail!("a vector has either `wgsl` or `glsl`"),
         };
-        let request = code.request(&shader).entry_point(&self.entry_point);
+        let request = base(&shader).entry_point(&self.entry_point);
         Ok(self
             .constants
             .iter()

@@ -1,21 +1,21 @@
 //! `hotshade check`.
 
-mod dispatch;
-mod vector;
-
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use hotshade::{ErrorKind, direct};
+use hotshade_device::Device as _;
+use hotshade_device::cuda::Cuda;
 use hotshade_emulator::Emulator;
+use hotshade_vectors::{Vector, run_and_compare};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::args::{Check, Device};
 use crate::console::{Console, progress_bar};
 use crate::files;
-use vector::Vector;
 
 enum Verdict {
     Passed,
@@ -30,6 +30,7 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: &Check, console: &Console) -> Result<()> {
+    let gpu = open_gpu(arguments)?;
     let is_vectors = |path: &Path| {
         path.extension()
             .is_some_and(|e| e.eq_ignore_ascii_case("jsonl"))
@@ -40,7 +41,7 @@ pub fn run(arguments: &Check, console: &Console) -> Result<()> {
 
     let bar = progress_bar(lines.len(), true);
     let judge = |line| {
-        let verdict = judge_line(line, arguments);
+        let verdict = judge_line(line, arguments, gpu.as_ref());
         bar.inc(1);
         verdict
     };
@@ -50,6 +51,20 @@ pub fn run(arguments: &Check, console: &Console) -> Result<()> {
     let filter = arguments.filter.as_deref().unwrap_or_default();
     ensure!(!verdicts.is_empty(), "no test's name contains `{filter}`");
     Ok(())
+}
+
+/// Vectors take turns on a GPU, while each has an emulator of its own.
+fn open_gpu(arguments: &Check) -> Result<Option<Mutex<Cuda>>> {
+    let gpu = match arguments.device {
+        Device::Emulator => return Ok(None),
+        Device::Cuda => Cuda::open()?,
+    };
+    let (code, device) = (arguments.code.target, gpu.target());
+    ensure!(
+        code == device,
+        hotshade_device::Error::WrongTarget { code, device }
+    );
+    Ok(Some(Mutex::new(gpu)))
 }
 
 fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
@@ -78,7 +93,11 @@ fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
 }
 
 /// The vector's place and name, and its verdict; `None` if the filter leaves it out.
-fn judge_line(line: &Line<'_>, arguments: &Check) -> Option<(String, Verdict)> {
+fn judge_line(
+    line: &Line<'_>,
+    arguments: &Check,
+    gpu: Option<&Mutex<Cuda>>,
+) -> Option<(String, Verdict)> {
     let parse = |json| serde_json::from_str(json).map_err(|error| format!("not a vector: {error}"));
     let vector: Vector = match line.json.clone().and_then(parse) {
         Ok(vector) => vector,
@@ -90,13 +109,13 @@ fn judge_line(line: &Line<'_>, arguments: &Check) -> Option<(String, Verdict)> {
     {
         return None;
     }
-    let verdict = panic::catch_unwind(AssertUnwindSafe(|| judge(&vector, arguments)));
+    let verdict = panic::catch_unwind(AssertUnwindSafe(|| judge(&vector, arguments, gpu)));
     let verdict = verdict.unwrap_or_else(|_| Verdict::Failed("the device panicked".to_owned()));
     Some((format!("{}: {}", line.place, vector.test), verdict))
 }
 
-fn judge(vector: &Vector, arguments: &Check) -> Verdict {
-    let request = match vector.request(&arguments.code) {
+fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<Cuda>>) -> Verdict {
+    let request = match vector.request(|shader| arguments.code.request(shader)) {
         Ok(request) => request.verify(),
         Err(error) => return Verdict::Failed(error.to_string()),
     };
@@ -107,10 +126,11 @@ fn judge(vector: &Vector, arguments: &Check) -> Verdict {
         }
         Err(error) => return Verdict::Failed(error.report()),
     };
-    let mut device = match arguments.device {
-        Device::Emulator => Emulator::new(arguments.code.target),
+    let outcome = match gpu {
+        Some(gpu) => run_and_compare(&mut *gpu.lock(), &pipeline, vector),
+        None => run_and_compare(&mut Emulator::new(arguments.code.target), &pipeline, vector),
     };
-    match dispatch::run_and_compare(&mut device, &pipeline, vector) {
+    match outcome {
         Ok(()) => Verdict::Passed,
         Err(error) => Verdict::Failed(error.to_string()),
     }

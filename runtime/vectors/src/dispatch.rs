@@ -13,6 +13,7 @@ const GUARD_BYTES: usize = 1024;
 /// Not zero, so that a load from a guard also changes the result.
 const GUARD: [u8; GUARD_BYTES] = [0xa5; GUARD_BYTES];
 
+/// Runs `pipeline`, which was compiled for `vector`. If the device fails, the error is its own.
 pub fn run_and_compare(
     device: &mut dyn Device,
     pipeline: &Pipeline,
@@ -28,13 +29,17 @@ pub fn run_and_compare(
         allocations.push(allocation);
     }
     dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups))?;
+    let mut verdict = Ok(());
     for (binding, allocation) in vector.bindings.iter().zip(allocations) {
         let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
+        device.free(allocation)?;
         let (group, number) = (binding.group, binding.binding);
-        compare(binding, &guarded)
-            .map_err(|why| anyhow!("@group({group}) @binding({number}): {why}"))?;
+        let outcome = compare(binding, &guarded);
+        verdict = verdict
+            .and(outcome.map_err(|why| anyhow!("@group({group}) @binding({number}): {why}")));
     }
-    Ok(())
+    device.unload(kernel)?;
+    verdict
 }
 
 fn compare(binding: &Binding, guarded: &[u8]) -> Result<()> {

@@ -1,0 +1,7 @@
+//! Test vectors: compute dispatches with their right answers. `docs/command.md` gives the format.
+
+mod dispatch;
+mod vector;
+
+pub use dispatch::run_and_compare;
+pub use vector::Vector;
