@@ -33,5 +33,51 @@ pub fn write(entry: &Entry) -> Result<Hlsl> {
     for access in [".Load2", ".Load4", ".Store2", ".Store4"] {
         text = text.replace(&format!("{access}("), &format!("{access}Aligned("));
     }
+    let text = text
+        .lines()
+        .map(|line| mend_constant(line) + "\n")
+        .collect();
     Ok(Hlsl { text, entry })
+}
+
+/// naga builds constants with calls, which Slang refuses. An array becomes a list in braces, and
+/// so stays constant data. Whatever still needs a call becomes a variable.
+fn mend_constant(line: &str) -> String {
+    let Some(declaration) = line.strip_prefix("static const ") else {
+        return line.to_owned();
+    };
+    let (mut mended, mut closers) = (String::new(), Vec::new());
+    for piece in declaration.split_inclusive(['(', ')']) {
+        if let Some(before) = piece.strip_suffix(')') {
+            mended += before;
+            mended.extend(closers.pop());
+        } else if let Some((before, _)) = piece.split_once("Constructarray") {
+            mended += &format!("{before}{{");
+            closers.push('}');
+        } else {
+            mended += piece;
+            closers.push(')');
+        }
+    }
+    match mended.contains("Construct") || mended.contains("ZeroValue") {
+        true => format!("static {mended}"),
+        false => format!("static const {mended}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrays_stay_constant_and_structs_become_variables() {
+        assert_eq!(
+            mend_constant("static const int2 T[2] = Constructarray2_int2_(int2(1, 2), (3).xx);"),
+            "static const int2 T[2] = {int2(1, 2), (3).xx};"
+        );
+        assert_eq!(
+            mend_constant("static const P R[1] = Constructarray1_P_(ConstructP(1u));"),
+            "static P R[1] = {ConstructP(1u)};"
+        );
+    }
 }
