@@ -1,6 +1,6 @@
 //! Compiles each file of `filetests/`, and compares the result with the `.txt` file beside it.
 //!
-//! A `.wgsl` file gives its IR and its assembly, and a `.ir` file its allocated machine IR.
+//! A `.wgsl` file gives its IR and assembly for each target, and a `.ir` file its allocated machine IR.
 //! `UPDATE_EXPECT=1 cargo test -p hotshade-codegen filetests` rewrites the expectations.
 
 use std::fs;
@@ -32,7 +32,7 @@ fn files(extension: &str) -> Vec<(PathBuf, String)> {
 
 #[test]
 fn shaders() {
-    let (mut compiler, options) = (Compiler::default(), Options::new(Target::Gfx1100));
+    let mut compiler = Compiler::default();
     for (expected, source) in files("wgsl") {
         let module = naga::front::wgsl::parse_str(&source).unwrap();
         let info = Validator::new(ValidationFlags::all(), Capabilities::all())
@@ -43,15 +43,21 @@ fn shaders() {
             info: &info,
             entry_point: 0,
         };
-        let ir = compiler.ir_text(shader, &options).unwrap();
-        let code = compiler.compile(shader, &options).unwrap().code_object;
-        let assembly = hotshade_isa::disassemble(&code).unwrap();
-        expect_file![expected].assert_eq(&format!("{ir}\n{assembly}"));
+        let options = Options::new(Target::Gfx1100);
+        let mut text = compiler.ir_text(shader, &options).unwrap();
         assert_eq!(
-            compiler.compile_text(&ir, &options).unwrap().0,
-            ir,
+            compiler.compile_text(&text, &options).unwrap().0,
+            text,
             "the IR reads back"
         );
+        for &target in Target::ALL {
+            let code = compiler
+                .compile(shader, &Options::new(target))
+                .unwrap()
+                .code_object;
+            text = format!("{text}\n{}", hotshade_isa::disassemble(&code).unwrap());
+        }
+        expect_file![expected].assert_eq(&text);
     }
 }
 
