@@ -15,6 +15,7 @@ const REMEMBERED: usize = 12;
 #[derive(Default)]
 pub struct Buffers {
     /// What holds each IR value. For a `Load`, where its word 0 would be among consecutive temps.
+    /// For a construct, how many exits it has had.
     results: Vec<Operand>,
     /// By label: whether an edge leads there.
     reached: Vec<bool>,
@@ -45,21 +46,25 @@ pub struct Selector<'a, T> {
 }
 
 /// What the walk asks of a target.
-pub trait Select {
+pub trait Select: SelectControl {
     /// Before the first instruction.
     fn begin(&mut self);
     /// Any live instruction that is neither control flow nor part of a tuple or of a load.
     fn operation(&mut self, value: Value, inst: Inst) -> Operand;
+    /// After the last instruction.
+    fn finish(&mut self) {}
+}
+
+/// What the walk asks of a target at each marker of a live construct.
+pub trait SelectControl {
     fn open(&mut self, marker: Value, inst: Inst);
-    /// `condition` is `None` if every lane exits.
-    fn exit(&mut self, marker: Value, condition: Option<Value>);
+    /// `column` counts the construct's exits so far. `condition` is `None` if every lane exits.
+    fn exit(&mut self, marker: Value, column: usize, condition: Option<Value>);
     fn repeat(&mut self);
     /// Not called if the second arm is [empty](Selector::has_empty_else).
     fn begin_else(&mut self);
     /// `index` is that of the `End`.
     fn end(&mut self, index: usize);
-    /// After the last instruction.
-    fn finish(&mut self) {}
 }
 
 pub fn select<'a, T>(
@@ -101,10 +106,19 @@ pub fn select<'a, T>(
             Op::Repeat => selector.repeat(),
             op if !analysis.is_live(value) && op.opens_construct() => index = inst.end_index(),
             _ if !analysis.is_live(value) => {}
-            Op::Block | Op::Loop | Op::If => selector.open(value, inst),
+            Op::Block | Op::Loop | Op::If => {
+                selector.buffers.results[index] = Operand::constant(0);
+                selector.open(value, inst);
+            }
             Op::Exit => {
                 let ends_arm = matches!(func.insts[index + 1].op, Op::Else | Op::End);
-                selector.exit(inst.construct(), (!ends_arm).then(|| inst.arg(0)));
+                let exits_seen = selector.operand(inst.construct());
+                selector.set_operand(inst.construct(), exits_seen.plus(1));
+                selector.exit(
+                    inst.construct(),
+                    exits_seen.payload as usize,
+                    (!ends_arm).then(|| inst.arg(0)),
+                );
             }
             Op::Phi | Op::Parameter | Op::Tuple => {}
             Op::Extract => {

@@ -13,6 +13,7 @@ use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO};
 use crate::ir::{Inst, Op, Type, Value};
 use crate::machine::{LabelId, Operand, Role};
 use crate::rdna::Jump;
+use crate::select::SelectControl;
 
 const BOTH_FILES: u8 = SCALAR.bit() | VECTOR.bit();
 
@@ -41,7 +42,6 @@ pub struct Construct {
     masking: Masking,
     /// Where its exits go.
     end: LabelId,
-    exits_seen: usize,
     /// Where the wave goes from inside when it has no lanes left.
     resume: LabelId,
     header: Option<LabelId>,
@@ -55,58 +55,8 @@ struct Lanes {
     polarity: bool,
 }
 
-impl Selector<'_> {
-    fn innermost(&self) -> Construct {
-        self.target.constructs[self.target.constructs.len() - 1]
-    }
-
-    fn edge(&mut self, jump: Jump, target: LabelId, defs: &[Operand], uses: &[Operand]) {
-        self.program.push(Role::Edge, jump as u16, defs, uses);
-        self.make_edge(target, !matches!(jump, Jump::Always | Jump::Logical));
-    }
-
-    fn jump(&mut self, jump: Jump, target: LabelId) {
-        self.edge(jump, target, &[], &[]);
-    }
-
-    fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
-        self.emit(Role::Mask, opcode, &[EXEC], sources);
-    }
-
-    pub(super) fn open_program(&mut self) {
-        let end = self.new_label(SCALAR.bit());
-        let whole = Construct {
-            marker: Value::ZERO,
-            masking: Masking::None,
-            end,
-            exits_seen: 0,
-            resume: end,
-            header: None,
-            else_arm: None,
-        };
-        self.target.constructs.clear();
-        self.target.constructs.push(whole);
-    }
-
-    pub(super) fn close_program(&mut self) {
-        let end = self.innermost().end;
-        if self.is_reached(end) {
-            self.place(end);
-        }
-    }
-
-    fn pass(&mut self, merge: Value, value: Value) {
-        let operand = self.operand(value);
-        let needs_copy = self.file_of(merge) == VECTOR && operand.is_in(SCALAR);
-        let argument = if needs_copy {
-            self.copy(VECTOR, operand)
-        } else {
-            operand
-        };
-        self.pass_operand(argument);
-    }
-
-    pub(super) fn open_construct(&mut self, marker: Value, inst: Inst) {
+impl SelectControl for Selector<'_> {
+    fn open(&mut self, marker: Value, inst: Inst) {
         let is_divergent = self.analysis.is_divergent(marker);
         let mut construct = Construct {
             marker,
@@ -116,7 +66,6 @@ impl Selector<'_> {
             } else {
                 BOTH_FILES
             }),
-            exits_seen: 0,
             resume: if is_divergent {
                 self.new_label(SCALAR.bit())
             } else {
@@ -160,19 +109,151 @@ impl Selector<'_> {
         self.target.constructs.push(construct);
     }
 
+    fn exit(&mut self, marker: Value, column: usize, condition: Option<Value>) {
+        let depth =
+            self.target.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
+        let target = self.target.constructs[depth];
+        let lanes = condition.map(|condition| self.lanes(condition, true));
+        self.prepare_exit(marker, Some(column), lanes);
+        if let Masking::Gather { arrived } = target.masking {
+            let leaving = self.active_among(lanes);
+            self.gather(arrived, leaving);
+        }
+        let resume = self.innermost().resume;
+        match (target.masking, condition.zip(lanes)) {
+            (Masking::None, None) => self.jump(Jump::Always, target.end),
+            (Masking::None, Some((condition, _))) => self.branch(condition, true, target.end),
+            (_, None) => {
+                self.jump(Jump::Logical, target.end);
+                self.jump(Jump::Always, resume);
+            }
+            (_, Some((_, lanes))) => {
+                self.leave(lanes, target.end, None);
+                self.jump(Jump::IfNoLanes, resume);
+            }
+        }
+    }
+
+    fn repeat(&mut self) {
+        let Construct { marker, header, .. } = self.innermost();
+        header
+            .into_iter()
+            .for_each(|header| self.enter_loop(marker, header, 1));
+    }
+
+    fn begin_else(&mut self) {
+        let construct = self.innermost();
+        let Some(arm) = construct.else_arm else {
+            return;
+        };
+        if !matches!(construct.masking, Masking::None) {
+            self.place(construct.resume);
+            match (arm.lanes, construct.masking) {
+                (None, Masking::Restore { saved }) => {
+                    self.set_exec(Opcode::SAndNot1B32, &[saved, EXEC])
+                }
+                (lanes, _) => self.set_exec(Opcode::SMovB32, &[lanes.unwrap_or(NONE)]),
+            }
+            let resume = self.new_label(SCALAR.bit());
+            self.target
+                .constructs
+                .last_mut()
+                .into_iter()
+                .for_each(|construct| construct.resume = resume);
+            self.jump(Jump::IfNoLanes, resume);
+        }
+        self.place(arm.label);
+    }
+
+    fn end(&mut self, index: usize) {
+        let construct = self.innermost();
+        self.target.constructs.pop();
+        construct
+            .header
+            .into_iter()
+            .for_each(|header| self.program.end_loop(header));
+        let is_divergent = self.analysis.is_divergent(construct.marker);
+        let outer = self.innermost().resume;
+        if is_divergent && self.is_reached(construct.resume) {
+            self.place(construct.resume);
+            match construct.masking {
+                Masking::Restore { saved } if self.is_reached(construct.end) => {
+                    self.set_exec(Opcode::SMovB32, &[saved])
+                }
+                Masking::Gather { arrived } if self.is_reached(construct.end) => {
+                    self.set_exec(Opcode::SMovB32, &[arrived]);
+                    self.jump(Jump::IfNoLanes, outer);
+                }
+                _ => self.jump(Jump::Always, outer),
+            }
+        }
+        if self.is_reached(construct.end) {
+            for phi in self.merges(index) {
+                if !is_divergent || self.func.ty(phi) != Type::Bool {
+                    self.receive(phi, self.file_of(phi));
+                }
+            }
+            self.place(construct.end);
+        }
+    }
+}
+
+impl Selector<'_> {
+    fn innermost(&self) -> Construct {
+        self.target.constructs[self.target.constructs.len() - 1]
+    }
+
+    fn edge(&mut self, jump: Jump, target: LabelId, defs: &[Operand], uses: &[Operand]) {
+        self.program.push(Role::Edge, jump as u16, defs, uses);
+        self.make_edge(target, !matches!(jump, Jump::Always | Jump::Logical));
+    }
+
+    fn jump(&mut self, jump: Jump, target: LabelId) {
+        self.edge(jump, target, &[], &[]);
+    }
+
+    fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
+        self.emit(Role::Mask, opcode, &[EXEC], sources);
+    }
+
+    pub(super) fn open_program(&mut self) {
+        let end = self.new_label(SCALAR.bit());
+        let whole = Construct {
+            marker: Value::ZERO,
+            masking: Masking::None,
+            end,
+            resume: end,
+            header: None,
+            else_arm: None,
+        };
+        self.target.constructs.clear();
+        self.target.constructs.push(whole);
+    }
+
+    pub(super) fn close_program(&mut self) {
+        let end = self.innermost().end;
+        if self.is_reached(end) {
+            self.place(end);
+        }
+    }
+
+    fn pass(&mut self, merge: Value, value: Value) {
+        let operand = self.operand(value);
+        let needs_copy = self.file_of(merge) == VECTOR && operand.is_in(SCALAR);
+        let argument = if needs_copy {
+            self.copy(VECTOR, operand)
+        } else {
+            operand
+        };
+        self.pass_operand(argument);
+    }
+
     /// `operand` picks each parameter's first or next value.
     fn enter_loop(&mut self, marker: Value, header: LabelId, operand: usize) {
         for parameter in self.merges(marker.index()) {
             self.pass(parameter, self.func.def(parameter).arg(operand));
         }
         self.jump(Jump::Always, header);
-    }
-
-    pub(super) fn repeat_loop(&mut self) {
-        let Construct { marker, header, .. } = self.innermost();
-        header
-            .into_iter()
-            .for_each(|header| self.enter_loop(marker, header, 1));
     }
 
     fn open_if(&mut self, construct: &mut Construct, inst: Inst) {
@@ -276,88 +357,6 @@ impl Selector<'_> {
                 }
                 self.gather(self.operand(phi), bits);
             }
-        }
-    }
-
-    pub(super) fn exit_construct(&mut self, marker: Value, condition: Option<Value>) {
-        let depth =
-            self.target.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
-        let target = self.target.constructs[depth];
-        self.target.constructs[depth].exits_seen += 1;
-        let lanes = condition.map(|condition| self.lanes(condition, true));
-        self.prepare_exit(marker, Some(target.exits_seen), lanes);
-        if let Masking::Gather { arrived } = target.masking {
-            let leaving = self.active_among(lanes);
-            self.gather(arrived, leaving);
-        }
-        let resume = self.innermost().resume;
-        match (target.masking, condition.zip(lanes)) {
-            (Masking::None, None) => self.jump(Jump::Always, target.end),
-            (Masking::None, Some((condition, _))) => self.branch(condition, true, target.end),
-            (_, None) => {
-                self.jump(Jump::Logical, target.end);
-                self.jump(Jump::Always, resume);
-            }
-            (_, Some((_, lanes))) => {
-                self.leave(lanes, target.end, None);
-                self.jump(Jump::IfNoLanes, resume);
-            }
-        }
-    }
-
-    pub(super) fn switch_arms(&mut self) {
-        let construct = self.innermost();
-        let Some(arm) = construct.else_arm else {
-            return;
-        };
-        if !matches!(construct.masking, Masking::None) {
-            self.place(construct.resume);
-            match (arm.lanes, construct.masking) {
-                (None, Masking::Restore { saved }) => {
-                    self.set_exec(Opcode::SAndNot1B32, &[saved, EXEC])
-                }
-                (lanes, _) => self.set_exec(Opcode::SMovB32, &[lanes.unwrap_or(NONE)]),
-            }
-            let resume = self.new_label(SCALAR.bit());
-            self.target
-                .constructs
-                .last_mut()
-                .into_iter()
-                .for_each(|construct| construct.resume = resume);
-            self.jump(Jump::IfNoLanes, resume);
-        }
-        self.place(arm.label);
-    }
-
-    pub(super) fn end_construct(&mut self, index: usize) {
-        let construct = self.innermost();
-        self.target.constructs.pop();
-        construct
-            .header
-            .into_iter()
-            .for_each(|header| self.program.end_loop(header));
-        let is_divergent = self.analysis.is_divergent(construct.marker);
-        let outer = self.innermost().resume;
-        if is_divergent && self.is_reached(construct.resume) {
-            self.place(construct.resume);
-            match construct.masking {
-                Masking::Restore { saved } if self.is_reached(construct.end) => {
-                    self.set_exec(Opcode::SMovB32, &[saved])
-                }
-                Masking::Gather { arrived } if self.is_reached(construct.end) => {
-                    self.set_exec(Opcode::SMovB32, &[arrived]);
-                    self.jump(Jump::IfNoLanes, outer);
-                }
-                _ => self.jump(Jump::Always, outer),
-            }
-        }
-        if self.is_reached(construct.end) {
-            for phi in self.merges(index) {
-                if !is_divergent || self.func.ty(phi) != Type::Bool {
-                    self.receive(phi, self.file_of(phi));
-                }
-            }
-            self.place(construct.end);
         }
     }
 }

@@ -79,26 +79,6 @@ impl Select for Selector<'_> {
         }
     }
 
-    fn open(&mut self, marker: Value, inst: ir::Inst) {
-        self.open_construct(marker, inst);
-    }
-
-    fn exit(&mut self, marker: Value, condition: Option<Value>) {
-        self.exit_construct(marker, condition);
-    }
-
-    fn repeat(&mut self) {
-        self.repeat_loop();
-    }
-
-    fn begin_else(&mut self) {
-        self.switch_arms();
-    }
-
-    fn end(&mut self, index: usize) {
-        self.end_construct(index);
-    }
-
     fn finish(&mut self) {
         self.close_program();
         self.settle_inputs();

@@ -10,6 +10,7 @@ use super::{PREDICATES, REGISTERS, Selector};
 use crate::ir::{Inst, Op, Value};
 use crate::machine::{LabelId, Operand, Role};
 use crate::sass::form::{self, GUARDED, TRUE};
+use crate::select::SelectControl;
 
 const BOTH_FILES: u8 = PREDICATES.bit() | REGISTERS.bit();
 
@@ -17,11 +18,105 @@ const BOTH_FILES: u8 = PREDICATES.bit() | REGISTERS.bit();
 pub struct Construct {
     marker: Value,
     end: LabelId,
-    exits_seen: usize,
     /// The start of a loop, or of an `If`'s second arm.
     inner: Option<LabelId>,
     /// Whether nothing follows it, so that to leave it is to finish.
     ends_program: bool,
+}
+
+impl SelectControl for Selector<'_> {
+    fn open(&mut self, marker: Value, inst: Inst) {
+        let mut construct = Construct {
+            marker,
+            end: self.new_label(BOTH_FILES),
+            inner: None,
+            ends_program: self.ends_program(inst),
+        };
+        let may_split = self.analysis.is_divergent(marker)
+            && self.analysis.has_exit(marker)
+            && !construct.ends_program;
+        if may_split && self.target.converging.len() < Hardware::BARRIERS.into() {
+            self.converge(Opcode::Bssy, construct.end);
+            self.target.converging.push(marker);
+        }
+        if inst.op == Op::Loop {
+            let header = *construct.inner.insert(self.new_label(BOTH_FILES));
+            self.enter_loop(marker, header, 0);
+            self.merges(marker.index())
+                .for_each(|parameter| self.receive(parameter, self.file_of(parameter)));
+            self.place(header);
+            self.program.begin_loop(header);
+        } else if inst.op == Op::If {
+            let guard = Some(self.predicate(inst.arg(0), false));
+            if self.has_empty_else(marker) {
+                self.leave(construct, None, guard);
+            } else {
+                let label = *construct.inner.insert(self.new_label(BOTH_FILES));
+                self.branch(Opcode::Bra, guard, label);
+            }
+        }
+        self.target.constructs.push(construct);
+    }
+
+    fn exit(&mut self, marker: Value, column: usize, condition: Option<Value>) {
+        let depth = self
+            .target
+            .constructs
+            .partition_point(|construct| construct.marker < marker);
+        let target = self.target.constructs[depth];
+        self.leave(
+            target,
+            Some(column),
+            condition.map(|condition| self.predicate(condition, true)),
+        );
+    }
+
+    fn repeat(&mut self) {
+        if let Some(&Construct {
+            marker,
+            inner: Some(header),
+            ..
+        }) = self.target.constructs.last()
+        {
+            self.enter_loop(marker, header, 1);
+        }
+    }
+
+    fn begin_else(&mut self) {
+        if let Some(label) = self
+            .target
+            .constructs
+            .last()
+            .and_then(|construct| construct.inner)
+        {
+            self.place(label);
+        }
+    }
+
+    fn end(&mut self, index: usize) {
+        let Some(construct) = self.target.constructs.pop() else {
+            return;
+        };
+        if let Some(header) = construct
+            .inner
+            .filter(|_| self.func.def(construct.marker).op == Op::Loop)
+        {
+            self.program.end_loop(header);
+        }
+        if self.is_reached(construct.end) {
+            self.merges(index)
+                .for_each(|phi| self.receive(phi, self.file_of(phi)));
+            self.place(construct.end);
+        }
+        if self
+            .target
+            .converging
+            .pop_if(|marker| *marker == construct.marker)
+            .is_some()
+        {
+            self.converge(Opcode::Bsync, construct.end);
+        }
+    }
 }
 
 impl Selector<'_> {
@@ -70,56 +165,11 @@ impl Selector<'_> {
         self.emit(Role::Effect, opcode, 0, &[], &[barrier]).imm = end.0 as i32;
     }
 
-    pub(super) fn open_construct(&mut self, marker: Value, inst: Inst) {
-        let mut construct = Construct {
-            marker,
-            end: self.new_label(BOTH_FILES),
-            exits_seen: 0,
-            inner: None,
-            ends_program: self.ends_program(inst),
-        };
-        let may_split = self.analysis.is_divergent(marker)
-            && self.analysis.has_exit(marker)
-            && !construct.ends_program;
-        if may_split && self.target.converging.len() < Hardware::BARRIERS.into() {
-            self.converge(Opcode::Bssy, construct.end);
-            self.target.converging.push(marker);
-        }
-        if inst.op == Op::Loop {
-            let header = *construct.inner.insert(self.new_label(BOTH_FILES));
-            self.enter_loop(marker, header, 0);
-            self.merges(marker.index())
-                .for_each(|parameter| self.receive(parameter, self.file_of(parameter)));
-            self.place(header);
-            self.program.begin_loop(header);
-        } else if inst.op == Op::If {
-            let guard = Some(self.predicate(inst.arg(0), false));
-            if self.has_empty_else(marker) {
-                self.leave(construct, None, guard);
-            } else {
-                let label = *construct.inner.insert(self.new_label(BOTH_FILES));
-                self.branch(Opcode::Bra, guard, label);
-            }
-        }
-        self.target.constructs.push(construct);
-    }
-
     /// `operand` picks each parameter's first or next value.
     fn enter_loop(&mut self, marker: Value, header: LabelId, operand: usize) {
         self.merges(marker.index())
             .for_each(|parameter| self.pass(self.func.def(parameter).arg(operand)));
         self.branch(Opcode::Bra, None, header);
-    }
-
-    pub(super) fn repeat_loop(&mut self) {
-        if let Some(&Construct {
-            marker,
-            inner: Some(header),
-            ..
-        }) = self.target.constructs.last()
-        {
-            self.enter_loop(marker, header, 1);
-        }
     }
 
     fn leave(&mut self, target: Construct, column: Option<usize>, guard: Option<Operand>) {
@@ -143,55 +193,5 @@ impl Selector<'_> {
         self.phi_values(target.marker, column)
             .for_each(|(_, value)| self.pass(value));
         self.branch(Opcode::Bra, guard, target.end);
-    }
-
-    pub(super) fn exit_construct(&mut self, marker: Value, condition: Option<Value>) {
-        let depth = self
-            .target
-            .constructs
-            .partition_point(|construct| construct.marker < marker);
-        let target = self.target.constructs[depth];
-        self.target.constructs[depth].exits_seen += 1;
-        self.leave(
-            target,
-            Some(target.exits_seen),
-            condition.map(|condition| self.predicate(condition, true)),
-        );
-    }
-
-    pub(super) fn switch_arms(&mut self) {
-        if let Some(label) = self
-            .target
-            .constructs
-            .last()
-            .and_then(|construct| construct.inner)
-        {
-            self.place(label);
-        }
-    }
-
-    pub(super) fn end_construct(&mut self, index: usize) {
-        let Some(construct) = self.target.constructs.pop() else {
-            return;
-        };
-        if let Some(header) = construct
-            .inner
-            .filter(|_| self.func.def(construct.marker).op == Op::Loop)
-        {
-            self.program.end_loop(header);
-        }
-        if self.is_reached(construct.end) {
-            self.merges(index)
-                .for_each(|phi| self.receive(phi, self.file_of(phi)));
-            self.place(construct.end);
-        }
-        if self
-            .target
-            .converging
-            .pop_if(|marker| *marker == construct.marker)
-            .is_some()
-        {
-            self.converge(Opcode::Bsync, construct.end);
-        }
     }
 }

@@ -272,7 +272,7 @@ impl Device for Cuda {
             .inspect_err(|_| _ = (driver.cuModuleUnload)(module))
         })?;
         self.loaded += 1;
-        let (workgroup_size, argument_bytes) = (reflection.workgroup_size, entry.argument_bytes);
+        let (workgroup_size, argument_bytes) = (reflection.launch_size(), entry.argument_bytes);
         self.kernels.insert(
             KernelId(self.loaded),
             Kernel {
