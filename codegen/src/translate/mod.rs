@@ -145,7 +145,18 @@ pub fn translate(
     };
     let stage = crate::stage(entry.stage);
     if stage != Stage::Compute {
-        return Err(Error::unsupported(&format!("{} shaders", stage.name())));
+        // naga keeps no span for an entry point, so its first statement stands in.
+        let span = entry
+            .function
+            .body
+            .span_iter()
+            .find_map(|(_, span)| span.to_range());
+        return Err(Error::unsupported(&format!(
+            "{} shaders, such as `{}`,",
+            stage.name(),
+            entry.name
+        ))
+        .at(span));
     }
     let resolved = overrides::resolve(shader, &options.overrides)?;
     let shader = resolved

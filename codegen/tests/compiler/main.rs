@@ -3,6 +3,7 @@
 mod arithmetic;
 mod control;
 mod errors;
+mod functions;
 mod harness;
 mod interface;
 mod memory;
