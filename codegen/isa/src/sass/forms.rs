@@ -23,6 +23,7 @@ impl Opcode {
     ///
     /// Results go to `R8` or `UR8` and to `P4` and `P5`. Source `i` is register `12 + 4 i` of either
     /// file, or bank 3 at `16 + 16 i`. Predicate source `i` is `Pi`, and the guard is `P3`.
+    /// A compare-and-swap has its new value in `R17`.
     pub fn forms(self) -> Vec<Inst> {
         let info = self.info();
         let mut plain = Inst::new(self);
@@ -133,6 +134,7 @@ fn variations(field: Field, inst: Inst) -> Vec<Inst> {
                 it.src = [Operand::Constant { bank: 3, offset }, index, Operand::None]
             })
         }
+        Field::Register(2, ..) => each(inst, [Operand::Register(17)], |it, new| it.src[2] = new),
         Field::GlobalAddress(_) => addresses(&[register(0)], &[Some(4)]),
         Field::UniformAddress => addresses(&[register(0)], &[Some(4), Some(63)]),
         Field::PlainAddress(_) => addresses(&[register(0)], &[None]),

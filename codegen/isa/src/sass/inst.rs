@@ -39,7 +39,7 @@ use super::{
 /// | `Ldg`, `Lds`, `Ldl` | address | | `width`, `order` |
 /// | `Stg`, `Sts`, `Stl` | address, data | | `width`, `order` |
 /// | `Atomg`, `Atoms`, `Redg` | address, data | the old value, but for `Redg` | `atomic`, `signed` |
-/// | `AtomgCas`, `AtomsCas` | address, expected, new | the old value | |
+/// | `AtomgCas`, `AtomsCas` | address, expected, new (a pair) | the old value | |
 /// | `Bssy`, `Bsync`, `Break`, `BmovClear` | barrier | its lanes, for `BmovClear` | |
 /// | `Bmov` | lanes | into the barrier `dst` | |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

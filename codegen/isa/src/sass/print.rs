@@ -141,13 +141,13 @@ impl Inst {
     }
 
     fn source_text(&self, index: usize, accepts: Accepts) -> String {
+        let has_sign =
+            accepts.contains(Accepts::SIGNED) && (self.signed || self.opcode != Opcode::I2f);
         let mut text = match self.src[index] {
             Operand::Immediate(bits) if accepts.contains(Accepts::FLOAT) => {
                 float_text(f32::from_bits(bits))
             }
-            Operand::Immediate(bits) if accepts.contains(Accepts::SIGNED) => {
-                Hex(bits.cast_signed().into()).to_string()
-            }
+            Operand::Immediate(bits) if has_sign => Hex(bits.cast_signed().into()).to_string(),
             operand => operand.to_string(),
         };
         if self.abs >> index & 1 != 0 {

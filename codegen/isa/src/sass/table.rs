@@ -176,7 +176,7 @@ opcodes! {
     MufuSqrt    "MUFU.SQRT"           0x108 0x0002000 Transcendental [] (D, FX);
     Frnd        "FRND"                0x107 0x0201000 Transcendental [FTZ, WHOLE] (D, FX);
     F2i         "F2I" + ".NTZ"        0x105 0x0203000 Transcendental [FTZ, unsigned(72), WHOLE] (D, FX);
-    I2f         "I2F"                 0x106 0x0201000 Transcendental [unsigned(74), ROUND] (D, B(0, with(R, U)));
+    I2f         "I2F"                 0x106 0x0201000 Transcendental [unsigned(74), ROUND] (D, B(0, with(R, UINT)));
     I2fp        "I2FP.F32"            0x045 0x0201000 Alu [FROM, NEAR_OR_ZERO] (D, B(0, with(R, U)));
     F2fp        "F2FP.F16.F32.PACK_AB" 0x03e 0x00000ff Alu [] (D, RA, B(1, with(ANY, Accepts::FLOAT)));
     Hadd2F32    "HADD2.F32"           0x2000_0000_ff00_0230 0x0004100 Half [] (D, Text("-RZ"), Field::Half);

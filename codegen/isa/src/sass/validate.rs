@@ -64,6 +64,13 @@ impl Inst {
         {
             return Err(Illegal::Modifier("a sign with this operation"));
         }
+        // ptxas never parts the two values of a compare-and-swap.
+        if let (Opcode::AtomgCas | Opcode::AtomsCas, [_, Operand::Register(first), new]) =
+            (self.opcode, self.src)
+            && (first % 2 != 0 || new != Operand::Register(first + 1))
+        {
+            return Err(Illegal::Tuple { first, count: 2 });
+        }
         // Those two bits together mean something else.
         let is_sum = matches!(
             self.opcode,

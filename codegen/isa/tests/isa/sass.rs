@@ -131,6 +131,7 @@ fn illegal_instructions_name_their_fault() {
     );
     check(Ldg, |it| it.uniform = None, "global descriptor");
     check(Ldg, |it| it.offset = 1 << 23, "offset");
+    check(AtomsCas, |it| it.src[2] = Register(20), "2 registers");
     check(Bra, |it| it.offset = 8, "offset");
     check(Bsync, |it| it.src[0] = Operand::Barrier(16), "`B16`");
     check(Mov, |it| it.control.stall = 12, "must yield");

@@ -198,7 +198,10 @@ calls! {
     // Each caller gets a context of its own, so that one test's fault does not fail the others.
     fn cuDevicePrimaryCtxRetain(context: &mut *const Mutex<Context>, device: i32) {
         require(chip(device)? == 90, INVALID_VALUE)?;
-        let emulator = Emulator::new(Target::Sm90);
+        let mut emulator = Emulator::new(Target::Sm90);
+        if let [steps] = setting("HOTSHADE_TEST_STEPS", "")[..] {
+            emulator.set_step_budget(steps as u64);
+        }
         set(context, Box::leak(Box::new(Mutex::new(Context { emulator, has_faulted: false }))))
     }
     fn cuDevicePrimaryCtxRelease_v2(device: i32) {

@@ -3,7 +3,8 @@
 //! It is as strict as NVIDIA's manual: calls need a current context, new memory holds garbage, an
 //! empty grid is an error, and a kernel's fault shows at the next wait and then in every call.
 //!
-//! `HOTSHADE_TEST_GPUS` lists the chips, by default `86,90`. `HOTSHADE_TEST_CUDA` is the version.
+//! `HOTSHADE_TEST_GPUS` lists the chips, by default `86,90`. `HOTSHADE_TEST_CUDA` is the version,
+//! and `HOTSHADE_TEST_STEPS` the number of instructions after which a workgroup faults.
 
 mod calls;
 

@@ -299,7 +299,10 @@ fn loading_checks_registers_and_limits() {
         |it| (it.registers, it.workgroup_size) = (63, [1024, 1, 1]),
         "more registers",
     );
-    check(|it| it.workgroup_size = [1, 1, 65], "at most 64 in z");
+    check(
+        |it| it.workgroup_size = [33, 32, 1],
+        "1 to 1024 invocations",
+    );
     check(|it| it.shared_bytes = 49 << 10, "48 KiB");
     check(|it| it.name = "other", "no kernel `test`");
     refused(

@@ -41,6 +41,7 @@ WITNESS(ptx_floats, 64) {
     FLOAT_CASE((float)(int)PTX1("cvt.rzi.s32.f32", a))
     ROW(uint halves = PTX2("cvt.rn.f16x2.f32", a, b);
         __asm("{ .reg .b16 l, h; mov.b32 {l, h}, %1; cvt.f32.f16 %0, h; }" : "=r"(out[item]) : "r"(halves)))
+    ROW(__asm("{ .reg .b16 l, h; mov.b32 {l, h}, %1; cvt.f32.f16 %0, l; }" : "=r"(out[item]) : "r"(a ^ b >> 16)))
 }
 
 // ptxas scales around the instruction to keep denormals, unless `ftz` says not to.
@@ -93,28 +94,45 @@ WITNESS(fenced_sum, 1) {
     __asm volatile("st.relaxed.gpu.global.u32 [%0], 1;" :: "l"(out + 2 * group + 1) : "memory");
 }
 
-// Leaves two loops at once, or the kernel, between barriers.
+// Leaves two loops at once, or the kernel, between barriers. clang would turn those jumps into flags.
 WITNESS(early_exits, 64) {
-    uint id = ID, limit = in[id] % 8;
+    __asm volatile(
+        "{ .reg .u32 round, rounds, outer, limit, inner, count, word; .reg .u64 at; .reg .pred p;"
+        "  ld.global.u32 limit, [%0]; and.b32 limit, limit, 7; add.u32 rounds, %2, 2; mov.u32 round, 0;"
+        "ROUND: .pragma \"nounroll\"; mov.u32 outer, 0; setp.eq.u32 p, limit, 0; @p bra DONE;"
+        "OUTER: .pragma \"nounroll\"; mad.wide.u32 at, outer, 4, %0; ld.global.u32 count, [at];"
+        "  and.b32 count, count, 3; mov.u32 inner, 0; setp.eq.u32 p, count, 0; @p bra SKIP;"
+        "INNER: .pragma \"nounroll\"; add.u32 word, outer, inner; add.u32 word, word, round;"
+        "  mad.wide.u32 at, word, 4, %0; ld.global.u32 word, [at]; rem.u32 word, word, 23;"
+        "  setp.eq.u32 p, word, 7; @p bra NEXT; setp.eq.u32 p, word, 9; @p exit;"
+        "  red.global.add.u32 [%1], word; add.u32 inner, inner, 1; setp.lt.u32 p, inner, count; @p bra INNER;"
+        "SKIP: red.global.xor.b32 [%1], 5; add.u32 outer, outer, 1; setp.lt.u32 p, outer, limit; @p bra OUTER;"
+        "DONE: red.global.add.u32 [%1], 1000;"
+        "NEXT: bar.sync 0; add.u32 round, round, 1; setp.lt.u32 p, round, rounds; @p bra ROUND; }"
+        :: "l"(in + ID), "l"(out + ID), "r"(in[0] % 2) : "memory");
+}
+
+// Copies a row of 14 words in pieces of each width, through both kinds of load.
+WITNESS(wide_copies, 64) {
+#define COPY(load, type, registers, at)                                                            \
+    __asm volatile("{ .reg .u32 a, b, c, d; " load type " " registers ", [%0 + " #at "];"          \
+                   "st.global" type " [%1 + " #at "], " registers "; }"                            \
+                   :: "l"(in + 16 * ID), "l"(out + 16 * ID) : "memory")
+    COPY("ld.global", ".v4.u32", "{a, b, c, d}", 0);
+    COPY("ld.global.nc", ".v4.u32", "{a, b, c, d}", 16);
+    COPY("ld.global", ".v2.u32", "{a, b}", 32);
+    COPY("ld.global.nc", ".v2.u32", "{a, b}", 40);
+    COPY("ld.global", ".u32", "a", 48);
+    COPY("ld.global.nc", ".u32", "a", 52);
+}
+
+// A frame that is read at a uniform index.
+WITNESS(uniform_frame, 64) {
+    uint frame[200];
 #pragma nounroll
-    for (uint round = 0; round < 2 + in[0] % 2; round++) {
-#pragma nounroll
-        for (uint outer = 0; outer < limit; outer++) {
-#pragma nounroll
-            for (uint inner = 0; inner < in[id + outer] % 4; inner++) {
-                uint word = in[id + outer + inner + round] % 23;
-                if (word == 7)
-                    goto next;
-                if (word == 9)
-                    return;
-                __asm volatile("red.global.add.u32 [%0], %1;" :: "l"(out + id), "r"(word));
-            }
-            __asm volatile("red.global.xor.b32 [%0], 5;" :: "l"(out + id));
-        }
-        __asm volatile("red.global.add.u32 [%0], 1000;" :: "l"(out + id));
-    next:
-        BARRIER("global");
-    }
+    for (uint n = 0; n < 200; n++)
+        frame[n] = in[n] + LOCAL_ID;
+    out[ID] = frame[GROUP_ID] ^ frame[GROUP_ID + LOCAL_ID];
 }
 
 // Loops nested more deeply than there are convergence barriers. About one in eight runs twice.

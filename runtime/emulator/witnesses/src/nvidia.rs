@@ -37,6 +37,7 @@ const FLOATS: Rows<f32> = rows! { |a, b, c, i, j, k, x, y, z|
     x as u32 as f32,
     x as i32 as f32,
     half::f16::from_f32(x).to_f32(),
+    half::f16::from_bits((a ^ b >> 16) as u16).to_f32(),
 };
 
 const APPROXIMATIONS: Rows<f32> = rows! { |a, b, c, i, j, k, x, y, z|
@@ -89,7 +90,7 @@ fn toward_zero(exact: f64) -> f32 {
 }
 
 pub fn all() -> Vec<Witness> {
-    let input = noise(256);
+    let input = noise(2048);
     let floats = |name, rows, ulps| Witness {
         tolerance: Some(ulps),
         ..table(name, 64, rows, float_inputs, |value: f32, _| {
@@ -128,9 +129,21 @@ pub fn all() -> Vec<Witness> {
             &input,
             input[..128].chunks(32).flat_map(shuffles),
         ),
+        Witness::new(
+            "wide_copies",
+            2,
+            &input,
+            input
+                .chunks(16)
+                .flat_map(|row| [&row[..14], &[0; 2]].concat()),
+        ),
         Witness::new("reductions", 2, &input, reduced),
         Witness::new("fenced_sum", 64, &input, sums),
         each_invocation("early_exits", &input, |id| early_exits(&input, id)),
+        each_invocation("uniform_frame", &input, |id| {
+            let word = |index: usize| input[index].wrapping_add(id as u32 % 64);
+            word(id / 64) ^ word(id / 64 + id % 64)
+        }),
         each_invocation("deep_nest", &input, nested),
         each_invocation("many_predicates", &input, |id| many_predicates(&input, id)),
     ]

@@ -1,0 +1,85 @@
+//! Each form of each opcode that the compiler emits, on the device and in the emulator.
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hotshade::Target;
+use hotshade_emulator::Emulator;
+use hotshade_isa::sass::{self, Inst, Opcode};
+use serde::{Deserialize, Serialize};
+
+use crate::harness::{self, THREADS};
+use crate::stage::Case;
+
+/// Twice the error that PTX allows for the functions that `MUFU` approximates.
+const TOLERANCE: f32 = 1.0 / (1 << 19) as f32;
+
+/// What a device made of one form.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    /// Only for the reader.
+    text: String,
+    /// In hexadecimal.
+    bits: String,
+    /// In base64.
+    output: String,
+}
+
+pub fn cases() -> Vec<Case> {
+    let forms = hotshade_codegen::sass_opcodes()
+        .into_iter()
+        .flat_map(Opcode::forms);
+    let case = |form: Inst| {
+        Case::new(form.to_string(), move |device, findings| {
+            let output = harness::run(&form, device)?;
+            let record = Record {
+                text: form.to_string(),
+                bits: format!("{:032x}", sass::encode(&form)),
+                output: BASE64_STANDARD.encode(&output),
+            };
+            findings.record = Some(serde_json::to_string(&record)?);
+            compare(&form, &output, &mut Emulator::new(Target::Sm90))
+        })
+    };
+    forms.filter(harness::can_run).map(case).collect()
+}
+
+pub fn replay(record: &str, emulator: &mut Emulator) -> Result<()> {
+    let record: Record = serde_json::from_str(record)?;
+    let form = sass::decode(u128::from_str_radix(&record.bits, 16)?)?;
+    compare(&form, &BASE64_STANDARD.decode(record.output)?, emulator).context(record.text)
+}
+
+fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
+    let emulated = harness::run(form, emulator)?;
+    ensure!(
+        output.len() == emulated.len(),
+        "the output has another length than the emulator's"
+    );
+    let words =
+        |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
+    let pairs = words(output).into_iter().zip(words(&emulated)).enumerate();
+    let mut differing =
+        pairs.filter(|&(_, (real, ours))| real != ours && !is_close(form.opcode, real, ours));
+    let Some((index, (real, ours))) = differing.next() else {
+        return Ok(());
+    };
+    let (row, operands, more) = (
+        index / THREADS,
+        harness::operands(form, index % THREADS),
+        differing.count(),
+    );
+    bail!(
+        "on {operands:08x?}, result {row} is {real:#x}, but {ours:#x} in the emulator ({more} more differ)"
+    )
+}
+
+fn is_close(opcode: Opcode, real: u32, ours: u32) -> bool {
+    // Near their zeros, these three promise only an absolute error.
+    let least_scale = match opcode {
+        Opcode::MufuSin | Opcode::MufuCos | Opcode::MufuLg2 => 1.0,
+        Opcode::MufuEx2 | Opcode::MufuRcp | Opcode::MufuRsq | Opcode::MufuSqrt => 0.0,
+        _ => return false,
+    };
+    let (real, ours) = (f32::from_bits(real), f32::from_bits(ours));
+    ours.is_finite() && (real - ours).abs() <= TOLERANCE * ours.abs().max(least_scale)
+}

@@ -1,0 +1,195 @@
+//! The hardware check. `docs/nvidia.md` is its manual.
+
+mod bundle;
+mod folding;
+mod forms;
+mod harness;
+mod report;
+mod stage;
+mod supervisor;
+mod times;
+mod worker;
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Parser, ValueEnum};
+use hotshade::Target;
+use hotshade_device::cuda::Cuda;
+use hotshade_emulator::Emulator;
+
+use report::Report;
+use stage::Stage;
+use supervisor::Limits;
+
+/// Checks Hotshade's sm_90 code and its emulator against a real GPU.
+#[derive(Parser)]
+enum Arguments {
+    /// Make a folder with all that `run` needs on another machine
+    Prepare {
+        /// The folder of test vectors
+        #[arg(long, value_name = "DIR")]
+        vectors: PathBuf,
+        /// The folder to make
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Run the stages, and write a report and what the GPU returned
+    Run(Run),
+    /// Check the emulator and the constant folder against what a run recorded
+    Replay {
+        /// The folder that `run` wrote
+        results: PathBuf,
+    },
+    /// Run one stage from one case on, and print its progress as JSON
+    #[command(hide = true)]
+    Worker {
+        stage: Stage,
+        #[command(flatten)]
+        setup: Setup,
+        #[arg(long)]
+        from: usize,
+    },
+}
+
+#[derive(Args)]
+struct Run {
+    #[command(flatten)]
+    setup: Setup,
+    /// The folder for the results
+    #[arg(long, default_value = "results", value_name = "DIR")]
+    out: PathBuf,
+    /// Only this stage; may be repeated
+    #[arg(long = "stage", value_name = "STAGE")]
+    stages: Vec<Stage>,
+    /// Multiply the time limits by this
+    #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    patience: u32,
+}
+
+#[derive(Args)]
+struct Setup {
+    /// Where to run; `emulator` is a rehearsal
+    #[arg(long, default_value = "cuda")]
+    device: Device,
+    /// The test vectors [default: the bundle's]
+    #[arg(long, value_name = "DIR")]
+    vectors: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Cuda,
+    Emulator,
+}
+
+impl Setup {
+    /// The device and its description.
+    fn open(&self) -> Result<(Box<dyn hotshade_device::Device>, String)> {
+        Ok(match self.device {
+            Device::Emulator => (
+                Box::new(Emulator::new(Target::Sm90)),
+                "the emulator, as a rehearsal".to_owned(),
+            ),
+            Device::Cuda => {
+                let device = Cuda::open()?;
+                let description = format!(
+                    "{}, with a driver for CUDA {}",
+                    device.gpu(),
+                    device.gpu().driver_version()?
+                );
+                (Box::new(device), description)
+            }
+        })
+    }
+
+    fn vectors(&self) -> Result<PathBuf> {
+        self.vectors.clone().map_or_else(bundle::vectors, Ok)
+    }
+}
+
+fn main() -> ExitCode {
+    let outcome = match Arguments::parse() {
+        Arguments::Prepare { vectors, out } => bundle::prepare(&vectors, &out),
+        Arguments::Run(arguments) => run(&arguments),
+        Arguments::Replay { results } => replay(&results),
+        Arguments::Worker { stage, setup, from } => worker::run(stage, &setup, from),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn name_of(value: &impl ValueEnum) -> String {
+    value
+        .to_possible_value()
+        .expect("no value is hidden")
+        .get_name()
+        .to_owned()
+}
+
+fn run(arguments: &Run) -> Result<()> {
+    let (program, vectors) = (std::env::current_exe()?, arguments.setup.vectors()?);
+    let mut report = Report::new(&arguments.out)?;
+    let is_wanted =
+        |stage: &&Stage| arguments.stages.is_empty() || arguments.stages.contains(stage);
+    for &stage in Stage::value_variants().iter().filter(is_wanted) {
+        let worker = |from: usize| {
+            let mut command = Command::new(&program);
+            command.args([
+                "worker",
+                &name_of(&stage),
+                "--device",
+                &name_of(&arguments.setup.device),
+            ]);
+            command.args([
+                OsString::from("--vectors"),
+                vectors.clone().into(),
+                format!("--from={from}").into(),
+            ]);
+            command
+        };
+        let limits = Limits {
+            stage: stage.time_limit() * arguments.patience,
+            case: stage::CASE_TIME_LIMIT * arguments.patience,
+        };
+        report.add(stage, &supervisor::run(worker, limits)?)?;
+    }
+    report.finish()
+}
+
+fn replay(results: &Path) -> Result<()> {
+    let mut emulator = Emulator::new(Target::Sm90);
+    let (mut agreed, mut differed) = (0, 0);
+    for (stage, check) in [
+        (
+            Stage::Forms,
+            forms::replay as fn(&str, &mut Emulator) -> Result<()>,
+        ),
+        (Stage::Folding, folding::replay),
+    ] {
+        let path = report::records_path(results, stage);
+        let records =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(!records.is_empty(), "{} is empty", path.display());
+        for (line, record) in (1..).zip(records.lines()) {
+            match check(record, &mut emulator) {
+                Ok(()) => agreed += 1,
+                Err(why) => {
+                    differed += 1;
+                    println!("FAIL {}:{line}: {why:#}", path.display());
+                }
+            }
+        }
+    }
+    println!("{agreed} records agree, {differed} differ");
+    ensure!(differed == 0, "the recorded results differ from today's");
+    Ok(())
+}

@@ -1,0 +1,164 @@
+//! The stages, each of which trusts one thing more than the last, and their cases.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use clap::ValueEnum;
+use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, direct};
+use hotshade_device::Device;
+use hotshade_isa::cubin;
+use hotshade_vectors::{Vector, run_and_compare};
+use hotshade_witnesses::{CUBINS, Witness};
+use serde::{Deserialize, Serialize};
+
+use crate::{bundle, folding, forms, times};
+
+/// A case that takes longer has hung.
+pub const CASE_TIME_LIMIT: Duration = Duration::from_secs(8);
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Stage {
+    Ptxas,
+    Container,
+    Safe,
+    Scheduled,
+    Spilled,
+    Forms,
+    Folding,
+    Times,
+}
+
+impl Stage {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Ptxas => "ptxas's cubins",
+            Self::Container => "ptxas's code in our container",
+            Self::Safe => "the vectors with safe scheduling",
+            Self::Scheduled => "the vectors",
+            Self::Spilled => "the vectors in the fast tier with the fewest registers",
+            Self::Forms => "each instruction form against the emulator",
+            Self::Folding => "each operator against the constant folder",
+            Self::Times => "module load and kernel times",
+        }
+    }
+
+    /// Together they are below five minutes.
+    pub fn time_limit(self) -> Duration {
+        Duration::from_secs(match self {
+            // The first start of a driver can be slow.
+            Self::Ptxas | Self::Forms => 30,
+            Self::Container | Self::Folding => 15,
+            Self::Safe | Self::Scheduled | Self::Spilled => 60,
+            Self::Times => 20,
+        })
+    }
+
+    pub fn cases(self, vectors: &Path) -> Result<Vec<Case>> {
+        match self {
+            Self::Ptxas => witness_cases(false),
+            Self::Container => witness_cases(true),
+            Self::Safe => vector_cases(vectors, Request::safe_scheduling),
+            Self::Scheduled => vector_cases(vectors, |request| request),
+            Self::Spilled => vector_cases(vectors, |request| {
+                request
+                    .tier(Tier::Fast)
+                    .register_limit(RegisterLimit::SMALLEST)
+            }),
+            Self::Forms => Ok(forms::cases()),
+            Self::Folding => Ok(folding::cases()),
+            Self::Times => Ok(times::cases()),
+        }
+    }
+}
+
+type Check = dyn FnOnce(&mut dyn Device, &mut Findings) -> Result<()>;
+
+/// One thing to try on the device.
+pub struct Case {
+    pub name: String,
+    pub check: Box<Check>,
+}
+
+impl Case {
+    pub fn new(
+        name: String,
+        check: impl FnOnce(&mut dyn Device, &mut Findings) -> Result<()> + 'static,
+    ) -> Self {
+        Self {
+            name,
+            check: Box::new(check),
+        }
+    }
+}
+
+/// What a case has to say, whether it passes or not.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// The shader uses what Hotshade does not support.
+    pub is_skipped: bool,
+    /// For the report.
+    pub note: Option<String>,
+    /// A line of test data.
+    pub record: Option<String>,
+}
+
+fn witness_cases(in_our_container: bool) -> Result<Vec<Case>> {
+    let mut witnesses = Witness::all();
+    let mut cases = Vec::new();
+    for (_, theirs) in CUBINS {
+        for kernel in cubin::read(theirs)? {
+            let index = witnesses
+                .iter()
+                .position(|witness| witness.name == kernel.name);
+            let witness = witnesses.swap_remove(index.context("a kernel has no known result")?);
+            let size = kernel
+                .workgroup_size
+                .context("a kernel has no workgroup size")?;
+            let cubin = if in_our_container {
+                cubin::write(&kernel.to_kernel(size))
+            } else {
+                theirs.to_vec()
+            };
+            cases.push(Case::new(kernel.name, move |device, _| {
+                witness
+                    .check(&witness.run(device, &cubin, size)?)
+                    .map_err(|why| anyhow!(why))
+            }));
+        }
+    }
+    Ok(cases)
+}
+
+fn vector_cases(folder: &Path, options: fn(Request) -> Request) -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for file in bundle::vector_files(folder)? {
+        let text = std::fs::read_to_string(folder.join(&file))
+            .with_context(|| format!("cannot read {}", file.display()))?;
+        for (line, json) in (1..)
+            .zip(text.lines())
+            .filter(|(_, json)| !json.trim().is_empty())
+        {
+            let place = format!("{}:{line}", file.display());
+            let vector: Vector =
+                serde_json::from_str(json).with_context(|| format!("{place} is not a vector"))?;
+            cases.push(Case::new(
+                format!("{place}: {}", vector.test),
+                move |device, findings| {
+                    let request =
+                        vector.request(|shader| options(Request::new(shader, Target::Sm90)))?;
+                    let compiled = direct::compile(&request);
+                    findings.is_skipped = compiled
+                        .as_ref()
+                        .is_err_and(|error| error.kind() == ErrorKind::Unsupported);
+                    if findings.is_skipped {
+                        Ok(())
+                    } else {
+                        run_and_compare(device, &compiled?, &vector)
+                    }
+                },
+            ));
+        }
+    }
+    Ok(cases)
+}

@@ -1,0 +1,54 @@
+//! The process that runs a stage. It says what it is about to do, since it may not survive that.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::Setup;
+use crate::stage::{Findings, Stage};
+
+/// A line of a worker's output.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Ready {
+        device: String,
+        cases: usize,
+    },
+    Began(String),
+    Ended {
+        failure: Option<String>,
+        findings: Findings,
+    },
+}
+
+fn say(event: &Event) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string(event)?)?)
+}
+
+pub fn run(stage: Stage, setup: &Setup, from: usize) -> Result<()> {
+    let cases = stage.cases(&setup.vectors()?)?;
+    let (mut device, description) = setup.open()?;
+    say(&Event::Ready {
+        device: description,
+        cases: cases.len(),
+    })?;
+    for case in cases.into_iter().skip(from) {
+        say(&Event::Began(case.name))?;
+        let mut findings = Findings::default();
+        let failure = (case.check)(&mut *device, &mut findings)
+            .err()
+            .map(|error| error.to_string());
+        // After a fault, a driver fails every call until the process ends.
+        let is_lost = failure.is_some()
+            && device
+                .allocate(1)
+                .and_then(|probe| device.free(probe))
+                .is_err();
+        say(&Event::Ended { failure, findings })?;
+        if is_lost {
+            break;
+        }
+    }
+    Ok(())
+}

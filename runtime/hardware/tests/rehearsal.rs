@@ -1,0 +1,137 @@
+//! The whole check, through a driver that runs the emulator.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hotshade-hardware");
+
+/// Whether it succeeded, and all that it printed.
+fn run(program: impl AsRef<Path>, folder: &Path, line: &str) -> (bool, String) {
+    let mut command = Command::new(program.as_ref());
+    command.args(line.split(' ')).current_dir(folder);
+    let output = command
+        .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
+        .output()
+        .unwrap();
+    (
+        output.status.success(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+/// A folder whose vectors each run these statements, and expect a 1.
+fn with_vectors(bodies: &[&str]) -> tempfile::TempDir {
+    let vector = |body| {
+        let wgsl = format!(
+            "@group(0) @binding(0) var<storage, read_write> data: u32; @compute @workgroup_size(1) fn main() {{ {body} }}"
+        );
+        let data = json!({"group": 0, "binding": 0, "kind": "storage_rw", "before": "AAAAAA==", "after": "AQAAAA=="});
+        json!({"test": body, "wgsl": wgsl, "entry_point": "main", "workgroups": [1, 1, 1], "bindings": [data]}).to_string() + "\n"
+    };
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir_all(folder.path().join("given/deep")).unwrap();
+    fs::write(
+        folder.path().join("given/deep/v.jsonl"),
+        String::from_iter(bodies.iter().map(vector)),
+    )
+    .unwrap();
+    folder
+}
+
+/// Changes the first result in the first record of `file`, and replays only the first records.
+fn damage(file: &Path, pointer: &str) {
+    let text = fs::read_to_string(file).unwrap();
+    let mut record: Value = serde_json::from_str(text.lines().next().unwrap()).unwrap();
+    let results = record.pointer_mut(pointer).unwrap();
+    *results = format!("7777{}", &results.as_str().unwrap()[4..]).into();
+    fs::write(file, record.to_string()).unwrap();
+}
+
+#[test]
+fn a_bundle_passes_every_stage_and_its_records_replay() {
+    let folder = with_vectors(&["data += 1;"]);
+    let folder = folder.path();
+    assert!(run(PROGRAM, folder, "prepare --vectors given --out bundle").0);
+    assert!(
+        run(PROGRAM, folder, "prepare --vectors given --out bundle")
+            .1
+            .contains("is not empty")
+    );
+    fs::remove_dir_all(folder.join("given")).unwrap();
+
+    let bundled = folder
+        .join("bundle")
+        .join(Path::new(PROGRAM).file_name().unwrap());
+    let (passed, text) = run(bundled, folder, "run --patience 20");
+    assert!(
+        passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 8,
+        "{text}"
+    );
+    let report = fs::read_to_string(folder.join("results/report.txt")).unwrap();
+    for expected in [
+        "On Emulated GPU 1 (sm_90)",
+        "in the kernel",
+        "Vello's flatten: ",
+    ] {
+        assert!(report.contains(expected), "{report}");
+    }
+
+    let (passed, text) = run(PROGRAM, folder, "replay results");
+    assert!(passed && text.contains(", 0 differ"), "{text}");
+    damage(&folder.join("results/forms.jsonl"), "/output");
+    damage(&folder.join("results/folding.jsonl"), "/bindings/0/after");
+    let (passed, text) = run(PROGRAM, folder, "replay results");
+    assert!(
+        !passed && text.contains("0 records agree, 2 differ"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_wrong_answer_or_a_fault_fails_its_own_case_only() {
+    let folder = with_vectors(&["data = 2;", "while data != 7 { data += 2; }", "data = 1;"]);
+    let mut command = Command::new(PROGRAM);
+    command
+        .args("run --vectors given --stage scheduled --patience 20".split(' '))
+        .current_dir(&folder);
+    command.env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path());
+    let output = command
+        .env("HOTSHADE_TEST_STEPS", "10000")
+        .output()
+        .unwrap();
+    let report = fs::read_to_string(folder.path().join("results/report.txt")).unwrap();
+    assert!(!output.status.success());
+    for expected in [
+        "1 passed, 2 failed, 0 skipped, 0 not run",
+        "v.jsonl:1: data = 2;: @group(0)",
+        "CUDA_ERROR_LAUNCH_FAILED",
+    ] {
+        assert!(report.contains(expected), "{report}");
+    }
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let folder = with_vectors(&[]);
+    for (line, cause) in [
+        (
+            "prepare --vectors nowhere --out bundle",
+            "cannot read the vectors in nowhere",
+        ),
+        (
+            "run --vectors nowhere --stage safe --patience 20",
+            "cannot read the vectors in nowhere",
+        ),
+        (
+            "run --vectors given --stage safe --patience 20",
+            "not everything passed",
+        ),
+        ("replay nowhere", "forms.jsonl"),
+    ] {
+        let (passed, text) = run(PROGRAM, folder.path(), line);
+        assert!(!passed && text.contains(cause), "{text}");
+    }
+}
