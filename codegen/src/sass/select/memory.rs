@@ -365,7 +365,8 @@ impl Selector<'_> {
         result.unwrap_or(ZERO)
     }
 
-    /// `BAR` orders all memory for its workgroup, which runs on one multiprocessor.
+    /// `BAR` orders all memory for its workgroup, which runs on one multiprocessor. The fences are
+    /// the `.SC` ones, since the others do not wait for earlier loads.
     pub(super) fn barrier(&mut self, orders: u16) -> Operand {
         let may_be_apart = self.is_in_divergent_construct();
         let opcodes: &[Opcode] = match orders {
@@ -374,12 +375,12 @@ impl Selector<'_> {
             }
             _ if orders & Barrier::EXECUTION != 0 => &[Opcode::Bar],
             _ if orders & Barrier::STORAGE != 0 => &[
-                Opcode::MembarGpu,
+                Opcode::MembarScGpu,
                 Opcode::Errbar,
                 Opcode::Cgaerrbar,
                 Opcode::CctlIvall,
             ],
-            _ => &[Opcode::MembarCta],
+            _ => &[Opcode::MembarScCta],
         };
         for &opcode in opcodes {
             self.emit(Role::Effect, opcode, 0, &[], &[]);
