@@ -66,14 +66,17 @@ fn no_bit_is_ignored() {
     }
 }
 
+/// Checks that a plain instruction is illegal after `change`.
+#[track_caller]
+fn check(opcode: Opcode, change: fn(&mut Inst), cause: &str) {
+    let mut inst = opcode.forms()[0];
+    change(&mut inst);
+    let error = inst.validate().expect_err(cause).to_string();
+    assert!(error.contains(cause), "{inst}: {error}");
+}
+
 #[test]
-fn illegal_instructions_name_their_fault() {
-    let check = |opcode: Opcode, change: fn(&mut Inst), cause: &str| {
-        let mut inst = opcode.forms()[0];
-        change(&mut inst);
-        let error = inst.validate().expect_err(cause).to_string();
-        assert!(error.contains(cause), "{inst}: {error}");
-    };
+fn illegal_operands_name_their_fault() {
     check(
         Iadd3,
         |it| it.src[0] = Immediate(1),
@@ -134,6 +137,11 @@ fn illegal_instructions_name_their_fault() {
     check(AtomsCas, |it| it.src[2] = Register(20), "2 registers");
     check(Bra, |it| it.offset = 8, "offset");
     check(Bsync, |it| it.src[0] = Operand::Barrier(16), "`B16`");
+}
+
+#[test]
+fn illegal_control_bits_name_their_fault() {
+    check(Errbar, |it| it.control.stall = 1, "a stall of zero");
     check(Mov, |it| it.control.stall = 12, "must yield");
     check(Mov, |it| it.control = Control::stall(16), "at most 15");
     check(

@@ -229,10 +229,12 @@ calls! {
         in_context(|context| context.emulator.write(Address(address), &vec![byte; len]).map_err(code))
     }
     fn cuMemcpyHtoD_v2(address: u64, bytes: *const u8, len: usize) {
-        in_context(|context| context.emulator.write(Address(address), slice::from_raw_parts(bytes, len)).map_err(code))
+        let bytes = slice::from_raw_parts(bytes, len);
+        in_context(|context| context.emulator.write(Address(address), bytes).map_err(code))
     }
     fn cuMemcpyDtoH_v2(bytes: *mut u8, address: u64, len: usize) {
-        in_context(|context| context.emulator.read(Address(address), slice::from_raw_parts_mut(bytes, len)).map_err(code))
+        let bytes = slice::from_raw_parts_mut(bytes, len);
+        in_context(|context| context.emulator.read(Address(address), bytes).map_err(code))
     }
 
     fn cuModuleLoadData(module: &mut *mut Module, image: *const u8) {
@@ -247,7 +249,10 @@ calls! {
         })
     }
     fn cuModuleUnload(module: Box<Module>) {
-        in_context(|context| module.function.map_or(Ok(()), |function| context.emulator.unload(function.id).map_err(code)))
+        in_context(|context| match module.function {
+            Some(function) => context.emulator.unload(function.id).map_err(code),
+            None => Ok(()),
+        })
     }
     fn cuLaunchKernel(
         function: &Function, x: u32, y: u32, z: u32, width: u32, height: u32, depth: u32,
@@ -256,9 +261,11 @@ calls! {
         let keys = [extra[0], extra[2], extra[4]].map(<*const c_void>::addr);
         require(keys == [1, 2, 0] && (shared_bytes, stream, parameters) == (0, 0, 0), INVALID_VALUE)?;
         require(*extra[3].cast::<usize>() == function.argument_bytes, INVALID_VALUE)?;
-        require([width, height, depth] == function.workgroup_size && ![x, y, z].contains(&0), INVALID_VALUE)?;
+        require([width, height, depth] == function.workgroup_size, INVALID_VALUE)?;
+        require(![x, y, z].contains(&0), INVALID_VALUE)?;
         let arguments = slice::from_raw_parts(extra[1].cast(), function.argument_bytes);
-        in_context(|context| match context.emulator.launch(function.id, arguments, Workgroups::Direct([x, y, z])) {
+        let grid = Workgroups::Direct([x, y, z]);
+        in_context(|context| match context.emulator.launch(function.id, arguments, grid) {
             Err(Error::Fault(_)) => set(&mut context.has_faulted, true),
             outcome => outcome.map_err(code),
         })
