@@ -10,9 +10,8 @@ use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
 
 const TEMPORARY: Predicate = Predicate::new(ALLOCATED_PREDICATES);
 
-// Uniform registers, which are written only at the start, while the warp is together.
+/// A uniform register, which is written only at the start, while the warp is together.
 const GLOBAL_DESCRIPTOR: u8 = 4;
-const FRAME: u8 = 6;
 
 const STACK_ALIGNMENT: u32 = 16;
 
@@ -96,7 +95,7 @@ impl Lowering<'_> {
             Opcode::Ldg | Opcode::Stg | Opcode::Atomg | Opcode::Redg => {
                 inst.uniform = Some(GLOBAL_DESCRIPTOR)
             }
-            Opcode::Ldl | Opcode::Stl => inst.uniform = Some(FRAME),
+            Opcode::Ldl | Opcode::Stl => inst.src[0] = self.local_address(inst.src[0]),
             Opcode::Bar => self.usage.has_barrier = true,
             _ => {}
         }
@@ -110,30 +109,51 @@ impl Lowering<'_> {
         self.lines.push(Line::Inst(inst));
     }
 
+    /// Holds the address of the frame, in a kernel that has one.
+    fn stack_pointer(&self) -> Operand {
+        register(self.frame.transfer_register() + 1)
+    }
+
+    fn local_address(&mut self, offset: Operand) -> Operand {
+        if offset == Operand::RZ {
+            return self.stack_pointer();
+        }
+        let sum = self.transfer_register();
+        self.push(Inst::with(
+            Opcode::Iadd3,
+            sum,
+            &[offset, self.stack_pointer(), Operand::RZ],
+        ));
+        sum
+    }
+
     fn prologue(&mut self) {
-        let load = |number: u8, offset: u16| {
-            Inst::with(
-                Opcode::Uldc,
-                Operand::Uniform(number),
-                &[Operand::Constant {
-                    bank: cubin::LAUNCH_BANK,
-                    offset,
-                }],
-            )
+        let launch = |offset: u16| Operand::Constant {
+            bank: cubin::LAUNCH_BANK,
+            offset,
         };
-        let mut descriptor = load(GLOBAL_DESCRIPTOR, cubin::GLOBAL_DESCRIPTOR_OFFSET);
+        let mut descriptor = Inst::with(
+            Opcode::Uldc,
+            Operand::Uniform(GLOBAL_DESCRIPTOR),
+            &[launch(cubin::GLOBAL_DESCRIPTOR_OFFSET)],
+        );
         descriptor.width = Width::B64;
         self.push(descriptor);
         if self.usage.local_bytes > 0 {
-            self.push(load(FRAME, cubin::STACK_POINTER_OFFSET));
-            let (frame, size) = (
-                Operand::Uniform(FRAME),
+            let (stack, size) = (
+                self.stack_pointer(),
                 immediate(self.usage.local_bytes.wrapping_neg()),
             );
+            self.usage.registers = self.frame.transfer_register() + 2;
             self.push(Inst::with(
-                Opcode::Uiadd3,
-                frame,
-                &[frame, size, Operand::URZ],
+                Opcode::Ldc,
+                stack,
+                &[launch(cubin::STACK_POINTER_OFFSET), Operand::RZ],
+            ));
+            self.push(Inst::with(
+                Opcode::Iadd3,
+                stack,
+                &[stack, size, Operand::RZ],
             ));
         }
         // Storing one bit keeps the others, which must not be garbage.
@@ -204,7 +224,7 @@ impl Lowering<'_> {
     }
 
     fn transfer_register(&mut self) -> Operand {
-        self.usage.registers = self.frame.transfer_register() + 1;
+        self.usage.registers = self.usage.registers.max(self.frame.transfer_register() + 1);
         register(self.frame.transfer_register())
     }
 

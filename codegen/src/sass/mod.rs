@@ -130,7 +130,8 @@ fn resources(func: &Function, options: &Options) -> Resources {
             free_of_charge: (REGISTERS_PER_QUARTER / MAX_WARPS_PER_QUARTER
                 - cubin::RESERVED_REGISTERS) as usize,
             step: REGISTER_GRANULE as usize,
-            limit: cubin::max_registers(func.invocations()).min(asked.vector.into()) as usize,
+            // One more may be needed for the stack pointer.
+            limit: (cubin::max_registers(func.invocations()) - 1).min(asked.vector.into()) as usize,
             max_alignment: 4,
             favourite: None,
         },

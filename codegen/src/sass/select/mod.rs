@@ -188,7 +188,7 @@ pub fn opcodes() -> Vec<Opcode> {
     let mut all = vec![
         Mov, Iadd3, Imad, ImadWide, ImadHi, Lea, Lop3, ShfL, ShfR, Vimnmx, Sel, Popc, FloSh, Brev,
         Isetp, Fsetp, Plop3, Fadd, Fmul, Ffma, Fmnmx, MufuCos, MufuSin, MufuEx2, MufuLg2, MufuRcp,
-        MufuRsq, MufuSqrt, Frnd, F2i, I2fp, F2fp, Hadd2F32, S2r, Uldc, Uiadd3, Ldc, Ldg, Stg, Atomg,
+        MufuRsq, MufuSqrt, Frnd, F2i, I2fp, F2fp, Hadd2F32, S2r, Uldc, Ldc, Ldg, Stg, Atomg,
         AtomgCas, Redg, Ldl, Stl, Lds, Sts, Atoms, AtomsCas, Bar, MembarScCta, MembarScGpu, Errbar,
         Cgaerrbar, CctlIvall, Bra, Bssy, Bsync, Break, Warpsync, Exit,
     ];
