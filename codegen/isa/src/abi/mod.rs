@@ -1,8 +1,16 @@
 //! The binding ABI: how a launch tells a kernel where its resources are. `docs/abi.md` describes it.
 
+mod format;
+mod graphics;
+mod texture;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Target;
+
+pub use format::*;
+pub use graphics::*;
+pub use texture::*;
 
 /// Changes whenever code compiled before could not be launched in the new way.
 pub const VERSION: u32 = 1;
@@ -12,6 +20,12 @@ pub const MAX_BIND_GROUPS: u32 = 8;
 
 /// The most immediate data that a pipeline may have.
 pub const MAX_IMMEDIATE_BYTES: u32 = 2048;
+
+/// The length of a binding array that neither the shader nor a layout gives a length.
+pub const DEFAULT_ARRAY_LENGTH: u32 = 1024;
+
+/// The most elements that the bindings of one group may have in all.
+pub const MAX_GROUP_ELEMENTS: u32 = 1 << 24;
 
 /// Where the argument block holds the address of the three `u32` workgroup counts.
 pub const WORKGROUP_COUNTS_ARGUMENT: u32 = 8 * MAX_BIND_GROUPS;
@@ -83,6 +97,12 @@ pub enum BindingKind {
     ReadOnlyStorageBuffer,
     /// A `var<storage, read_write>`.
     StorageBuffer,
+    /// A sampled, depth or multisampled texture. Nothing may write it during the dispatch.
+    Texture,
+    /// A storage texture, with any access.
+    StorageTexture,
+    /// A sampler, with or without a comparison.
+    Sampler,
 }
 
 impl BindingKind {
@@ -90,7 +110,17 @@ impl BindingKind {
     pub fn descriptor_bytes(self) -> u32 {
         match self {
             Self::UniformBuffer | Self::ReadOnlyStorageBuffer | Self::StorageBuffer => 16,
+            Self::Texture | Self::StorageTexture => 4 * TEXTURE_WORDS as u32,
+            Self::Sampler => 4 * SAMPLER_WORDS as u32,
         }
+    }
+
+    /// Whether it is one of the buffers.
+    pub fn is_buffer(self) -> bool {
+        matches!(
+            self,
+            Self::UniformBuffer | Self::ReadOnlyStorageBuffer | Self::StorageBuffer
+        )
     }
 }
 
@@ -106,6 +136,8 @@ pub struct BindingLayout {
     pub kind: BindingKind,
     /// Whether each launch adds an offset to the buffer's address.
     pub dynamic_offset: bool,
+    /// The length of a binding array, whose entries follow each other; otherwise one.
+    pub count: u32,
 }
 
 impl BindingLayout {
@@ -116,7 +148,14 @@ impl BindingLayout {
             binding,
             kind,
             dynamic_offset: false,
+            count: 1,
         }
+    }
+
+    /// The same binding, as an array of `count` elements.
+    pub fn with_count(mut self, count: u32) -> Self {
+        self.count = count;
+        self
     }
 
     /// The same binding, with a dynamic offset.
@@ -156,6 +195,12 @@ pub enum LayoutError {
     TooManyGroups(u32),
     #[error("{0} bytes of immediate data are beyond the limit of {MAX_IMMEDIATE_BYTES}")]
     TooManyImmediates(u32),
+    #[error("@group({group}) @binding({binding}) is an array of no elements")]
+    EmptyArray { group: u32, binding: u32 },
+    #[error("the bindings of @group({0}) have more than {MAX_GROUP_ELEMENTS} elements")]
+    TooManyElements(u32),
+    #[error("@group({group}) @binding({binding}) has a dynamic offset, but is not a single buffer")]
+    DynamicOffset { group: u32, binding: u32 },
 }
 
 impl PipelineLayout {
@@ -173,6 +218,21 @@ impl PipelineLayout {
         }
         if let Some(last) = bindings.last().filter(|last| last.group >= MAX_BIND_GROUPS) {
             return Err(LayoutError::TooManyGroups(last.group));
+        }
+        let mut elements = [0_u32; MAX_BIND_GROUPS as usize];
+        for entry in &bindings {
+            let (group, binding) = number(entry);
+            let total = &mut elements[group as usize];
+            *total = total.saturating_add(entry.count);
+            if entry.count == 0 {
+                return Err(LayoutError::EmptyArray { group, binding });
+            }
+            if *total > MAX_GROUP_ELEMENTS {
+                return Err(LayoutError::TooManyElements(group));
+            }
+            if entry.dynamic_offset && !(entry.kind.is_buffer() && entry.count == 1) {
+                return Err(LayoutError::DynamicOffset { group, binding });
+            }
         }
         if immediate_bytes > MAX_IMMEDIATE_BYTES {
             return Err(LayoutError::TooManyImmediates(immediate_bytes));
@@ -207,7 +267,7 @@ impl PipelineLayout {
                 table_offset: table_end,
                 dynamic_offset_argument: layout.dynamic_offset.then_some(arguments_end),
             };
-            table_end += layout.kind.descriptor_bytes();
+            table_end += layout.count * layout.kind.descriptor_bytes();
             arguments_end += 4 * u32::from(layout.dynamic_offset);
             place
         })
@@ -230,7 +290,7 @@ pub struct Resource {
     pub group: u32,
     /// The `@binding` number.
     pub binding: u32,
-    /// The size of the variable, a runtime-sized array counting as one element.
+    /// The size of a buffer, a runtime-sized array counting as one element; zero for the rest.
     pub min_bytes: u32,
 }
 
@@ -268,6 +328,10 @@ pub struct Reflection {
     pub layout: PipelineLayout,
     /// The bindings of the layout that the shader uses.
     pub resources: Vec<Resource>,
+    /// The textures and samplers that the shader uses together.
+    pub samplings: Vec<Sampling>,
+    /// What a vertex or fragment shader needs of the hardware around it.
+    pub settings: Option<StageSettings>,
 }
 
 impl Reflection {
@@ -288,6 +352,8 @@ impl Reflection {
             scratch_bytes: 0,
             layout: PipelineLayout::default(),
             resources: Vec::new(),
+            samplings: Vec::new(),
+            settings: None,
         }
     }
 
