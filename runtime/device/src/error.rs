@@ -2,7 +2,7 @@
 
 use hotshade_isa::{Target, abi};
 
-use crate::{Address, KernelId};
+use crate::{Address, KernelId, SamplerId, TextureId, ViewId};
 
 /// Why a [`Device`](crate::Device) or a [`Dispatch`](crate::Dispatch) refused or stopped.
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +25,21 @@ pub enum Error {
     NotAnAllocation(Address),
     #[error("the {bytes} bytes at {address} are not inside one allocation")]
     OutOfBounds { address: Address, bytes: u64 },
+
+    #[error("the texture cannot be made: {0}")]
+    BadTexture(String),
+    #[error("the region of the texture cannot be copied: {0}")]
+    BadRegion(String),
+    #[error("the view cannot be made: {0}")]
+    BadView(String),
+    #[error("the sampler cannot be made: {0}")]
+    BadSampler(String),
+    #[error("texture {id} does not exist", id = .0.0)]
+    UnknownTexture(TextureId),
+    #[error("view {id} does not exist", id = .0.0)]
+    UnknownView(ViewId),
+    #[error("sampler {id} does not exist", id = .0.0)]
+    UnknownSampler(SamplerId),
 
     #[error("the code is for {code}, but the device runs {device}")]
     WrongTarget { code: Target, device: Target },
@@ -67,6 +82,19 @@ pub enum Error {
         binding: u32,
         address: Address,
         alignment: u32,
+    },
+    #[error("@group({group}) @binding({binding}) is a {kind:?}, but something else is bound to it")]
+    WrongBindingKind {
+        group: u32,
+        binding: u32,
+        kind: abi::BindingKind,
+    },
+    #[error("@group({group}) @binding({binding}) has {count} elements, so none has index {index}")]
+    BeyondBindingArray {
+        group: u32,
+        binding: u32,
+        index: u32,
+        count: u32,
     },
     #[error("the layout has {needed} dynamic offsets, but the dispatch has {given}")]
     DynamicOffsetCount { needed: usize, given: usize },

@@ -1,13 +1,16 @@
 //! Something that runs compiled kernels: its memory, loading and launching.
 //!
 //! A [`Device`] deals in addresses and argument blocks. [`Dispatch`] builds those from bound
-//! buffers, as `docs/abi.md` lays them out, for any device.
+//! buffers, views and samplers, as `docs/abi.md` lays them out, for any device.
 //!
 //! This crate does not know the compiler.
 
+mod bindings;
 pub mod cuda;
 mod dispatch;
 mod error;
+mod sampler;
+mod texture;
 
 use std::fmt;
 use std::time::Duration;
@@ -15,8 +18,11 @@ use std::time::Duration;
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::{Target, cubin};
 
+pub use bindings::{Arguments, Bindings, Bound};
 pub use dispatch::Dispatch;
 pub use error::Error;
+pub use sampler::*;
+pub use texture::*;
 
 /// Every allocation starts at a multiple of this.
 pub const ALLOCATION_ALIGNMENT: u64 = 256;
@@ -93,6 +99,53 @@ pub trait Device: Send {
 
     /// Fills `bytes` from one allocation.
     fn read(&mut self, address: Address, bytes: &mut [u8]) -> Result<(), Error>;
+
+    /// Makes a texture whose bits are all zero.
+    fn create_texture(&mut self, description: &TextureDescription) -> Result<TextureId, Error>;
+
+    /// Frees a texture. Its views must not be used again.
+    fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error>;
+
+    /// Copies `bytes` into a region of a texture.
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &[u8],
+    ) -> Result<(), Error>;
+
+    /// Fills `bytes` from a region of a texture.
+    fn read_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &mut [u8],
+    ) -> Result<(), Error>;
+
+    /// Makes a view of a texture.
+    fn create_view(
+        &mut self,
+        texture: TextureId,
+        description: &ViewDescription,
+    ) -> Result<View, Error>;
+
+    /// Forgets a view.
+    fn destroy_view(&mut self, view: ViewId) -> Result<(), Error>;
+
+    /// Makes a sampler.
+    fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error>;
+
+    /// Forgets a sampler.
+    fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error>;
+
+    /// Readies `views` for the next launch, which may sample each with any of `samplers`, or write them if
+    /// they are storage textures. [`Bindings::upload`] calls it.
+    fn prepare_views(
+        &mut self,
+        views: &[ViewId],
+        samplers: &[SamplerId],
+        is_storage: bool,
+    ) -> Result<(), Error>;
 
     /// Loads the entry point that `reflection` names from a code object.
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error>;

@@ -1,8 +1,13 @@
 //! What `Dispatch` hands to a device, against the offsets in `docs/abi.md`.
 
-use hotshade_device::{Address, Device, Dispatch, Error, KernelId, Workgroups};
+use hotshade_device::{
+    Address, Device, Dispatch, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
+    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups,
+};
 use hotshade_isa::Target;
-use hotshade_isa::abi::{BindingKind, BindingLayout, PipelineLayout, Reflection, Resource, Stage};
+use hotshade_isa::abi::{
+    BindingKind, BindingLayout, PipelineLayout, Reflection, Resource, Sampling, Stage,
+};
 
 const TABLES: u32 = 0x1000;
 
@@ -12,6 +17,7 @@ struct Recorder {
     tables: Vec<u32>,
     arguments: Vec<u32>,
     live_allocations: u32,
+    prepared: Vec<(Vec<ViewId>, Vec<SamplerId>, bool)>,
 }
 
 fn words(bytes: &[u8]) -> Vec<u32> {
@@ -41,6 +47,40 @@ impl Device for Recorder {
     }
     fn read(&mut self, _: Address, _: &mut [u8]) -> Result<(), Error> {
         unreachable!("a dispatch reads nothing")
+    }
+    fn create_texture(&mut self, _: &TextureDescription) -> Result<TextureId, Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn destroy_texture(&mut self, _: TextureId) -> Result<(), Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn write_texture(&mut self, _: TextureId, _: &Region, _: &[u8]) -> Result<(), Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn read_texture(&mut self, _: TextureId, _: &Region, _: &mut [u8]) -> Result<(), Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn create_view(&mut self, _: TextureId, _: &ViewDescription) -> Result<View, Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn destroy_view(&mut self, _: ViewId) -> Result<(), Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn create_sampler(&mut self, _: &SamplerDescription) -> Result<Sampler, Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn destroy_sampler(&mut self, _: SamplerId) -> Result<(), Error> {
+        unreachable!("a dispatch only binds")
+    }
+    fn prepare_views(
+        &mut self,
+        views: &[ViewId],
+        samplers: &[SamplerId],
+        is_storage: bool,
+    ) -> Result<(), Error> {
+        self.prepared
+            .push((views.to_vec(), samplers.to_vec(), is_storage));
+        Ok(())
     }
     fn load(&mut self, _: &[u8], _: &Reflection) -> Result<KernelId, Error> {
         unreachable!("a dispatch loads nothing")
@@ -138,4 +178,50 @@ fn errors_name_their_cause() {
     check(complete(&hopper).dynamic_offsets(&[4]), "multiple of 16");
     check(full().dynamic_offsets(&[]), "has 1 dynamic offsets");
     check(full().immediates(&[0; 8]), "has 4 bytes of immediate data");
+}
+
+#[test]
+fn views_samplers_and_arrays_follow_each_other() {
+    let mut reflection = Reflection::new(Target::Gfx1100, "main".into(), Stage::Compute, [1; 3]);
+    let bindings = [
+        BindingLayout::new(0, 0, BindingKind::Texture).with_count(3),
+        BindingLayout::new(0, 1, BindingKind::Sampler),
+        BindingLayout::new(0, 2, BindingKind::StorageTexture),
+    ];
+    reflection.layout = PipelineLayout::new(bindings, 0).unwrap();
+    reflection.resources = Vec::from([0, 1, 2].map(|at| Resource::new(String::new(), 0, at, 0)));
+    reflection.samplings = vec![Sampling {
+        texture: (0, 0),
+        sampler: (0, 1),
+    }];
+    let view = |number: u32| View {
+        id: ViewId(number.into()),
+        words: [number; 12],
+    };
+    let sampler = Sampler {
+        id: SamplerId(7),
+        words: [7; 4],
+    };
+    let mut dispatch = Dispatch::new(&reflection);
+    dispatch
+        .bind_element(0, 0, 1, view(5))
+        .bind_sampler(0, 1, sampler)
+        .bind_view(0, 2, view(6));
+    let one = Workgroups::Direct([1; 3]);
+    let device = launch(&dispatch, one).unwrap();
+    assert_eq!(
+        device.tables[4..],
+        [&[0; 12][..], &[5; 12], &[0; 12], &[7; 4], &[6; 12]].concat()
+    );
+    assert_eq!(
+        device.prepared,
+        [
+            (vec![ViewId(5)], vec![SamplerId(7)], false),
+            (vec![ViewId(6)], vec![], true)
+        ]
+    );
+
+    let error = |dispatch: &Dispatch| launch(dispatch, one).err().unwrap().to_string();
+    assert!(error(dispatch.clone().bind_element(0, 0, 3, view(5))).contains("has 3 elements"));
+    assert!(error(dispatch.bind_view(0, 1, view(5))).contains("is a Sampler"));
 }

@@ -10,11 +10,15 @@ mod launch;
 mod memory;
 mod rdna;
 mod sass;
+mod texture;
 mod workgroup;
 
 use std::collections::{BTreeSet, HashMap};
 
-use hotshade_device::{Address, Device, Error, KernelId, Workgroups};
+use hotshade_device::{
+    Address, Device, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
+    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups,
+};
 use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 
@@ -30,6 +34,7 @@ pub struct Emulator {
     target: Target,
     step_budget: u64,
     memory: Memory,
+    textures: texture::Textures,
     kernels: HashMap<KernelId, Program>,
     loaded: u64,
     statistics: Statistics,
@@ -61,6 +66,7 @@ impl Emulator {
             target,
             step_budget: Self::DEFAULT_STEP_BUDGET,
             memory: Memory::default(),
+            textures: Default::default(),
             kernels: HashMap::new(),
             loaded: 0,
             statistics: Statistics::default(),
@@ -97,6 +103,60 @@ impl Device for Emulator {
 
     fn read(&mut self, address: Address, bytes: &mut [u8]) -> Result<(), Error> {
         self.memory.read(address, bytes)
+    }
+
+    fn create_texture(&mut self, description: &TextureDescription) -> Result<TextureId, Error> {
+        self.textures.create(&mut self.memory, description)
+    }
+
+    fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {
+        self.textures.destroy(&mut self.memory, texture)
+    }
+
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
+        let mut rows = self.textures.rows(texture, region, bytes.len())?;
+        rows.try_for_each(|(address, row)| self.memory.write(address, &bytes[row]))
+    }
+
+    fn read_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &mut [u8],
+    ) -> Result<(), Error> {
+        let mut rows = self.textures.rows(texture, region, bytes.len())?;
+        rows.try_for_each(|(address, row)| self.memory.read(address, &mut bytes[row]))
+    }
+
+    fn create_view(
+        &mut self,
+        texture: TextureId,
+        description: &ViewDescription,
+    ) -> Result<View, Error> {
+        self.textures.create_view(texture, description)
+    }
+
+    fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
+        self.textures.destroy_view(view)
+    }
+
+    fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
+        self.textures.create_sampler(description)
+    }
+
+    fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error> {
+        self.textures.destroy_sampler(sampler)
+    }
+
+    fn prepare_views(&mut self, views: &[ViewId], _: &[SamplerId], _: bool) -> Result<(), Error> {
+        views
+            .iter()
+            .try_for_each(|&view| self.textures.view(view).map(drop))
     }
 
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {

@@ -1,8 +1,8 @@
 //! Device memory: allocations of words that all threads share, and who wrote each word.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::{Mutex, OnceLock};
 
 use hotshade_device::{Address, Error};
 
@@ -139,6 +139,19 @@ impl Memory {
         }))
     }
 
+    /// The words of a texture: `bytes` of one writable allocation.
+    pub fn words(&self, address: u64, bytes: u64) -> Checked<&[AtomicU32]> {
+        let Word { allocation, index } = self.cursor().word(address)?;
+        let last = address.saturating_add(bytes.max(1) - 1);
+        if last - allocation.start >= allocation.bytes {
+            return stop(Cause::OutsideAllocations { address: last });
+        }
+        if allocation.constant {
+            return stop(Cause::ReadOnly { address });
+        }
+        Ok(&allocation.words[index..][..bytes.div_ceil(4) as usize])
+    }
+
     fn starting_at_or_below(&self, address: u64) -> Option<&Allocation> {
         let above = self.allocations.partition_point(|a| a.start <= address);
         self.allocations[..above].last()
@@ -233,5 +246,16 @@ impl<'a> Word<'a> {
 /// Replaces `word` with `change` of it, atomically, and returns the old value.
 pub fn update(word: &AtomicU32, change: impl Fn(u32) -> u32) -> u32 {
     let (Ok(old) | Err(old)) = word.fetch_update(SeqCst, SeqCst, |old| Some(change(old)));
+    old
+}
+
+/// The same for the two words of a 64-bit value. It is atomic only against other calls of this function.
+pub fn update_pair([low, high]: [&AtomicU32; 2], change: impl Fn(u64) -> u64) -> u64 {
+    static PAIRS: Mutex<()> = Mutex::new(());
+    let _held = PAIRS.lock();
+    let old = u64::from(low.load(SeqCst)) | u64::from(high.load(SeqCst)) << 32;
+    let new = change(old);
+    low.store(new as u32, SeqCst);
+    high.store((new >> 32) as u32, SeqCst);
     old
 }

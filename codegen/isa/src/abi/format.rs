@@ -187,6 +187,16 @@ formats! {
     }
 }
 
+impl TextureFormat {
+    /// The format that stores the same bits without the sRGB curve.
+    pub fn without_srgb(self) -> Self {
+        self.name()
+            .strip_suffix("-srgb")
+            .and_then(Self::from_name)
+            .unwrap_or(self)
+    }
+}
+
 formats! {
     /// The format of a vertex attribute.
     VertexFormat {

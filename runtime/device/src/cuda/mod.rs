@@ -13,7 +13,11 @@ use std::time::Duration;
 use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 
-use crate::{Address, Device, Error, KernelId, Workgroups, check_compatible, find_sass_kernel};
+use crate::{
+    Address, Device, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
+    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups, check_compatible,
+    find_sass_kernel,
+};
 use driver::{CUcontext, CUdevice, CUevent, CUfunction, CUmodule, Driver, call};
 
 /// A GPU that the driver knows.
@@ -125,6 +129,10 @@ impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.name, self.chip)
     }
+}
+
+fn no_textures() -> Error {
+    Error::Unavailable("the CUDA device has no textures yet".into())
 }
 
 fn no_target(gpu: &Gpu) -> Error {
@@ -252,6 +260,42 @@ impl Device for Cuda {
                 cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address.0, bytes.len())
             )
         })
+    }
+
+    fn create_texture(&mut self, _: &TextureDescription) -> Result<TextureId, Error> {
+        Err(no_textures())
+    }
+
+    fn destroy_texture(&mut self, _: TextureId) -> Result<(), Error> {
+        Err(no_textures())
+    }
+
+    fn write_texture(&mut self, _: TextureId, _: &Region, _: &[u8]) -> Result<(), Error> {
+        Err(no_textures())
+    }
+
+    fn read_texture(&mut self, _: TextureId, _: &Region, _: &mut [u8]) -> Result<(), Error> {
+        Err(no_textures())
+    }
+
+    fn create_view(&mut self, _: TextureId, _: &ViewDescription) -> Result<View, Error> {
+        Err(no_textures())
+    }
+
+    fn destroy_view(&mut self, _: ViewId) -> Result<(), Error> {
+        Err(no_textures())
+    }
+
+    fn create_sampler(&mut self, _: &SamplerDescription) -> Result<Sampler, Error> {
+        Err(no_textures())
+    }
+
+    fn destroy_sampler(&mut self, _: SamplerId) -> Result<(), Error> {
+        Err(no_textures())
+    }
+
+    fn prepare_views(&mut self, _: &[ViewId], _: &[SamplerId], _: bool) -> Result<(), Error> {
+        Err(no_textures())
     }
 
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {

@@ -1,0 +1,28 @@
+//! A texture unit for any target: formats, layout, addressing and filtering, as Vulkan defines them.
+//!
+//! An instruction set decodes its descriptor or handle to an [`Image`], opens that as [`Texels`] once
+//! for each instruction, and then asks for each lane. Filter weights are exact, where a GPU keeps
+//! eight bits of them, and filtering is isotropic.
+
+// The instruction sets that call it follow.
+#![allow(dead_code, unused_imports)]
+
+mod codec;
+pub mod cube;
+mod filter;
+mod gfx1100;
+mod layout;
+mod store;
+#[cfg(test)]
+mod tests;
+mod texels;
+
+pub use codec::{decode, encode};
+pub use filter::Lookup;
+pub use layout::{Image, Plane};
+pub use store::{Textures, ViewRecord};
+pub use texels::{At, Texels};
+
+/// Red, green, blue and alpha as a shader has them: the bits of floats, or integers. A 64-bit channel
+/// takes the first two.
+pub type Texel = [u32; 4];
