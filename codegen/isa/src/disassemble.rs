@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::hsa::{self, KernelEntry};
 use crate::rdna::{self, Class, Decoded, Format};
-use crate::{cubin, sass};
+use crate::{cubin, pal, sass};
 
 /// Why [`disassemble`] failed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -33,6 +33,14 @@ pub fn disassemble(code_object: &[u8]) -> Result<String, DisassembleError> {
     if cubin::is_cubin(code_object) {
         return cubin::read(code_object)?.iter().map(sass_text).collect();
     }
+    if pal::is_shader(code_object) {
+        let shader = pal::read(code_object)?;
+        let (name, vgprs, sgprs) = (shader.name.escape_debug(), shader.vgprs, shader.sgprs);
+        let scratch = shader.scratch_bytes;
+        let header =
+            format!("; {name}: {vgprs} VGPRs, {sgprs} SGPRs, {scratch} bytes of scratch\n");
+        return rdna_text(header, shader.entry, &shader.code);
+    }
     let kernels = hsa::read(code_object)?.kernels;
     kernels.iter().map(kernel_text).collect()
 }
@@ -56,11 +64,24 @@ fn sass_text(kernel: &cubin::KernelEntry) -> Result<String, DisassembleError> {
 }
 
 fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {
+    let header = format!(
+        "; {}: {} VGPRs, {} SGPRs, {} bytes of LDS, {} bytes of scratch\n",
+        kernel.name.escape_debug(),
+        kernel.vgprs,
+        kernel.sgprs,
+        kernel.descriptor.lds_bytes,
+        kernel.descriptor.scratch_bytes,
+    );
+    rdna_text(header, kernel.entry, &kernel.code)
+}
+
+/// Appends the instructions that start at the address `entry` to `text`.
+fn rdna_text(mut text: String, entry: u64, code: &[u32]) -> Result<String, DisassembleError> {
     let mut insts = Vec::new();
     let mut position = 0;
-    while position < kernel.code.len() {
-        let address = kernel.entry + 4 * position as u64;
-        let decoded = rdna::decode(&kernel.code[position..]);
+    while position < code.len() {
+        let address = entry + 4 * position as u64;
+        let decoded = rdna::decode(&code[position..]);
         let decoded = decoded.map_err(|error| DisassembleError::Instruction { address, error })?;
         position += decoded.words;
         insts.push((address, decoded));
@@ -70,14 +91,6 @@ fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {
         |(address, decoded): &(u64, Decoded)| branch_target(*address, decoded).filter(starts_inst);
     let labels: BTreeSet<u64> = insts.iter().filter_map(label_of).collect();
 
-    let mut text = format!(
-        "; {}: {} VGPRs, {} SGPRs, {} bytes of LDS, {} bytes of scratch\n",
-        kernel.name.escape_debug(),
-        kernel.vgprs,
-        kernel.sgprs,
-        kernel.descriptor.lds_bytes,
-        kernel.descriptor.scratch_bytes,
-    );
     for inst @ (address, decoded) in &insts {
         if labels.contains(address) {
             text += &format!(".L{address:x}:\n");

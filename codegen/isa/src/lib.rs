@@ -8,6 +8,7 @@ pub mod cubin;
 mod disassemble;
 mod elf;
 pub mod hsa;
+pub mod pal;
 pub mod rdna;
 pub mod sass;
 mod target;

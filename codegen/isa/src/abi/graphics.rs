@@ -148,6 +148,8 @@ pub struct VertexSettings {
 }
 
 /// The bits of `SPI_PS_INPUT_ENA`. Those that are set fill vector registers from `v0`, in order.
+///
+/// The hardware hangs unless at least one barycentric pair is enabled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PixelInputs(pub u16);
 
@@ -216,6 +218,27 @@ pub enum ExportFormat {
     Rgba32 = 9,
 }
 
+impl ExportFormat {
+    /// Every format, in the order of their numbers.
+    pub const ALL: [Self; 10] = {
+        use ExportFormat::*;
+        [
+            Nothing, R32, Rg32, Ra32, Float16, Unorm16, Snorm16, Uint16, Sint16, Rgba32,
+        ]
+    };
+
+    /// The channels that it holds, from red in bit 0.
+    pub const fn channels(self) -> u8 {
+        match self {
+            Self::Nothing => 0,
+            Self::R32 => 1,
+            Self::Rg32 => 3,
+            Self::Ra32 => 9,
+            _ => 15,
+        }
+    }
+}
+
 /// How the three vertices' values of a parameter reach a fragment wave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Delivery {
@@ -263,6 +286,19 @@ pub struct FragmentSettings {
     pub per_sample: bool,
     /// When the depth and stencil tests happen.
     pub depth_order: DepthOrder,
+}
+
+impl FragmentSettings {
+    /// The format of the depth export.
+    pub fn depth_format(&self) -> ExportFormat {
+        if self.writes_sample_mask || self.writes_coverage_alpha {
+            ExportFormat::Rgba32
+        } else if self.writes_depth {
+            ExportFormat::R32
+        } else {
+            ExportFormat::Nothing
+        }
+    }
 }
 
 /// What a graphics stage needs of the hardware.

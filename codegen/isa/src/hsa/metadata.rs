@@ -6,7 +6,7 @@ use super::{INITIALISED_SGPRS, Kernel};
 
 /// The note for `kernel`, whose descriptor has the symbol `symbol`. Keys are sorted, as LLVM's are.
 pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
-    let mut out = Encoder(ByteBuf::with_capacity(512 + 2 * symbol.len()));
+    let mut out = Encoder::with_capacity(512 + 2 * symbol.len());
     out.map(3).string("amdhsa.kernels").array(1).map(16);
 
     out.string(".args")
@@ -44,12 +44,20 @@ pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
     out.string("amdhsa.target")
         .string("amdgcn-amd-amdhsa--gfx1100");
     out.string("amdhsa.version").array(2).number(1).number(2);
-    out.0.into_vec()
+    out.into_bytes()
 }
 
-struct Encoder(ByteBuf);
+pub(crate) struct Encoder(ByteBuf);
 
 impl Encoder {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self(ByteBuf::with_capacity(bytes))
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0.into_vec()
+    }
+
     fn put<T, E: std::fmt::Debug>(
         &mut self,
         write: impl FnOnce(&mut ByteBuf) -> Result<T, E>,
@@ -58,27 +66,27 @@ impl Encoder {
         self
     }
 
-    fn map(&mut self, entries: u32) -> &mut Self {
+    pub fn map(&mut self, entries: u32) -> &mut Self {
         self.put(|out| encode::write_map_len(out, entries))
     }
 
-    fn array(&mut self, len: u32) -> &mut Self {
+    pub fn array(&mut self, len: u32) -> &mut Self {
         self.put(|out| encode::write_array_len(out, len))
     }
 
-    fn string(&mut self, text: &str) -> &mut Self {
+    pub fn string(&mut self, text: &str) -> &mut Self {
         self.put(|out| encode::write_str(out, text))
     }
 
-    fn number(&mut self, value: u32) -> &mut Self {
+    pub fn number(&mut self, value: u32) -> &mut Self {
         self.put(|out| encode::write_uint(out, value.into()))
     }
 
-    fn boolean(&mut self, value: bool) -> &mut Self {
+    pub fn boolean(&mut self, value: bool) -> &mut Self {
         self.put(|out| encode::write_bool(out, value))
     }
 
-    fn field(&mut self, key: &str, value: u32) -> &mut Self {
+    pub fn field(&mut self, key: &str, value: u32) -> &mut Self {
         self.string(key).number(value)
     }
 }

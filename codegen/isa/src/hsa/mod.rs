@@ -1,9 +1,9 @@
 //! HSA code objects, version 5: the ELF files that AMD's compute runtimes load.
 
 mod descriptor;
-mod metadata;
-mod read;
-mod write;
+pub(crate) mod metadata;
+pub(crate) mod read;
+pub(crate) mod write;
 
 pub use descriptor::KernelDescriptor;
 pub use read::{CodeObject, KernelEntry, ReadError, read};

@@ -52,6 +52,8 @@ pub enum ReadError {
     Elf(String),
     #[error("it is not a linked HSA code object")]
     NotHsa,
+    #[error("it is not the code object of a vertex or fragment shader")]
+    NotShader,
     #[error("it is for the chip with the ELF number {0:#x}, not for gfx1100")]
     OtherChip(u32),
     #[error("a segment lies outside the file or beyond {MAX_IMAGE_BYTES} bytes of addresses")]
@@ -66,28 +68,78 @@ fn malformed(error: object::Error) -> ReadError {
     ReadError::Elf(error.to_string())
 }
 
+/// What the code objects of all stages have in common.
+pub(crate) struct Linked<'a> {
+    pub image: Vec<u8>,
+    pub symbols: SymbolTable<'a, Header>,
+    pub metadata: Value,
+}
+
+impl<'a> Linked<'a> {
+    /// Parses a file for gfx1100, or gives `other_kind` if it is not for `os_abi`.
+    pub fn parse(bytes: &'a [u8], os_abi: u8, other_kind: ReadError) -> Result<Self, ReadError> {
+        let header = Header::parse(bytes).map_err(malformed)?;
+        header.endian().map_err(malformed)?;
+        let kind = (
+            header.e_machine(LE),
+            header.e_ident.os_abi,
+            header.e_type(LE),
+        );
+        if kind != (elf::EM_AMDGPU, os_abi, elf::ET_DYN) {
+            return Err(other_kind);
+        }
+        let chip = header.e_flags(LE) & 0xff;
+        if chip != MACH_GFX1100 {
+            return Err(ReadError::OtherChip(chip));
+        }
+        let image = image(header, bytes)?;
+        let sections = header.sections(LE, bytes).map_err(malformed)?;
+        Ok(Self {
+            image,
+            symbols: sections
+                .symbols(LE, bytes, elf::SHT_DYNSYM)
+                .map_err(malformed)?,
+            metadata: metadata(header, bytes)?,
+        })
+    }
+}
+
+pub(crate) fn number(value: &Value) -> Option<u32> {
+    u32::try_from(value.as_u64()?).ok()
+}
+
+/// The instructions of the function that starts at `entry`.
+pub(crate) fn code_at(
+    entry: u64,
+    symbols: &SymbolTable<'_, Header>,
+    image: &[u8],
+) -> Result<Vec<u32>, &'static str> {
+    if !entry.is_multiple_of(ENTRY_ALIGNMENT as u64) {
+        return Err("does not start at a multiple of 256");
+    }
+    let mut functions = symbols
+        .iter()
+        .filter(|symbol| symbol.st_type() == elf::STT_FUNC);
+    let function = functions.find(|symbol| symbol.st_value.get(LE) == entry);
+    let size = function
+        .ok_or("has no symbol at its entry")?
+        .st_size
+        .get(LE);
+    let rest = usize::try_from(entry)
+        .ok()
+        .and_then(|entry| image.get(entry..));
+    let code = rest.and_then(|rest| rest.get(..usize::try_from(size).ok()?));
+    let words = code.ok_or("has its code outside the image")?.as_chunks().0;
+    Ok(words.iter().map(|&word| u32::from_le_bytes(word)).collect())
+}
+
 /// Parses a code object for gfx1100.
 pub fn read(bytes: &[u8]) -> Result<CodeObject, ReadError> {
-    let header = Header::parse(bytes).map_err(malformed)?;
-    header.endian().map_err(malformed)?;
-    let kind = (
-        header.e_machine(LE),
-        header.e_ident.os_abi,
-        header.e_type(LE),
-    );
-    if kind != (elf::EM_AMDGPU, super::OSABI_AMDGPU_HSA, elf::ET_DYN) {
-        return Err(ReadError::NotHsa);
-    }
-    let chip = header.e_flags(LE) & 0xff;
-    if chip != MACH_GFX1100 {
-        return Err(ReadError::OtherChip(chip));
-    }
-    let image = image(header, bytes)?;
-    let sections = header.sections(LE, bytes).map_err(malformed)?;
-    let symbols = sections
-        .symbols(LE, bytes, elf::SHT_DYNSYM)
-        .map_err(malformed)?;
-    let metadata = metadata(header, bytes)?;
+    let Linked {
+        image,
+        symbols,
+        metadata,
+    } = Linked::parse(bytes, super::OSABI_AMDGPU_HSA, ReadError::NotHsa)?;
     let kernels = metadata["amdhsa.kernels"].as_array();
     let kernels = kernels.ok_or(ReadError::Metadata("amdhsa.kernels"))?.iter();
     let kernels = kernels
@@ -141,7 +193,6 @@ fn kernel(
     image: &[u8],
 ) -> Result<KernelEntry, ReadError> {
     let text = |key: &'static str| metadata[key].as_str().ok_or(ReadError::Metadata(key));
-    let number = |value: &Value| u32::try_from(value.as_u64()?).ok();
     let count = |key: &'static str| number(&metadata[key]).ok_or(ReadError::Metadata(key));
     let (name, symbol) = (text(".name")?, text(".symbol")?);
     let broken = |problem| ReadError::Kernel {
@@ -162,32 +213,14 @@ fn kernel(
     let descriptor = descriptor.ok_or_else(|| broken("has its descriptor outside the image"))?;
 
     let entry = address.wrapping_add_signed(descriptor.entry_offset);
-    if entry % ENTRY_ALIGNMENT as u64 != 0 {
-        return Err(broken("does not start at a multiple of 256"));
-    }
-    let mut functions = symbols
-        .iter()
-        .filter(|symbol| symbol.st_type() == elf::STT_FUNC);
-    let function = functions.find(|symbol| symbol.st_value.get(LE) == entry);
-    let size = function
-        .ok_or_else(|| broken("has no symbol at its entry"))?
-        .st_size
-        .get(LE);
-    let code = from(entry).and_then(|rest| rest.get(..usize::try_from(size).ok()?));
-    let code = code.ok_or_else(|| broken("has its code outside the image"))?;
-
+    let code = code_at(entry, symbols, image).map_err(broken)?;
     let required = &metadata[".reqd_workgroup_size"];
     let axis = |axis: usize| number(&required[axis]);
     Ok(KernelEntry {
         name: name.to_owned(),
         descriptor,
         entry,
-        code: code
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&word| u32::from_le_bytes(word))
-            .collect(),
+        code,
         sgprs: count(".sgpr_count")?,
         vgprs: count(".vgpr_count")?,
         workgroup_size: (|| Some([axis(0)?, axis(1)?, axis(2)?]))(),

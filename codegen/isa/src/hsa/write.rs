@@ -1,4 +1,4 @@
-//! Writes a code object with one kernel, laid out as lld lays out clang's.
+//! Writes a code object with one entry point, laid out as lld lays out clang's.
 //!
 //! The layout is fixed, so this computes each offset and fills one buffer. Read-only data, code and
 //! the dynamic section are a segment each, and each is mapped one page further than the last.
@@ -97,15 +97,49 @@ pub const fn constant_data_offset(len: usize) -> i32 {
 pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     // A string table cannot hold a NUL; the metadata keeps the true name.
     let name = kernel.name.replace('\0', "_");
-    let strings = ["\0", &name, "\0", &name, ".kd\0"].concat();
-    let note = metadata::encode(kernel, &strings[name.len() + 2..strings.len() - 1]);
-    let layout = Layout::new(kernel, note.len(), strings.len());
+    link(&Contents {
+        os_abi: super::OSABI_AMDGPU_HSA,
+        abi_version: ABI_VERSION_5,
+        symbol: &name,
+        data_suffix: ".kd",
+        note: &metadata::encode(kernel, &[&name, ".kd"].concat()),
+        code: kernel.code,
+        constant_data: kernel.constant_data,
+        kernel: Some(kernel),
+    })
+}
+
+/// What goes into a code object, for any stage.
+pub(crate) struct Contents<'a> {
+    pub os_abi: u8,
+    pub abi_version: u8,
+    /// The symbol of the code.
+    pub symbol: &'a str,
+    /// What the symbol of the read-only data adds to that.
+    pub data_suffix: &'a str,
+    pub note: &'a [u8],
+    pub code: &'a [u32],
+    pub constant_data: &'a [u8],
+    /// The kernel whose descriptor comes before the constant data.
+    pub kernel: Option<&'a Kernel<'a>>,
+}
+
+impl Contents<'_> {
+    fn descriptor_bytes(&self) -> usize {
+        self.kernel.map_or(0, |_| KernelDescriptor::BYTES)
+    }
+}
+
+pub(crate) fn link(contents: &Contents<'_>) -> Vec<u8> {
+    let (name, note) = (contents.symbol, contents.note);
+    let strings = ["\0", name, "\0", name, contents.data_suffix, "\0"].concat();
+    let layout = Layout::new(contents, strings.len());
 
     let mut file = vec![0; layout.section_headers + SECTIONS * size_of::<SectionHeader64<LE>>()];
     let mut put =
         |offset: usize, bytes: &[u8]| file[offset..][..bytes.len()].copy_from_slice(bytes);
     let at = layout.offsets;
-    put(0, bytes_of(&layout.file_header()));
+    put(0, bytes_of(&layout.file_header(contents)));
     put(HEADER_BYTES, bytes_of_slice(&layout.program_headers()));
     put(
         layout.section_headers,
@@ -119,9 +153,9 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     ];
     put(at[NOTE], note_header.map(u32::to_le_bytes).as_flattened());
     put(at[NOTE] + size_of_val(&note_header), NOTE_OWNER);
-    put(at[NOTE] + NOTE_HEADER_BYTES, &note);
+    put(at[NOTE] + NOTE_HEADER_BYTES, note);
 
-    let symbols = layout.symbols(name.len(), size_of_val(kernel.code));
+    let symbols = layout.symbols(contents);
     for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
         put(at[table], bytes_of_slice(&symbols));
         put(at[names], strings.as_bytes());
@@ -133,16 +167,21 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     );
     put(at[SHSTRTAB], SECTION_NAMES.as_bytes());
 
-    let entry_offset = layout.address(TEXT) - layout.address(RODATA);
+    if let Some(kernel) = contents.kernel {
+        let entry_offset = layout.address(TEXT) - layout.address(RODATA);
+        put(
+            at[RODATA],
+            &KernelDescriptor::new(kernel, entry_offset as i64).to_bytes(),
+        );
+    }
     put(
-        at[RODATA],
-        &KernelDescriptor::new(kernel, entry_offset as i64).to_bytes(),
+        at[RODATA] + contents.descriptor_bytes(),
+        contents.constant_data,
     );
-    put(at[RODATA] + KernelDescriptor::BYTES, kernel.constant_data);
 
     let text = file[at[TEXT]..][..layout.sizes[TEXT]].as_chunks_mut().0;
-    let (code, padding) = text.split_at_mut(kernel.code.len());
-    for (bytes, word) in code.iter_mut().zip(kernel.code) {
+    let (code, padding) = text.split_at_mut(contents.code.len());
+    for (bytes, word) in code.iter_mut().zip(contents.code) {
         *bytes = word.to_le_bytes();
     }
     padding.fill(S_CODE_END.to_le_bytes());
@@ -157,15 +196,16 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(kernel: &Kernel<'_>, note_bytes: usize, string_bytes: usize) -> Self {
+    fn new(contents: &Contents<'_>, string_bytes: usize) -> Self {
         let descriptor = KernelDescriptor::BYTES;
         let mut sizes = [0; SECTIONS];
-        sizes[NOTE] = NOTE_HEADER_BYTES + note_bytes.next_multiple_of(4);
+        sizes[NOTE] = NOTE_HEADER_BYTES + contents.note.len().next_multiple_of(4);
         sizes[DYNSYM] = SYMBOLS * size_of::<Sym64<LE>>();
         sizes[HASH] = size_of_val(&HASH_TABLE);
         sizes[DYNSTR] = string_bytes;
-        sizes[RODATA] = descriptor + kernel.constant_data.len().next_multiple_of(descriptor);
-        sizes[TEXT] = size_of_val(kernel.code).next_multiple_of(CACHE_LINE) + PREFETCHED_BYTES;
+        sizes[RODATA] =
+            contents.descriptor_bytes() + contents.constant_data.len().next_multiple_of(descriptor);
+        sizes[TEXT] = size_of_val(contents.code).next_multiple_of(CACHE_LINE) + PREFETCHED_BYTES;
         sizes[DYNAMIC] = DYNAMIC_ENTRIES * size_of::<Dyn64<LE>>();
         sizes[SYMTAB] = sizes[DYNSYM];
         sizes[SHSTRTAB] = SECTION_NAMES.len();
@@ -195,10 +235,10 @@ impl Layout {
         }
     }
 
-    fn file_header(&self) -> FileHeader64<LE> {
+    fn file_header(&self, contents: &Contents<'_>) -> FileHeader64<LE> {
         let kind = FileKind {
-            os_abi: super::OSABI_AMDGPU_HSA,
-            abi_version: ABI_VERSION_5,
+            os_abi: contents.os_abi,
+            abi_version: contents.abi_version,
             file_type: elf::ET_DYN,
             machine: elf::EM_AMDGPU,
             flags: MACH_GFX1100,
@@ -259,7 +299,7 @@ impl Layout {
         })
     }
 
-    fn symbols(&self, name_bytes: usize, code_bytes: usize) -> [Sym64<LE>; SYMBOLS] {
+    fn symbols(&self, contents: &Contents<'_>) -> [Sym64<LE>; SYMBOLS] {
         let symbol = |name: usize, kind: u8, section: usize, size: usize| Sym64 {
             st_name: U32::new(LE, name as u32),
             st_info: elf::STB_GLOBAL << 4 | kind,
@@ -270,12 +310,14 @@ impl Layout {
         };
         [
             Sym64::default(),
-            symbol(1, elf::STT_FUNC, TEXT, code_bytes),
+            symbol(1, elf::STT_FUNC, TEXT, size_of_val(contents.code)),
             symbol(
-                name_bytes + 2,
+                contents.symbol.len() + 2,
                 elf::STT_OBJECT,
                 RODATA,
-                KernelDescriptor::BYTES,
+                contents
+                    .kernel
+                    .map_or(contents.constant_data.len(), |_| KernelDescriptor::BYTES),
             ),
         ]
     }

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use super::dpp::DPP_SOURCE;
 use super::encode::{GENERATION, fields};
 use super::{
-    Accepts, Class, Format, Illegal, Inst, Opcode, Operand, OutputScale, Traits, Type, dual,
+    Accepts, Addressing, Class, DataFormat, Dpp, Format, Illegal, ImageControl, Inst, Opcode,
+    Operand, OutputScale, Traits, dual,
 };
 
 /// What [`decode`] found.
@@ -70,12 +72,22 @@ pub fn decode(code: &[u32]) -> Result<Decoded, DecodeError> {
     let (format, opcode) = identify(first).ok_or(DecodeError::Unknown(first))?;
     let mut inst = Inst::bare(opcode);
     inst.vop3 = format == Format::Vop3;
-    let second = (inst.words() == 2).then(|| word(1)).transpose()?;
+    let has_dpp = format.is_short_valu() && first & 0x1ff == DPP_SOURCE;
+    let second = (has_dpp || inst.words() == 2)
+        .then(|| word(1))
+        .transpose()?;
     match second {
+        Some(second) if has_dpp => read_dpp(&mut inst, first, second),
         Some(second) => read_long(&mut inst, first, second),
         None => read_short(&mut inst, first),
     }
+    if format == Format::Mimg && first & 1 != 0 {
+        inst.scattered = Some(word(2)?.to_le_bytes());
+    }
     drop_absent_operands(&mut inst);
+    if format.is_short_valu() {
+        read_halves(&mut inst);
+    }
     // Whatever the fields above did not capture shows as a difference here.
     if fields(&inst) != (first, second) {
         return Err(DecodeError::UnknownField(opcode));
@@ -117,12 +129,18 @@ fn identify(word: u32) -> Option<(Format, Opcode)> {
         0x17d => (Format::Sop1, 8, 8),
         0x17e => (Format::Sopc, 16, 7),
         0x17f => (Format::Sopp, 16, 7),
+        0x198..0x19a => (Format::Vop3p, 16, 7),
+        0x19a..0x19c => (Format::Vinterp, 16, 7),
+        0x19c..0x19e => (Format::Ldsdir, 20, 2),
         0x1a8..0x1b0 => (Format::Vop3, 16, 10),
         0x1b0..0x1b8 => (Format::Ds, 18, 8),
         0x1b8..0x1c0 if bits(word, 16, 2) == 1 => (Format::Scratch, 18, 7),
         0x1b8..0x1c0 if bits(word, 16, 2) == 2 => (Format::Global, 18, 7),
         0x1c0..0x1c8 => (Format::Mubuf, 18, 8),
+        0x1d0..0x1d8 => (Format::Mtbuf, 15, 4),
+        0x1e0..0x1e8 => (Format::Mimg, 18, 8),
         0x1e8..0x1f0 => (Format::Smem, 18, 8),
+        0x1f0..0x1f8 => (Format::Exp, 0, 0),
         _ => return None,
     };
     Some((
@@ -155,16 +173,10 @@ fn read_short(inst: &mut Inst, word: u32) {
         Format::Vop1 => {
             inst.dst = valu_destination(inst, word, 17);
             inst.src[0] = operand(word, 0, 9);
-            let halves = [
-                (info.dst[0], &mut inst.dst, 8),
-                (info.src[0], &mut inst.src[0], 1),
-            ];
-            for (slot, register, high) in halves {
-                if slot.ty == Type::F16 && register.is_vgpr() && register.index() >= 128 {
-                    *register = Operand::from_code(register.code() - 128);
-                    inst.op_sel |= high;
-                }
-            }
+        }
+        Format::Ldsdir => {
+            inst.dst = vgpr(word, 0);
+            inst.imm = bits(word, 8, 12).into();
         }
         Format::Vop2 => {
             set_short_operands(inst, vgpr(word, 17), word);
@@ -181,6 +193,26 @@ fn read_short(inst: &mut Inst, word: u32) {
         _ => {
             inst.dst = operand(word, 16, 7);
             inst.src[..2].copy_from_slice(&[operand(word, 0, 8), operand(word, 8, 8)]);
+        }
+    }
+}
+
+fn read_dpp(inst: &mut Inst, first: u32, second: u32) {
+    read_short(inst, first);
+    inst.src[0] = vgpr(second, 0);
+    inst.imm = (second & Dpp::WORD_BITS | 1) as i32;
+    let both = |low| (bits(second, low, 1) | bits(second, low + 2, 1) << 1) as u8;
+    (inst.neg, inst.abs) = (both(20), both(21));
+}
+
+/// In a short encoding, the top bit of a 16-bit operand's register number picks the half.
+fn read_halves(inst: &mut Inst) {
+    let info = inst.opcode.info();
+    let [a, b, c, _] = &mut inst.src;
+    for (bit, register) in [a, b, c, &mut inst.dst].into_iter().enumerate() {
+        if info.halves >> bit & 1 != 0 && register.is_vgpr() && register.index() >= 128 {
+            *register = Operand::from_code(register.code() - 128);
+            inst.op_sel |= u8::from(bit == 3 || !info.is_tied(bit)) << bit;
         }
     }
 }
@@ -203,6 +235,22 @@ fn read_long(inst: &mut Inst, first: u32, second: u32) {
     let optional = |present: bool, operand| if present { operand } else { Operand::NONE };
     match inst.format() {
         Format::Vop3 => return read_vop3(inst, first, second),
+        Format::Vop3p | Format::Vinterp => {
+            return read_packed_or_interpolation(inst, first, second);
+        }
+        Format::Exp => {
+            inst.src =
+                [0, 1, 2, 3].map(|index| optional(flag(first, index), vgpr(second, 8 * index)));
+            inst.imm = bits(first, 4, 8).into();
+            return;
+        }
+        Format::Mimg => {
+            inst.dst = vgpr(second, 8);
+            let tuple = |low| Operand::from_code(bits(second, low, 5) * 4);
+            inst.src = [vgpr(second, 0), tuple(16), tuple(26), inst.dst];
+            inst.imm = first as i32 & ImageControl::WORD_BITS;
+            inst.slc = flag(first, 12);
+        }
         Format::Ds => {
             inst.dst = vgpr(second, 24);
             inst.src = [0, 8, 16, 0].map(|low| vgpr(second, low));
@@ -215,9 +263,15 @@ fn read_long(inst: &mut Inst, first: u32, second: u32) {
             inst.src[1] = operand(second, 25, 7);
             inst.imm = signed(second, 21);
         }
-        Format::Mubuf => {
+        Format::Mubuf | Format::Mtbuf => {
+            use Addressing::*;
+            let addressing = usize::from(bits(second, 22, 2));
+            inst.addressing = [Offset, Offset, Index, IndexAndOffset][addressing];
+            if info.format == Format::Mtbuf {
+                inst.data_format = DataFormat(bits(first, 19, 7) as u8);
+            }
             inst.dst = vgpr(second, 8);
-            let offset = optional(flag(second, 22), vgpr(second, 0));
+            let offset = optional(addressing != 0, vgpr(second, 0));
             let descriptor = Operand::from_code(bits(second, 16, 5) * 4);
             inst.src = [offset, descriptor, operand(second, 24, 8), inst.dst];
             inst.imm = bits(first, 0, 12).into();
@@ -253,6 +307,22 @@ fn read_vop3(inst: &mut Inst, first: u32, second: u32) {
     inst.clamp = bits(first, 15, 1) != 0;
     inst.omod = [One, Two, Four, Half][usize::from(bits(second, 27, 2))];
     inst.neg = bits(second, 29, 3) as u8;
+}
+
+fn read_packed_or_interpolation(inst: &mut Inst, first: u32, second: u32) {
+    let info = inst.opcode.info();
+    inst.dst = vgpr(first, 0);
+    inst.src = [0, 9, 18, 0].map(|low| operand(second, low, 9));
+    inst.clamp = bits(first, 15, 1) != 0;
+    inst.neg = bits(second, 29, 3) as u8;
+    if info.format == Format::Vinterp {
+        inst.imm = bits(first, 8, 3).into();
+    } else {
+        inst.abs = bits(first, 8, 3) as u8;
+        inst.op_sel = bits(first, 11, 3) as u8;
+        let third = bits(first, 14, 1) as u8 & info.src[2].dwords;
+        inst.op_sel_hi = bits(second, 27, 2) as u8 | third << 2;
+    }
 }
 
 /// Keeps, of all the fields of the format, those that the opcode has.

@@ -29,7 +29,7 @@ const OPCODES: [(Opcode, u16); 14] = [
 fn number(inst: &Inst) -> Option<u32> {
     let row = OPCODES
         .iter()
-        .find(|row| row.0 == inst.opcode && !inst.vop3);
+        .find(|row| row.0 == inst.opcode && !inst.vop3 && !inst.has_dpp());
     row.map(|row| row.1.into())
 }
 

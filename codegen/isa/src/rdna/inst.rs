@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Class, Format, Opcode, Operand, Traits};
+use arrayvec::ArrayVec;
+
+use super::{Class, DataFormat, Format, Opcode, Operand, Traits, Type};
 
 /// The `omod` field: a factor for a float result. The hardware ignores it while denormals are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,11 +17,23 @@ pub enum OutputScale {
     Half,
 }
 
+/// What the vector address of a buffer access holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Addressing {
+    /// A byte offset, if there is a vector address at all: `offen`.
+    #[default]
+    Offset,
+    /// The number of a record: `idxen`.
+    Index,
+    /// Two registers: the number of a record, and an offset within it.
+    IndexAndOffset,
+}
+
 /// An instruction. Unused operands are [`Operand::NONE`], and other unused fields are zero.
 ///
 /// | Opcodes | `dst` | `src` | `imm` |
 /// |---|---|---|---|
-/// | ALU | result | as printed | |
+/// | ALU | result | as printed | zero, or a [`Dpp`](super::Dpp) |
 /// | `v_cmp`, `v_cmpx` | mask; `exec_lo` | a, b | |
 /// | `v_cndmask` | result | if clear, if set, mask | |
 /// | `v_add_co_ci` | sum, and `carry` | a, b, carry in | |
@@ -28,12 +42,16 @@ pub enum OutputScale {
 /// | SOPK | result | the register that it reads; `null` for `s_waitcnt_vscnt` | constant |
 /// | SOPP | | | constant; a branch's distance in words from its end |
 /// | SMEM | data | base or descriptor, offset or `null` | bytes |
-/// | MUBUF | loaded data | vector offset or none, descriptor, scalar offset, stored data | bytes |
+/// | MUBUF, MTBUF | loaded data | vector address or none, descriptor, scalar offset, stored data | bytes |
 /// | global, scratch | loaded data | vector address or none, scalar base or none, none, stored data | bytes |
 /// | DS | loaded data | address, data, second data | bytes, or [two offsets](Traits::TWO_OFFSETS) |
+/// | MIMG | loaded data | first address, descriptor, sampler or none, stored data | [`ImageControl`](super::ImageControl) |
+/// | `lds_param_load` | a quad's parameters | | [`ParameterLoad`](super::ParameterLoad) |
+/// | `v_interp` | result | parameters, i or j, the parameters or the sum so far | `wait_exp` |
+/// | `exp` | | four channels, each of which may be none | [`Export`](super::Export) |
 ///
-/// A buffer or global atomic returns the old value if it has a `dst`, which for a buffer atomic is
-/// the first register of its data. A compare-and-swap takes the new value, then the expected one.
+/// A vector atomic returns the old value if it has a `dst`, which for a buffer or an image is the
+/// first register of its data. A compare-and-swap takes the new value, then the expected one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inst {
@@ -45,16 +63,18 @@ pub struct Inst {
     pub carry: Operand,
     /// The sources.
     pub src: [Operand; 4],
-    /// The value of each source that is [`Operand::LITERAL`].
+    /// The value of each source that is [`Operand::LITERAL`]; for an `f64`, its high word.
     pub literal: u32,
     /// The immediate or offset.
     pub imm: i32,
     /// Bit `i` negates source `i`, after `abs`.
     pub neg: u8,
-    /// Bit `i` takes the absolute value of source `i`.
+    /// Bit `i` takes the absolute value of source `i`. On pairs it is `neg_hi`, and `neg` is `neg_lo`.
     pub abs: u8,
     /// Bit `i` picks the high half of 16-bit source `i`, and bit 3 that of the destination.
     pub op_sel: u8,
+    /// On pairs, as `op_sel` for the high result. On [mixed](Type::Mixed) sources, which are `f16`s.
+    pub op_sel_hi: u8,
     /// A factor for the result.
     pub omod: OutputScale,
     /// Clamps a float result to 0..=1, or saturates an integer one.
@@ -67,6 +87,12 @@ pub struct Inst {
     pub slc: bool,
     /// The hint for the last-level cache.
     pub dlc: bool,
+    /// What the vector address of a buffer access holds.
+    pub addressing: Addressing,
+    /// What a typed load reads.
+    pub data_format: DataFormat,
+    /// The registers of an image's addresses after the first: see [`Self::with_addresses`].
+    pub scattered: Option<[u8; 4]>,
 }
 
 /// Consecutive registers of one file.
@@ -99,7 +125,7 @@ impl Inst {
         let mut inst = Self::bare(opcode);
         inst.dst = dst;
         inst.src = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Operand::NONE));
-        inst.vop3 = info.class.is_valu() && !info.has(Traits::SHORT_ONLY);
+        inst.vop3 = info.vop3_number(super::encode::GENERATION).is_some();
         if info.dst[1].dwords != 0 {
             inst.carry = Operand::NULL;
         }
@@ -110,7 +136,10 @@ impl Inst {
         };
         match info.format {
             Format::Smem => default_to_null(1),
-            Format::Mubuf if info.class != Class::Invalidate => default_to_null(2),
+            Format::Mubuf | Format::Mtbuf if info.class != Class::Invalidate => default_to_null(2),
+            Format::Vop3p if info.src[0].ty != Type::Mixed => {
+                inst.op_sel_hi = 3 | info.src[2].dwords << 2
+            }
             Format::Sopk if info.class == Class::Wait => default_to_null(0),
             Format::Vopc if info.has(Traits::SETS_EXEC) => inst.dst = Operand::EXEC_LO,
             _ => inst.tie(),
@@ -124,11 +153,12 @@ impl Inst {
         Self::new(opcode, Operand::NONE, &[]).with_imm(imm)
     }
 
-    /// The same instruction with this immediate.
+    /// The same instruction with this immediate. With a DPP control, it leaves the VOP3 form.
     #[inline]
     #[must_use]
     pub fn with_imm(self, imm: i32) -> Self {
-        Self { imm, ..self }
+        let vop3 = self.vop3 && imm == 0;
+        Self { imm, vop3, ..self }
     }
 
     /// The same instruction with this literal.
@@ -151,12 +181,16 @@ impl Inst {
             neg: 0,
             abs: 0,
             op_sel: 0,
+            op_sel_hi: 0,
             omod: OutputScale::One,
             clamp: false,
             vop3: false,
             glc: false,
             slc: false,
             dlc: false,
+            addressing: Addressing::Offset,
+            data_format: DataFormat(0),
+            scattered: None,
         }
     }
 
@@ -186,37 +220,78 @@ impl Inst {
         self.src.contains(&Operand::LITERAL)
     }
 
+    /// Whether source 0 comes from other lanes, as the immediate says.
+    #[inline]
+    pub fn has_dpp(&self) -> bool {
+        self.imm != 0 && self.opcode.info().format.is_short_valu()
+    }
+
     /// The size of its encoding, in 32-bit words.
     #[inline]
     pub fn words(&self) -> usize {
         use Format::*;
-        let long = matches!(self.format(), Smem | Vop3 | Ds | Mubuf | Global | Scratch);
-        1 + usize::from(long) + usize::from(self.has_literal())
+        let long = match self.format() {
+            Sop1 | Sop2 | Sopc | Sopk | Sopp | Ldsdir => false,
+            Vop1 | Vop2 | Vopc => self.imm != 0,
+            _ => true,
+        };
+        1 + usize::from(long) + usize::from(self.has_literal() || self.scattered.is_some())
+    }
+
+    /// The registers that the destination covers, if it is a register.
+    #[inline]
+    pub fn destination(&self) -> Registers {
+        let info = self.opcode.info();
+        let count = match info.format {
+            Format::Mimg => {
+                self.image_data_words() >> u8::from(self.opcode == Opcode::ImageAtomicCmpswap)
+            }
+            _ => info.dst[0].dwords,
+        };
+        Registers {
+            first: self.dst,
+            count,
+        }
     }
 
     /// The registers that source `index` covers, if it is a register.
     #[inline]
     pub fn source(&self, index: usize) -> Registers {
         let info = self.opcode.info();
-        // Without a scalar base, a global access has its whole address in vector registers.
-        let whole_address =
-            index == 0 && info.format == Format::Global && self.src[1] == Operand::NONE;
+        let count = match (index, info.format) {
+            // Without a scalar base, a global access has its whole address in vector registers.
+            (0, Format::Global) if self.src[1] == Operand::NONE => 2,
+            (0, _) if self.addressing == Addressing::IndexAndOffset => 2,
+            (0, Format::Mimg) if self.scattered.is_none() => self.address_words(),
+            (3, Format::Mimg) if info.src[3].dwords != 0 => self.image_data_words(),
+            _ => info.src[index].dwords,
+        };
         Registers {
             first: self.src[index],
-            count: info.src[index].dwords + u8::from(whole_address),
+            count,
         }
     }
 
     /// The registers that it reads, apart from SCC and an `exec_lo` that it does not name.
     #[inline]
     pub fn reads(&self) -> impl Iterator<Item = Registers> + use<> {
-        let mut all = [0, 1, 2, 3].map(|index| self.source(index));
-        if self.opcode == Opcode::VSwapB32 {
-            all[1] = single(self.dst);
-        } else if self.opcode.info().has(Traits::READS_VCC) {
-            all[0] = single(Operand::VCC_LO);
+        let info = self.opcode.info();
+        let mut all = ArrayVec::<Registers, 8>::new();
+        for index in 0..4 {
+            if self.src[index].is_register() {
+                all.push(self.source(index));
+            }
         }
-        all.into_iter().filter(|range| range.first.is_register())
+        if info.has(Traits::READS_VCC) {
+            all.push(single(Operand::VCC_LO));
+        } else if info.has(Traits::READS_M0) {
+            all.push(single(Operand::M0));
+        } else if matches!(self.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
+            all.push(single(self.dst));
+        } else if self.scattered.is_some() {
+            all.extend(self.addresses().skip(1));
+        }
+        all.into_iter()
     }
 
     /// The registers that it writes, apart from SCC.
@@ -224,15 +299,11 @@ impl Inst {
     pub fn writes(&self) -> impl Iterator<Item = Registers> + use<> {
         let info = self.opcode.info();
         let second = match self.opcode {
-            Opcode::VSwapB32 => self.src[0],
+            Opcode::VSwapB32 | Opcode::VSwapB16 => self.src[0],
             _ if info.class == Class::Salu && info.has(Traits::SETS_EXEC) => Operand::EXEC_LO,
             _ => self.carry,
         };
-        let first = Registers {
-            first: self.dst,
-            count: info.dst[0].dwords,
-        };
-        let all = [first, single(second)];
+        let all = [self.destination(), single(second)];
         all.into_iter().filter(|range| range.first.is_register())
     }
 }
@@ -241,4 +312,4 @@ fn single(first: Operand) -> Registers {
     Registers { first, count: 1 }
 }
 
-const _: () = assert!(size_of::<Inst>() == 32);
+const _: () = assert!(size_of::<Inst>() == 40);

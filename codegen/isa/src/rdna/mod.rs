@@ -1,9 +1,13 @@
 //! AMD's RDNA instruction set in wave32: opcodes, encoding, decoding, printing and legality.
 
+mod data_format;
 mod decode;
+mod dpp;
 mod dual;
 mod encode;
+mod image;
 mod inst;
+mod interface;
 mod opcode;
 mod operand;
 mod print;
@@ -12,10 +16,14 @@ mod table;
 mod validate;
 mod wait;
 
+pub use data_format::DataFormat;
 pub use decode::{DecodeError, Decoded, decode};
+pub use dpp::{Dpp, DppLanes};
 pub use dual::encode_dual;
 pub use encode::encode;
-pub use inst::{Inst, OutputScale, Registers};
+pub use image::{Dim, ImageControl, NAMED_ADDRESSES};
+pub use inst::{Addressing, Inst, OutputScale, Registers};
+pub use interface::{Export, ExportTarget, ParameterLoad};
 pub use opcode::{Accepts, Class, Format, Generation, Info, Slot, Traits, Type};
 pub use operand::Operand;
 pub use table::Opcode;

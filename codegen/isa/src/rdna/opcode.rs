@@ -27,16 +27,27 @@ pub enum Format {
     Vop2,
     Vopc,
     Vop3,
+    Vop3p,
+    Vinterp,
+    Ldsdir,
     Ds,
     Mubuf,
+    Mtbuf,
+    Mimg,
     Global,
     Scratch,
+    Exp,
 }
 
 impl Format {
     /// Whether this is one of the one-word vector encodings.
     pub const fn is_short_valu(self) -> bool {
         matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
+    }
+
+    /// Whether this is an access through a buffer descriptor, typed or not.
+    pub const fn is_buffer(self) -> bool {
+        matches!(self, Self::Mubuf | Self::Mtbuf)
     }
 }
 
@@ -62,6 +73,10 @@ pub enum Class {
     Invalidate,
     /// An access to workgroup memory: counts in `lgkmcnt`.
     Lds,
+    /// A load of a fragment shader's parameter: counts in `expcnt`.
+    Parameter,
+    /// An export: counts in `expcnt` until it has read its sources.
+    Export,
     /// A jump.
     Branch,
     /// A wait for counters.
@@ -105,6 +120,20 @@ pub enum Type {
     Bits,
     F32,
     F16,
+    F64,
+    /// An integer in one half of a register.
+    Bits16,
+    PairOfF16,
+    PairOfBits16,
+    /// An `f16` if its bit in `op_sel_hi` is set, and otherwise an `f32`.
+    Mixed,
+}
+
+impl Type {
+    /// Whether it takes one half of a register, which `op_sel` picks.
+    pub const fn is_half(self) -> bool {
+        matches!(self, Self::F16 | Self::Bits16)
+    }
 }
 
 /// One destination or source of an opcode.
@@ -122,11 +151,12 @@ pub struct Slot {
 impl Slot {
     /// Whether it takes `neg` and `abs` as a source, or `clamp` and `omod` as a destination.
     pub const fn is_float(self) -> bool {
-        !matches!(self.ty, Type::Bits)
+        !matches!(self.ty, Type::Bits | Type::Bits16 | Type::PairOfBits16)
     }
 }
 
-/// The table's names for slots. A digit is the width in dwords.
+/// The table's names for slots. A digit is the width in dwords; H, F and D are floats of 16, 32
+/// and 64 bits, W is a 16-bit integer, P and Q are pairs of H and of W, and M is F or H.
 pub(super) mod slots {
     use super::Accepts::{self, *};
     use super::{Slot, Type};
@@ -159,6 +189,22 @@ pub(super) mod slots {
     pub const F: Slot = slot(Any, 1, Type::F32);
     pub const H: Slot = slot(Any, 1, Type::F16);
     pub const K: Slot = slot(Literal, 1, Type::Bits);
+    pub const KH: Slot = slot(Literal, 1, Type::Bits16);
+    pub const W: Slot = slot(Any, 1, Type::Bits16);
+    pub const VW: Slot = slot(Vgpr, 1, Type::Bits16);
+    pub const D: Slot = slot(Any, 2, Type::F64);
+    pub const VD: Slot = slot(Vgpr, 2, Type::F64);
+    pub const P: Slot = slot(Any, 1, Type::PairOfF16);
+    pub const VP: Slot = slot(Vgpr, 1, Type::PairOfF16);
+    pub const Q: Slot = slot(Any, 1, Type::PairOfBits16);
+    pub const VQ: Slot = slot(Vgpr, 1, Type::PairOfBits16);
+    pub const M: Slot = slot(Any, 1, Type::Mixed);
+
+    /// The `op_sel` bits of the slots that take half a register.
+    pub const fn halves([dst, _]: [Slot; 2], [a, b, c, _]: [Slot; 4]) -> u8 {
+        let sources = a.ty.is_half() as u8 | (b.ty.is_half() as u8) << 1;
+        sources | (c.ty.is_half() as u8) << 2 | (dst.ty.is_half() as u8) << 3
+    }
 
     /// `given`, followed by absent slots.
     pub const fn padded<const N: usize>(given: &[Slot]) -> [Slot; N] {
@@ -171,7 +217,7 @@ pub(super) mod slots {
 bitflags::bitflags! {
     /// What an opcode does or needs beyond its slots.
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Traits: u16 {
+    pub struct Traits: u32 {
         /// It reads SCC.
         const READS_SCC = 1 << 0;
         /// It writes SCC.
@@ -192,6 +238,27 @@ bitflags::bitflags! {
         const NARROW_BUS = 1 << 8;
         /// Its immediate is `offset0 | offset1 << 8`, in elements.
         const TWO_OFFSETS = 1 << 9;
+        /// It reads `m0` without naming it.
+        const READS_M0 = 1 << 10;
+        /// Bit 0 of `op_sel` lets it read inactive lanes. Otherwise such a lane gives zero if bit 1
+        /// is set, and leaves the destination alone if not.
+        const PERMUTES = 1 << 11;
+        /// It returns one channel of four texels.
+        const GATHERS = 1 << 12;
+        /// Its address has a word of texel offsets: six bits in each byte.
+        const TEXEL_OFFSET = 1 << 13;
+        /// Its address has a bias for the level.
+        const BIAS = 1 << 14;
+        /// Its address has a reference for a depth comparison.
+        const COMPARES = 1 << 15;
+        /// Its address has gradients.
+        const GRADIENTS = 1 << 16;
+        /// Its address ends with the level.
+        const LEVEL = 1 << 17;
+        /// It samples level zero.
+        const LEVEL_ZERO = 1 << 18;
+        /// Its address ends with the least level that it may use.
+        const MIN_LEVEL = 1 << 19;
     }
 }
 
@@ -213,6 +280,8 @@ pub struct Info {
     pub traits: Traits,
     /// The opcode that gives the same result with sources 0 and 1 exchanged.
     pub swapped: Option<Opcode>,
+    /// The [`op_sel`](super::Inst::op_sel) bits of its operands that take half a register.
+    pub halves: u8,
     pub(super) numbers: [u16; GENERATIONS],
 }
 
@@ -225,6 +294,11 @@ impl Info {
     /// Whether it has all of `traits`.
     pub const fn has(&self, traits: Traits) -> bool {
         self.traits.contains(traits)
+    }
+
+    /// Whether it is an image instruction that takes a sampler.
+    pub const fn has_sampler(&self) -> bool {
+        matches!(self.format, Format::Mimg) && self.src[2].dwords != 0
     }
 
     /// Its number in the VOP3 encoding, if it has that form.
@@ -281,6 +355,10 @@ macro_rules! opcodes {
             src: slots::padded(&[$(slots::$src),*]),
             traits: Traits::empty()$(.union(Traits::$trait))*,
             swapped: [$(Some(Opcode::$swapped),)? None][0],
+            halves: slots::halves(
+                slots::padded(&[$(slots::$dst),*]),
+                slots::padded(&[$(slots::$src),*]),
+            ),
             numbers: $numbers,
         },)*];
     };

@@ -1,5 +1,7 @@
 //! Registers and constants, by the hardware's nine-bit source code.
 
+use super::Type;
+
 const FIRST_VGPR: u16 = 256;
 const FIRST_FLOAT: u16 = 240;
 
@@ -15,6 +17,9 @@ const INLINE_FLOATS: [(u32, u16, &str); 9] = [
     (0xc080_0000, 0xc400, "-4.0"),
     (0x3e22_f983, 0x3118, "0.15915494"),
 ];
+
+/// The last inline float, 1 / 2π, as an `f64`. The others are exact as `f32`s.
+const INVERSE_TAU_F64: u64 = 0x3fc4_5f30_6dc9_c882;
 
 /// A register or a constant. A tuple of registers is named by its first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -87,6 +92,29 @@ impl Operand {
         }))
     }
 
+    /// The inline constant that a slot of type `ty` reads as `bits`. Only an `f64` has more than 32,
+    /// and a [mixed](Type::Mixed) source counts as an `f32`.
+    #[inline]
+    pub fn inline_for(ty: Type, bits: u64) -> Option<Self> {
+        let integer = |value: i64| match value {
+            -16..=64 => Self::inline_constant(value as u32),
+            _ => None,
+        };
+        let mut floats = (0..INLINE_FLOATS.len() as u16).map(|index| Self(FIRST_FLOAT + index));
+        let mut half =
+            |bits: u64| floats.find(|float| float.inline_half_bits().map(u64::from) == Some(bits));
+        match ty {
+            Type::Bits | Type::F32 | Type::PairOfBits16 | Type::Mixed => {
+                Self::inline_constant(bits as u32)
+            }
+            Type::Bits16 => integer((bits as i16).into()),
+            Type::F16 => integer((bits as i16).into()).or_else(|| half(bits & 0xffff)),
+            Type::PairOfF16 => integer((bits as i32).into()).or_else(|| half(bits)),
+            Type::F64 => integer(bits as i64)
+                .or_else(|| floats.find(|float| float.inline_double_bits() == Some(bits))),
+        }
+    }
+
     /// The value, if this is an inline integer.
     #[inline]
     pub const fn inline_integer(self) -> Option<i32> {
@@ -107,6 +135,15 @@ impl Operand {
     pub fn inline_half_bits(self) -> Option<u16> {
         let integer = self.inline_integer().map(|value| value as u16);
         integer.or_else(|| Some(self.inline_float()?.1))
+    }
+
+    /// What an `f64` slot reads, if this is an inline constant.
+    pub fn inline_double_bits(self) -> Option<u64> {
+        match self.inline_float() {
+            Some(float) if Some(&float) == INLINE_FLOATS.last() => Some(INVERSE_TAU_F64),
+            Some((bits, ..)) => Some(f64::from(f32::from_bits(bits)).to_bits()),
+            None => self.inline_integer().map(|value| value as u64),
+        }
     }
 
     pub(super) fn inline_float(self) -> Option<(u32, u16, &'static str)> {

@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::encode::has_glc;
 use super::{
-    Accepts, Class, Decoded, Format, Inst, Opcode, Operand, OutputScale, Registers, Traits, Type,
-    Waitcnt,
+    Accepts, Addressing, Class, Decoded, Dpp, Export, Format, ImageControl, Inst, Opcode, Operand,
+    OutputScale, ParameterLoad, Registers, Traits, Type, Waitcnt,
 };
 
 impl Display for Operand {
@@ -77,15 +77,29 @@ impl Display for Inst {
         let info = self.opcode.info();
         f.write_str(info.mnemonic)?;
         let has_two_forms = info.format.is_short_valu() && !info.has(Traits::SHORT_ONLY);
-        if has_two_forms && self.opcode != Opcode::VNop {
+        if self.has_dpp() {
+            f.write_str("_dpp")?;
+        } else if has_two_forms && self.opcode != Opcode::VNop {
             f.write_str(if self.vop3 { "_e64" } else { "_e32" })?;
         } else if has_two_forms && self.vop3 {
             f.write_str("_e64")?;
         }
         let operands = match info.format {
             Format::Sopp => control_operand(self).into_iter().collect(),
-            Format::Smem | Format::Mubuf | Format::Global | Format::Scratch => {
+            Format::Smem | Format::Mubuf | Format::Mtbuf | Format::Global | Format::Scratch => {
                 memory_operands(self)
+            }
+            Format::Mimg => image_operands(self),
+            Format::Exp => return write_export(self, f),
+            Format::Ldsdir => {
+                let load = ParameterLoad::unpack(self.imm);
+                let channel = ["x", "y", "z", "w"][usize::from(load.channel)];
+                let (attribute, wait) = (load.attribute, load.wait_vdst);
+                return write!(
+                    f,
+                    " {}, attr{attribute}.{channel} wait_vdst:{wait}",
+                    self.dst
+                );
             }
             _ => alu_operands(self),
         };
@@ -93,31 +107,37 @@ impl Display for Inst {
             write!(f, " {}", operands.join(", "))?;
         }
         write_offsets(self, f)?;
+        write_selectors(self, f)?;
         write_modifiers(self, f)
     }
 }
 
 fn destination(inst: &Inst) -> String {
     let slot = inst.opcode.info().dst[0];
-    let (first, count) = (inst.dst, slot.dwords);
     format!(
         "{}{}",
-        Registers { first, count },
-        half_suffix(inst, slot.ty, first, 3)
+        inst.destination(),
+        half_suffix(inst, slot.ty, inst.dst, 3)
     )
 }
 
 fn half_suffix(inst: &Inst, ty: Type, operand: Operand, bit: usize) -> &'static str {
     match ty {
-        Type::F16 if operand.is_vgpr() => [".l", ".h"][usize::from(inst.op_sel >> bit & 1)],
+        _ if ty.is_half() && operand.is_vgpr() => [".l", ".h"][usize::from(inst.op_sel >> bit & 1)],
         _ => "",
     }
 }
 
 fn source(inst: &Inst, index: usize) -> String {
     let (operand, slot) = (inst.src[index], inst.opcode.info().src[index]);
-    let has_inline_form =
-        slot.accepts != Accepts::Literal && Operand::inline_constant(inst.literal).is_some();
+    let literal = u64::from(inst.literal);
+    let (ty, bits) = match slot.ty {
+        Type::F64 if literal > 64 => (Type::F64, literal << 32),
+        Type::Mixed => (Type::F16, literal),
+        ty => (ty, literal),
+    };
+    let inline = Operand::inline_constant(inst.literal).or(Operand::inline_for(ty, bits));
+    let has_inline_form = slot.accepts != Accepts::Literal && inline.is_some();
     let mut text = match operand {
         Operand::LITERAL if has_inline_form => format!("lit({:#x})", inst.literal),
         Operand::LITERAL => format!("{:#x}", inst.literal),
@@ -127,7 +147,8 @@ fn source(inst: &Inst, index: usize) -> String {
             half_suffix(inst, slot.ty, operand, index)
         ),
     };
-    let is_set = |bits: u8| bits >> index & 1 != 0;
+    // The modifiers of pairs are listed after the operands.
+    let is_set = |bits: u8| bits >> index & 1 != 0 && slot.ty != Type::PairOfF16;
     if is_set(inst.abs) {
         text = format!("|{text}|");
     }
@@ -165,11 +186,40 @@ fn memory_operands(inst: &Inst) -> Vec<String> {
         (Format::Smem, _) if inst.src[1] == Operand::NULL && inst.imm != 0 => {
             vec![destination(inst), address, signed_hex(inst.imm)]
         }
-        (Format::Mubuf, Class::VmemLoad) => vec![destination(inst), address, base, offset],
+        (Format::Mubuf | Format::Mtbuf, Class::VmemLoad) => {
+            vec![destination(inst), address, base, offset]
+        }
         (Format::Mubuf, _) => vec![data, address, base, offset],
         (_, Class::Smem | Class::VmemLoad) => vec![destination(inst), address, base],
         _ if inst.dst == Operand::NONE => vec![address, data, base],
         _ => vec![destination(inst), address, data, base],
+    }
+}
+
+fn image_operands(inst: &Inst) -> Vec<String> {
+    let first = inst.dst.min(inst.src[3]);
+    let data = Registers {
+        first,
+        count: inst.image_data_words(),
+    };
+    let addresses: Vec<String> = inst.addresses().map(|range| range.to_string()).collect();
+    let address = match inst.scattered {
+        Some(_) => format!("[{}]", addresses.join(", ")),
+        None => addresses.concat(),
+    };
+    let mut operands = vec![data.to_string(), address, source(inst, 1)];
+    operands.extend(inst.opcode.info().has_sampler().then(|| source(inst, 2)));
+    operands
+}
+
+fn write_export(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
+    let [a, b, c, d] = inst.src;
+    match Export::unpack(inst.imm) {
+        Some(Export { target, done }) => {
+            let done = if done { " done" } else { "" };
+            write!(f, " {target} {a}, {b}, {c}, {d}{done}")
+        }
+        None => write!(f, " invalid_target_{} {a}, {b}, {c}, {d}", inst.imm),
     }
 }
 
@@ -213,6 +263,16 @@ fn counters(wait: Waitcnt) -> String {
 
 fn write_offsets(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
     let info = inst.opcode.info();
+    if info.format == Format::Mtbuf {
+        write!(f, " format:{}", inst.data_format.0)?;
+    }
+    if info.format.is_buffer() && inst.src[0] != Operand::NONE {
+        f.write_str(match inst.addressing {
+            Addressing::Offset => " offen",
+            Addressing::Index => " idxen",
+            Addressing::IndexAndOffset => " idxen offen",
+        })?;
+    }
     let mut field = |name: &str, value: i32| match value {
         0 => Ok(()),
         _ => write!(f, " {name}:{value}"),
@@ -222,11 +282,14 @@ fn write_offsets(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
             field("offset0", inst.imm & 0xff)?;
             field("offset1", inst.imm >> 8)
         }
-        Format::Mubuf if inst.src[0] != Operand::NONE => match inst.imm {
-            0 => f.write_str(" offen"),
-            offset => write!(f, " offen offset:{offset}"),
-        },
-        Format::Ds | Format::Mubuf | Format::Global | Format::Scratch => field("offset", inst.imm),
+        Format::Mimg => {
+            let ImageControl { dim, dmask, unorm } = ImageControl::unpack(inst.imm);
+            let unorm = if unorm { " unorm" } else { "" };
+            write!(f, " dmask:{dmask:#x} dim:SQ_RSRC_IMG_{}{unorm}", dim.name())
+        }
+        Format::Ds | Format::Mubuf | Format::Mtbuf | Format::Global | Format::Scratch => {
+            field("offset", inst.imm)
+        }
         Format::Smem if inst.src[1] != Operand::NULL && inst.imm != 0 => {
             write!(f, " offset:{}", signed_hex(inst.imm))
         }
@@ -234,20 +297,46 @@ fn write_offsets(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
     }
 }
 
-fn write_modifiers(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
-    if inst.vop3 && inst.op_sel != 0 {
-        let sources = inst
-            .opcode
-            .info()
-            .src
-            .iter()
-            .filter(|slot| slot.dwords != 0);
-        f.write_str(" op_sel:[")?;
-        for index in 0..sources.count() {
-            write!(f, "{},", inst.op_sel >> index & 1)?;
+/// The modifiers that have a bit for each operand.
+fn write_selectors(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
+    let info = inst.opcode.info();
+    let sources = info.src.iter().filter(|slot| slot.dwords != 0).count();
+    let mut list = |name: &str, bits: u8, usual: u8, count: usize| {
+        let bits_text: Vec<String> = (0..count)
+            .map(|bit| (bits >> bit & 1).to_string())
+            .collect();
+        if bits == usual {
+            Ok(())
+        } else {
+            write!(f, " {name}:[{}]", bits_text.join(","))
         }
-        write!(f, "{}]", inst.op_sel >> 3)?;
+    };
+    if info.format == Format::Vop3p {
+        let is_mixed = info.src[0].ty == Type::Mixed;
+        let usual = if is_mixed { 0 } else { (1 << sources) - 1 };
+        list("op_sel", inst.op_sel, 0, sources)?;
+        list("op_sel_hi", inst.op_sel_hi, usual, sources)?;
+        if !is_mixed {
+            list("neg_lo", inst.neg, 0, sources)?;
+            list("neg_hi", inst.abs, 0, sources)?;
+        }
+    } else if info.has(Traits::PERMUTES) {
+        list("op_sel", inst.op_sel, 0, 2)?;
+    } else if inst.vop3 && inst.opcode != Opcode::VCndmaskB16 {
+        let high_result = inst.op_sel >> 3;
+        let tied = (high_result & u8::from(info.is_tied(2))) << 2;
+        let bits = inst.op_sel & 7 | tied | high_result << sources;
+        list(
+            "op_sel",
+            bits,
+            0,
+            sources + usize::from(!info.has(Traits::SETS_EXEC)),
+        )?;
     }
+    Ok(())
+}
+
+fn write_modifiers(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
     let flags = [
         (has_glc(inst), "glc"),
         (inst.slc, "slc"),
@@ -261,5 +350,9 @@ fn write_modifiers(inst: &Inst, f: &mut Formatter<'_>) -> fmt::Result {
         f.write_char(' ')?;
         f.write_str(name)?;
     }
-    Ok(())
+    match Dpp::unpack(inst.imm) {
+        Some(dpp) if inst.has_dpp() => write!(f, " {dpp}"),
+        _ if inst.format() == Format::Vinterp => write!(f, " wait_exp:{}", inst.imm),
+        _ => Ok(()),
+    }
 }

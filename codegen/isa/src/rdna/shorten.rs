@@ -1,19 +1,19 @@
 //! Picks the shortest encoding of a vector instruction.
 
-use super::{Format, Inst, Opcode, Operand, OutputScale, Traits, Type};
+use super::{Format, Inst, Opcode, Operand, OutputScale, Traits};
 
 /// A short encoding spends the top bit of a 16-bit operand's register number on the half.
 const SHORT_HALF_REGISTERS: usize = 128;
 
 impl Inst {
     /// Moves a legal VOP3 instruction to a one-word encoding with the same effect, if there is one.
-    /// It may swap sources, and turn `v_fma_f32` into `v_fmac`, `v_fmaak` or `v_fmamk`.
+    /// It may swap sources, and turn `v_fma` into `v_fmac`, `v_fmaak` or `v_fmamk`.
     #[inline]
     pub fn shorten(&mut self) {
         if !self.vop3 || self.has_modifiers() {
             return;
         }
-        if self.opcode == Opcode::VFmaF32 {
+        if matches!(self.opcode, Opcode::VFmaF32 | Opcode::VFmaF16) {
             return self.shorten_fma();
         }
         let info = self.opcode.info();
@@ -29,6 +29,7 @@ impl Inst {
         {
             short.opcode = swapped;
             short.src.swap(0, 1);
+            short.op_sel = self.op_sel & !3 | (self.op_sel & 1) << 1 | self.op_sel >> 1 & 1;
         }
         if short.fits_short_form() {
             *self = short;
@@ -36,16 +37,24 @@ impl Inst {
     }
 
     fn shorten_fma(&mut self) {
+        use Opcode::*;
+        let [fmac, fmaak, fmamk] = match self.opcode {
+            VFmaF32 => [VFmacF32, VFmaakF32, VFmamkF32],
+            _ if self.op_sel == 0 && self.halves_fit_short_form() => {
+                [VFmacF16, VFmaakF16, VFmamkF16]
+            }
+            _ => return,
+        };
         let [a, b, c, _] = self.src;
         let (any, vector) = if b.is_vgpr() { (a, b) } else { (b, a) };
         let (opcode, [a, b, c]) = if vector.is_vgpr() && c == self.dst {
-            (Opcode::VFmacF32, [any, vector, c])
+            (fmac, [any, vector, c])
         } else if vector.is_vgpr() && c == Operand::LITERAL {
-            (Opcode::VFmaakF32, [any, vector, c])
+            (fmaak, [any, vector, c])
         } else if c.is_vgpr() && b == Operand::LITERAL {
-            (Opcode::VFmamkF32, [a, b, c])
+            (fmamk, [a, b, c])
         } else if c.is_vgpr() && a == Operand::LITERAL {
-            (Opcode::VFmamkF32, [b, a, c])
+            (fmamk, [b, a, c])
         } else {
             return;
         };
@@ -56,13 +65,15 @@ impl Inst {
 
     #[inline]
     fn has_modifiers(&self) -> bool {
-        self.neg | self.abs != 0 || self.clamp || self.omod != OutputScale::One
+        // A DPP word has room for `neg` and `abs`.
+        let negatable = if self.imm == 0 { 0 } else { 3 };
+        (self.neg | self.abs) & !negatable != 0 || self.clamp || self.omod != OutputScale::One
     }
 
     /// The source that a short encoding can only take from a vector register.
     #[inline]
     pub(super) fn short_vector_source(&self) -> usize {
-        1 + usize::from(self.opcode == Opcode::VFmamkF32)
+        1 + usize::from(matches!(self.opcode, Opcode::VFmamkF32 | Opcode::VFmamkF16))
     }
 
     /// Whether the opcode's VOP1, VOP2 or VOPC encoding can hold these operands.
@@ -70,13 +81,7 @@ impl Inst {
     pub(super) fn fits_short_form(&self) -> bool {
         let info = self.opcode.info();
         let operands_fit = match info.format {
-            Format::Vop1 => {
-                let fits = |ty, operand: Operand, half: u8| match ty {
-                    Type::F16 if operand.is_vgpr() => operand.index() < SHORT_HALF_REGISTERS,
-                    _ => self.op_sel & half == 0,
-                };
-                fits(info.dst[0].ty, self.dst, 8) && fits(info.src[0].ty, self.src[0], 1)
-            }
+            Format::Vop1 => true,
             Format::Vop2 => {
                 let is_vcc = |mask| mask == Operand::VCC_LO || mask == Operand::NONE;
                 let has_mask = info.src[2].accepts == super::Accepts::Sgpr;
@@ -90,6 +95,15 @@ impl Inst {
             }
             _ => false,
         };
-        operands_fit && !self.has_modifiers()
+        operands_fit && !self.has_modifiers() && (info.halves == 0 || self.halves_fit_short_form())
+    }
+
+    fn halves_fit_short_form(&self) -> bool {
+        let operands = [self.src[0], self.src[1], self.src[2], self.dst];
+        let mut halves = (0..4).filter(|bit| self.opcode.info().halves >> bit & 1 != 0);
+        halves.all(|bit| match operands[bit] {
+            operand if operand.is_vgpr() => operand.index() < SHORT_HALF_REGISTERS,
+            _ => self.op_sel >> bit & 1 == 0,
+        })
     }
 }

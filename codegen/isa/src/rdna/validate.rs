@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Accepts, Class, Format, Inst, Opcode, Operand, OutputScale, Slot, Traits, Type};
+use super::{
+    Accepts, Addressing, Class, DataFormat, Dpp, Export, Format, ImageControl, Inst, Opcode,
+    Operand, OutputScale, ParameterLoad, Slot, Traits, Type,
+};
 
 /// The rule that an instruction breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +23,8 @@ pub enum Illegal {
     ConstantBus(usize),
     #[error("the immediate {value} is outside {min}..={max}")]
     Immediate { value: i32, min: i32, max: i32 },
+    #[error("the immediate {0:#x} has a field that the opcode cannot have")]
+    Field(i32),
     #[error("the opcode does not take {0}")]
     Modifier(&'static str),
     #[error("the destination and its tied source differ")]
@@ -38,13 +43,13 @@ impl Inst {
         self.validate_operands()?;
         self.validate_modifiers()?;
         let info = self.opcode.info();
-        let range = self.opcode.immediate_range();
-        if !range.contains(&self.imm) {
-            let (value, (min, max)) = (self.imm, range.into_inner());
-            return Err(Illegal::Immediate { value, min, max });
-        }
+        self.validate_immediate()?;
         let bus = if info.has(Traits::NARROW_BUS) { 1 } else { 2 };
-        if info.class.is_valu() && scalar_values(&self.src) > bus {
+        let mut sources = self.src;
+        if info.has(Traits::READS_VCC) {
+            sources[3] = Operand::VCC_LO;
+        }
+        if info.class.is_valu() && scalar_values(&sources) > bus {
             return Err(Illegal::ConstantBus(bus));
         }
         if self.format().is_short_valu() && !self.fits_short_form() {
@@ -53,11 +58,60 @@ impl Inst {
         Ok(())
     }
 
+    fn validate_immediate(&self) -> Result<(), Illegal> {
+        let range = self.opcode.immediate_range();
+        let is_valid = match self.opcode.info().format {
+            _ if self.has_dpp() => Dpp::unpack(self.imm).is_some(),
+            _ if !range.contains(&self.imm) => {
+                let (value, (min, max)) = (self.imm, range.into_inner());
+                return Err(Illegal::Immediate { value, min, max });
+            }
+            Format::Mimg => {
+                let control = ImageControl::unpack(self.imm);
+                control.pack() == self.imm && control.suits(self.opcode)
+            }
+            Format::Exp => Export::unpack(self.imm).is_some(),
+            Format::Ldsdir => ParameterLoad::unpack(self.imm).attribute < 32,
+            _ => true,
+        };
+        is_valid.then_some(()).ok_or(Illegal::Field(self.imm))
+    }
+
+    /// Whether it may have the scattered addresses that it has: unused numbers must be zero.
+    fn can_scatter(&self, numbers: [u8; 4]) -> bool {
+        let fits = |range: super::Registers| {
+            range.first.index() + usize::from(range.count) <= Operand::VGPRS.into()
+        };
+        let named = self.addresses().count();
+        self.format() == Format::Mimg
+            && named > 1
+            && self.addresses().all(fits)
+            && numbers[named - 1..].iter().all(|&number| number == 0)
+    }
+
+    /// Whether the opcode has a DPP form, which reads only single vector registers.
+    fn can_have_dpp(&self) -> bool {
+        let info = self.opcode.info();
+        matches!(self.format(), Format::Vop1 | Format::Vop2)
+            && !info.has(Traits::SHORT_ONLY)
+            && self.src[0].is_vgpr()
+            && info.src[0].dwords == 1
+            && info.dst[0].dwords == 1
+    }
+
     fn validate_operands(&self) -> Result<(), Illegal> {
         let info = self.opcode.info();
         let is_atomic = info.class == Class::VmemAtomic;
         if !(is_atomic && self.dst == Operand::NONE) {
-            check_slot("the destination", self.dst, info.dst[0])?;
+            let dwords = self.destination().count;
+            check_slot(
+                "the destination",
+                self.dst,
+                Slot {
+                    dwords,
+                    ..info.dst[0]
+                },
+            )?;
         }
         let reserved = match info.format {
             Format::Vopc if info.has(Traits::SETS_EXEC) => self.dst != Operand::EXEC_LO,
@@ -72,8 +126,11 @@ impl Inst {
         for (index, &operand) in self.src.iter().enumerate() {
             let optional = matches!(
                 (info.format, index),
-                (Format::Mubuf, 0) | (Format::Global, 1) | (Format::Scratch, 0 | 1)
-            );
+                (Format::Mubuf | Format::Mtbuf, 0)
+                    | (Format::Global, 1)
+                    | (Format::Scratch, 0 | 1)
+                    | (Format::Exp, _)
+            ) && (index != 0 || self.addressing == Addressing::Offset);
             if self.is_reserved(index) {
                 let place = SOURCES[index];
                 return Err(Illegal::Operand { place, operand });
@@ -89,7 +146,7 @@ impl Inst {
                     },
                 )?;
             }
-            let returns_in_place = is_atomic && info.format == Format::Mubuf && index == 3;
+            let returns_in_place = is_atomic && info.format != Format::Global && index == 3;
             let tied = info.is_tied(index) || (returns_in_place && self.dst != Operand::NONE);
             if tied && operand != self.dst {
                 return Err(Illegal::Tied);
@@ -107,11 +164,18 @@ impl Inst {
                 matches!(operand, Operand::NULL | Operand::EXEC_LO | Operand::EXEC_HI)
             }
             (Format::Sopk, 0) if info.class == Class::Wait => operand != Operand::NULL,
-            _ => {
-                operand == Operand::LITERAL
-                    && info.src[index].ty == Type::F16
-                    && self.literal > 0xffff
+            // The assembler has no way to write the rest.
+            _ if self.opcode == Opcode::VCndmaskB16 && self.op_sel >> index & 1 != 0 => {
+                index < 2 && !operand.is_vgpr()
             }
+            _ if operand != Operand::LITERAL => false,
+            _ => match info.src[index].ty {
+                Type::F16 | Type::Bits16 | Type::Mixed => {
+                    self.literal > 0xffff || self.abs >> index & 1 != 0
+                }
+                Type::F64 => (self.neg | self.abs) >> index & 1 != 0,
+                _ => false,
+            },
         }
     }
 
@@ -123,25 +187,62 @@ impl Inst {
                 mask | u8::from(test(info.src[index])) << index
             })
         };
-        let halves =
-            sources(|slot| slot.ty == Type::F16) | u8::from(info.dst[0].ty == Type::F16) << 3;
+        let packed = sources(|slot| slot.dwords != 0) * u8::from(info.format == Vop3p);
+        let selectable = match info.halves {
+            _ if info.has(Traits::PERMUTES) => 3,
+            halves if info.is_tied(2) => halves & !4,
+            halves => halves | packed,
+        };
         let float_result = info.dst[0].is_float();
-        let is_vmem =
-            matches!(info.format, Mubuf | Global | Scratch) && info.class != Class::Invalidate;
+        let is_typed = self.data_format.0 < 64 && self.data_format.channels().is_some();
+        let is_vmem = matches!(info.format, Mubuf | Mtbuf | Mimg | Global | Scratch)
+            && info.class != Class::Invalidate;
         let refused = [
             (
                 "`neg` or `abs` there",
                 (self.neg | self.abs) & !sources(Slot::is_float) != 0,
             ),
-            ("`op_sel` there", self.op_sel & !halves != 0),
-            ("`omod`", self.omod != OutputScale::One && !float_result),
+            (
+                "`abs`",
+                self.abs != 0 && (info.format == Vinterp || info.dst[1].dwords != 0),
+            ),
+            (
+                "`op_sel` there",
+                self.op_sel & !selectable | self.op_sel_hi & !packed != 0,
+            ),
+            (
+                "`omod`",
+                self.omod != OutputScale::One
+                    && (!float_result || matches!(info.format, Vop3p | Vinterp)),
+            ),
+            (
+                "DPP with these operands",
+                self.has_dpp() && !self.can_have_dpp(),
+            ),
+            (
+                "an index",
+                self.addressing != Addressing::Offset && !(is_vmem && info.format.is_buffer()),
+            ),
+            (
+                "this format",
+                if info.format == Mtbuf {
+                    !is_typed
+                } else {
+                    self.data_format != DataFormat(0)
+                },
+            ),
+            (
+                "these addresses",
+                self.scattered
+                    .is_some_and(|numbers| !self.can_scatter(numbers)),
+            ),
             (
                 "`clamp`",
                 self.clamp && !float_result && !info.has(Traits::SATURATES),
             ),
             (
                 "the VOP3 encoding",
-                self.vop3 && (!info.class.is_valu() || info.has(Traits::SHORT_ONLY)),
+                self.vop3 && info.vop3_number(super::encode::GENERATION).is_none(),
             ),
             (
                 "cache bits",
@@ -161,7 +262,7 @@ impl Inst {
 }
 
 impl Opcode {
-    /// The values that [`Inst::imm`] may have.
+    /// The values that [`Inst::imm`] may have, a [`Dpp`] aside.
     pub const fn immediate_range(self) -> RangeInclusive<i32> {
         let info = self.info();
         match info.format {
@@ -172,7 +273,9 @@ impl Opcode {
             // Only a load through a plain address may reach backwards.
             Format::Smem if info.src[0].dwords == 2 => -0x10_0000..=0xf_ffff,
             Format::Smem => 0..=0xf_ffff,
-            Format::Mubuf => 0..=0xfff,
+            Format::Mubuf | Format::Mtbuf | Format::Mimg | Format::Ldsdir => 0..=0xfff,
+            Format::Exp => 0..=0xff,
+            Format::Vinterp => 0..=7,
             Format::Global | Format::Scratch => -0x1000..=0xfff,
             _ => 0..=0,
         }
@@ -189,8 +292,9 @@ pub(super) fn scalar_values(sources: &[Operand]) -> usize {
 
 fn check_slot(place: &'static str, operand: Operand, slot: Slot) -> Result<(), Illegal> {
     let register = operand.is_sgpr() || (operand == Operand::NULL && slot.dwords <= 2);
-    // An inline float is an `f64` in a 64-bit slot, which no opcode here has a use for.
-    let inline = operand.inline_integer().is_some() || (operand.is_inline() && slot.dwords == 1);
+    // An inline float is an `f64` in a 64-bit slot, so an integer opcode has no use for it.
+    let takes_floats = slot.ty == Type::F64 || (slot.dwords == 1 && slot.ty != Type::Bits16);
+    let inline = operand.inline_integer().is_some() || (operand.is_inline() && takes_floats);
     let scalar = register || inline || operand == Operand::LITERAL;
     let accepted = match slot.accepts {
         Accepts::Nothing => operand == Operand::NONE,

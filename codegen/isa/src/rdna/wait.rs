@@ -5,7 +5,7 @@
 pub struct Waitcnt {
     /// Vector loads, and atomics that return a value.
     pub vm: u8,
-    /// Exports.
+    /// Exports and parameter loads.
     pub exp: u8,
     /// Workgroup memory accesses and scalar loads.
     pub lgkm: u8,
@@ -44,16 +44,27 @@ impl Waitcnt {
 pub struct Depctr {
     /// How many vector instructions may still have to write their vector destination.
     pub va_vdst: u8,
+    /// How many vector memory and LDS instructions may still have to read their sources.
+    pub vm_vsrc: u8,
 }
 
 impl Depctr {
     /// Waits for every vector result, as the transcendental-use hazard requires.
-    pub const VALU_RESULTS: Self = Self { va_vdst: 0 };
+    pub const VALU_RESULTS: Self = Self {
+        va_vdst: 0,
+        vm_vsrc: 7,
+    };
+
+    /// Waits until memory instructions have read their sources, as a parameter load may require.
+    pub const MEMORY_SOURCES: Self = Self {
+        va_vdst: 15,
+        vm_vsrc: 0,
+    };
 
     /// The immediate. It waits for none of the other counters.
     #[inline]
     pub fn pack(self) -> i32 {
-        i32::from(self.va_vdst.min(15)) << 12 | 0xfff
+        i32::from(self.va_vdst.min(15)) << 12 | i32::from(self.vm_vsrc.min(7)) << 2 | 0xfe3
     }
 
     /// The counts in an immediate.
@@ -61,6 +72,7 @@ impl Depctr {
     pub const fn unpack(imm: i32) -> Self {
         Self {
             va_vdst: (imm >> 12) as u8 & 15,
+            vm_vsrc: (imm >> 2) as u8 & 7,
         }
     }
 }

@@ -183,6 +183,36 @@ fn shortening_swaps_sources_and_picks_fma_forms() {
         "v_fma_f32 v0, v1, v2, v3",
     );
     check(VCvtF16F32, v(128), &[v(1)], "v_cvt_f16_f32_e64 v128.l, v1");
+    check(
+        VAddF16,
+        v(0),
+        &[v(1), v(127)],
+        "v_add_f16_e32 v0.l, v1.l, v127.l",
+    );
+    check(
+        VAddF16,
+        v(0),
+        &[v(1), v(128)],
+        "v_add_f16_e64 v0.l, v1.l, v128.l",
+    );
+    check(
+        VCmpLtF16,
+        vcc,
+        &[v(128), v(1)],
+        "v_cmp_lt_f16_e64 vcc_lo, v128.l, v1.l",
+    );
+    check(
+        VFmaF16,
+        v(0),
+        &[v(1), v(2), v(0)],
+        "v_fmac_f16_e32 v0.l, v1.l, v2.l",
+    );
+    check(
+        VFmaF16,
+        v(0),
+        &[v(129), v(2), v(0)],
+        "v_fma_f16 v0.l, v129.l, v2.l, v0.l",
+    );
 }
 
 #[test]
@@ -211,6 +241,21 @@ fn reads_and_writes_cover_tuples_and_implied_registers() {
         "s4 exec_lo <- s1",
     );
     check(Inst::control(SCbranchVccz, 1), " <- vcc_lo");
+    check(Inst::new(LdsParamLoad, v(4), &[]), "v4 <- m0");
+    let control = rdna::ImageControl {
+        dim: rdna::Dim::Cube,
+        dmask: 0b1101,
+        unorm: false,
+    };
+    let sample = Inst::new(ImageSampleD, v(4), &[v(10), s(8), s(16)]).with_imm(control.pack());
+    check(
+        sample.with_addresses(&[v(10), v(11)]),
+        "v[4:6] <- v[10:16] s[8:15] s[16:19]",
+    );
+    check(
+        sample.with_addresses(&[v(10), v(1), v(20)]),
+        "v[4:6] <- v10 s[8:15] s[16:19] v1 v20 v21 v[22:24]",
+    );
 }
 
 #[test]

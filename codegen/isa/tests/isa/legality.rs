@@ -1,6 +1,6 @@
 //! Instructions that have an encoding, or look as if they had, but must not run.
 
-use hotshade_isa::rdna::{Inst, Opcode::*, Operand};
+use hotshade_isa::rdna::{Dpp, DppLanes, Inst, Opcode::*, Operand};
 
 use crate::tools;
 
@@ -60,6 +60,20 @@ fn illegal() -> Vec<(Inst, &'static str)> {
         (
             Inst::new(SBufferLoadB32, s(0), &[s(4)]).with_imm(-4),
             "outside 0..=",
+        ),
+        (
+            changed(Inst::new(VAddF16, v(128), &[v(1), v(2)]), |inst| {
+                inst.vop3 = false
+            }),
+            "one-word encoding",
+        ),
+        (
+            Inst::new(ImageGather4, v(0), &[v(4), s(0), s(8)]).with_imm(0x304),
+            "a field that the opcode cannot",
+        ),
+        (
+            Inst::new(VMovB32, v(0), &[s(1)]).with_imm(Dpp::new(DppLanes::RowMirror).pack()),
+            "DPP with these operands",
         ),
         (changed(add, |inst| inst.vop3 = false), "one-word encoding"),
         (

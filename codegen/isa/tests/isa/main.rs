@@ -7,6 +7,7 @@ mod container;
 mod cubin;
 mod encoding;
 mod legality;
+mod pal;
 mod samples;
 mod sass;
 mod tools;

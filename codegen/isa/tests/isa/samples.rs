@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use hotshade_isa::rdna::{
-    Accepts, Class, Format, Inst, Opcode, Operand, OutputScale, Slot, Traits,
+    Accepts, Addressing, Class, DataFormat, Dim, Dpp, DppLanes, Export, ExportTarget, Format,
+    ImageControl, Inst, Opcode, Operand, OutputScale, Slot, Traits,
 };
 
 /// A legal VOP3 or only form of `opcode`, with a different register in each slot.
@@ -19,10 +20,42 @@ pub fn plain(opcode: Opcode) -> Inst {
     let source = |i: usize| operand(info.src[i], i as u16 + 2);
     let mut inst = Inst::new(opcode, operand(info.dst[0], 0), &[0, 1, 2, 3].map(source));
     inst.carry = operand(info.dst[1], 1);
-    if info.class == Class::VmemAtomic && info.format == Format::Mubuf {
+    if info.class == Class::VmemAtomic && info.format != Format::Global {
         inst.dst = inst.src[3];
     }
+    match info.format {
+        Format::Mtbuf => inst.data_format = DataFormat(57),
+        Format::Mimg if opcode == Opcode::ImageAtomicCmpswap => image(&mut inst, Dim::D2, 3),
+        Format::Mimg => image(&mut inst, Dim::D2, 1),
+        _ => {}
+    }
     inst.with_literal(if inst.has_literal() { 0x1234 } else { 0 })
+}
+
+fn image(inst: &mut Inst, dim: Dim, dmask: u8) {
+    if inst.format() == Format::Mimg {
+        let unorm = dim == Dim::D3;
+        inst.imm = ImageControl { dim, dmask, unorm }.pack();
+    }
+}
+
+fn scatter(inst: &mut Inst, dim: Dim) {
+    if inst.format() == Format::Mimg {
+        image(inst, dim, ImageControl::unpack(inst.imm).dmask);
+        *inst = inst.with_addresses(&[9, 200, 7, 31, 150].map(Operand::vgpr));
+    }
+}
+
+fn dpp(inst: &mut Inst, dpp: Dpp) {
+    if inst.opcode.info().format.is_short_valu() {
+        *inst = short(*inst).with_imm(dpp.pack());
+    }
+}
+
+fn export(inst: &mut Inst, target: ExportTarget, done: bool) {
+    if inst.opcode == Opcode::Exp {
+        inst.imm = Export { target, done }.pack();
+    }
 }
 
 /// Ways to vary an instruction. Those that give an illegal one are dropped.
@@ -55,6 +88,46 @@ const VARIATIONS: &[fn(&mut Inst)] = &[
     |inst| inst.glc = inst.opcode.info().class != Class::VmemAtomic,
     |inst| inst.slc = true,
     |inst| inst.dlc = true,
+    |inst| inst.op_sel = 4,
+    |inst| inst.op_sel_hi = 2,
+    |inst| inst.op_sel_hi = 5,
+    |inst| (inst.src[0], inst.literal) = (Operand::LITERAL, 0x3c00),
+    |inst| (inst.src[0], inst.literal) = (Operand::LITERAL, 0x3ff0_0000),
+    |inst| inst.addressing = Addressing::Index,
+    |inst| inst.addressing = Addressing::IndexAndOffset,
+    |inst| image(inst, Dim::D3, 15),
+    |inst| image(inst, Dim::D1Array, 3),
+    |inst| image(inst, Dim::D2MsaaArray, 13),
+    |inst| image(inst, Dim::D1, 8),
+    |inst| scatter(inst, Dim::Cube),
+    |inst| scatter(inst, Dim::D2Array),
+    |inst| export(inst, ExportTarget::Color(7), true),
+    |inst| export(inst, ExportTarget::Depth, false),
+    |inst| export(inst, ExportTarget::Position(3), true),
+    |inst| export(inst, ExportTarget::Primitive, true),
+    |inst| export(inst, ExportTarget::DualSource(1), false),
+    |inst| dpp(inst, Dpp::new(DppLanes::Quad([1, 0, 3, 2]))),
+    |inst| {
+        dpp(
+            inst,
+            Dpp {
+                row_mask: 2,
+                bound_ctrl: false,
+                ..Dpp::new(DppLanes::RowShiftRight(3))
+            },
+        );
+        (inst.neg, inst.abs) = (1, 2);
+    },
+    |inst| {
+        dpp(
+            inst,
+            Dpp {
+                bank_mask: 5,
+                fetch_inactive: false,
+                ..Dpp::new(DppLanes::RowMirror)
+            },
+        )
+    },
 ];
 
 /// `inst` with its masks in `vcc_lo`, and shortened.

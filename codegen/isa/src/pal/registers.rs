@@ -1,0 +1,314 @@
+//! The hardware registers that describe a stage, and how [`StageSettings`] map to them.
+
+use arrayvec::ArrayVec;
+
+use super::Shader;
+use crate::abi::{
+    Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, MAX_PARAMETERS,
+    PixelInputs, StageSettings, Varying, VertexSettings, fragment_entry, vertex_entry,
+};
+
+/// A register, by its address in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Register(pub u16);
+
+#[allow(missing_docs)]
+impl Register {
+    pub const SPI_SHADER_PGM_RSRC1_PS: Self = Self(0x2c0a);
+    pub const SPI_SHADER_PGM_RSRC2_PS: Self = Self(0x2c0b);
+    pub const SPI_SHADER_PGM_RSRC1_GS: Self = Self(0x2c8a);
+    pub const SPI_SHADER_PGM_RSRC2_GS: Self = Self(0x2c8b);
+    pub const CB_SHADER_MASK: Self = Self(0xa08f);
+    pub const SPI_VS_OUT_CONFIG: Self = Self(0xa1b1);
+    pub const SPI_PS_INPUT_ENA: Self = Self(0xa1b3);
+    pub const SPI_PS_INPUT_ADDR: Self = Self(0xa1b4);
+    pub const SPI_PS_IN_CONTROL: Self = Self(0xa1b6);
+    pub const SPI_BARYC_CNTL: Self = Self(0xa1b8);
+    pub const SPI_SHADER_IDX_FORMAT: Self = Self(0xa1c2);
+    pub const SPI_SHADER_POS_FORMAT: Self = Self(0xa1c3);
+    pub const SPI_SHADER_Z_FORMAT: Self = Self(0xa1c4);
+    pub const SPI_SHADER_COL_FORMAT: Self = Self(0xa1c5);
+    pub const DB_SHADER_CONTROL: Self = Self(0xa203);
+    pub const PA_CL_VS_OUT_CNTL: Self = Self(0xa207);
+    pub const VGT_PRIMITIVEID_EN: Self = Self(0xa2a1);
+    pub const VGT_SHADER_STAGES_EN: Self = Self(0xa2d5);
+
+    /// `SPI_PS_INPUT_CNTL_n`. Whoever joins two stages adds the number of the vertex parameter.
+    pub const fn input_control(parameter: usize) -> Self {
+        Self(0xa191 + parameter as u16)
+    }
+}
+
+// Fields of both stages' RSRC1 and RSRC2.
+const VGPR_GRANULE: u32 = 8;
+const FLOAT_MODE_BITS: u32 = 0xff << 12 | DX10_CLAMP;
+const ROUND_TO_EVEN_KEEP_DENORMALS: u32 = 0xf0 << 12;
+const DX10_CLAMP: u32 = 1 << 21;
+const MEMORY_ORDERED: u32 = 1 << 25;
+const SCRATCH_ENABLED: u32 = 1;
+const USER_SGPRS_SHIFT: u32 = 1;
+
+// Fields that only the vertex stage has.
+const LOADS_PRIMITIVE_INDEX: u32 = 2 << 29;
+const LOADS_INSTANCE: u32 = 3 << 16;
+const NO_PARAMETERS: u32 = 1 << 7;
+const FOUR_COMPONENTS: u32 = 4;
+const POINT_SIZE: u32 = 1 << 16 | 1 << 21;
+const DISTANCE_VECTORS_SHIFT: u32 = 22;
+const SIDE_BUS: u32 = 1 << 24;
+const PRIMITIVE_INDEX_WITHOUT_REUSE: u32 = 0b101;
+const VERTEX_WAVE32: u32 = 1 << 22;
+/// A real ES stage, two primitive groups to a wave, and NGG in passthrough mode without a message.
+const PASSTHROUGH_STAGES: u32 = 2 << 3 | 1 << 13 | 2 << 15 | VERTEX_WAVE32 | 3 << 25;
+
+// Fields that only the fragment stage has.
+const FLAT: u32 = 1 << 10;
+const PER_VERTEX: u32 = FLAT | 1 << 5 | 1 << 11;
+const PER_PRIMITIVE: u32 = 1 << 12;
+const NO_CENTROID_SHORTCUT: u32 = 1 << 14;
+const FRAGMENT_WAVE32: u32 = 1 << 15;
+const POSITION_AT_SAMPLE: u32 = 2 << 16;
+const EXPORTS_DEPTH: u32 = 1;
+const EARLY_THEN_LATE_DEPTH: u32 = 1 << 4;
+const KILLS: u32 = 1 << 6;
+const COVERAGE_FROM_DEPTH_EXPORT: u32 = 1 << 7;
+const EXPORTS_MASK: u32 = 1 << 8;
+const ALWAYS_RUNS: u32 = 3 << 9;
+const DEPTH_BEFORE_SHADER: u32 = 1 << 12;
+
+/// A stage's registers and their values, in the order of their addresses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegisterValues(pub(super) ArrayVec<(Register, u32), { MAX_PARAMETERS + 16 }>);
+
+fn flag(is_set: bool, bits: u32) -> u32 {
+    if is_set { bits } else { 0 }
+}
+
+impl RegisterValues {
+    pub(super) fn new(shader: &Shader<'_>) -> Self {
+        let blocks = shader.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
+        let rsrc1 = blocks | ROUND_TO_EVEN_KEEP_DENORMALS | DX10_CLAMP | MEMORY_ORDERED;
+        let rsrc2 = flag(shader.scratch_bytes != 0, SCRATCH_ENABLED);
+        match shader.settings {
+            StageSettings::Vertex(settings) => Self::of_vertex(settings, rsrc1, rsrc2),
+            StageSettings::Fragment(settings) => Self::of_fragment(settings, rsrc1, rsrc2),
+        }
+    }
+
+    fn of_vertex(settings: &VertexSettings, rsrc1: u32, rsrc2: u32) -> Self {
+        let has_index = settings.parameters.contains(&Varying::PrimitiveIndex);
+        let per_vertex = settings.parameters.len() as u32 - u32::from(has_index);
+        let counts = per_vertex.saturating_sub(1) << 1 | u32::from(has_index) << 8;
+        let clip = u32::from(settings.clip_distances).min(8);
+        let distances = (clip + u32::from(settings.cull_distances)).min(8);
+        let vectors = distances.div_ceil(4);
+        let extra_exports = vectors + u32::from(settings.writes_point_size);
+        let low_bits = |count: u32| (1 << count) - 1;
+        // Clip distances cull too, which is how points are clipped.
+        let outputs =
+            low_bits(clip) | low_bits(distances) << 8 | low_bits(vectors) << DISTANCE_VECTORS_SHIFT;
+        let user_sgprs = u32::from(vertex_entry::USER_SGPRS) << USER_SGPRS_SHIFT;
+        let values = [
+            (
+                Register::SPI_SHADER_PGM_RSRC1_GS,
+                rsrc1 | flag(has_index, LOADS_PRIMITIVE_INDEX),
+            ),
+            (
+                Register::SPI_SHADER_PGM_RSRC2_GS,
+                rsrc2 | user_sgprs | LOADS_INSTANCE,
+            ),
+            (
+                Register::SPI_VS_OUT_CONFIG,
+                counts | flag(settings.parameters.is_empty(), NO_PARAMETERS),
+            ),
+            (Register::SPI_SHADER_IDX_FORMAT, 1),
+            (
+                Register::SPI_SHADER_POS_FORMAT,
+                (0..=extra_exports)
+                    .map(|index| FOUR_COMPONENTS << (4 * index))
+                    .sum(),
+            ),
+            (
+                Register::PA_CL_VS_OUT_CNTL,
+                outputs
+                    | flag(settings.writes_point_size, POINT_SIZE)
+                    | flag(extra_exports != 0, SIDE_BUS),
+            ),
+            (
+                Register::VGT_PRIMITIVEID_EN,
+                flag(has_index, PRIMITIVE_INDEX_WITHOUT_REUSE),
+            ),
+            (Register::VGT_SHADER_STAGES_EN, PASSTHROUGH_STAGES),
+        ];
+        Self(values.into_iter().collect())
+    }
+
+    fn of_fragment(settings: &FragmentSettings, rsrc1: u32, rsrc2: u32) -> Self {
+        let exported = settings
+            .colors
+            .iter()
+            .filter(|&&format| format != ExportFormat::Nothing);
+        let formats: u32 = exported
+            .zip(0..)
+            .map(|(&format, index)| (format as u32) << (4 * index))
+            .sum();
+        let channels = settings
+            .colors
+            .iter()
+            .zip(0..)
+            .map(|(format, target)| u32::from(format.channels()) << (4 * target));
+        let depth_format = settings.depth_format();
+        // Without any export memory, the hardware would ignore the mask of a shader that discards.
+        let needs_dummy =
+            settings.discards && formats == 0 && depth_format == ExportFormat::Nothing;
+        let user_sgprs = u32::from(fragment_entry::USER_SGPRS) << USER_SGPRS_SHIFT;
+        let mut values = Self::default();
+        values.0.extend([
+            (Register::SPI_SHADER_PGM_RSRC1_PS, rsrc1),
+            (Register::SPI_SHADER_PGM_RSRC2_PS, rsrc2 | user_sgprs),
+            (Register::CB_SHADER_MASK, channels.sum()),
+        ]);
+        let mut counts = 0;
+        for (index, &(varying, delivery)) in
+            settings.parameters.iter().enumerate().take(MAX_PARAMETERS)
+        {
+            let (control, count) = match delivery {
+                _ if varying == Varying::PrimitiveIndex => (PER_PRIMITIVE, 1 << 9),
+                Delivery::Interpolated => (0, 1),
+                Delivery::Flat => (FLAT, 1),
+                Delivery::PerVertex => (PER_VERTEX, 1),
+            };
+            values.0.push((Register::input_control(index), control));
+            counts += count;
+        }
+        values.0.extend([
+            (Register::SPI_PS_INPUT_ENA, settings.inputs.0.into()),
+            (Register::SPI_PS_INPUT_ADDR, settings.inputs.0.into()),
+            (
+                Register::SPI_PS_IN_CONTROL,
+                counts | NO_CENTROID_SHORTCUT | FRAGMENT_WAVE32,
+            ),
+            (
+                Register::SPI_BARYC_CNTL,
+                flag(settings.per_sample, POSITION_AT_SAMPLE),
+            ),
+            (Register::SPI_SHADER_Z_FORMAT, depth_format as u32),
+            (
+                Register::SPI_SHADER_COL_FORMAT,
+                formats | flag(needs_dummy, ExportFormat::R32 as u32),
+            ),
+            (Register::DB_SHADER_CONTROL, depth_control(settings)),
+        ]);
+        values
+    }
+
+    /// Every register that is set.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Register, u32)> {
+        self.0.iter().copied()
+    }
+
+    /// A register's value; zero if it is not set.
+    pub fn get(&self, register: Register) -> u32 {
+        self.iter()
+            .find(|entry| entry.0 == register)
+            .map_or(0, |entry| entry.1)
+    }
+
+    fn rsrc(&self) -> [u32; 2] {
+        [
+            self.get(Register::SPI_SHADER_PGM_RSRC1_GS)
+                | self.get(Register::SPI_SHADER_PGM_RSRC1_PS),
+            self.get(Register::SPI_SHADER_PGM_RSRC2_GS)
+                | self.get(Register::SPI_SHADER_PGM_RSRC2_PS),
+        ]
+    }
+
+    /// How many vector registers each wave gets.
+    pub fn vgprs(&self) -> u32 {
+        ((self.rsrc()[0] & 0x3f) + 1) * VGPR_GRANULE
+    }
+
+    /// Whether floats round to even and keep their denormals, and `clamp` turns NaN into zero.
+    pub fn has_default_float_mode(&self) -> bool {
+        self.rsrc()[0] & FLOAT_MODE_BITS == ROUND_TO_EVEN_KEEP_DENORMALS | DX10_CLAMP
+    }
+
+    /// Whether waves get scratch memory.
+    pub fn scratch_enabled(&self) -> bool {
+        self.rsrc()[1] & SCRATCH_ENABLED != 0
+    }
+
+    /// How many user registers a wave starts with.
+    pub fn user_sgprs(&self) -> u8 {
+        (self.rsrc()[1] >> USER_SGPRS_SHIFT) as u8 & 0x1f
+    }
+
+    /// Whether waves have 32 lanes.
+    pub fn wave32(&self) -> bool {
+        self.get(Register::VGT_SHADER_STAGES_EN) & VERTEX_WAVE32 != 0
+            || self.get(Register::SPI_PS_IN_CONTROL) & FRAGMENT_WAVE32 != 0
+    }
+
+    /// The settings of a vertex shader, without its attributes and parameters.
+    pub(super) fn vertex_settings(&self) -> VertexSettings {
+        let outputs = self.get(Register::PA_CL_VS_OUT_CNTL);
+        let [clip, all] = [outputs as u8, (outputs >> 8) as u8].map(|mask| mask.count_ones() as u8);
+        VertexSettings {
+            writes_point_size: outputs & POINT_SIZE != 0,
+            clip_distances: clip,
+            cull_distances: all.saturating_sub(clip),
+            ..VertexSettings::default()
+        }
+    }
+
+    /// The settings of a fragment shader that reads `varyings`, unless an export format is unknown.
+    pub(super) fn fragment_settings(&self, varyings: &[Varying]) -> Option<FragmentSettings> {
+        let (mut formats, channels) = (
+            self.get(Register::SPI_SHADER_COL_FORMAT),
+            self.get(Register::CB_SHADER_MASK),
+        );
+        let mut colors = [ExportFormat::Nothing; MAX_COLOR_TARGETS];
+        for target in (0..MAX_COLOR_TARGETS).filter(|target| channels >> (4 * target) & 15 != 0) {
+            colors[target] = *ExportFormat::ALL.get(formats as usize & 15)?;
+            formats >>= 4;
+        }
+        let delivery = |index: usize| match self.get(Register::input_control(index)) {
+            control if control & PER_VERTEX == PER_VERTEX => Delivery::PerVertex,
+            control if control & (FLAT | PER_PRIMITIVE) != 0 => Delivery::Flat,
+            _ => Delivery::Interpolated,
+        };
+        let depth = |bits: u32| self.get(Register::DB_SHADER_CONTROL) & bits != 0;
+        Some(FragmentSettings {
+            inputs: PixelInputs(self.get(Register::SPI_PS_INPUT_ENA) as u16),
+            parameters: varyings
+                .iter()
+                .enumerate()
+                .map(|(index, &varying)| (varying, delivery(index)))
+                .collect(),
+            colors,
+            dual_source: false,
+            writes_depth: depth(EXPORTS_DEPTH),
+            writes_sample_mask: depth(EXPORTS_MASK),
+            writes_coverage_alpha: depth(COVERAGE_FROM_DEPTH_EXPORT),
+            discards: depth(KILLS),
+            writes_memory: depth(ALWAYS_RUNS),
+            per_sample: self.get(Register::SPI_BARYC_CNTL) & POSITION_AT_SAMPLE != 0,
+            depth_order: if depth(DEPTH_BEFORE_SHADER) {
+                DepthOrder::Early
+            } else {
+                DepthOrder::Late
+            },
+        })
+    }
+}
+
+fn depth_control(settings: &FragmentSettings) -> u32 {
+    let is_early = settings.depth_order == DepthOrder::Early;
+    flag(settings.writes_depth, EXPORTS_DEPTH)
+        | flag(is_early || !settings.writes_memory, EARLY_THEN_LATE_DEPTH)
+        | flag(settings.discards, KILLS)
+        | flag(settings.writes_coverage_alpha, COVERAGE_FROM_DEPTH_EXPORT)
+        | flag(settings.writes_sample_mask, EXPORTS_MASK)
+        | flag(settings.writes_memory, ALWAYS_RUNS)
+        | flag(is_early, DEPTH_BEFORE_SHADER)
+}

@@ -1,0 +1,79 @@
+//! gfx11's numbers for data formats, which typed loads and descriptors share.
+
+use crate::abi::{Channels, Numeric, Packing, VertexFormat};
+
+/// A format as the hardware numbers it. It says nothing of the order of the channels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct DataFormat(pub u8);
+
+/// The numbers of unorm, snorm, uint, sint, float and sRGB data of each shape; zero for none.
+const NUMBERS: [([u8; 4], Packing, [u8; 6]); 21] = {
+    use Packing::*;
+    [
+        ([8, 0, 0, 0], Plain, [1, 2, 5, 6, 0, 64]),
+        ([16, 0, 0, 0], Plain, [7, 8, 11, 12, 13, 0]),
+        ([8, 8, 0, 0], Plain, [14, 15, 18, 19, 0, 65]),
+        ([32, 0, 0, 0], Plain, [0, 0, 20, 21, 22, 0]),
+        ([16, 16, 0, 0], Plain, [23, 24, 27, 28, 29, 0]),
+        ([11, 11, 10, 0], Plain, [0, 0, 0, 0, 30, 0]),
+        ([10, 10, 10, 2], Plain, [36, 37, 40, 41, 0, 0]),
+        ([8, 8, 8, 8], Plain, [42, 43, 46, 47, 0, 66]),
+        ([32, 32, 0, 0], Plain, [0, 0, 48, 49, 50, 0]),
+        ([16, 16, 16, 16], Plain, [51, 52, 55, 56, 57, 0]),
+        ([32, 32, 32, 0], Plain, [0, 0, 58, 59, 60, 0]),
+        ([32, 32, 32, 32], Plain, [0, 0, 61, 62, 63, 0]),
+        ([9, 9, 9, 0], SharedExponent, [0, 0, 0, 0, 67, 0]),
+        ([8, 8, 8, 8], Bc1, [109, 0, 0, 0, 0, 110]),
+        ([8, 8, 8, 8], Bc2, [111, 0, 0, 0, 0, 112]),
+        ([8, 8, 8, 8], Bc3, [113, 0, 0, 0, 0, 114]),
+        ([8, 0, 0, 0], Bc4, [115, 116, 0, 0, 0, 0]),
+        ([8, 8, 0, 0], Bc5, [117, 118, 0, 0, 0, 0]),
+        ([16, 16, 16, 0], Bc6Unsigned, [0, 0, 0, 0, 119, 0]),
+        ([16, 16, 16, 0], Bc6Signed, [0, 0, 0, 0, 120, 0]),
+        ([8, 8, 8, 8], Bc7, [121, 0, 0, 0, 0, 122]),
+    ]
+};
+
+const NUMERICS: [Numeric; 6] = {
+    use Numeric::*;
+    [Unorm, Snorm, Uint, Sint, Float, Srgb]
+};
+
+impl DataFormat {
+    /// The format that stores these channels, if there is one.
+    pub fn of(channels: Channels) -> Option<Self> {
+        use Packing::*;
+        let packing = match channels.packing {
+            Reversed | Depth | Stencil | DepthStencil => Plain,
+            packing => packing,
+        };
+        let row = NUMBERS
+            .iter()
+            .find(|row| (row.0, row.1) == (channels.bits, packing))?;
+        let column = NUMERICS
+            .iter()
+            .position(|&numeric| numeric == channels.numeric)?;
+        Some(Self(row.2[column])).filter(|format| format.0 != 0)
+    }
+
+    /// The format for a typed load of an attribute. The 64-bit ones have none, and the shader must
+    /// exchange blue and red itself.
+    pub fn of_vertex(format: VertexFormat) -> Option<Self> {
+        Self::of(format.channels())
+    }
+
+    /// What it holds, if it is one that [`Self::of`] gives.
+    pub fn channels(self) -> Option<Channels> {
+        NUMBERS.iter().find_map(|&(bits, packing, numbers)| {
+            let column = numbers
+                .iter()
+                .position(|&number| number == self.0 && number != 0)?;
+            let numeric = NUMERICS[column];
+            Some(Channels {
+                numeric,
+                bits,
+                packing,
+            })
+        })
+    }
+}
