@@ -18,12 +18,14 @@ const VECTOR: u8 = 4;
 const BYPASSED: u8 = 8;
 const ALIAS: u8 = 16;
 const CONSTRUCT: u8 = 32;
+/// It is uniform, and in the scalar unit, whatever its operands are.
+const UNIFORM: u8 = 64;
 const SPREADING: u8 = DIVERGENT | VECTOR;
 
 #[derive(Clone, Copy)]
 struct Node {
     flags: u8,
-    /// Saturates. For a `Load`, a bit for each word in use.
+    /// Saturates. For a result with several words, a bit for each that is in use.
     uses: u16,
     /// The construct around it. For a `Phi`, the one that it follows.
     parent: u32,
@@ -74,6 +76,7 @@ impl Analysis {
                 Op::Phi => node.parent = closed,
                 Op::End => closed = node.parent,
                 Op::Alias => node.flags = ALIAS,
+                op if op.is_uniform() => node.flags = UNIFORM,
                 op if op.opens_construct() => node.flags = CONSTRUCT,
                 op if op.has_effect() => self.effects.push(index as u32),
                 _ => {}
@@ -181,7 +184,7 @@ impl Analysis {
     #[inline]
     fn inherit(&mut self, user: u32, flags: u8) -> bool {
         let own = &mut self.nodes[user as usize].flags;
-        let is_relevant = *own & CONSTRUCT == 0 || flags & DIVERGENT != 0;
+        let is_relevant = *own & UNIFORM == 0 && (*own & CONSTRUCT == 0 || flags & DIVERGENT != 0);
         let new = if is_relevant {
             flags & SPREADING & !*own
         } else {
@@ -277,7 +280,7 @@ impl Analysis {
         self.has(construct, BYPASSED)
     }
 
-    /// How many live instructions use it. For a `Load`, a bit for each word that they use.
+    /// How many live instructions use it. For several words, a bit for each that they use.
     pub fn uses(&self, value: Value) -> u16 {
         self.nodes[value.index()].uses
     }
@@ -286,9 +289,8 @@ impl Analysis {
 /// The divergence that an instruction has whatever its operands are.
 fn own_divergence(inst: &Inst) -> u8 {
     let is_divergent = match inst.op {
-        Op::LocalId => true,
         Op::Load => inst.address().memory == MemoryId::SCRATCH,
-        op => op.is_atomic() && op != Op::AtomicLoad,
+        op => op.is_divergent(),
     };
     if is_divergent { SPREADING } else { 0 }
 }

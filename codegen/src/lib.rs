@@ -18,7 +18,7 @@ mod select;
 mod translate;
 
 pub use error::{Error, ErrorKind};
-pub use options::{Options, RegisterLimit, Tier};
+pub use options::{FragmentState, Options, RegisterLimit, Tier, VertexState};
 pub use output::{Compiled, Statistics};
 pub use pipeline::Compiler;
 pub use rdna::opcodes as rdna_opcodes;

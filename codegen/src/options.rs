@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use hotshade_isa::Target;
-use hotshade_isa::abi::PipelineLayout;
+use hotshade_isa::abi::{ColorTarget, PipelineLayout, Varying, VertexAttribute};
 use serde::{Deserialize, Serialize};
+
+use crate::ir::Op;
 
 /// How much time the compiler may spend. Both tiers run the same passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -51,6 +53,12 @@ pub(crate) struct Chip {
     pub checks_each_word: bool,
     /// Whether it has `FFract`, `FLdexp`, `FMantissa` and `FExponent`.
     pub splits_floats: bool,
+    /// Whether it has vertex and fragment stages.
+    pub draws: bool,
+    /// The operations that it has a `Reduce` for.
+    pub reductions: &'static [Op],
+    /// The operations that it has a `Scan` for.
+    pub scans: &'static [Op],
 }
 
 /// A smaller register file than the chip has, which forces spills. For testing the compiler.
@@ -63,11 +71,32 @@ pub struct RegisterLimit {
 }
 
 impl RegisterLimit {
-    /// The fewest registers with which every shader compiles. Lower limits are raised to this.
+    /// Lower limits are raised to this, and further where one instruction needs more.
     pub const SMALLEST: Self = Self {
         vector: 10,
         scalar: 16,
     };
+}
+
+/// What a vertex shader knows of its pipeline. The default is neutral.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct VertexState {
+    /// Without these, the inputs follow each other in buffer 0, with at least 32 bits a component.
+    pub attributes: Option<Vec<VertexAttribute>>,
+    /// What the fragment shader reads; other outputs are dropped. Without these, every location is
+    /// written, and the primitive index is not.
+    pub varyings: Option<Vec<Varying>>,
+}
+
+/// What a fragment shader knows of its pipeline. The default is neutral.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FragmentState {
+    /// By location. Without these, each output has a target with four 16-bit channels.
+    pub targets: Option<Vec<Option<ColorTarget>>>,
+    /// Whether the first output's alpha decides which samples are covered.
+    pub alpha_to_coverage: bool,
 }
 
 /// Everything besides the shader that decides the code. Its serialised form is part of cache keys.
@@ -82,6 +111,10 @@ pub struct Options {
     pub overrides: BTreeMap<String, f64>,
     /// The pipeline layout. Without one, the layout is the bindings that the entry point uses.
     pub layout: Option<PipelineLayout>,
+    /// Only a vertex shader looks at this.
+    pub vertex: VertexState,
+    /// Only a fragment shader looks at this.
+    pub fragment: FragmentState,
     /// Keeps every access inside its variable or binding. Without this, an index out of range may
     /// read or write any memory.
     pub bounds_checks: bool,
@@ -106,6 +139,8 @@ impl Options {
             tier: Tier::default(),
             overrides: BTreeMap::new(),
             layout: None,
+            vertex: VertexState::default(),
+            fragment: FragmentState::default(),
             bounds_checks: true,
             zeroes_workgroup_memory: true,
             register_limit: None,

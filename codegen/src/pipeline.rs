@@ -5,7 +5,7 @@ use hotshade_isa::abi::Reflection;
 
 use crate::analysis::Analysis;
 use crate::backend::{Job, Shared};
-use crate::builder::Builder;
+use crate::builder::{Builder, ImageLowering};
 use crate::error::{Error, ErrorKind, Result};
 use crate::{Compiled, Options, Shader, ir, rdna, sass, translate};
 
@@ -122,15 +122,16 @@ impl Compiler {
     /// Shader to IR.
     fn build(&mut self, shader: Shader<'_>, options: &Options) -> Result<Reflection> {
         let passes = Passes::new(options);
-        let chip = match Family::of(options.target)? {
-            Family::Rdna => rdna::CHIP,
-            Family::Sass => sass::CHIP,
+        let (chip, lower_image): (_, ImageLowering) = match Family::of(options.target)? {
+            Family::Rdna => (rdna::CHIP, rdna::lower_image),
+            Family::Sass => (sass::CHIP, sass::lower_image),
         };
         let reflection = passes.run("build", || {
             translate::translate(
                 shader,
                 options,
                 chip,
+                lower_image,
                 &mut self.builder,
                 &mut self.translation,
             )

@@ -199,7 +199,7 @@ impl<'a, T> Selector<'a, T> {
         file: File,
         mut load: impl FnMut(&mut Self, Address, u32, &mut [Operand]) -> u32,
     ) -> Operand {
-        let at = self.func.def(value).address();
+        let (at, _) = self.func.split_element(self.func.def(value).address());
         let mut used = u32::from(self.analysis.uses(value));
         let lowest = used.trailing_zeros();
         let origin = Operand::of_temp(

@@ -1,5 +1,7 @@
 //! What an operation gives for constant operands, and what is known about it for others.
 
+use half::f16;
+
 use crate::ir::{Function, Inst, Known, Op};
 
 /// The result of `op`, with all ones for `true`.
@@ -63,6 +65,11 @@ pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
         Op::IToF => (i as f32).to_bits(),
         Op::FToU => x as u32,
         Op::FToI => x as i32 as u32,
+        Op::HNeg => a ^ 0x8000_8000,
+        Op::PackHalves => a & 0xffff | b << 16,
+        Op::FToHalf if !x.is_nan() => f16::from_f32(x).to_bits().into(),
+        Op::HalfToF => float(f16::from_bits(a as u16).to_f32())?,
+        Op::PackTruncated => exact_half(x)? | exact_half(y)? << 16,
 
         Op::IEq => truth(a == b),
         Op::INe => truth(a != b),
@@ -80,15 +87,17 @@ pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
     })
 }
 
+/// The bits of `number` in 16, if it needs no rounding.
+fn exact_half(number: f32) -> Option<u32> {
+    let half = f16::from_f32(number);
+    (half.to_f32() == number).then(|| half.to_bits().into())
+}
+
 /// Bounds on the result of a pure instruction.
 #[inline]
 pub fn bounds(func: &Function, inst: &Inst) -> Known {
     if inst.op.is_float() {
-        return if inst.op == Op::FToHalf {
-            Known::at_most(0xffff)
-        } else {
-            Known::NOTHING
-        };
+        return Known::NOTHING;
     }
     let (a, b) = (func.known(inst.arg(0)), func.known(inst.arg(1)));
     let count = func.bits(inst.arg(1)).map(|count| count % 32);

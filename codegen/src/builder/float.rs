@@ -61,6 +61,9 @@ impl Builder {
     }
 
     pub fn divide(&mut self, a: Value, b: Value) -> Value {
+        if self.is_pair(a) || self.is_pair(b) {
+            return self.double_divide(a, b);
+        }
         let exact = self.func.bits(b).map(|bits| f32::from_bits(bits).recip());
         let reciprocal = match exact {
             Some(reciprocal) if reciprocal.is_normal() => self.float(reciprocal),
@@ -77,13 +80,16 @@ impl Builder {
 
     /// Saturates, as WGSL asks, at the last integer that a float can hold.
     pub fn float_to_integer(&mut self, x: Value, signed: bool) -> Value {
-        let (op, limit) = if signed {
-            (Op::FToI, i32::MAX as f32)
+        if self.is_pair(x) {
+            return self.float_to_word(x, signed);
+        }
+        let limit = if signed {
+            i32::MAX as f32
         } else {
-            (Op::FToU, u32::MAX as f32)
+            u32::MAX as f32
         };
         let in_range = self.binary_with(Op::FMin, x, limit.next_down().to_bits());
-        self.unary(op, in_range)
+        self.float_to_word(in_range, signed)
     }
 
     pub fn clamp(&mut self, x: Value, low: Value, high: Value) -> Value {
@@ -198,7 +204,7 @@ impl Builder {
         self.scale(log2, 0.5 * LN_2)
     }
 
-    fn flip_sign_with(&mut self, value: Value, signed: Value) -> Value {
+    pub fn flip_sign_with(&mut self, value: Value, signed: Value) -> Value {
         let sign = self.binary_with(Op::And, signed, (-0f32).to_bits());
         self.binary(Op::Xor, value, sign)
     }

@@ -12,15 +12,23 @@ const DENORMAL_SHIFT: i32 = 32;
 
 impl Builder {
     pub fn fract(&mut self, x: Value) -> Value {
-        if self.chip.splits_floats {
+        if self.chip.splits_floats && !self.is_pair(x) {
             return self.unary(Op::FFract, x);
         }
         let whole = self.unary(Op::FFloor, x);
         let rest = self.subtract(x, whole);
-        self.binary_with(Op::FMin, rest, 1f32.next_down().to_bits())
+        let below_one = if self.is_pair(x) {
+            self.double(1f64.next_down())
+        } else {
+            self.float(1f32.next_down())
+        };
+        self.binary(Op::FMin, rest, below_one)
     }
 
     pub fn ldexp(&mut self, mut x: Value, exponent: Value) -> Value {
+        if self.is_pair(x) {
+            return self.double_ldexp(x, exponent);
+        }
         if self.chip.splits_floats {
             return self.binary(Op::FLdexp, x, exponent);
         }
@@ -38,6 +46,9 @@ impl Builder {
 
     /// The mantissa, from a half to one, and the exponent. Both are zero for zero.
     pub fn frexp(&mut self, x: Value) -> [Value; 2] {
+        if self.is_pair(x) {
+            return self.double_frexp(x);
+        }
         if self.chip.splits_floats {
             return [Op::FMantissa, Op::FExponent].map(|op| self.unary(op, x));
         }
@@ -48,7 +59,7 @@ impl Builder {
         let [small_bias, bias] =
             [1 - BIAS - DENORMAL_SHIFT, 1 - BIAS].map(|bias| self.constant(bias as u32));
         let bias = self.select(is_small, small_bias, bias);
-        let biased = self.extract_bits(normal, Value::small(MANTISSA_BITS), Value::small(8), false);
+        let biased = self.bits_at(normal, MANTISSA_BITS, 8, false);
         let exponent = self.binary(Op::IAdd, biased, bias);
         let fraction = self.binary_with(Op::And, normal, !EXPONENT_FIELD);
         let mantissa = self.binary_with(Op::Or, fraction, 0.5f32.to_bits());

@@ -14,7 +14,7 @@ use super::{Builder, FORBIDDING_COST};
 use crate::ir::{Inst, Known, Op, Type, Value};
 
 /// Names an open construct.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Depth(usize);
 
 pub struct CountedLoop {

@@ -7,6 +7,9 @@ impl Builder {
     /// The quotient and the remainder. Dividing by zero is dividing by one.
     pub fn unsigned_divide(&mut self, a: Value, b: Value) -> (Value, Value) {
         let b = self.binary(Op::UMax, b, Value::ONE);
+        if self.is_pair(b) {
+            return self.long_divide(a, b);
+        }
         let Some(divisor) = self.func.bits(b) else {
             return self.divide_by_reciprocal(a, b);
         };
@@ -77,12 +80,22 @@ impl Builder {
     pub fn signed_divide(&mut self, a: Value, b: Value) -> (Value, Value) {
         let magnitudes = [a, b].map(|value| self.absolute(value));
         let (quotient, remainder) = self.unsigned_divide(magnitudes[0], magnitudes[1]);
-        let [a_sign, b_sign] = [a, b].map(|value| self.binary_with(Op::IShr, value, 31));
+        let [a_sign, b_sign] = [a, b].map(|value| self.sign_bits(value));
         let sign = self.binary(Op::Xor, a_sign, b_sign);
         (
             self.negate_if(quotient, sign),
             self.negate_if(remainder, a_sign),
         )
+    }
+
+    /// A word of the sign of a word or of a pair.
+    fn sign_bits(&mut self, value: Value) -> Value {
+        let top = if self.is_pair(value) {
+            self.words_of(value)[1]
+        } else {
+            value
+        };
+        self.binary_with(Op::IShr, top, 31)
     }
 
     /// `sign` is zero or all ones.
@@ -108,50 +121,76 @@ impl Builder {
         self.binary_with(Op::IMin, raised, high as u32)
     }
 
-    /// `LeadingZeros` or `TrailingZeros`, with 32 for zero.
-    pub fn count_zeros(&mut self, op: Op, value: Value) -> Value {
+    /// `LeadingZeros` or `TrailingZeros` of a number with this many `bits`, which is the count for zero.
+    pub fn count_zeros(&mut self, op: Op, mut value: Value, bits: u32) -> Value {
+        if op == Op::LeadingZeros && bits < 32 {
+            value = self.binary_with(Op::Shl, value, 32 - bits);
+        }
         let zeros = self.unary(op, value);
-        self.binary_with(Op::UMin, zeros, 32)
+        self.binary_with(Op::UMin, zeros, bits)
     }
 
     /// The index of the highest bit that differs from the sign, or all ones.
-    pub fn first_leading_bit(&mut self, mut value: Value, signed: bool) -> Value {
+    pub fn first_leading_bit(&mut self, mut value: Value, signed: bool, bits: u32) -> Value {
         if signed {
-            let sign = self.binary_with(Op::IShr, value, 31);
+            let sign = self.sign_bits(value);
             value = self.binary(Op::Xor, value, sign);
         }
-        let zeros = self.count_zeros(Op::LeadingZeros, value);
-        self.binary(Op::ISub, Value::small(31), zeros)
+        let zeros = self.count_zeros(Op::LeadingZeros, value, bits);
+        self.binary(Op::ISub, Value::small(bits - 1), zeros)
     }
 
-    /// Cuts a bit field to the word. Gives its offset, and the bits of a word that it does not take.
-    fn bit_field(&mut self, offset: Value, count: Value) -> (Value, Value) {
-        let offset = self.binary_with(Op::UMin, offset, 32);
-        let room = self.binary(Op::ISub, Value::small(32), offset);
+    /// The bits of the word or the pair that holds `value`.
+    fn container_bits(&self, value: Value) -> u32 {
+        if self.is_pair(value) { 64 } else { 32 }
+    }
+
+    /// Cuts a field to the `bits` of `value`. Gives its offset, and the container's bits that it lacks.
+    fn bit_field(
+        &mut self,
+        value: Value,
+        [offset, count]: [Value; 2],
+        bits: u32,
+    ) -> (Value, Value) {
+        let offset = self.binary_with(Op::UMin, offset, bits);
+        let room = self.binary(Op::ISub, Value::small(bits), offset);
         let count = self.binary(Op::UMin, count, room);
-        (offset, self.binary(Op::ISub, Value::small(32), count))
+        (
+            offset,
+            self.binary(Op::ISub, Value::small(self.container_bits(value)), count),
+        )
     }
 
-    /// `value`, unless `spare` is 32, which a shift takes for zero.
+    /// `value`, unless all its bits are `spare`, which a shift takes for none.
     fn unless_empty(&mut self, spare: Value, value: Value) -> Value {
-        let is_empty = self.binary_with(Op::IEq, spare, 32);
+        let is_empty = self.binary_with(Op::IEq, spare, self.container_bits(value));
         self.select(is_empty, Value::ZERO, value)
     }
 
-    fn low_mask(&mut self, spare: Value) -> Value {
-        let ones = self.constant(u32::MAX);
+    fn low_mask(&mut self, like: Value, spare: Value) -> Value {
+        let ones = if self.is_pair(like) {
+            self.long(u64::MAX)
+        } else {
+            self.constant(u32::MAX)
+        };
         let mask = self.binary(Op::UShr, ones, spare);
         self.unless_empty(spare, mask)
     }
 
+    /// A field of a word at a constant place.
+    pub fn bits_at(&mut self, word: Value, offset: u32, count: u32, signed: bool) -> Value {
+        self.extract_bits(word, [offset, count].map(Value::small), signed, 32)
+    }
+
+    /// `place` is the offset and the count.
     pub fn extract_bits(
         &mut self,
         value: Value,
-        offset: Value,
-        count: Value,
+        place: [Value; 2],
         signed: bool,
+        bits: u32,
     ) -> Value {
-        let (offset, spare) = self.bit_field(offset, count);
+        let (offset, spare) = self.bit_field(value, place, bits);
         if signed {
             let above = self.binary(Op::ISub, spare, offset);
             let at_top = self.binary(Op::Shl, value, above);
@@ -159,13 +198,19 @@ impl Builder {
             return self.unless_empty(spare, field);
         }
         let at_bottom = self.binary(Op::UShr, value, offset);
-        let mask = self.low_mask(spare);
+        let mask = self.low_mask(value, spare);
         self.binary(Op::And, at_bottom, mask)
     }
 
-    pub fn insert_bits(&mut self, base: Value, field: Value, offset: Value, count: Value) -> Value {
-        let (offset, spare) = self.bit_field(offset, count);
-        let low_mask = self.low_mask(spare);
+    pub fn insert_bits(
+        &mut self,
+        base: Value,
+        field: Value,
+        place: [Value; 2],
+        bits: u32,
+    ) -> Value {
+        let (offset, spare) = self.bit_field(base, place, bits);
+        let low_mask = self.low_mask(base, spare);
         let mask = self.binary(Op::Shl, low_mask, offset);
         let others = self.unary(Op::Not, mask);
         let kept = self.binary(Op::And, base, others);

@@ -74,7 +74,7 @@ impl Builder {
         let origin = if self.merges_accesses(at) {
             0
         } else {
-            first_offset
+            first_offset & !3
         };
         let within = (at.offset - origin) % (4 * LOAD_WORDS);
         let offset = at.offset - within;
@@ -143,6 +143,45 @@ impl Builder {
                 .func
                 .push_list(Op::Tuple, Type::Words, words, Known::NOTHING),
         }
+    }
+
+    pub fn has_aligned_base(&self, at: Address) -> bool {
+        self.func.known(self.func.split_element(at).0.base).ones & 3 == 0
+    }
+
+    pub fn store_half(&mut self, at: Address, class: Slot, half: Value) {
+        self.atomic(Op::StoreHalf, at, class, half);
+    }
+
+    /// A 64-bit atomic. `data` has two words for each number; without any, this is a load.
+    pub fn long_atomic(
+        &mut self,
+        op: Op,
+        at: Address,
+        class: AliasClass,
+        data: &[Value],
+    ) -> [Value; 2] {
+        let mut inst = match class {
+            Some(class) if !data.is_empty() => {
+                self.advance_version(class);
+                Inst::write(op, at, self.tuple(data))
+            }
+            _ => Inst::read(op, at, Value::ZERO),
+        };
+        inst.ty = Type::Words;
+        let old = self.push_effect(inst);
+        self.extract_words(old)
+    }
+
+    /// An effect of the `Special` form.
+    pub(super) fn effect(&mut self, op: Op, aux: u16, operand: Value, immediate: u32) {
+        self.push_effect(Inst::special(
+            op,
+            Type::Void,
+            aux,
+            [operand, Value::ZERO],
+            immediate,
+        ));
     }
 
     /// A load that sees other workgroups' writes, and is never merged with another.

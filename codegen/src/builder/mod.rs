@@ -4,20 +4,34 @@
 //! up among the values in scope before it is appended. Variables become SSA values on the way, and
 //! small branches become selects. No later pass repeats any of this.
 
+mod double;
 mod evaluate;
 mod float;
 mod float_parts;
 mod flow;
+mod fragment;
+mod half;
+mod image;
 mod integer;
+mod long;
 mod memory;
 mod simplify;
 mod slots;
+mod subgroup;
 mod table;
+mod vertex;
 
 pub use evaluate::evaluate;
 pub use flow::Depth;
+pub use fragment::{ExportWords, export_format};
+pub use image::{ImageLowering, ImageRequest};
 pub use memory::AliasClass;
 pub use slots::Slot;
+pub use subgroup::{Collective, quad_pattern};
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use crate::ir::{Function, Inst, Known, Op, Type, Value};
 use crate::options::{Budget, Chip};
@@ -33,6 +47,8 @@ pub struct Builder {
     memory: memory::MemoryState,
     /// A running total of what the code so far would cost to run speculatively.
     cost: u64,
+    /// Until there is a 64-bit number, nothing need look for one.
+    has_pairs: bool,
 }
 
 /// The cost of an instruction that must not run speculatively.
@@ -46,7 +62,7 @@ impl Builder {
         self.table.clear();
         self.slots.clear();
         self.flow.clear();
-        self.cost = 0;
+        (self.cost, self.has_pairs) = (0, false);
         self.reset_memory();
     }
 
@@ -74,6 +90,13 @@ impl Builder {
 
     pub fn unary(&mut self, op: Op, a: Value) -> Value {
         let ty = self.func.ty(a);
+        if ty == Type::Words {
+            return if op.is_float() {
+                self.double_unary(op, a)
+            } else {
+                self.long_unary(op, a)
+            };
+        }
         if let Some(result) = self.func.bits(a).and_then(|a| evaluate(op, [a, 0, 0])) {
             return self.typed_constant(ty, result);
         }
@@ -82,6 +105,13 @@ impl Builder {
     }
 
     pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
+        if self.is_pair(a) || self.is_pair(b) {
+            return if op.is_float() {
+                self.double_binary(op, a, b)
+            } else {
+                self.long_binary(op, a, b)
+            };
+        }
         let (a, b) = if b < a && op.commutes() {
             (b, a)
         } else {
@@ -109,6 +139,9 @@ impl Builder {
 
     /// `a * b + c`, rounded once.
     pub fn mul_add(&mut self, a: Value, b: Value, c: Value) -> Value {
+        if [a, b, c].iter().any(|&operand| self.is_pair(operand)) {
+            return self.double_mul_add([a, b, c]);
+        }
         let (a, b) = (a.min(b), a.max(b));
         if let [Some(a), Some(b), Some(c)] = [a, b, c].map(|value| self.func.bits(value))
             && let Some(result) = evaluate(Op::FMulAdd, [a, b, c])
@@ -119,7 +152,18 @@ impl Builder {
             .unwrap_or_else(|| self.compute(Op::FMulAdd, Type::Word, [a, b, c]))
     }
 
+    /// An operation of three words that nothing simplifies.
+    pub fn ternary(&mut self, op: Op, args: [Value; 3]) -> Value {
+        self.compute(op, Type::Word, args)
+    }
+
+    /// If only one of `yes` and `no` is a pair, the other must be zero.
     pub fn select(&mut self, test: Value, yes: Value, no: Value) -> Value {
+        if self.is_pair(yes) || self.is_pair(no) {
+            let [yes, no] = [yes, no].map(|arm| self.long_words(arm));
+            let words = [0, 1].map(|word| self.select(test, yes[word], no[word]));
+            return self.pair(words);
+        }
         self.simplify_select(test, yes, no)
             .unwrap_or_else(|| self.compute(Op::Select, Type::Word, [test, yes, no]))
     }
@@ -143,6 +187,30 @@ impl Builder {
         }
         self.cost += u64::from(!matches!(op, Op::FNeg | Op::FAbs));
         self.append(inst, known)
+    }
+
+    /// A `Tuple` that is the same value as an equal one in scope.
+    fn numbered_tuple(&mut self, words: &[Value]) -> Value {
+        let hash = FxBuildHasher.hash_one(words);
+        let key = Inst::special(
+            Op::Tuple,
+            Type::Words,
+            (hash >> 32) as u16,
+            [words[0], words[1]],
+            hash as u32,
+        );
+        match self.table.get(&key) {
+            Some(earlier) if self.func.words(&earlier) == words => earlier,
+            _ => {
+                let tuple = self.tuple(words);
+                self.table.insert(key, tuple);
+                tuple
+            }
+        }
+    }
+
+    fn extract_words<const N: usize>(&mut self, result: Value) -> [Value; N] {
+        std::array::from_fn(|word| self.intern(Inst::extract(result, word as u16), Known::NOTHING))
     }
 
     fn intern(&mut self, inst: Inst, known: Known) -> Value {

@@ -16,7 +16,7 @@ impl Builder {
         let def = self.func.def(a);
         let inner = def.arg(0);
         Some(match (op, def.op) {
-            (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) => inner,
+            (Op::Not, Op::Not) | (Op::FNeg, Op::FNeg) | (Op::HNeg, Op::HNeg) => inner,
             (Op::Not, _) => match def.op.negated()? {
                 (opposite, true) => self.binary(opposite, def.arg(1), inner),
                 (opposite, false) => self.binary(opposite, inner, def.arg(1)),
@@ -31,6 +31,9 @@ impl Builder {
     /// If the operation commutes and has a constant operand, that is `b`.
     #[inline]
     pub(super) fn simplify_binary(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
+        if op == Op::PackHalves {
+            return (self.func.half_source(b) == (a, true)).then_some(a);
+        }
         if let Some(bits) = self.func.bits(b) {
             return if op.is_comparison() {
                 self.compare_with_constant(op, a, bits)

@@ -5,18 +5,24 @@
 //! end of its construct (or arm); it gets further only through a `Phi`. So dominance is nesting,
 //! and every value that leaves a loop passes a place where it can be copied lane by lane.
 
+mod image;
 mod op;
 #[cfg(test)]
 mod parse;
 mod print;
 mod verify;
 
+use hotshade_isa::abi::{MAX_BIND_GROUPS, Stage};
 use rustc_hash::FxHashMap;
 
+pub use image::{ImageAccess, ImageAction, Level};
 pub use op::{Form, Op};
 #[cfg(test)]
 pub use parse::parse;
 pub use verify::verify;
+
+/// Every target runs this many invocations together.
+pub const SUBGROUP_LANES: u32 = 32;
 
 /// The most words that one `Load` covers.
 pub const LOAD_WORDS: u32 = 16;
@@ -29,7 +35,7 @@ pub const STORE_WORDS: usize = 4;
 ///
 /// Constants have no place in the instruction array, so they are visible everywhere. They sort
 /// after all instructions, and equal constants are equal `Value`s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
 
 impl Value {
@@ -88,6 +94,37 @@ impl Barrier {
     pub const EXECUTION: u16 = 1;
     pub const WORKGROUP_MEMORY: u16 = 2;
     pub const STORAGE: u16 = 4;
+    /// Waits for the rest of the subgroup.
+    pub const SUBGROUP: u16 = 8;
+}
+
+/// Where an `Export` goes, by RDNA's numbers, and which of its words.
+#[derive(Clone, Copy)]
+pub struct Export {
+    pub target: u8,
+    pub enabled: u8,
+    pub is_last: bool,
+}
+
+impl Export {
+    pub const COLOR: u8 = 0;
+    pub const DEPTH: u8 = 8;
+    pub const POSITION: u8 = 12;
+    pub const PRIMITIVE: u8 = 20;
+    pub const DUAL_SOURCE: u8 = 21;
+
+    pub fn pack(self) -> u16 {
+        u16::from_le_bytes([self.target, self.enabled | u8::from(self.is_last) << 4])
+    }
+
+    pub fn unpack(aux: u16) -> Self {
+        let [target, rest] = aux.to_le_bytes();
+        Self {
+            target,
+            enabled: rest & 0xf,
+            is_last: rest > 0xf,
+        }
+    }
 }
 
 /// One instruction. [`Op::form`] says which fields it uses.
@@ -114,6 +151,11 @@ impl Inst {
         Self::new(op, ty, 0, [a.0, b.0, c.0])
     }
 
+    /// Operands beyond the operation's arity only tell it from others that look the same.
+    pub fn special(op: Op, ty: Type, aux: u16, [a, b]: [Value; 2], immediate: u32) -> Self {
+        Self::new(op, ty, aux, [a.0, b.0, immediate])
+    }
+
     pub fn input(op: Op, aux: u16) -> Self {
         Self::new(op, Type::Word, aux, [0; 3])
     }
@@ -133,7 +175,7 @@ impl Inst {
     }
 
     pub fn write(op: Op, at: Address, data: Value) -> Self {
-        let ty = if matches!(op, Op::Store | Op::AtomicStore) {
+        let ty = if matches!(op, Op::Store | Op::StoreHalf | Op::AtomicStore) {
             Type::Void
         } else {
             Type::Word
@@ -157,6 +199,10 @@ impl Inst {
 
     pub fn set_arg(&mut self, index: usize, value: Value) {
         self.args[index] = value.0;
+    }
+
+    pub fn immediate(&self) -> u32 {
+        self.args[2]
     }
 
     /// Where a memory operation goes.
@@ -210,11 +256,25 @@ impl MemoryId {
     pub const WORKGROUP_COUNTS: Self = Self(3);
     /// [`Function::constant_data`].
     pub const CONSTANTS: Self = Self(4);
-    const FIRST_BUFFER: u16 = 5;
+    const FIRST_TABLE: u16 = 5;
+    const FIRST_BUFFER: u16 = Self::FIRST_TABLE + MAX_BIND_GROUPS as u16;
     pub const MAX_BUFFERS: usize = (u16::MAX - Self::FIRST_BUFFER) as usize;
 
     pub fn of_buffer(index: usize) -> Self {
         Self(Self::FIRST_BUFFER + index as u16)
+    }
+
+    /// A bind group's descriptor table. All active lanes must agree on an address in it.
+    pub fn of_table(group: u8) -> Self {
+        Self(Self::FIRST_TABLE + u16::from(group))
+    }
+
+    /// The group whose table it is.
+    pub fn table(self) -> Option<u32> {
+        self.0
+            .checked_sub(Self::FIRST_TABLE)
+            .map(u32::from)
+            .filter(|&group| group < MAX_BIND_GROUPS)
     }
 
     pub fn name(self) -> String {
@@ -225,10 +285,11 @@ impl MemoryId {
             "workgroup_counts",
             "constants",
         ];
-        self.buffer().map_or_else(
-            || fixed[usize::from(self.0)].to_owned(),
-            |index| format!("buffer{index}"),
-        )
+        match (self.buffer(), self.table()) {
+            (Some(index), _) => format!("buffer{index}"),
+            (_, Some(group)) => format!("table{group}"),
+            _ => fixed[usize::from(self.0)].to_owned(),
+        }
     }
 
     /// Its index in [`Function::buffers`].
@@ -240,7 +301,7 @@ impl MemoryId {
 /// The byte `base + offset` of a memory. The sum does not wrap, and is a multiple of four.
 ///
 /// In a buffer, words beyond the end read as zero and are not written. Elsewhere the address must
-/// be in range.
+/// be in range. In an array of buffers, `base` may [name an element](Function::split_element) too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Address {
     pub memory: MemoryId,
@@ -251,7 +312,7 @@ pub struct Address {
 impl Address {
     pub fn plus(mut self, bytes: u32) -> Self {
         // What saturates is beyond every buffer, and stays so.
-        self.offset = self.offset.saturating_add(bytes) & !3;
+        self.offset = self.offset.checked_add(bytes).unwrap_or(!3);
         self
     }
 }
@@ -318,6 +379,9 @@ pub struct Function {
     pub immediate_bytes: u32,
     /// Whether every index may be assumed to be in range, in buffers too.
     pub is_unchecked: bool,
+    pub stage: Stage,
+    /// Whether helper lanes must run to the end, for derivatives.
+    pub needs_quads: bool,
 }
 
 impl Function {
@@ -331,7 +395,7 @@ impl Function {
         self.buffers.clear();
         self.constant_data.clear();
         self.workgroup_size = [1; 3];
-        self.is_unchecked = false;
+        (self.is_unchecked, self.stage, self.needs_quads) = (false, Stage::Compute, false);
         (
             self.workgroup_bytes,
             self.scratch_bytes,
@@ -450,6 +514,24 @@ impl Function {
         match self.def(*data) {
             tuple if tuple.op == Op::Tuple => self.list(&tuple),
             _ => std::slice::from_ref(data),
+        }
+    }
+
+    /// The address within its buffer and, if the base is a `Tuple`, its second word: how many bytes
+    /// further on in the table the buffer's entry is. All active lanes agree on that.
+    #[inline]
+    pub fn split_element(&self, at: Address) -> (Address, Option<Value>) {
+        match *self.words(&at.base) {
+            [base, element] => (Address { base, ..at }, Some(element)),
+            _ => (at, None),
+        }
+    }
+
+    /// The word that the low half of `value` comes from, and whether it is the high half there.
+    pub fn half_source(&self, value: Value) -> (Value, bool) {
+        match self.with_constant(value, Op::UShr) {
+            Some((word, 16)) => (word, true),
+            _ => (value, false),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The operations of the IR, one row each.
 
+use super::Type;
+
 /// Which fields of an [`Inst`](super::Inst) an operation uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
@@ -11,6 +13,8 @@ pub enum Form {
     Read,
     /// The same, with data.
     Write,
+    /// This many values, with `aux` and an immediate that the operation explains.
+    Special(u8),
     /// A list of values.
     List,
     /// Opens a construct, or leaves one, under a condition.
@@ -105,7 +109,29 @@ operations! {
     FToU "f_to_u" Pure(1);
     /// Saturates, and gives zero for NaN.
     FToI "f_to_i" Pure(1);
-    /// The high half of the result is zero.
+    /// Like the next five, on the 16-bit floats in both halves of its operands.
+    HAdd "hadd" Pure(2), COMMUTES;
+    HMul "hmul" Pure(2), COMMUTES;
+    HMulAdd "hmul_add" Pure(3), COMMUTES;
+    HMin "hmin" Pure(2), COMMUTES;
+    HMax "hmax" Pure(2), COMMUTES;
+    HNeg "hneg" Pure(1);
+    /// The low halves of both operands, the first in the low half.
+    PackHalves "pack_halves" Pure(2);
+    /// Like the next four, two words as the halves of a colour export. It rounds towards zero.
+    PackTruncated "pack_truncated" Pure(2);
+    PackUnorm "pack_unorm" Pure(2);
+    PackSnorm "pack_snorm" Pure(2);
+    PackUnsigned "pack_unsigned" Pure(2);
+    PackSigned "pack_signed" Pure(2);
+    /// The face of a cube that a direction points at, as a float.
+    CubeFace "cube_face" Pure(3);
+    /// Like the next one, the direction's component along an axis of that face.
+    CubeS "cube_s" Pure(3);
+    CubeT "cube_t" Pure(3);
+    /// Twice its component towards that face, with its sign.
+    CubeMajor "cube_major" Pure(3);
+    /// The high half of the result means nothing.
     FToHalf "f_to_half" Pure(1);
     /// Ignores the high half.
     HalfToF "half_to_f" Pure(1);
@@ -126,6 +152,59 @@ operations! {
     /// The condition, the value if true, the value if false.
     Select "select" Pure(3);
 
+    /// A double is a `Tuple` of two words as an operand, and is taken by `Extract`s as a result.
+    DAdd "dadd" Pure(2);
+    DMul "dmul" Pure(2);
+    DMulAdd "dmul_add" Pure(3);
+    DFloor "dfloor" Pure(1);
+    DCeil "dceil" Pure(1);
+    DTrunc "dtrunc" Pure(1);
+    DRound "dround" Pure(1);
+    /// Like the next one, good to 20 bits.
+    DRcp "drcp" Pure(1);
+    DRsqrt "drsqrt" Pure(1);
+    DEq "deq" Pure(2);
+    DLt "dlt" Pure(2);
+    DLe "dle" Pure(2);
+    DToF "d_to_f" Pure(1);
+    /// Like the next one, it saturates.
+    DToU "d_to_u" Pure(1);
+    DToI "d_to_i" Pure(1);
+    FToD "f_to_d" Pure(1);
+    UToD "u_to_d" Pure(1);
+    IToD "i_to_d" Pure(1);
+
+    /// A bit for each active lane in which the operand holds.
+    Ballot "ballot" Special(1);
+    /// The operand in the lowest active lane.
+    ReadFirst "read_first" Special(1);
+    /// The first operand in the lane that the second names, on which the active lanes agree.
+    ReadLane "read_lane" Special(2);
+    /// Combines the operand in all active lanes, with the operation whose number is `aux`.
+    Reduce "reduce" Special(1);
+    /// The same for the active lanes up to each one's own.
+    Scan "scan" Special(1);
+    /// The first operand in the lane that the low five bits of the second name.
+    Shuffle "shuffle" Special(2);
+    /// The operand in a lane of the quad: `aux` has two bits for each, the first lane's lowest.
+    QuadShuffle "quad_shuffle" Special(1);
+    /// The float that a `QuadShuffle` would give, less the second operand.
+    QuadSubtract "quad_subtract" Special(2);
+
+    /// The lane's number in its subgroup.
+    LaneId "lane_id" Input;
+    /// What vector register `aux` holds at the start of a vertex shader.
+    EntryVector "entry_vector" Input;
+    /// `aux` is twice a [`PixelInput`](hotshade_isa::abi::PixelInput), plus one for its second word.
+    Pixel "pixel" Input;
+    /// Word `aux` of the parameters, spread over the quad. Only while all lanes are together.
+    Attribute "attribute" Input;
+    /// Whether the lane is not a helper.
+    IsLive "is_live" Special(0);
+    /// An `Attribute` at two barycentric coordinates.
+    Interpolate "interpolate" Pure(3);
+    /// What scalar register `aux` holds at the start of a vertex or fragment shader.
+    EntryScalar "entry_scalar" Input;
     /// Along the axis `aux`.
     LocalId "local_id" Input;
     /// Along the axis `aux`.
@@ -135,13 +214,21 @@ operations! {
 
     /// Up to [`LOAD_WORDS`](super::LOAD_WORDS) words. Only those that an `Extract` takes are read.
     Load "load" Read;
-    /// Word `aux` of a `Load`.
+    /// Four channels of a vertex. `aux` has the buffer and, above it, the number of a format, or all
+    /// ones for plain words. The immediate is the offset.
+    Fetch "fetch" Special(1);
+    /// Four words of texel. The immediate is an [`ImageAccess`](super::ImageAccess). The `Tuple` has
+    /// the texture's and the sampler's offsets in their tables, then what the target needs.
+    ImageRead "image_read" Special(1);
+    /// Word `aux` of a result with several.
     Extract "extract" Pure(1);
-    /// The data of a `Store` or an `AtomicCompareSwap`.
+    /// An operand of several words.
     Tuple "tuple" List;
     /// One word, or a `Tuple` of up to four.
     Store "store" Write;
-    /// One word, which other workgroups may be reading.
+    /// The low half of a word, at an address that need only be even.
+    StoreHalf "store_half" Write;
+    /// Like the atomics below, on one word, or on 64 bits if the data is a `Tuple` or the type `Words`.
     AtomicStore "atomic_store" Write;
     AtomicLoad "atomic_load" Read;
     AtomicAdd "atomic_add" Write;
@@ -153,9 +240,18 @@ operations! {
     AtomicUMax "atomic_umax" Write;
     AtomicIMin "atomic_imin" Write;
     AtomicIMax "atomic_imax" Write;
+    AtomicFAdd "atomic_fadd" Write;
     AtomicSwap "atomic_swap" Write;
     /// The data is the new value, then the expected one.
     AtomicCompareSwap "atomic_compare_swap" Write;
+    /// A store or an atomic, described as an `ImageRead` is.
+    ImageWrite "image_write" Special(1);
+    /// To parameter `aux` in the attribute ring. The `Tuple` has an index, an offset and the data.
+    StoreParameter "store_parameter" Special(1);
+    /// Four words. `aux` is an [`Export`](super::Export).
+    Export "export" Special(1);
+    /// Makes helpers of the lanes in which the operand holds, and may stop helpers that no one needs.
+    Discard "discard" Special(1);
     /// `aux` holds the bits of a [`Barrier`](super::Barrier).
     Barrier "barrier" Marker;
 
@@ -191,7 +287,7 @@ impl Op {
             let mut index = 0;
             while index < Op::ALL.len() {
                 table[index] = match Op::ALL[index].form() {
-                    Form::Pure(count) => count,
+                    Form::Pure(count) | Form::Special(count) => count,
                     Form::Read | Form::Conditional => 1,
                     Form::Write => 2,
                     Form::Input | Form::List | Form::Marker => 0,
@@ -219,6 +315,42 @@ impl Op {
     /// Whether it computes with floats, which rules out integer-only units.
     pub fn is_float(self) -> bool {
         self.is_within(Self::FAdd, Self::HalfToF) || self.is_within(Self::FEq, Self::FNotLe)
+    }
+
+    /// Whether it takes or gives a 64-bit float.
+    pub fn is_double(self) -> bool {
+        self.is_within(Self::DAdd, Self::IToD)
+    }
+
+    /// Whether it is one of those, and its operands are doubles.
+    pub fn takes_doubles(self) -> bool {
+        self.is_within(Self::DAdd, Self::DToI)
+    }
+
+    /// The type of one of those.
+    pub fn double_result(self) -> Type {
+        match self {
+            Self::DEq | Self::DLt | Self::DLe => Type::Bool,
+            Self::DToF | Self::DToU | Self::DToI => Type::Word,
+            _ => Type::Words,
+        }
+    }
+
+    /// Whether it reads other lanes.
+    pub fn crosses_lanes(self) -> bool {
+        self.is_within(Self::Ballot, Self::QuadSubtract)
+    }
+
+    /// Whether all active lanes get one result, whatever the operands are.
+    pub fn is_uniform(self) -> bool {
+        self.is_within(Self::Ballot, Self::Reduce)
+    }
+
+    /// Whether lanes may get different results from equal operands.
+    pub fn is_divergent(self) -> bool {
+        self.is_within(Self::LaneId, Self::IsLive)
+            || matches!(self, Self::Scan | Self::LocalId)
+            || (self.is_atomic() && self != Self::AtomicLoad)
     }
 
     /// Whether it must run even if nothing uses its result. A loop may be waiting on an atomic load.

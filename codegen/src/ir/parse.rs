@@ -1,5 +1,6 @@
 //! Reads the text that [`Function::text`] writes, so that a pass can be tested on IR alone.
 
+use hotshade_isa::abi::Stage;
 use rustc_hash::FxHashMap;
 
 use super::{Address, Buffer, Form, Function, Inst, Known, MemoryId, Op, Type, Value};
@@ -68,6 +69,9 @@ impl<'a> Parser<'a> {
     fn line(&mut self, words: &[&'a str]) -> Result<(), String> {
         match *words {
             [] => {}
+            ["vertex"] => self.func.stage = Stage::Vertex,
+            ["fragment"] => self.func.stage = Stage::Fragment,
+            ["quads"] => self.func.needs_quads = true,
             ["unchecked"] => self.func.is_unchecked = true,
             ["workgroup_size", x, y, z] => {
                 self.func.workgroup_size = [number(x)?, number(y)?, number(z)?]
@@ -100,12 +104,15 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, name: &str, operands: &[&'a str]) -> Result<(), String> {
+        let (name, is_wide) = name
+            .strip_suffix("64")
+            .map_or((name, false), |name| (name, true));
         let op = *Op::ALL
             .iter()
             .find(|op| op.name() == name)
             .ok_or_else(|| format!("there is no operation `{name}`"))?;
         let innermost = self.open.last().copied().ok_or("no construct is open");
-        let inst = match (op, operands) {
+        let mut inst = match (op, operands) {
             (Op::Else | Op::End, []) => {
                 self.func.push_boundary(op, innermost?);
                 self.open
@@ -136,10 +143,20 @@ impl<'a> Parser<'a> {
                 Inst::control(op, self.value(condition)?, self.value(construct)?)
             }
             (Op::Barrier, [orders]) => Inst::marker(op, number(orders)? as u16),
-            (Op::LocalId | Op::WorkgroupId, [axis @ ("0" | "1" | "2")]) => {
-                Inst::input(op, number(axis)? as u16)
-            }
             (Op::BufferBytes, [memory]) => Inst::input(op, self.memory(memory)?.0),
+            (_, [aux]) if op.form() == Form::Input => Inst::input(op, number(aux)? as u16),
+            (_, [aux, immediate, values @ ..])
+                if op.form() == Form::Special(values.len() as u8) =>
+            {
+                let [a, b, _] = self.arguments(values)?;
+                let ty = match op {
+                    Op::IsLive => Type::Bool,
+                    Op::Fetch | Op::ImageRead => Type::Words,
+                    _ if op.has_effect() => Type::Void,
+                    _ => Type::Word,
+                };
+                Inst::special(op, ty, number(aux)? as u16, [a, b], number(immediate)?)
+            }
             (Op::Extract, [load, word]) => Inst::extract(self.value(load)?, number(word)? as u16),
             (_, [memory, base, offset, data @ ..])
                 if matches!(op.form(), Form::Read | Form::Write) =>
@@ -155,23 +172,31 @@ impl<'a> Parser<'a> {
                     _ => return Err(format!("`{name}` has the wrong operands")),
                 }
             }
-            _ if op.is_arithmetic() && operands.len() == op.arity() => {
-                self.arithmetic(op, operands)?
-            }
+            _ if op.form() == Form::Pure(operands.len() as u8) => self.arithmetic(op, operands)?,
             _ => return Err(format!("`{name}` has the wrong operands")),
         };
+        if is_wide {
+            inst.ty = Type::Words;
+        }
         let value = self.func.push(inst, Known::NOTHING);
         self.open.extend(op.opens_construct().then_some(value));
         Ok(())
     }
 
-    fn arithmetic(&mut self, op: Op, operands: &[&str]) -> Result<Inst, String> {
+    fn arguments(&mut self, operands: &[&str]) -> Result<[Value; 3], String> {
         let mut args = [Value::ZERO; 3];
         for (arg, word) in args.iter_mut().zip(operands) {
             *arg = self.value(word)?;
         }
+        Ok(args)
+    }
+
+    fn arithmetic(&mut self, op: Op, operands: &[&str]) -> Result<Inst, String> {
+        let args = self.arguments(operands)?;
         let ty = if op.is_comparison() {
             Type::Bool
+        } else if op.is_double() {
+            op.double_result()
         } else {
             self.func.ty(args[operands.len() - 1])
         };

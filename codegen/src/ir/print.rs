@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Write};
 
+use hotshade_isa::abi::Stage;
+
 use super::{Form, Function, Inst, Op, Type, Value};
 use crate::analysis::Analysis;
 
@@ -32,6 +34,12 @@ impl Function {
         }
         if self.is_unchecked {
             writeln!(out, "unchecked")?;
+        }
+        if self.stage != Stage::Compute {
+            writeln!(out, "{}", self.stage.name())?;
+        }
+        if self.needs_quads {
+            writeln!(out, "quads")?;
         }
         for buffer in &self.buffers {
             write!(out, "buffer {} {}", buffer.group, buffer.table_offset)?;
@@ -108,11 +116,19 @@ impl Function {
         match (inst.op.form(), inst.op) {
             (Form::Read | Form::Write, _) => {
                 let at = inst.address();
+                if inst.op.is_atomic() && inst.ty == Type::Words {
+                    out.push_str("64");
+                }
                 write!(out, " {} {} {}", at.memory.name(), name(at.base), at.offset)?;
                 if inst.op.form() == Form::Write {
                     write!(out, " {}", name(inst.arg(1)))?;
                 }
                 Ok(())
+            }
+            (Form::Special(count), _) => {
+                write!(out, " {:#x} {:#x}", inst.aux, inst.immediate())?;
+                (0..count.into())
+                    .try_for_each(|position| write!(out, " {}", name(inst.arg(position))))
             }
             (Form::List, _) => self
                 .list(inst)

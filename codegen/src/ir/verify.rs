@@ -166,10 +166,12 @@ impl Verifier<'_> {
 /// `None` where more than one will do.
 fn operand_type(inst: &Inst, position: usize) -> Option<Type> {
     match (inst.op, position) {
-        (Op::If | Op::Select, 0) => Some(Type::Bool),
+        (Op::If | Op::Select | Op::Ballot | Op::Discard, 0) => Some(Type::Bool),
         (Op::And | Op::Or | Op::Xor | Op::Not | Op::Alias, _) => Some(inst.ty),
         (Op::Extract, _) => Some(Type::Words),
-        (op, 1) if op.form() == Form::Write => None,
+        (Op::ImageRead | Op::ImageWrite | Op::StoreParameter | Op::Export, _) => Some(Type::Words),
+        (op, _) if op.takes_doubles() => Some(Type::Words),
+        (op, _) if matches!(op.form(), Form::Read | Form::Write) => None,
         _ => Some(Type::Word),
     }
 }

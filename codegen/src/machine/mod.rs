@@ -259,6 +259,8 @@ pub struct Program {
     pub edges: Vec<Edge>,
     /// For each temp, the constant that it holds, if it can be made again from that.
     pub constants: Vec<Option<u32>>,
+    /// The fewest wide registers in which every instruction can be given its operands.
+    pub least_registers: usize,
     /// The first temp of each open loop.
     open_loops: Vec<Temp>,
 }
@@ -273,6 +275,7 @@ impl Program {
         self.edges.clear();
         self.constants.clear();
         self.open_loops.clear();
+        self.least_registers = 0;
     }
 
     pub fn temp_count(&self) -> usize {
@@ -283,6 +286,17 @@ impl Program {
     pub fn new_temp(&mut self, file: File) -> Operand {
         self.constants.push(None);
         Operand::of_temp(file, Temp(self.constants.len() as u32 - 1))
+    }
+
+    /// The first of `count` consecutive temps.
+    pub fn new_temps(&mut self, file: File, count: usize) -> Operand {
+        let first = self.new_temp(file);
+        self.constants.extend(std::iter::repeat_n(None, count - 1));
+        first
+    }
+
+    pub fn need_registers(&mut self, count: usize) {
+        self.least_registers = self.least_registers.max(count);
     }
 
     #[inline]

@@ -5,8 +5,9 @@
 //! done again with the long form for each branch that might not.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use hotshade_isa::rdna::{Decoded, Inst, Opcode, Operand, decode, encode};
+use hotshade_isa::rdna::{Decoded, Format, Inst, Opcode, Operand, Waitcnt, decode, encode};
 
 use super::hazards::{Hazards, Recent};
 use super::lower::{Line, SCALAR_TEMPORARY};
@@ -111,6 +112,7 @@ impl Assembler {
         self.saved_pending.clear();
         self.saved_recent.clear();
         self.forget();
+        self.hazards.has_run_vectors = false;
         for line in lines {
             match *line {
                 Line::Inst(ref inst) => {
@@ -133,13 +135,23 @@ impl Assembler {
 
     #[inline]
     fn instruction(&mut self, inst: &Inst) {
-        if let Some(wait) = self.waits.before(inst) {
-            self.push(&wait);
+        let mut wait = self.waits.before(inst);
+        // An interpolation has a field for its own wait.
+        let own_wait = (inst.opcode.info().format == Format::Vinterp)
+            .then(|| std::mem::replace(&mut wait.exp, Waitcnt::NONE.exp));
+        if wait != Waitcnt::NONE {
+            self.push(&Inst::control(Opcode::SWaitcnt, wait.pack()));
         }
         if let Some(wait) = self.hazards.before(inst) {
             self.push(&wait);
         }
-        self.push(inst);
+        match own_wait {
+            Some(count) => self.push(&inst.with_imm(count.into())),
+            None => self.push(inst),
+        }
+        if inst.opcode == Opcode::SEndpgm {
+            self.forget();
+        }
     }
 
     #[inline]
@@ -234,7 +246,7 @@ impl Assembler {
 
     /// Checks that the code is legal, and has only the opcodes that the back end declares.
     pub fn check(&self) -> Result<(), String> {
-        let declared = super::opcodes();
+        static DECLARED: LazyLock<Vec<Opcode>> = LazyLock::new(super::opcodes);
         let mut rest = &self.code[..];
         while !rest.is_empty() {
             let Ok(Decoded { inst, .. }) = decode(rest) else {
@@ -242,7 +254,7 @@ impl Assembler {
             };
             inst.validate()
                 .map_err(|fault| format!("`{inst}`: {fault}"))?;
-            if declared.binary_search(&inst.opcode).is_err() {
+            if DECLARED.binary_search(&inst.opcode).is_err() {
                 return Err(format!("`{inst}` is not in the list of opcodes"));
             }
             rest = &rest[inst.words()..];

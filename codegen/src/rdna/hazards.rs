@@ -1,8 +1,11 @@
-//! The one hazard that gfx1100 has in wave32 compute code.
+//! The two hazards that gfx1100 has in our wave32 code.
 //!
 //! A vector instruction must not read a transcendental's result until more than five vector
 //! instructions, or two transcendentals, have come between. A vector memory or workgroup access
 //! ends the danger too. The source is `fixVALUTransUseHazard` in LLVM's hazard recogniser.
+//!
+//! A parameter load does not wait for earlier instructions to be done with its destination. These
+//! loads come first in a shader, so only spill code can be in their way.
 
 use hotshade_isa::rdna::{Class, Depctr, Inst, Opcode, Operand};
 
@@ -20,15 +23,22 @@ pub struct Recent {
 #[derive(Default)]
 pub struct Hazards {
     pub recent: Vec<Recent>,
+    pub has_run_vectors: bool,
 }
 
 impl Hazards {
     /// The wait that must come before `inst`.
     #[inline]
     pub fn before(&self, inst: &Inst) -> Option<Inst> {
+        if inst.opcode == Opcode::LdsParamLoad && self.has_run_vectors {
+            return Some(Inst::control(
+                Opcode::SWaitcntDepctr,
+                Depctr::VALU_RESULTS.pack() & Depctr::MEMORY_SOURCES.pack(),
+            ));
+        }
         let is_read = |recent: &Recent| {
             inst.reads()
-                .any(|registers| registers.first == recent.register)
+                .any(|registers| registers.codes().contains(&recent.register.code().into()))
         };
         self.drain()
             .filter(|_| inst.opcode.info().class.is_valu() && self.recent.iter().any(is_read))
@@ -44,6 +54,8 @@ impl Hazards {
     #[inline]
     pub fn after(&mut self, inst: &Inst) {
         let class = inst.opcode.info().class;
+        self.has_run_vectors |=
+            class.is_valu() || matches!(class, Class::VmemLoad | Class::VmemStore);
         let is_transcendental = class == Class::Transcendental;
         match class {
             _ if self.recent.is_empty() => {}
@@ -60,11 +72,12 @@ impl Hazards {
             _ => {}
         }
         if is_transcendental {
-            self.recent.push(Recent {
-                register: inst.dst,
-                vectors_since: 0,
-                transcendentals_since: 0,
-            });
+            self.recent
+                .extend((0..inst.destination().count).map(|word| Recent {
+                    register: inst.dst.plus(word.into()),
+                    vectors_since: 0,
+                    transcendentals_since: 0,
+                }));
         }
     }
 

@@ -3,9 +3,13 @@
 //! Edges become branches and changes to `exec`, and the allocator's edits become moves, spills and
 //! reloads. Nothing that an edit turns into changes SCC.
 
-use hotshade_isa::rdna::{Class, Inst, Opcode, Operand};
+use arrayvec::ArrayVec;
+use hotshade_isa::rdna::{
+    Addressing, Class, DataFormat, Dpp, DppLanes, Export, ExportTarget, Format, Inst,
+    NAMED_ADDRESSES, Opcode, Operand,
+};
 
-use super::{ALLOCATED_SGPRS, Jump, VECTOR, modifier, opcode_of};
+use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, VECTOR, modifier, opcode_of};
 use crate::machine::{self, Condition, File, Program, Role};
 use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
 
@@ -56,6 +60,8 @@ struct Lowering<'a> {
     frame: &'a Frame,
     lines: &'a mut Vec<Line>,
     usage: Usage,
+    /// Where a wave goes once all its lanes are discarded.
+    all_discarded: Option<u32>,
 }
 
 pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
@@ -71,6 +77,7 @@ pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
         frame,
         lines,
         usage,
+        all_discarded: None,
     };
     for (position, inst) in (0..).zip(&program.insts) {
         lowering.apply_edits(position, Phase::Before);
@@ -80,7 +87,7 @@ pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
         }
         lowering.apply_edits(position, Phase::After);
     }
-    lowering.push(Inst::control(Opcode::SEndpgm, 0));
+    lowering.end();
     let usage = lowering.usage;
     machine::tidy(lines);
     usage
@@ -117,11 +124,86 @@ impl Lowering<'_> {
             Role::Edge => self.edge(position, inst),
             Role::Pure | Role::Prefix | Role::Mask | Role::Effect => {
                 let hardware = self.hardware(opcode_of(inst), inst);
-                let is_move = matches!(hardware.opcode, Opcode::SMovB32 | Opcode::VMovB32);
-                if !(is_move && hardware.dst == hardware.src[0]) {
-                    self.push(hardware);
+                match hardware.opcode {
+                    Opcode::SMovB32 | Opcode::VMovB32
+                        if hardware.dst == hardware.src[0] && inst.imm == 0 => {}
+                    Opcode::SCbranchScc0 => self.leave_if_all_discarded(),
+                    _ if inst.modifiers & modifier::SCANS != 0 => self.scan(hardware),
+                    _ => self.push(hardware),
                 }
             }
+        }
+    }
+
+    fn new_label(&mut self) -> u32 {
+        self.usage.labels += 1;
+        self.usage.labels - 1
+    }
+
+    fn leave_if_all_discarded(&mut self) {
+        let label = self.all_discarded.unwrap_or_else(|| self.new_label());
+        self.all_discarded = Some(label);
+        self.lines.push(Line::Branch {
+            condition: Opcode::SCbranchScc0,
+            label,
+        });
+    }
+
+    fn end(&mut self) {
+        self.push(Inst::control(Opcode::SEndpgm, 0));
+        if let Some(label) = self.all_discarded {
+            self.lines.push(Line::Label(label));
+            self.move_constant(Opcode::SMovB32, EXEC, 0);
+            self.push(Inst::control(
+                Opcode::Exp,
+                Export {
+                    target: ExportTarget::Color(0),
+                    done: true,
+                }
+                .pack(),
+            ));
+            self.push(Inst::control(Opcode::SEndpgm, 0));
+        }
+    }
+
+    /// Combines each lane with those below it, in a register of its own, since all lanes take part.
+    /// A scalar destination takes the last lane's result.
+    fn scan(
+        &mut self,
+        Inst {
+            opcode,
+            dst,
+            src: [x, ..],
+            imm: identity,
+            ..
+        }: Inst,
+    ) {
+        const ROW: u32 = 16;
+        let (sums, saved) = (self.transfer_register(), self.reserved(SAVED_EXEC));
+        self.emit(Opcode::SOrSaveexecB32, saved, &[constant(u32::MAX)]);
+        self.push_with(
+            Inst::new(
+                Opcode::VCndmaskB32,
+                sums,
+                &[constant(identity as u32), x, saved],
+            ),
+            identity as u32,
+        );
+        for distance in [1, 2, 4, 8] {
+            let earlier = Dpp {
+                bound_ctrl: false,
+                ..Dpp::new(DppLanes::RowShiftRight(distance))
+            };
+            self.push(Inst::new(opcode, sums, &[sums, sums]).with_imm(earlier.pack()));
+        }
+        self.access_lane(sums, ROW - 1, SCALAR_TEMPORARY, false);
+        self.move_constant(Opcode::SMovB32, EXEC, u32::MAX << ROW);
+        self.emit(opcode, sums, &[SCALAR_TEMPORARY, sums]);
+        self.emit(Opcode::SMovB32, EXEC, &[saved]);
+        if dst.is_vgpr() {
+            self.emit(Opcode::VMovB32, dst, &[sums]);
+        } else {
+            self.access_lane(sums, 2 * ROW - 1, dst, false);
         }
     }
 
@@ -139,20 +221,46 @@ impl Lowering<'_> {
         let dst = self.program.operands[inst.defs()]
             .first()
             .map_or(Operand::NONE, &mut convert);
-        let mut sources = [Operand::NONE; 4];
-        let uses = self.program.operands[inst.uses()]
+        let mut uses = self.program.operands[inst.uses()]
             .iter()
-            .filter(|operand| operand.width != 0);
-        for (source, operand) in sources.iter_mut().zip(uses) {
-            *source = convert(operand);
+            .filter(|operand| operand.width != 0)
+            .map(convert);
+        let format = opcode.info().format;
+        let mut sources = [Operand::NONE; 4];
+        // An image has its addresses last.
+        for (source, operand) in sources[usize::from(format == Format::Mimg)..]
+            .iter_mut()
+            .zip(&mut uses)
+        {
+            *source = operand;
         }
-        let mut hardware = Inst::new(opcode, dst, &sources)
-            .with_imm(inst.imm)
-            .with_literal(literal);
-        hardware.neg = (inst.modifiers / modifier::NEG % 8) as u8;
-        hardware.abs = (inst.modifiers / modifier::ABS % 8) as u8;
-        hardware.clamp = inst.modifiers & modifier::CLAMP != 0;
-        hardware.glc = inst.modifiers & modifier::COHERENT != 0;
+        let mut hardware = Inst::new(opcode, dst, &sources).with_imm(inst.imm);
+        match format {
+            Format::Mimg => {
+                hardware =
+                    hardware.with_addresses(&uses.collect::<ArrayVec<Operand, NAMED_ADDRESSES>>())
+            }
+            Format::Mtbuf => {
+                hardware.data_format = DataFormat((inst.imm >> FORMAT_SHIFT) as u8);
+                hardware.imm &= (1 << FORMAT_SHIFT) - 1;
+            }
+            _ => {}
+        }
+        hardware.literal = literal;
+        if inst.modifiers != 0 {
+            let bits = |first: u16| (inst.modifiers / first % 8) as u8;
+            let has = |bit: u16| inst.modifiers & bit != 0;
+            (hardware.neg, hardware.abs, hardware.op_sel) = (
+                bits(modifier::NEG),
+                bits(modifier::ABS),
+                bits(modifier::FROM_HIGH),
+            );
+            hardware.op_sel_hi &= !bits(modifier::HIGH_FROM_LOW);
+            (hardware.clamp, hardware.glc) = (has(modifier::CLAMP), has(modifier::COHERENT));
+            if has(modifier::INDEXED) {
+                hardware.addressing = Addressing::Index;
+            }
+        }
         hardware
     }
 
@@ -171,8 +279,7 @@ impl Lowering<'_> {
         let Some(opposite) = condition.opposite().filter(|_| has_copies) else {
             return self.lines.push(Line::Branch { condition, label });
         };
-        let not_taken = self.usage.labels;
-        self.usage.labels += 1;
+        let not_taken = self.new_label();
         self.lines.push(Line::Branch {
             condition: opposite,
             label: not_taken,
@@ -282,7 +389,11 @@ impl Lowering<'_> {
     }
 
     fn move_constant(&mut self, opcode: Opcode, to: Operand, bits: u32) {
-        let inst = Inst::new(opcode, to, &[constant(bits)]);
+        self.push_with(Inst::new(opcode, to, &[constant(bits)]), bits);
+    }
+
+    /// `bits` are those of its constant source.
+    fn push_with(&mut self, inst: Inst, bits: u32) {
         self.push(if inst.has_literal() {
             inst.with_literal(bits)
         } else {

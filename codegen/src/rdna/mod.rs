@@ -1,25 +1,26 @@
 //! The back end for AMD's RDNA3, in wave32.
 
 mod assemble;
-
 mod hazards;
+mod image;
 mod lower;
 mod occupancy;
 mod select;
 mod waits;
 
-use hotshade_isa::abi::Reflection;
-use hotshade_isa::hsa;
+use hotshade_isa::abi::{Reflection, StageSettings};
 use hotshade_isa::rdna::{Opcode, Operand};
+use hotshade_isa::{hsa, pal};
 
+pub use image::lower_image;
 pub use select::{needs_vector, opcodes};
 
 use crate::backend::{Job, Shared};
 use crate::error::Result;
-use crate::ir::Function;
+use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
 use crate::options::Chip;
-use crate::regalloc::{FileLimits, NARROW as SCALAR, Resources, WIDE as VECTOR};
+use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VECTOR};
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
@@ -27,7 +28,20 @@ pub const CHIP: Chip = Chip {
     max_constant_bytes: 16 << 20,
     checks_each_word: true,
     splits_floats: true,
+    draws: true,
+    reductions: SCANS,
+    scans: SCANS,
 };
+
+/// The operations with a short encoding, which can read another lane.
+#[rustfmt::skip]
+const SCANS: &[Op] = &[
+    Op::IAdd, Op::UMin, Op::UMax, Op::IMin, Op::IMax, Op::And, Op::Or, Op::Xor,
+    Op::FAdd, Op::FMul, Op::FMin, Op::FMax,
+];
+
+/// Where the immediate of a typed load has its format.
+const FORMAT_SHIFT: u32 = 16;
 
 const WAVE_LANES: u32 = 32;
 
@@ -45,6 +59,13 @@ mod modifier {
     pub const CLAMP: u16 = 1 << 6;
     /// A load that misses the caches of its compute unit.
     pub const COHERENT: u16 = 1 << 7;
+    /// The vector address of a buffer access is the number of a record.
+    pub const INDEXED: u16 = 1 << 8;
+    /// Like the next one, shifted left by the index of the source: the low result takes its high half.
+    pub const FROM_HIGH: u16 = 1 << 9;
+    pub const HIGH_FROM_LOW: u16 = 1 << 12;
+    /// The operation combines the lanes of its one source. The immediate is its identity.
+    pub const SCANS: u16 = 1 << 15;
 }
 
 /// How an edge is taken. This is its `opcode`.
@@ -107,7 +128,7 @@ impl Backend {
             ..
         } = job;
         shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
-        let (frame, inputs) = (&shared.frame, self.selection.inputs());
+        let frame = &shared.frame;
         let usage = passes.run("lower", || {
             lower::lower(&shared.program, frame, &mut self.lines)
         });
@@ -118,40 +139,65 @@ impl Backend {
         });
         passes.verify("encoding", || self.assembler.check())?;
 
-        let mut kernel = hsa::Kernel::new(
-            &reflection.entry_point,
-            &self.assembler.code,
-            func.workgroup_size,
-        );
-        kernel.constant_data = &func.constant_data;
-        (kernel.vgprs, kernel.sgprs) = (usage.vector_registers.max(1), usage.scalar_registers);
-        if self.assembler.has_long_branch() {
-            kernel.sgprs = Operand::SGPRS.into();
-        }
-        (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.wide.spills, frame.narrow.spills);
-        (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, frame.scratch_bytes());
-        kernel.argument_bytes = reflection.layout.argument_bytes();
-        kernel.workgroup_ids = inputs.workgroup_ids;
-        kernel.invocation_id_dimensions = inputs.invocation_id_dimensions;
+        let vector_registers = usage.vector_registers.max(1);
         let statistics = Statistics {
             instructions,
-            code_bytes: size_of_val(kernel.code) as u32,
-            vector_registers: kernel.vgprs,
-            scalar_registers: kernel.sgprs,
+            code_bytes: size_of_val(&self.assembler.code[..]) as u32,
+            vector_registers,
+            scalar_registers: if self.assembler.has_long_branch() {
+                Operand::SGPRS.into()
+            } else {
+                usage.scalar_registers
+            },
             waves_per_simd: occupancy::waves_per_simd(
-                kernel.vgprs,
+                vector_registers,
                 func.invocations(),
                 func.workgroup_bytes,
             ),
-            spills: kernel.vgpr_spills + kernel.sgpr_spills,
+            spills: frame.wide.spills + frame.narrow.spills,
         };
-        let code_object = passes.run("package", || hsa::write(&kernel));
         reflection.scratch_bytes = frame.scratch_bytes();
+        if let Some(StageSettings::Fragment(settings)) = &mut reflection.settings {
+            self.selection.settle_fragment_inputs(settings);
+        }
+        let code_object = passes.run("package", || {
+            self.package(func, frame, &reflection, statistics)
+        });
         Ok(Compiled {
             code_object,
             reflection,
             statistics,
         })
+    }
+
+    fn package(
+        &self,
+        func: &Function,
+        frame: &Frame,
+        reflection: &Reflection,
+        statistics: Statistics,
+    ) -> Vec<u8> {
+        let (name, code) = (&reflection.entry_point, &self.assembler.code);
+        let registers = (statistics.vector_registers, statistics.scalar_registers);
+        if let Some(settings) = &reflection.settings {
+            let mut shader = pal::Shader::new(name, code, settings);
+            (shader.vgprs, shader.sgprs) = registers;
+            (shader.constant_data, shader.scratch_bytes) =
+                (&func.constant_data, reflection.scratch_bytes);
+            return pal::write(&shader);
+        }
+        let (mut kernel, inputs) = (
+            hsa::Kernel::new(name, code, func.workgroup_size),
+            self.selection.inputs(),
+        );
+        kernel.constant_data = &func.constant_data;
+        (kernel.vgprs, kernel.sgprs) = registers;
+        (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.wide.spills, frame.narrow.spills);
+        (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, reflection.scratch_bytes);
+        kernel.argument_bytes = reflection.layout.argument_bytes();
+        kernel.workgroup_ids = inputs.workgroup_ids;
+        kernel.invocation_id_dimensions = inputs.invocation_id_dimensions;
+        hsa::write(&kernel)
     }
 }
 

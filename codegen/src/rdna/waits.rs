@@ -2,14 +2,36 @@
 //!
 //! Vector loads return in order, and so do workgroup accesses, so a wait may leave the later ones
 //! outstanding. Scalar loads return in any order and share their counter with workgroup accesses.
+//! Parameter loads return in order, and share theirs with exports, which read their sources late.
 
-use hotshade_isa::rdna::{Class, Inst, Opcode, Registers, Waitcnt};
+use hotshade_isa::rdna::{Class, Format, Inst, Opcode, Operand, Registers, Waitcnt};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Vector,
     Workgroup,
     Scalar,
+    Parameter,
+    Export,
+}
+
+impl Queue {
+    fn count(self, wait: &mut Waitcnt) -> &mut u8 {
+        match self {
+            Self::Vector => &mut wait.vm,
+            Self::Workgroup | Self::Scalar => &mut wait.lgkm,
+            Self::Parameter | Self::Export => &mut wait.exp,
+        }
+    }
+
+    /// A wait for the largest count waits for nothing.
+    fn max_followers(self) -> u8 {
+        match self {
+            Self::Vector | Self::Workgroup => Waitcnt::NONE.vm - 1,
+            Self::Parameter => Waitcnt::NONE.exp - 1,
+            Self::Scalar | Self::Export => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -21,9 +43,6 @@ pub struct Pending {
     followers: u8,
 }
 
-/// A wait for the largest count waits for nothing.
-const MAX_FOLLOWERS: u8 = Waitcnt::NONE.vm - 1;
-
 impl Pending {
     fn overlaps(&self, registers: Registers) -> bool {
         let first = registers.first.code();
@@ -31,21 +50,12 @@ impl Pending {
     }
 
     fn add_to(&self, wait: &mut Waitcnt) {
-        let count = if self.queue == Queue::Vector {
-            &mut wait.vm
-        } else {
-            &mut wait.lgkm
-        };
+        let count = self.queue.count(wait);
         *count = self.followers.min(*count);
     }
 
-    fn is_covered_by(&self, wait: Waitcnt) -> bool {
-        self.followers
-            >= if self.queue == Queue::Vector {
-                wait.vm
-            } else {
-                wait.lgkm
-            }
+    fn is_covered_by(&self, mut wait: Waitcnt) -> bool {
+        self.followers >= *self.queue.count(&mut wait)
     }
 }
 
@@ -58,25 +68,30 @@ pub struct Waits {
 impl Waits {
     /// The wait that must come before `inst`.
     #[inline]
-    pub fn before(&self, inst: &Inst) -> Option<Inst> {
-        if self.pending.is_empty() {
-            return None;
-        }
+    pub fn before(&self, inst: &Inst) -> Waitcnt {
         let mut wait = Waitcnt::NONE;
-        for registers in inst.reads().chain(inst.writes()) {
+        if self.pending.is_empty() {
+            return wait;
+        }
+        let mut touch = |registers: Registers, is_written: bool| {
+            let conflicts = |load: &&Pending| {
+                load.overlaps(registers) && (is_written || load.queue != Queue::Export)
+            };
             self.pending
                 .iter()
-                .filter(|load| load.overlaps(registers))
+                .filter(conflicts)
                 .for_each(|load| load.add_to(&mut wait));
-        }
-        instruction(wait)
+        };
+        inst.reads().for_each(|registers| touch(registers, false));
+        inst.writes().for_each(|registers| touch(registers, true));
+        wait
     }
 
     /// The wait for everything.
     pub fn drain(&self) -> Option<Inst> {
         let mut wait = Waitcnt::NONE;
         self.pending.iter().for_each(|load| load.add_to(&mut wait));
-        instruction(wait)
+        (wait != Waitcnt::NONE).then(|| Inst::control(Opcode::SWaitcnt, wait.pack()))
     }
 
     #[inline]
@@ -86,28 +101,48 @@ impl Waits {
             Class::VmemLoad | Class::VmemAtomic if inst.dst.is_register() => Queue::Vector,
             Class::Lds => Queue::Workgroup,
             Class::Smem => Queue::Scalar,
+            Class::Parameter => Queue::Parameter,
+            Class::Export => {
+                let exec = Registers {
+                    first: Operand::EXEC_LO,
+                    count: 1,
+                };
+                return inst
+                    .reads()
+                    .chain([exec])
+                    .for_each(|registers| self.add(registers, Queue::Export));
+            }
             Class::Wait if inst.opcode == Opcode::SWaitcnt => {
-                let wait = Waitcnt::unpack(inst.imm);
-                return self.pending.retain(|load| !load.is_covered_by(wait));
+                return self.forget_covered(Waitcnt::unpack(inst.imm));
+            }
+            Class::Valu if info.format == Format::Vinterp => {
+                return self.forget_covered(Waitcnt {
+                    exp: inst.imm as u8,
+                    ..Waitcnt::NONE
+                });
             }
             _ => return,
         };
-        for earlier in self
-            .pending
-            .iter_mut()
-            .filter(|load| load.queue == queue && queue != Queue::Scalar)
-        {
-            earlier.followers = MAX_FOLLOWERS.min(earlier.followers + 1);
+        for earlier in self.pending.iter_mut().filter(|load| load.queue == queue) {
+            earlier.followers = queue.max_followers().min(earlier.followers + 1);
         }
         if inst.dst.is_register() {
-            let first = inst.dst.code();
-            self.pending.push(Pending {
-                first,
-                end: first + u16::from(info.dst[0].dwords),
-                queue,
-                followers: 0,
-            });
+            self.add(inst.destination(), queue);
         }
+    }
+
+    fn add(&mut self, registers: Registers, queue: Queue) {
+        let first = registers.first.code();
+        self.pending.push(Pending {
+            first,
+            end: first + u16::from(registers.count),
+            queue,
+            followers: 0,
+        });
+    }
+
+    fn forget_covered(&mut self, wait: Waitcnt) {
+        self.pending.retain(|load| !load.is_covered_by(wait));
     }
 
     /// Adds what is pending on another path.
@@ -123,8 +158,4 @@ impl Waits {
             }
         }
     }
-}
-
-fn instruction(wait: Waitcnt) -> Option<Inst> {
-    (wait != Waitcnt::NONE).then(|| Inst::control(Opcode::SWaitcnt, wait.pack()))
 }

@@ -65,7 +65,7 @@ impl Frame {
         let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize)
             .min(wide.limit / PACKED_SHARE);
         (self.packed_registers, self.variable_bytes) = (packed as u32, variable_bytes);
-        wide.limit -= packed + 1;
+        wide.limit = (wide.limit - packed - 1).max(program.least_registers);
         wide.free_of_charge = wide.free_of_charge.saturating_sub(packed).max(wide.step);
         self.allocator.allocate(program, wide, &mut self.wide);
         passes.verify("allocation", || check(program, wide, &self.wide, names))?;

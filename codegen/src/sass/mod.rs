@@ -27,7 +27,50 @@ pub const CHIP: Chip = Chip {
     max_constant_bytes: cubin::MAX_CONSTANT_BYTES,
     checks_each_word: false,
     splits_floats: false,
+    draws: false,
+    reductions: &[],
+    scans: &[],
 };
+
+pub fn lower_image(
+    b: &mut crate::builder::Builder,
+    request: &crate::builder::ImageRequest,
+) -> [crate::ir::Value; 4] {
+    b.image(request, request.access, &[])
+}
+
+/// Refuses what selection does not cover.
+fn check_operations(job: Job<'_>) -> Result<()> {
+    use crate::ir::{Form, Op, Type, Value};
+    for (index, inst) in job.func.insts.iter().enumerate() {
+        let is_access = matches!(inst.op.form(), Form::Read | Form::Write);
+        let is_missing = matches!(
+            inst.op,
+            Op::HAdd
+                | Op::HMul
+                | Op::HMulAdd
+                | Op::HMin
+                | Op::HMax
+                | Op::HNeg
+                | Op::StoreHalf
+                | Op::AtomicFAdd
+                | Op::LaneId
+                | Op::ImageRead
+                | Op::ImageWrite
+        ) || inst.op.is_double()
+            || inst.op.crosses_lanes()
+            || (inst.op.is_atomic() && inst.ty == Type::Words)
+            || (is_access
+                && (inst.address().memory.table().is_some()
+                    || job.func.ty(inst.arg(0)) == Type::Words));
+        if is_missing && job.analysis.is_live(Value::at(index)) {
+            return Err(crate::Error::unsupported(
+                "on sm_90, textures, subgroups, binding arrays and 16-bit and 64-bit operations",
+            ));
+        }
+    }
+    Ok(())
+}
 
 /// The last predicate serves lowering as a temporary.
 const ALLOCATED_PREDICATES: u8 = Predicate::COUNT - 1;
@@ -72,6 +115,7 @@ impl Backend {
             passes,
             ..
         } = job;
+        check_operations(job)?;
         shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
         let frame = &shared.frame;
         let usage = passes.run("lower", || {

@@ -3,7 +3,7 @@
 use naga::{Expression, Handle, Literal, Type};
 
 use super::places::Place;
-use super::types::require_supported;
+
 use super::{Evaluated, Scalars, Translator};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{MemoryId, Value};
@@ -20,18 +20,27 @@ impl Translator<'_> {
         Ok(())
     }
 
-    pub(super) fn literal(&mut self, literal: Literal) -> Result<Value> {
-        require_supported(literal.scalar())?;
-        Ok(match literal {
-            Literal::F32(number) => self.b.float(number),
-            Literal::U32(number) => self.b.constant(number),
-            Literal::I32(number) => self.b.constant(number as u32),
-            other => Value::boolean(other == Literal::Bool(true)),
+    pub(super) fn literal(&mut self, literal: Literal) -> Scalars {
+        let bits = match literal {
+            Literal::Bool(truth) => return self.gather(&[Value::boolean(truth)]),
+            Literal::F16(number) => number.to_bits().into(),
+            Literal::F32(number) => number.to_bits().into(),
+            Literal::F64(number) | Literal::AbstractFloat(number) => number.to_bits(),
+            Literal::U16(number) => number.into(),
+            Literal::U32(number) => number.into(),
+            Literal::U64(number) => number,
+            Literal::I16(number) => number as u64,
+            Literal::I32(number) => number as u64,
+            Literal::I64(number) | Literal::AbstractInt(number) => number as u64,
+        };
+        self.has_other_widths |= literal.width() != 4;
+        self.generate(u32::from(literal.width()).div_ceil(4), |this, word| {
+            this.b.constant((bits >> (32 * word)) as u32)
         })
     }
 
     pub(super) fn zero_value(&mut self, ty: Handle<Type>) -> Result<Evaluated> {
-        Ok(self.value_at(Place::Zeros, self.buffers.types.shape(ty)?))
+        self.value_at(Place::Zeros, self.buffers.types.shape(ty)?)
     }
 
     /// The value of one of the module's constant expressions.
@@ -66,11 +75,10 @@ impl Translator<'_> {
         }
         match module.global_expressions[handle] {
             Expression::Literal(literal) => {
-                let value = self.literal(literal)?;
-                self.buffers.scalars.push(value);
+                self.literal(literal);
             }
             Expression::ZeroValue(ty) => {
-                self.load_scalars(Place::Zeros, self.buffers.types.shape(ty)?);
+                self.zeros(self.buffers.types.shape(ty)?);
             }
             Expression::Compose { ref components, .. } => {
                 components

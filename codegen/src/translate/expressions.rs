@@ -1,12 +1,12 @@
 //! Expressions that name, build and take apart values.
 
-use naga::{Expression, Handle, RelationalFunction, ScalarKind, Type};
+use naga::{Expression, Handle, RelationalFunction, Scalar, ScalarKind, Type};
 
 use super::places::Place;
 use super::types::{Layout, Shape};
 use super::{Evaluated, Scalars, Translator};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Known, Op, Value};
+use crate::ir::{Op, Value};
 
 /// A dynamic index into more constants than this reads them from memory.
 const MAX_SELECTED_CONSTANTS: u32 = 8;
@@ -34,26 +34,32 @@ impl Translator<'_> {
     pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
         match self.buffers.values[self.frame.first_value + handle.index()] {
             Evaluated::NotYet => self.first_use(handle),
+            Evaluated::Skipped => Err(self.skipped(handle)),
             value => Ok(value),
         }
     }
 
-    /// Names and constants have no `Emit`.
+    /// Names and constants have no `Emit`. naga's GLSL front end forgets some others, whose values
+    /// are not kept, since they may not be in scope at the next use.
     fn first_use(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        let expressions = &self.frame.function.expressions;
-        let expression = &expressions[handle];
-        if expression.needs_pre_emit()
-            || matches!(
-                expression,
-                Expression::Compose { .. } | Expression::Splat { .. }
-            )
-        {
+        if self.frame.function.expressions[handle].needs_pre_emit() {
             return self.emit(handle);
         }
-        Err(
-            invalid("a `continue` skips this value, which the `continuing` block uses")
-                .at(expressions.get_span(handle).to_range()),
-        )
+        let value = self.evaluate(handle)?;
+        if matches!(value, Evaluated::Scalars(scalars) if self.is_constant(scalars)) {
+            self.define(handle, value);
+        }
+        Ok(value)
+    }
+
+    #[cold]
+    fn skipped(&self, handle: Handle<Expression>) -> Error {
+        invalid("a `continue` skips this value, which the `continuing` block uses").at(self
+            .frame
+            .function
+            .expressions
+            .get_span(handle)
+            .to_range())
     }
 
     #[inline]
@@ -78,12 +84,16 @@ impl Translator<'_> {
         }
     }
 
-    /// The kind of the scalars of a scalar, vector or matrix.
     pub(super) fn kind(&self, handle: Handle<Expression>) -> ScalarKind {
+        self.scalar_type(handle).kind
+    }
+
+    /// The type of the scalars of a scalar, vector or matrix.
+    pub(super) fn scalar_type(&self, handle: Handle<Expression>) -> Scalar {
         let ty = self.frame.info[handle]
             .ty
             .inner_with(&self.shader.module.types);
-        ty.scalar_kind().unwrap_or(ScalarKind::Uint)
+        ty.scalar().unwrap_or(Scalar::U32)
     }
 
     fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
@@ -118,37 +128,43 @@ impl Translator<'_> {
                 let (place, shape) = self.pointee(pointer)?;
                 self.load(place, shape)?
             }
-            ref computation => Evaluated::Scalars(self.compute(computation)?),
+            Expression::ImageQuery { image, query } => self.query_image(image, query)?,
+            ref other => Evaluated::Scalars(self.words_of(handle, other)?),
         })
     }
 
-    fn compute(&mut self, expression: &Expression) -> Result<Scalars> {
-        Ok(match *expression {
-            Expression::Literal(literal) => {
-                let value = self.literal(literal)?;
-                self.gather(&[value])
-            }
+    /// The expressions that give a scalar, a vector or a matrix, and do not go through a place.
+    fn words_of(&mut self, handle: Handle<Expression>, expression: &Expression) -> Result<Scalars> {
+        let components = match *expression {
+            Expression::Literal(literal) => return Ok(self.literal(literal)),
+            Expression::As {
+                expr,
+                kind,
+                convert,
+            } => return self.cast(expr, kind, convert),
+            Expression::ArrayLength(pointer) => return self.array_length(pointer),
+            Expression::ImageSample { .. } => return self.sample_image(expression),
+            Expression::ImageLoad {
+                image,
+                coordinate,
+                array_index,
+                sample,
+                level,
+            } => return self.load_image(image, coordinate, array_index, sample.or(level)),
             Expression::Splat { size, value } => {
-                let value = self.scalar(value)?;
-                self.generate(size.into(), |_, _| value)
+                let value = self.components(value)?;
+                self.generate(size.into(), |this, _| this.at(value, 0))
             }
             Expression::Swizzle {
                 size,
                 vector,
                 pattern,
             } => {
-                let vector = self.scalars(vector)?;
+                let vector = self.components(vector)?;
                 self.generate(size.into(), |this, index| {
                     this.at(vector, pattern[index as usize].index())
                 })
             }
-            Expression::Unary { op, expr } => self.unary_operator(op, expr)?,
-            Expression::Binary { op, left, right } => self.binary_operator(op, left, right)?,
-            Expression::As {
-                expr,
-                kind,
-                convert,
-            } => self.convert(expr, kind, convert)?,
             Expression::Select {
                 condition,
                 accept,
@@ -156,13 +172,30 @@ impl Translator<'_> {
             } => {
                 let operands = [
                     self.scalars(condition)?,
-                    self.scalars(accept)?,
-                    self.scalars(reject)?,
+                    self.components(accept)?,
+                    self.components(reject)?,
                 ];
                 self.map(operands, |b, [test, yes, no]| b.select(test, yes, no))
             }
+            _ => {
+                if self.has_other_widths
+                    && let Some(halves) = self.half_arithmetic(handle)?
+                {
+                    return Ok(halves);
+                }
+                let numbers = self.arithmetic(expression)?;
+                return self.settle(handle, numbers);
+            }
+        };
+        Ok(self.split(components))
+    }
+
+    fn arithmetic(&mut self, expression: &Expression) -> Result<Scalars> {
+        Ok(match *expression {
+            Expression::Unary { op, expr } => self.unary_operator(op, expr)?,
+            Expression::Binary { op, left, right } => self.binary_operator(op, left, right)?,
             Expression::Relational { fun, argument } => {
-                let argument = self.scalars(argument)?;
+                let argument = self.numbers(argument)?;
                 self.relation(fun, argument)
             }
             Expression::Math {
@@ -172,25 +205,16 @@ impl Translator<'_> {
                 arg2,
                 arg3,
             } => {
-                let mut operands = [self.scalars(arg)?; 4];
+                let mut operands = [self.numbers(arg)?; 4];
                 for (operand, handle) in operands[1..]
                     .iter_mut()
                     .zip([arg1, arg2, arg3].into_iter().flatten())
                 {
-                    *operand = self.scalars(handle)?;
+                    *operand = self.numbers(handle)?;
                 }
-                self.math(fun, self.kind(arg), self.shape_of(arg)?, operands)
+                self.math(fun, self.shape_of(arg)?, operands)
             }
-            Expression::ArrayLength(pointer) => {
-                let length = self.array_length(pointer)?;
-                self.gather(&[length])
-            }
-            Expression::ImageSample { .. }
-            | Expression::ImageLoad { .. }
-            | Expression::ImageQuery { .. } => {
-                return Err(Error::unsupported("textures and samplers"));
-            }
-            Expression::Derivative { .. } => return Err(Error::unsupported("derivatives")),
+            Expression::Derivative { axis, ctrl, expr } => self.derivative(axis, ctrl, expr)?,
             Expression::CooperativeLoad { .. } | Expression::CooperativeMultiplyAdd { .. } => {
                 return Err(Error::unsupported("cooperative matrices"));
             }
@@ -272,7 +296,7 @@ impl Translator<'_> {
             _ => {
                 let place = self.place_holding(value, shape)?;
                 let (part, shape) = self.part(place, shape, index)?;
-                Ok(self.value_at(part, shape))
+                self.value_at(part, shape)
             }
         }
     }
@@ -304,18 +328,5 @@ impl Translator<'_> {
                 this.b.select(is_chosen, chosen, otherwise)
             })
         })
-    }
-
-    fn array_length(&mut self, pointer: Handle<Expression>) -> Result<Value> {
-        let (Place::Memory { at, .. }, Shape::Array { stride, .. }) = self.pointee(pointer)? else {
-            return Err(invalid(
-                "only an array in a buffer has a length at run time",
-            ));
-        };
-        let bytes = self.b.input(Op::BufferBytes, at.memory.0, Known::NOTHING);
-        let at_least_header = self.b.binary_with(Op::UMax, bytes, at.offset);
-        let array_bytes = self.b.binary_with(Op::ISub, at_least_header, at.offset);
-        let stride = self.b.constant(stride);
-        Ok(self.b.unsigned_divide(array_bytes, stride).0)
     }
 }

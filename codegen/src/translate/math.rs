@@ -2,7 +2,7 @@
 
 use std::f32::consts::PI;
 
-use naga::{MathFunction as M, ScalarKind};
+use naga::{MathFunction as M, Scalar, ScalarKind};
 
 use super::operators::by_kind;
 use super::packing::Packing;
@@ -11,8 +11,23 @@ use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::ir::{Op, Value};
 
+/// No GPU has these for 64-bit floats.
+#[rustfmt::skip]
+fn is_transcendental(function: M) -> bool {
+    matches!(
+        function,
+        M::Sin | M::Cos | M::Tan | M::Asin | M::Acos | M::Atan | M::Atan2
+            | M::Sinh | M::Cosh | M::Tanh | M::Asinh | M::Acosh | M::Atanh
+            | M::Exp | M::Exp2 | M::Log | M::Log2 | M::Pow | M::QuantizeToF16
+    )
+}
+
 /// One component of a function that works component by component.
-fn component(b: &mut Builder, function: M, kind: ScalarKind, [x, y, z, w]: [Value; 4]) -> Value {
+fn component(b: &mut Builder, function: M, scalar: Scalar, mut operands: [Value; 4]) -> Value {
+    if scalar == Scalar::F64 && is_transcendental(function) {
+        operands = operands.map(|operand| b.narrow_float(operand));
+    }
+    let ([x, y, z, w], kind, bits) = (operands, scalar.kind, 8 * u32::from(scalar.width));
     let (min, max) = (
         by_kind(kind, [Op::UMin, Op::IMin, Op::FMin]),
         by_kind(kind, [Op::UMax, Op::IMax, Op::FMax]),
@@ -41,6 +56,14 @@ fn component(b: &mut Builder, function: M, kind: ScalarKind, [x, y, z, w]: [Valu
         M::Mix => b.mix(x, y, z),
         M::Step => b.step(x, y),
         M::SmoothStep => b.smooth_step(x, y, z),
+        M::Radians | M::Degrees if bits == 64 => {
+            let factor = b.double(if function == M::Radians {
+                1f64.to_radians()
+            } else {
+                1f64.to_degrees()
+            });
+            b.binary(Op::FMul, x, factor)
+        }
         M::Radians => b.scale(x, PI / 180.0),
         M::Degrees => b.scale(x, 1f32.to_degrees()),
         M::Sin => b.circular(Op::FSin, x),
@@ -67,14 +90,25 @@ fn component(b: &mut Builder, function: M, kind: ScalarKind, [x, y, z, w]: [Valu
             let half = b.unary(Op::FToHalf, x);
             b.unary(Op::HalfToF, half)
         }
+        M::CountOneBits | M::ReverseBits if bits == 16 => {
+            let alone = b.binary_with(Op::Shl, x, 16);
+            b.unary(
+                if function == M::ReverseBits {
+                    Op::ReverseBits
+                } else {
+                    Op::CountOnes
+                },
+                alone,
+            )
+        }
         M::CountOneBits => b.unary(Op::CountOnes, x),
         M::ReverseBits => b.unary(Op::ReverseBits, x),
         M::FirstTrailingBit => b.unary(Op::TrailingZeros, x),
-        M::FirstLeadingBit => b.first_leading_bit(x, is_signed),
-        M::CountLeadingZeros => b.count_zeros(Op::LeadingZeros, x),
-        M::CountTrailingZeros => b.count_zeros(Op::TrailingZeros, x),
-        M::ExtractBits => b.extract_bits(x, y, z, is_signed),
-        M::InsertBits => b.insert_bits(x, y, z, w),
+        M::FirstLeadingBit => b.first_leading_bit(x, is_signed, bits),
+        M::CountLeadingZeros => b.count_zeros(Op::LeadingZeros, x, bits),
+        M::CountTrailingZeros => b.count_zeros(Op::TrailingZeros, x, bits),
+        M::ExtractBits => b.extract_bits(x, [y, z], is_signed, bits),
+        M::InsertBits => b.insert_bits(x, y, [z, w], bits),
         _ => {
             debug_assert!(function == M::Abs, "{function:?} works on whole vectors");
             x
@@ -83,17 +117,13 @@ fn component(b: &mut Builder, function: M, kind: ScalarKind, [x, y, z, w]: [Valu
 }
 
 impl Translator<'_> {
-    /// `kind` and `shape` are those of the first operand. Unused operands repeat it.
-    pub(super) fn math(
-        &mut self,
-        function: M,
-        kind: ScalarKind,
-        shape: Shape,
-        operands: [Scalars; 4],
-    ) -> Scalars {
-        let [x, y, z, _] = operands;
+    /// `shape` is that of the first operand. Unused operands repeat it.
+    pub(super) fn math(&mut self, function: M, shape: Shape, operands: [Scalars; 4]) -> Scalars {
+        let ([x, y, z, _], scalar) = (operands, shape.scalar());
         match function {
-            M::Dot if kind == ScalarKind::Float => self.generate(1, |this, _| this.dot(x, y)),
+            M::Dot if scalar.kind == ScalarKind::Float => {
+                self.generate(1, |this, _| this.dot(x, y))
+            }
             M::Dot => self.integer_dot([x, y]),
             M::Dot4I8Packed | M::Dot4U8Packed => {
                 let packing = if function == M::Dot4I8Packed {
@@ -132,7 +162,10 @@ impl Translator<'_> {
             M::Frexp => self.two_results(x, Builder::frexp),
             M::Pack4x8snorm | M::Pack2x16snorm => self.pack(x, Packing::Snorm),
             M::Pack4x8unorm | M::Pack2x16unorm => self.pack(x, Packing::Unorm),
-            M::Pack2x16float => self.pack(x, Packing::Half),
+            M::Pack2x16float => self.generate(1, |this, _| {
+                let [low, high] = [0, 1].map(|index| this.b.unary(Op::FToHalf, this.at(x, index)));
+                this.b.binary(Op::PackHalves, low, high)
+            }),
             M::Pack4xI8 | M::Pack4xU8 => self.pack(x, Packing::Unsigned),
             M::Pack4xI8Clamp => self.pack(x, Packing::ClampedSigned),
             M::Pack4xU8Clamp => self.pack(x, Packing::ClampedUnsigned),
@@ -140,10 +173,13 @@ impl Translator<'_> {
             M::Unpack4x8unorm => self.unpack(x, 4, Packing::Unorm),
             M::Unpack2x16snorm => self.unpack(x, 2, Packing::Snorm),
             M::Unpack2x16unorm => self.unpack(x, 2, Packing::Unorm),
-            M::Unpack2x16float => self.unpack(x, 2, Packing::Half),
+            M::Unpack2x16float => self.generate(2, |this, index| {
+                let half = this.b.binary_with(Op::UShr, this.at(x, 0), 16 * index);
+                this.b.unary(Op::HalfToF, half)
+            }),
             M::Unpack4xI8 => self.unpack(x, 4, Packing::Signed),
             M::Unpack4xU8 => self.unpack(x, 4, Packing::Unsigned),
-            _ => self.map(operands, |b, values| component(b, function, kind, values)),
+            _ => self.map(operands, |b, values| component(b, function, scalar, values)),
         }
     }
 

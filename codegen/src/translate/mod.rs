@@ -4,35 +4,47 @@
 //! This is the only pass that knows naga's types. Statements are walked with an explicit stack,
 //! since a module may nest them without limit.
 
+mod bindings;
+mod compute;
 mod constants;
+mod conversions;
 mod expressions;
-mod interface;
+mod fragment;
+mod globals;
+mod guards;
+mod images;
 mod math;
 mod matrix;
+mod memory;
 mod operators;
 mod overrides;
 mod packing;
 mod places;
+mod stages;
 mod statements;
+mod subgroups;
 mod summary;
 mod types;
 mod unroll;
 mod variables;
+mod vertex;
+mod widths;
 
 use hotshade_isa::abi::{Reflection, Stage};
 use naga::valid::FunctionInfo;
 use naga::{Expression, Function, Handle};
 use rustc_hash::FxHashMap;
 
+use self::bindings::Bound;
 use self::places::{IndexStep, Place};
 use self::statements::{JumpTargets, Task};
 use self::summary::{FunctionSummary, Summaries};
 use self::types::{Leaf, Shape, Types};
-use crate::builder::{Builder, Depth, Slot};
+use crate::builder::{Builder, Depth, ImageLowering, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Value;
 use crate::options::{Budget, Chip};
-use crate::{Options, Shader};
+use crate::{Options, Shader, Tier};
 
 /// The most expressions and statements that an entry point may have once its calls are inlined.
 const MAX_INLINED_WEIGHT: u64 = 2_000_000;
@@ -48,6 +60,8 @@ struct Scalars {
 }
 
 impl Scalars {
+    const NONE: Self = Self { start: 0, len: 0 };
+
     fn part(self, start: u32, len: u32) -> Self {
         Self {
             start: self.start + start,
@@ -65,6 +79,8 @@ impl Scalars {
 enum Evaluated {
     #[default]
     NotYet,
+    /// Out of scope, since a `continue` may jump over it.
+    Skipped,
     Scalars(Scalars),
     /// An index into [`Buffers::places`].
     Pointer(u32),
@@ -106,6 +122,7 @@ pub struct Buffers {
     scalars: Vec<Value>,
     places: Vec<Place>,
     steps: Vec<IndexStep>,
+    bindings: Vec<Bound>,
     globals: Vec<Option<Variable>>,
     locals: Vec<Variable>,
     jump_targets: Vec<JumpTargets>,
@@ -126,6 +143,13 @@ struct Translator<'a> {
     scratch_in_use: u32,
     /// How many copies the loops that are being unrolled make of the current code.
     copies: u64,
+    reflection: Reflection,
+    lower_image: ImageLowering,
+    /// Whether a scalar of 16 or 64 bits has turned up. Until then, nothing need look for one.
+    has_other_widths: bool,
+    /// Whether lanes may run that must not write memory.
+    has_helpers: bool,
+    writes_memory: bool,
 }
 
 /// Leaves the entry point's IR in `builder`, and describes its interface.
@@ -133,6 +157,7 @@ pub fn translate(
     shader: Shader<'_>,
     options: &Options,
     chip: Chip,
+    lower_image: ImageLowering,
     builder: &mut Builder,
     buffers: &mut Buffers,
 ) -> Result<Reflection> {
@@ -144,20 +169,7 @@ pub fn translate(
         return Err(Error::new(ErrorKind::Invalid, message));
     };
     let stage = crate::stage(entry.stage);
-    if stage != Stage::Compute {
-        // naga keeps no span for an entry point, so its first statement stands in.
-        let span = entry
-            .function
-            .body
-            .span_iter()
-            .find_map(|(_, span)| span.to_range());
-        return Err(Error::unsupported(&format!(
-            "{} shaders, such as `{}`,",
-            stage.name(),
-            entry.name
-        ))
-        .at(span));
-    }
+    check_stage(entry, chip, options)?;
     let resolved = overrides::resolve(shader, &options.overrides)?;
     let shader = resolved
         .as_ref()
@@ -167,7 +179,15 @@ pub fn translate(
     if buffers.summaries.function(None).body.weight > MAX_INLINED_WEIGHT {
         return Err(too_large());
     }
-    builder.reset(chip, options.tier.budget());
+    // Positions must not differ between tiers, and unrolling can change how a float is rounded.
+    let budget = if stage == Stage::Vertex {
+        Tier::Optimized
+    } else {
+        options.tier
+    }
+    .budget();
+    builder.reset(chip, budget);
+    (builder.func.stage, builder.func.is_unchecked) = (stage, !options.bounds_checks);
     let frame = Frame {
         function: &shader.module.entry_points[shader.entry_point].function,
         info: shader.info.get_entry_point(shader.entry_point),
@@ -176,12 +196,13 @@ pub fn translate(
         first_local: 0,
         first_slot: builder.next_slot(),
         first_scratch_byte: 0,
-        body: builder.open_function_body(),
+        body: Depth::default(),
         result: None,
     };
     let mut translator = Translator {
         shader,
-        budget: options.tier.budget(),
+        budget,
+        has_other_widths: buffers.types.has_other_widths,
         b: builder,
         buffers,
         frame,
@@ -189,10 +210,51 @@ pub fn translate(
         tasks: Vec::with_capacity(32),
         scratch_in_use: 0,
         copies: 1,
+        reflection: Reflection::new(options.target, entry.name.clone(), stage, [1; 3]),
+        lower_image,
+        has_helpers: false,
+        writes_memory: false,
     };
-    let reflection = translator.declare_interface(options)?;
-    translator.run_entry_point()?;
+    translator.reflection.layout = match &options.layout {
+        Some(layout) => layout.clone(),
+        None => translator.implied_layout()?,
+    };
+    translator.b.func.immediate_bytes = translator.reflection.layout.immediate_bytes();
+    match stage {
+        Stage::Vertex => translator.vertex_shader(&options.vertex)?,
+        Stage::Fragment => translator.fragment_shader(&options.fragment)?,
+        _ => translator.compute_shader(options.zeroes_workgroup_memory)?,
+    }
+    let mut reflection = translator.reflection;
+    reflection
+        .samplings
+        .sort_unstable_by_key(|pair| (pair.texture, pair.sampler));
+    reflection.samplings.dedup();
     Ok(reflection)
+}
+
+fn check_stage(entry: &naga::EntryPoint, chip: Chip, options: &Options) -> Result<()> {
+    let stage = crate::stage(entry.stage);
+    let place = match stage {
+        Stage::Compute => return Ok(()),
+        Stage::Vertex | Stage::Fragment if chip.draws => return Ok(()),
+        Stage::Vertex | Stage::Fragment => {
+            format!(" on {}, which runs only compute shaders", options.target)
+        }
+        _ => String::new(),
+    };
+    let message = format!(
+        "{} shaders, such as `{}`, are not supported{place}",
+        stage.name(),
+        entry.name
+    );
+    // naga keeps no span for an entry point, so its first statement stands in.
+    let span = entry
+        .function
+        .body
+        .span_iter()
+        .find_map(|(_, span)| span.to_range());
+    Err(Error::new(ErrorKind::Unsupported, message).at(span))
 }
 
 fn too_large() -> Error {
@@ -214,6 +276,7 @@ impl Buffers {
         self.scalars.clear();
         self.places.clear();
         self.steps.clear();
+        self.bindings.clear();
         self.globals.clear();
         self.globals
             .resize(shader.module.global_variables.len(), None);

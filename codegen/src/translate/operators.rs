@@ -1,8 +1,8 @@
-//! Unary and binary operators, and conversions.
+//! Unary and binary operators.
 
-use naga::{BinaryOperator, Expression, Handle, Scalar, ScalarKind, UnaryOperator};
+use naga::{BinaryOperator, Expression, Handle, ScalarKind, UnaryOperator};
 
-use super::types::{Shape, require_supported};
+use super::types::Shape;
 use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::error::Result;
@@ -68,7 +68,7 @@ impl Translator<'_> {
         operator: UnaryOperator,
         operand: Handle<Expression>,
     ) -> Result<Scalars> {
-        let (scalars, kind) = (self.scalars(operand)?, self.kind(operand));
+        let (scalars, kind) = (self.numbers(operand)?, self.kind(operand));
         Ok(self.map([scalars], |b, [x]| match (operator, kind) {
             (UnaryOperator::Negate, ScalarKind::Float) => b.unary(Op::FNeg, x),
             (UnaryOperator::Negate, _) => b.negate(x),
@@ -82,7 +82,21 @@ impl Translator<'_> {
         left: Handle<Expression>,
         right: Handle<Expression>,
     ) -> Result<Scalars> {
-        let (operands, kind) = ([self.scalars(left)?, self.scalars(right)?], self.kind(left));
+        let (mut operands, scalar) = (
+            [self.numbers(left)?, self.numbers(right)?],
+            self.scalar_type(left),
+        );
+        let kind = scalar.kind;
+        if scalar.width == 2
+            && matches!(
+                operator,
+                BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight
+            )
+        {
+            operands[1] = self.map([operands[1]], |b, [count]| {
+                b.binary_with(Op::And, count, 15)
+            });
+        }
         if kind == ScalarKind::Float {
             let special = match operator {
                 BinaryOperator::Multiply => self
@@ -120,15 +134,16 @@ impl Translator<'_> {
     }
 
     /// The factors of `expression`, if it is written as a product, component by component.
-    fn factors(&mut self, expression: Handle<Expression>) -> Result<Option<[Scalars; 2]>> {
+    pub(super) fn factors(
+        &self,
+        expression: Handle<Expression>,
+    ) -> Result<Option<[Handle<Expression>; 2]>> {
         match self.frame.function.expressions[expression] {
             Expression::Binary {
                 op: BinaryOperator::Multiply,
                 left,
                 right,
-            } if self.linear_product(left, right)?.is_none() => {
-                Ok(Some([self.scalars(left)?, self.scalars(right)?]))
-            }
+            } if self.linear_product(left, right)?.is_none() => Ok(Some([left, right])),
             _ => Ok(None),
         }
     }
@@ -149,8 +164,8 @@ impl Translator<'_> {
             }
         };
         if let Some([x, y]) = self.factors(right)? {
-            let addend = self.scalars(left)?;
-            return Ok(Some(self.map([x, y, addend], |b, [x, y, addend]| {
+            let operands = [self.numbers(x)?, self.numbers(y)?, self.numbers(left)?];
+            return Ok(Some(self.map(operands, |b, [x, y, addend]| {
                 // A constant takes the sign for free.
                 let negated = signed(b, x.max(y));
                 b.mul_add(x.min(y), negated, addend)
@@ -159,39 +174,10 @@ impl Translator<'_> {
         let Some([x, y]) = self.factors(left)? else {
             return Ok(None);
         };
-        let addend = self.scalars(right)?;
-        Ok(Some(self.map([x, y, addend], |b, [x, y, addend]| {
+        let operands = [self.numbers(x)?, self.numbers(y)?, self.numbers(right)?];
+        Ok(Some(self.map(operands, |b, [x, y, addend]| {
             let addend = signed(b, addend);
             b.mul_add(x, y, addend)
         })))
-    }
-
-    /// Without a `width` this is a bit cast.
-    pub(super) fn convert(
-        &mut self,
-        operand: Handle<Expression>,
-        to: ScalarKind,
-        width: Option<u8>,
-    ) -> Result<Scalars> {
-        use ScalarKind::{Bool, Float, Sint, Uint};
-        let (scalars, from) = (self.scalars(operand)?, self.kind(operand));
-        match width {
-            Some(width) => require_supported(Scalar { kind: to, width })?,
-            None if (from == Bool) == (to == Bool) => return Ok(scalars),
-            None => {}
-        }
-        Ok(self.map([scalars], |b, [x]| match (from, to) {
-            (Bool, Float) => {
-                let one = b.float(1.0);
-                b.select(x, one, Value::ZERO)
-            }
-            (Bool, Sint | Uint) => b.word_of_bool(x),
-            (Float, Bool) => b.binary(Op::FNe, x, Value::ZERO),
-            (Sint | Uint, Bool) => b.binary(Op::INe, x, Value::ZERO),
-            (Float, Sint | Uint) => b.float_to_integer(x, to == Sint),
-            (Sint, Float) => b.unary(Op::IToF, x),
-            (Uint, Float) => b.unary(Op::UToF, x),
-            _ => x,
-        }))
     }
 }

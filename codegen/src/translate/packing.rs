@@ -1,7 +1,7 @@
 //! The built-in functions that pack a vector into a word and back.
 
 use super::{Scalars, Translator};
-use crate::ir::{Op, Value};
+use crate::ir::Op;
 
 /// How the components of a word are stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,7 +13,6 @@ pub enum Packing {
     ClampedSigned,
     Unorm,
     Snorm,
-    Half,
 }
 
 impl Packing {
@@ -37,7 +36,7 @@ impl Translator<'_> {
                 Packing::Unsigned | Packing::Signed => x,
                 Packing::ClampedUnsigned => b.binary_with(Op::UMin, x, largest),
                 Packing::ClampedSigned => b.clamp_signed(x, !largest as i32, largest as i32),
-                Packing::Half => b.unary(Op::FToHalf, x),
+
                 Packing::Unorm | Packing::Snorm => {
                     let (low, high) = (
                         b.float(if packing.is_signed() { -1.0 } else { 0.0 }),
@@ -62,14 +61,8 @@ impl Translator<'_> {
         let step = (packing.largest(bits) as f32).recip();
         self.generate(count, |this, index| {
             let b = &mut *this.b;
-            let field = b.extract_bits(
-                word,
-                Value::small(index * bits),
-                Value::small(bits),
-                packing.is_signed(),
-            );
+            let field = b.bits_at(word, index * bits, bits, packing.is_signed());
             match packing {
-                Packing::Half => b.unary(Op::HalfToF, field),
                 Packing::Unorm | Packing::Snorm => {
                     let number = b.unary(Op::IToF, field);
                     let scaled = b.scale(number, step);

@@ -13,12 +13,44 @@ pub enum Place {
         first: Slot,
         step: Option<u32>,
     },
-    Memory {
-        at: Address,
-        class: AliasClass,
+    Memory(InMemory),
+    /// A texture, a sampler or a binding array: the entry `element` bytes after the first of
+    /// `binding`, which indexes [`Buffers::bindings`](super::Buffers).
+    Entry {
+        binding: u32,
+        element: Value,
     },
     /// Any amount of zeros.
     Zeros,
+}
+
+#[derive(Clone, Copy)]
+pub struct InMemory {
+    pub at: Address,
+    pub class: AliasClass,
+    pub layout: Layout,
+    /// In an array of buffers, how many bytes after the first entry its own is.
+    pub element: Option<Value>,
+}
+
+impl InMemory {
+    pub fn new(memory: MemoryId, offset: u32, class: AliasClass) -> Self {
+        let is_hosts = memory.buffer().is_some() || memory == MemoryId::IMMEDIATES;
+        Self {
+            at: Address {
+                memory,
+                base: Value::ZERO,
+                offset,
+            },
+            class,
+            layout: if is_hosts {
+                Layout::Host
+            } else {
+                Layout::Packed
+            },
+            element: None,
+        }
+    }
 }
 
 /// A dynamic index into a variable that lives in slots.
@@ -32,21 +64,12 @@ pub struct IndexStep {
 
 impl Place {
     pub fn in_memory(memory: MemoryId, offset: u32, class: AliasClass) -> Self {
-        let at = Address {
-            memory,
-            base: Value::ZERO,
-            offset,
-        };
-        Self::Memory { at, class }
+        Self::Memory(InMemory::new(memory, offset, class))
     }
 
     pub fn layout(self) -> Layout {
         match self {
-            Self::Memory { at, .. }
-                if at.memory.buffer().is_some() || at.memory == MemoryId::IMMEDIATES =>
-            {
-                Layout::Host
-            }
+            Self::Memory(memory) => memory.layout,
             _ => Layout::Packed,
         }
     }
@@ -57,18 +80,18 @@ impl Place {
                 first: first.plus(bytes / 4),
                 step,
             },
-            Self::Memory { at, class } => Self::Memory {
-                at: at.plus(bytes),
-                class,
-            },
-            Self::Zeros => self,
+            Self::Memory(memory) => Self::Memory(InMemory {
+                at: memory.at.plus(bytes),
+                ..memory
+            }),
+            Self::Entry { .. } | Self::Zeros => self,
         }
     }
 
     pub fn may_change(self) -> bool {
         matches!(
             self,
-            Self::Slots { .. } | Self::Memory { class: Some(_), .. }
+            Self::Slots { .. } | Self::Memory(InMemory { class: Some(_), .. })
         )
     }
 }
@@ -89,7 +112,10 @@ impl Translator<'_> {
             Place::Slots { step, .. } => {
                 self.index_steps(step).any(|step| step.index.is_from(first))
             }
-            Place::Memory { at, .. } => at.base.is_from(first),
+            Place::Memory(InMemory { at, element, .. }) => {
+                at.base.is_from(first) || element.is_some_and(|element| element.is_from(first))
+            }
+            Place::Entry { element, .. } => element.is_from(first),
             Place::Zeros => false,
         }
     }
@@ -119,6 +145,16 @@ impl Translator<'_> {
         index: Value,
     ) -> Result<(Place, Shape)> {
         let Some(elements) = self.buffers.types.elements(shape, place.layout()) else {
+            if let (Place::Entry { binding, .. }, Shape::Bindings { element, .. }) = (place, shape)
+            {
+                return Ok((
+                    self.element_of(binding, index),
+                    self.buffers.types.shape(element)?,
+                ));
+            }
+            if let (Place::Zeros, Shape::Bindings { element, .. }) = (place, shape) {
+                return Ok((place, self.buffers.types.shape(element)?));
+            }
             let (Shape::Struct(handle), Some(index)) = (shape, self.b.func.bits(index)) else {
                 return Err(Error::new(
                     ErrorKind::Invalid,
@@ -136,7 +172,7 @@ impl Translator<'_> {
             ));
         }
         let element = match place {
-            Place::Zeros => place,
+            Place::Zeros | Place::Entry { .. } => place,
             Place::Slots {
                 first,
                 step: previous,
@@ -154,17 +190,17 @@ impl Translator<'_> {
                     step: Some(self.buffers.steps.len() as u32 - 1),
                 }
             }
-            Place::Memory { at, class } => {
+            Place::Memory(memory @ InMemory { at, .. }) => {
                 let is_safe = at.memory.buffer().is_some() || self.b.func.is_unchecked;
                 let index = if is_safe {
                     index
                 } else {
                     self.b.binary_with(Op::UMin, index, last)
                 };
-                Place::Memory {
+                Place::Memory(InMemory {
                     at: self.index_memory(at, index, elements.stride),
-                    class,
-                }
+                    ..memory
+                })
             }
         };
         Ok((element, elements.shape))
@@ -203,23 +239,16 @@ impl Translator<'_> {
         }
     }
 
-    fn list_leaves(&mut self, shape: Shape, layout: Layout) {
+    pub(super) fn list_leaves(&mut self, shape: Shape, layout: Layout) {
         self.buffers.leaves.clear();
         self.buffers
             .types
             .leaves(shape, layout, 0, &mut self.buffers.leaves);
     }
 
-    /// Whether each access must reach memory by itself, because others race with it.
-    fn is_contended(&self, at: Address, shape: Shape) -> bool {
-        let is_coherent = |index: usize| self.b.func.buffers[index].coherent;
-        matches!(shape, Shape::Vector { atomic: true, .. })
-            || at.memory.buffer().is_some_and(is_coherent)
-    }
-
-    pub(super) fn load_scalars(&mut self, place: Place, shape: Shape) -> Scalars {
+    pub(super) fn load_scalars(&mut self, place: Place, shape: Shape) -> Result<Scalars> {
         let words = self.buffers.types.words(shape);
-        match place {
+        Ok(match place {
             Place::Slots { first, step: None } => {
                 self.generate(words, |this, word| this.b.get(first.plus(word)))
             }
@@ -236,34 +265,20 @@ impl Translator<'_> {
                     )
                 })
             }
-            Place::Memory { at, class } => {
-                let is_contended = self.is_contended(at, shape);
-                self.list_leaves(shape, place.layout());
-                self.generate(words, |this, index| {
-                    let leaf = this.buffers.leaves[index as usize];
-                    let word = if is_contended {
-                        this.b.atomic_load(at.plus(leaf.offset))
-                    } else {
-                        this.b.load(at.plus(leaf.offset), class, at.offset)
-                    };
-                    if leaf.boolean {
-                        this.b.binary(Op::INe, word, Value::ZERO)
-                    } else {
-                        word
-                    }
-                })
+            Place::Memory(memory) => self.load_from_memory(memory, shape)?,
+            Place::Zeros | Place::Entry { .. } => self.zeros(shape),
+        })
+    }
+
+    pub(super) fn zeros(&mut self, shape: Shape) -> Scalars {
+        self.list_leaves(shape, Layout::Packed);
+        self.generate(self.buffers.types.words(shape), |this, index| {
+            if this.buffers.leaves[index as usize].scalar == naga::Scalar::BOOL {
+                Value::FALSE
+            } else {
+                Value::ZERO
             }
-            Place::Zeros => {
-                self.list_leaves(shape, Layout::Packed);
-                self.generate(words, |this, index| {
-                    if this.buffers.leaves[index as usize].boolean {
-                        Value::FALSE
-                    } else {
-                        Value::ZERO
-                    }
-                })
-            }
-        }
+        })
     }
 
     pub(super) fn store_scalars(
@@ -289,33 +304,7 @@ impl Translator<'_> {
                     }
                 }
             }
-            Place::Memory {
-                at,
-                class: Some(class),
-            } => {
-                self.list_leaves(shape, place.layout());
-                self.buffers.words.clear();
-                for (leaf, &value) in self
-                    .buffers
-                    .leaves
-                    .iter()
-                    .zip(&self.buffers.scalars[scalars.range()])
-                {
-                    let word = if leaf.boolean {
-                        self.b.word_of_bool(value)
-                    } else {
-                        value
-                    };
-                    self.buffers.words.push((leaf.offset, word));
-                }
-                if self.is_contended(at, shape) {
-                    for &(offset, word) in &self.buffers.words {
-                        self.b.atomic(Op::AtomicStore, at.plus(offset), class, word);
-                    }
-                } else {
-                    self.b.store(at, class, &self.buffers.words);
-                }
-            }
+            Place::Memory(memory) => self.store_to_memory(memory, shape, scalars)?,
             _ => {
                 return Err(Error::new(
                     ErrorKind::Invalid,

@@ -1,12 +1,8 @@
-//! Statements: control flow, calls, stores, atomics and barriers.
+//! Statements: control flow and calls. The rest are passed on from here.
 
-use naga::{
-    AtomicFunction, Block, Expression, Function, Handle, ScalarKind, Statement, SwitchCase,
-    SwitchValue,
-};
+use naga::{Block, Expression, Function, Handle, Statement, SwitchCase, SwitchValue};
 
-use super::operators::by_kind;
-use super::places::Place;
+use super::places::{InMemory, Place};
 use super::summary::Root;
 use super::{Evaluated, Frame, Translator, Variable};
 use crate::builder::{Builder, Depth};
@@ -87,6 +83,13 @@ impl<'a> Rest<'a> {
     }
 }
 
+fn is_discard(block: &Block) -> bool {
+    match &block[..] {
+        [Statement::Block(inner)] => matches!(inner[..], [Statement::Kill]),
+        other => matches!(other, [Statement::Kill]),
+    }
+}
+
 fn barrier_bits(barrier: naga::Barrier) -> u16 {
     let bit = |flags: naga::Barrier, bit: u16| if barrier.intersects(flags) { bit } else { 0 };
     bit(
@@ -96,7 +99,8 @@ fn barrier_bits(barrier: naga::Barrier) -> u16 {
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn run_entry_point(&mut self) -> Result<()> {
+    /// Runs the entry point, and closes its body.
+    pub(super) fn run_body(&mut self) -> Result<()> {
         self.tasks.push(Task::Close);
         self.enter_function()?;
         while let Some(task) = self.tasks.pop() {
@@ -110,7 +114,7 @@ impl<'a> Translator<'a> {
                 Task::Break(target) if self.b.is_reachable() => self.b.exit(target),
                 Task::Break(_) => {}
                 Task::EndJumpTargets => drop(self.buffers.jump_targets.pop()),
-                Task::Return(result) => self.end_call(result),
+                Task::Return(result) => self.end_call(result)?,
             }
         }
         Ok(())
@@ -157,9 +161,45 @@ impl<'a> Translator<'a> {
                 value,
                 result,
             } => self.atomic(pointer, fun, value, result)?,
-            Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => {
-                return Err(Error::unsupported("subgroup operations"));
+            Statement::ImageStore {
+                image,
+                coordinate,
+                array_index,
+                value,
+            } => self.write_image([image, coordinate, value], array_index, None)?,
+            Statement::ImageAtomic {
+                image,
+                coordinate,
+                array_index,
+                fun,
+                value,
+            } => self.write_image([image, coordinate, value], array_index, Some(fun))?,
+            Statement::SubgroupBallot { result, predicate } => self.ballot(predicate, result)?,
+            Statement::SubgroupGather {
+                mode,
+                argument,
+                result,
+            } => self.read_other_lane(mode, argument, result)?,
+            Statement::SubgroupCollectiveOperation {
+                op,
+                collective_op,
+                argument,
+                result,
+            } => self.collective(op, collective_op, argument, result)?,
+            Statement::Kill => self.b.discard_if(Value::TRUE),
+            Statement::If {
+                condition,
+                ref accept,
+                ref reject,
+            } if reject.is_empty() && is_discard(accept) => {
+                let condition = self.scalar(condition)?;
+                if condition != Value::FALSE {
+                    self.b.discard_if(condition);
+                }
             }
+            Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => self
+                .b
+                .barrier(Barrier::SUBGROUP | Barrier::WORKGROUP_MEMORY | Barrier::STORAGE),
             Statement::ControlBarrier(barrier) => {
                 self.b.barrier(Barrier::EXECUTION | barrier_bits(barrier))
             }
@@ -374,17 +414,19 @@ impl<'a> Translator<'a> {
                     self.b.carry(Builder::WORKGROUP_CLASS);
                     None
                 }
+                Root::Discard | Root::Atomic | Root::Quads => None,
             };
             match variable.map(|variable| (self.place(variable.place), variable.words)) {
                 Some((Place::Slots { first, .. }, words)) => {
                     (0..words).for_each(|word| self.b.carry(first.plus(word)))
                 }
                 Some((
-                    Place::Memory {
+                    Place::Memory(InMemory {
                         class: Some(class), ..
-                    },
+                    }),
                     _,
                 )) => self.b.carry(class),
+                Some((Place::Entry { .. }, _)) => self.b.carry(Builder::STORAGE_CLASS),
                 _ => {}
             }
         }
@@ -441,6 +483,9 @@ impl<'a> Translator<'a> {
                     result: Some(result),
                     ..
                 }
+                | Statement::SubgroupBallot { result, .. }
+                | Statement::SubgroupGather { result, .. }
+                | Statement::SubgroupCollectiveOperation { result, .. }
                 | Statement::WorkGroupUniformLoad { result, .. } => {
                     self.forget_from(result, first_hidden)
                 }
@@ -457,10 +502,10 @@ impl<'a> Translator<'a> {
             Evaluated::Pointer(place) | Evaluated::Stored(place) => {
                 self.place_depends_on(self.place(place), first_hidden)
             }
-            Evaluated::NotYet => false,
+            Evaluated::NotYet | Evaluated::Skipped => false,
         };
         if is_hidden {
-            self.define(handle, Evaluated::NotYet);
+            self.define(handle, Evaluated::Skipped);
         }
     }
 
@@ -472,6 +517,9 @@ impl<'a> Translator<'a> {
         {
             let condition = self.scalar(condition)?;
             self.b.exit_if(iteration.exit, condition);
+        }
+        if iteration.copies_left == 0 && self.b.is_reachable() && self.has_helpers {
+            self.release_helpers(iteration);
         }
         if iteration.copies_left == 0 || !self.b.is_reachable() {
             self.copies = iteration.outer_copies;
@@ -485,6 +533,19 @@ impl<'a> Translator<'a> {
         }
         self.start_iteration(iteration);
         Ok(())
+    }
+
+    /// A helper might never leave a loop that counts on `discard` or on an atomic's result.
+    fn release_helpers(&mut self, iteration: Iteration<'a>) {
+        let region = self.buffers.summaries.of_loop(iteration.naga_loop.body);
+        let has = |root: Root| self.buffers.summaries.writes(&region).contains(&root);
+        if (has(Root::Discard) && !self.b.func.needs_quads)
+            || (has(Root::Atomic) && !has(Root::Quads))
+        {
+            let is_live = self.b.is_live();
+            let is_helper = self.b.unary(Op::Not, is_live);
+            self.b.exit_if(iteration.exit, is_helper);
+        }
     }
 
     fn call(
@@ -551,12 +612,12 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn end_call(&mut self, result: Option<Handle<Expression>>) {
+    fn end_call(&mut self, result: Option<Handle<Expression>>) -> Result<()> {
         self.b.close();
         let caller = self.callers.pop().expect("every call has a caller");
         let callee = std::mem::replace(&mut self.frame, caller);
         if let (Some(result), Some((variable, shape))) = (result, callee.result) {
-            let value = self.value_at(self.place(variable.place), shape);
+            let value = self.value_at(self.place(variable.place), shape)?;
             self.define(result, value);
         }
         self.buffers
@@ -565,70 +626,14 @@ impl<'a> Translator<'a> {
         self.buffers.locals.truncate(callee.first_local);
         self.b.release_slots(callee.first_slot);
         self.scratch_in_use = callee.first_scratch_byte;
-    }
-
-    fn atomic(
-        &mut self,
-        pointer: Handle<Expression>,
-        function: AtomicFunction,
-        value: Handle<Expression>,
-        result: Option<Handle<Expression>>,
-    ) -> Result<()> {
-        let (
-            Place::Memory {
-                at,
-                class: Some(class),
-            },
-            _,
-        ) = self.pointee(pointer)?
-        else {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                "an atomic must be in writable memory",
-            ));
-        };
-        let (mut data, kind) = (self.scalar(value)?, self.kind(value));
-        if kind == ScalarKind::Float {
-            return Err(Error::unsupported("float atomics"));
-        }
-        let mut expected = None;
-        let op = match function {
-            AtomicFunction::Add => Op::AtomicAdd,
-            AtomicFunction::Subtract => Op::AtomicSub,
-            AtomicFunction::And => Op::AtomicAnd,
-            AtomicFunction::InclusiveOr => Op::AtomicOr,
-            AtomicFunction::ExclusiveOr => Op::AtomicXor,
-            AtomicFunction::Min => by_kind(kind, [Op::AtomicUMin, Op::AtomicIMin, Op::Nop]),
-            AtomicFunction::Max => by_kind(kind, [Op::AtomicUMax, Op::AtomicIMax, Op::Nop]),
-            AtomicFunction::Exchange { compare: None } => Op::AtomicSwap,
-            AtomicFunction::Exchange {
-                compare: Some(compare),
-            } => {
-                let compare = *expected.insert(self.scalar(compare)?);
-                data = self.b.tuple(&[data, compare]);
-                Op::AtomicCompareSwap
-            }
-        };
-        let old = self.b.atomic(op, at, class, data);
-        let scalars = match expected.map(|expected| self.b.binary(Op::IEq, old, expected)) {
-            Some(exchanged) => self.gather(&[old, exchanged]),
-            None => self.gather(&[old]),
-        };
-        if let Some(result) = result {
-            self.define(result, Evaluated::Scalars(scalars));
-        }
         Ok(())
     }
 }
 
 fn missing_feature(statement: &Statement) -> &'static str {
     match statement {
-        Statement::ImageStore { .. } | Statement::ImageAtomic { .. } => "textures and samplers",
-        Statement::SubgroupBallot { .. }
-        | Statement::SubgroupGather { .. }
-        | Statement::SubgroupCollectiveOperation { .. } => "subgroup operations",
         Statement::CooperativeStore { .. } => "cooperative matrices",
-        Statement::Kill => "`discard` statements",
+        Statement::RayPipelineFunction(_) => "ray tracing pipelines",
         _ => "ray queries",
     }
 }

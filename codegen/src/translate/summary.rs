@@ -6,7 +6,10 @@
 use std::ops::Range;
 
 use naga::valid::FunctionInfo;
-use naga::{Block, Expression, Function, GlobalVariable, Handle, LocalVariable, Statement};
+use naga::{
+    Block, Expression, Function, GatherMode, GlobalVariable, Handle, LocalVariable, SampleLevel,
+    ShaderStage, Statement,
+};
 use rustc_hash::FxHashMap;
 
 use super::types::Types;
@@ -18,8 +21,13 @@ pub enum Root {
     Local(Handle<LocalVariable>),
     Argument(u32),
     Global(Handle<GlobalVariable>),
-    /// All memory that other invocations can write, which a barrier lets change.
+    /// All memory that other invocations can write, which a barrier lets change, and textures.
     Shared,
+    /// Like the next two, not a variable, but something that a fragment shader's helpers care about.
+    Discard,
+    Atomic,
+    /// An operation on whole quads.
+    Quads,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -55,6 +63,7 @@ pub struct Summaries {
     usages: Vec<Usage>,
     /// What the regions that are being read have written so far.
     open_writes: Vec<Root>,
+    has_quads: bool,
 }
 
 enum Step<'a> {
@@ -83,13 +92,24 @@ pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root
     }
 }
 
+fn needs_quads(expression: &Expression) -> bool {
+    matches!(
+        expression,
+        Expression::Derivative { .. }
+            | Expression::ImageSample {
+                level: SampleLevel::Auto | SampleLevel::Bias(_),
+                ..
+            }
+    )
+}
+
 impl FunctionSummary {
     fn usage_index(&self, root: Root) -> Option<usize> {
         match root {
             Root::Local(local) => Some(self.first_local + local.index()),
             Root::Argument(index) => Some(self.first_usage + index as usize),
             Root::Global(global) => Some(global.index()),
-            Root::Shared => None,
+            _ => None,
         }
     }
 }
@@ -128,6 +148,7 @@ impl Summaries {
             .resize(module.global_variables.len(), Usage::default());
         self.open_writes.clear();
 
+        self.has_quads = module.entry_points[shader.entry_point].stage == ShaderStage::Fragment;
         let entry = &module.entry_points[shader.entry_point].function;
         let info = shader.info.get_entry_point(shader.entry_point);
         let mut frames = vec![self.enter(module.functions.len(), entry, info, types)];
@@ -215,7 +236,16 @@ impl Summaries {
         for (index, statement) in statements.iter().enumerate() {
             let mut weight = 1;
             match *statement {
-                Statement::Emit(ref range) => weight = range.index_range().len() as u64,
+                Statement::Emit(ref range) => {
+                    weight = range.index_range().len() as u64;
+                    if self.has_quads
+                        && range
+                            .clone()
+                            .any(|handle| needs_quads(&frame.function.expressions[handle]))
+                    {
+                        self.open_writes.push(Root::Quads);
+                    }
+                }
                 Statement::Block(ref block) => steps.push(Step::Read(block)),
                 Statement::If {
                     ref accept,
@@ -246,14 +276,6 @@ impl Summaries {
                     ]);
                     return None;
                 }
-                Statement::Store { pointer, .. } | Statement::Atomic { pointer, .. } => {
-                    self.write(frame, root(frame.function, pointer));
-                }
-                Statement::ControlBarrier(_)
-                | Statement::MemoryBarrier(_)
-                | Statement::WorkGroupUniformLoad { .. } => {
-                    self.write(frame, Some(Root::Shared));
-                }
                 Statement::Call {
                     function,
                     ref arguments,
@@ -266,11 +288,35 @@ impl Summaries {
                     weight = callee.body.weight.saturating_add(1);
                     self.call(frame, &callee, arguments);
                 }
-                _ => {}
+                _ => self.note_effects(frame, statement),
             }
             frame.summary.body.weight = frame.summary.body.weight.saturating_add(weight);
         }
         None
+    }
+
+    fn note_effects(&mut self, frame: &Frame<'_>, statement: &Statement) {
+        let effect = match *statement {
+            Statement::Store { pointer, .. } => {
+                return self.write(frame, root(frame.function, pointer));
+            }
+            Statement::Atomic { pointer, .. } => {
+                self.write(frame, root(frame.function, pointer));
+                Root::Atomic
+            }
+            Statement::ControlBarrier(_)
+            | Statement::MemoryBarrier(_)
+            | Statement::WorkGroupUniformLoad { .. }
+            | Statement::ImageStore { .. }
+            | Statement::ImageAtomic { .. } => Root::Shared,
+            Statement::Kill => Root::Discard,
+            Statement::SubgroupGather {
+                mode: GatherMode::QuadBroadcast(_) | GatherMode::QuadSwap(_),
+                ..
+            } => Root::Quads,
+            _ => return,
+        };
+        self.open_writes.push(effect);
     }
 
     fn write(&mut self, frame: &Frame<'_>, root: Option<Root>) {

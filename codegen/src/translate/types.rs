@@ -1,7 +1,7 @@
 //! naga's types, as so many words.
 
 use naga::proc::{IndexableLength, TypeResolution};
-use naga::{Handle, Module, Scalar, ScalarKind, Type, TypeInner};
+use naga::{ArraySize, Handle, ImageClass, Module, Scalar, StorageFormat, Type, TypeInner};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -19,12 +19,13 @@ pub enum Shape {
     /// A scalar has size 1.
     Vector {
         size: u32,
-        boolean: bool,
+        scalar: Scalar,
         atomic: bool,
     },
     Matrix {
         columns: u32,
         rows: u32,
+        scalar: Scalar,
     },
     /// `count` is `None` for a runtime-sized array. `stride` is that of [`Layout::Host`].
     Array {
@@ -33,21 +34,47 @@ pub enum Shape {
         stride: u32,
     },
     Struct(Handle<Type>),
+    /// A texture or a sampler.
+    Opaque,
+    /// A binding array.
+    Bindings {
+        element: Handle<Type>,
+        count: Option<u32>,
+    },
+}
+
+impl Shape {
+    /// That of a vector or matrix; for the rest, a word.
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Vector { scalar, .. } | Self::Matrix { scalar, .. } => scalar,
+            _ => Scalar::U32,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layout {
     /// WGSL's layout, for memory that the host sees.
     Host,
-    /// A word for each scalar, and no padding.
+    /// A word for each scalar, two for 64 bits, and no padding.
     Packed,
+    /// Twice as far apart as that, so that 64-bit atomics are aligned.
+    Spread,
 }
 
-/// One scalar of a value in memory.
+impl Layout {
+    /// The room for each word of a value, where there is no padding.
+    pub fn word_bytes(self) -> u32 {
+        if self == Self::Spread { 8 } else { 4 }
+    }
+}
+
+/// One scalar of a value in memory, or one word of a 64-bit scalar.
 #[derive(Clone, Copy)]
 pub struct Leaf {
     pub offset: u32,
-    pub boolean: bool,
+    pub scalar: Scalar,
 }
 
 /// The parts of a vector, matrix or array.
@@ -85,7 +112,14 @@ struct Entry {
     words: u32,
     depth: u32,
     first_member: u32,
+    /// The bits below, for the scalars in it.
+    holds: u8,
 }
+
+const BOOLEAN: u8 = 1;
+const HALF: u8 = 2;
+const LONG: u8 = 4;
+const LONG_ATOMIC: u8 = 8;
 
 #[derive(Clone, Copy)]
 struct Member {
@@ -99,30 +133,48 @@ pub struct Types {
     entries: Vec<Entry>,
     members: Vec<Member>,
     pub has_long_array: bool,
+    pub has_other_widths: bool,
 }
 
-/// Whether `scalar` is a boolean, unless Hotshade lacks it.
-fn check(scalar: Scalar) -> Result<bool, Unusable> {
-    match (scalar.kind, scalar.width) {
-        (ScalarKind::Bool, _) => Ok(true),
-        (_, 4) => Ok(false),
-        (ScalarKind::Float, 2) => Err(Unusable::Feature("16-bit floats (f16)")),
-        (ScalarKind::Float, _) => Err(Unusable::Feature("64-bit floats (f64)")),
-        (_, 2) => Err(Unusable::Feature("16-bit integers (i16, u16)")),
-        _ => Err(Unusable::Feature("64-bit integers (i64, u64)")),
+fn words_of(scalar: Scalar) -> u32 {
+    1 + u32::from(scalar.width == 8)
+}
+
+fn holds(inner: &TypeInner) -> u8 {
+    match (inner, inner.scalar().map(|scalar| scalar.width)) {
+        (TypeInner::Atomic(scalar), _) if scalar.width == 8 => LONG | LONG_ATOMIC,
+        (
+            TypeInner::Image {
+                class:
+                    ImageClass::Storage {
+                        format: StorageFormat::R64Uint,
+                        ..
+                    },
+                ..
+            },
+            _,
+        )
+        | (_, Some(8)) => LONG,
+        (_, Some(2)) => HALF,
+        (_, Some(naga::BOOL_WIDTH)) => BOOLEAN,
+        _ => 0,
     }
 }
 
-pub fn require_supported(scalar: Scalar) -> Result<()> {
-    Ok(check(scalar).map(drop)?)
+fn length(size: ArraySize, module: &Module) -> Result<Option<u32>, Unusable> {
+    match size.resolve(module.to_ctx()) {
+        Ok(IndexableLength::Known(count)) => Ok(Some(count)),
+        Ok(IndexableLength::Dynamic) => Ok(None),
+        Err(_) => Err(Unusable::BadLength),
+    }
 }
 
 /// The shape of a type that refers to no other.
 fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
     let vector = |size: u32, scalar: Scalar, atomic: bool| {
-        check(scalar).map(|boolean| Shape::Vector {
+        Ok(Shape::Vector {
             size,
-            boolean,
+            scalar,
             atomic,
         })
     };
@@ -139,12 +191,17 @@ fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
             scalar,
         } => {
             let (columns, rows) = (columns.into(), rows.into());
-            check(scalar).map(|_| Shape::Matrix { columns, rows })
+            Ok(Shape::Matrix {
+                columns,
+                rows,
+                scalar,
+            })
         }
-        TypeInner::Image { .. } | TypeInner::Sampler { .. } => {
-            Err(Unusable::Feature("textures and samplers"))
-        }
-        TypeInner::BindingArray { .. } => Err(Unusable::Feature("binding arrays")),
+        TypeInner::Image {
+            class: ImageClass::External,
+            ..
+        } => Err(Unusable::Feature("external textures")),
+        TypeInner::Image { .. } | TypeInner::Sampler { .. } => Ok(Shape::Opaque),
         TypeInner::CooperativeMatrix { .. } => Err(Unusable::Feature("cooperative matrices")),
         _ => Err(Unusable::Feature("ray queries")),
     }
@@ -155,14 +212,16 @@ impl Types {
     pub fn describe(&mut self, module: &Module) {
         self.entries.clear();
         self.members.clear();
-        self.has_long_array = false;
+        (self.has_long_array, self.has_other_widths) = (false, false);
         for (handle, ty) in module.types.iter() {
             let mut entry = Entry {
                 shape: Err(Unusable::TooDeep),
                 words: 0,
                 depth: 0,
                 first_member: self.members.len() as u32,
+                holds: holds(&ty.inner),
             };
+            self.has_other_widths |= entry.holds & (HALF | LONG) != 0;
             entry.shape = self.measure(module, handle, &ty.inner, &mut entry);
             self.entries.push(entry);
         }
@@ -180,18 +239,19 @@ impl Types {
             TypeInner::Array { base, size, stride } => {
                 let element = self.entries[base.index()];
                 element.shape?;
-                entry.depth = element.depth + 1;
-                let count = match size
-                    .resolve(module.to_ctx())
-                    .map_err(|_| Unusable::BadLength)?
-                {
-                    IndexableLength::Known(count) => Some(count),
-                    IndexableLength::Dynamic => None,
-                };
+                (entry.depth, entry.holds) = (element.depth + 1, element.holds);
+                let count = length(size, module)?;
                 Shape::Array {
                     element: base,
                     count,
                     stride,
+                }
+            }
+            TypeInner::BindingArray { base, size } => {
+                self.entries[base.index()].shape?;
+                Shape::Bindings {
+                    element: base,
+                    count: length(size, module)?,
                 }
             }
             TypeInner::Struct { ref members, .. } => {
@@ -204,6 +264,7 @@ impl Types {
                     });
                     entry.words = entry.words.saturating_add(part.words);
                     entry.depth = entry.depth.max(part.depth + 1);
+                    entry.holds |= part.holds;
                 }
                 Shape::Struct(handle)
             }
@@ -236,12 +297,28 @@ impl Types {
         }
     }
 
-    /// How many scalars it has, saturating. A runtime-sized array counts as one element.
+    /// The host's layout halves the room for 16-bit scalars and aligns 64-bit atomics, but gives a
+    /// boolean only a byte.
+    pub fn workgroup_layout(&self, ty: Handle<Type>) -> Layout {
+        let holds = |bits: u8| self.entries[ty.index()].holds & bits != 0;
+        match (holds(BOOLEAN), holds(LONG_ATOMIC)) {
+            (true, true) => Layout::Spread,
+            (false, _) if holds(HALF | LONG_ATOMIC) => Layout::Host,
+            _ => Layout::Packed,
+        }
+    }
+
+    /// How many words it has, saturating. A runtime-sized array counts as one element.
     #[inline]
     pub fn words(&self, shape: Shape) -> u32 {
         match shape {
-            Shape::Vector { size, .. } => size,
-            Shape::Matrix { columns, rows } => columns * rows,
+            Shape::Vector { size, scalar, .. } => size * words_of(scalar),
+            Shape::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => columns * rows * words_of(scalar),
+            Shape::Opaque | Shape::Bindings { .. } => 0,
             Shape::Array { element, count, .. } => self.entries[element.index()]
                 .words
                 .saturating_mul(count.unwrap_or(1)),
@@ -260,28 +337,34 @@ impl Types {
     /// `None` for a struct.
     #[inline]
     pub fn elements(&self, shape: Shape, layout: Layout) -> Option<Elements> {
-        let vector = |size: u32, boolean: bool| Shape::Vector {
+        let vector = |size: u32, scalar: Scalar| Shape::Vector {
             size,
-            boolean,
+            scalar,
             atomic: false,
         };
         let (element, count, host_stride) = match shape {
-            Shape::Vector { size, boolean, .. } => (vector(1, boolean), Some(size), 4),
-            Shape::Matrix { columns, rows } => (
-                vector(rows, false),
+            Shape::Vector { size, scalar, .. } => {
+                (vector(1, scalar), Some(size), scalar.width.into())
+            }
+            Shape::Matrix {
+                columns,
+                rows,
+                scalar,
+            } => (
+                vector(rows, scalar),
                 Some(columns),
-                4 * rows.next_power_of_two(),
+                u32::from(scalar.width) * rows.next_power_of_two(),
             ),
             Shape::Array {
                 element,
                 count,
                 stride,
             } => (self.entries[element.index()].shape.ok()?, count, stride),
-            Shape::Struct(_) => return None,
+            Shape::Struct(_) | Shape::Opaque | Shape::Bindings { .. } => return None,
         };
         let stride = match layout {
             Layout::Host => host_stride,
-            Layout::Packed => self.words(element).saturating_mul(4),
+            _ => self.words(element).saturating_mul(layout.word_bytes()),
         };
         Some(Elements {
             shape: element,
@@ -311,16 +394,25 @@ impl Types {
         match layout {
             Layout::Host => (member.shape, member.host_offset),
             Layout::Packed => (member.shape, member.packed_offset),
+            Layout::Spread => (member.shape, member.packed_offset.saturating_mul(2)),
         }
     }
 
     /// Appends the scalars of a value at `offset`, in order.
     pub fn leaves(&self, shape: Shape, layout: Layout, offset: u32, leaves: &mut Vec<Leaf>) {
-        if let Shape::Vector { size, boolean, .. } = shape {
-            leaves.extend((0..size).map(|index| Leaf {
-                offset: offset + 4 * index,
-                boolean,
-            }));
+        if let Shape::Vector { size, scalar, .. } = shape {
+            let words = words_of(scalar);
+            let stride = if layout == Layout::Host {
+                scalar.width.into()
+            } else {
+                words * layout.word_bytes()
+            };
+            for start in (0..size).map(|index| offset + stride * index) {
+                leaves.extend((0..words).map(|word| Leaf {
+                    offset: start + 4 * word,
+                    scalar,
+                }));
+            }
         } else if let Shape::Struct(handle) = shape {
             for (member, member_offset) in self.members(handle, layout) {
                 self.leaves(member, layout, offset + member_offset, leaves);

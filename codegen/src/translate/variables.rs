@@ -1,6 +1,6 @@
 //! Where variables live, and moving whole values, bulky ones too, between places.
 
-use super::places::Place;
+use super::places::{InMemory, Place};
 use super::summary::Usage;
 use super::types::Shape;
 use super::{Evaluated, Translator, Variable};
@@ -25,7 +25,7 @@ impl Translator<'_> {
         let place = if !usage.indexed && !self.buffers.types.is_bulky(shape) {
             let scalars = match initial {
                 Some(Evaluated::Scalars(scalars)) => scalars,
-                _ => self.load_scalars(Place::Zeros, shape),
+                _ => self.zeros(shape),
             };
             let first = self.b.next_slot();
             for &value in &self.buffers.scalars[scalars.range()] {
@@ -96,12 +96,12 @@ impl Translator<'_> {
     }
 
     /// The value at a place that does not change while the value is in scope.
-    pub(super) fn value_at(&mut self, place: Place, shape: Shape) -> Evaluated {
-        if self.buffers.types.is_bulky(shape) {
+    pub(super) fn value_at(&mut self, place: Place, shape: Shape) -> Result<Evaluated> {
+        Ok(if self.buffers.types.is_bulky(shape) {
             Evaluated::Stored(self.keep(place))
         } else {
-            Evaluated::Scalars(self.load_scalars(place, shape))
-        }
+            Evaluated::Scalars(self.load_scalars(place, shape)?)
+        })
     }
 
     pub(super) fn load(&mut self, mut place: Place, shape: Shape) -> Result<Evaluated> {
@@ -110,7 +110,7 @@ impl Translator<'_> {
             self.copy(snapshot, place, shape)?;
             place = snapshot;
         }
-        Ok(self.value_at(place, shape))
+        self.value_at(place, shape)
     }
 
     pub(super) fn store(&mut self, place: Place, shape: Shape, value: Evaluated) -> Result<()> {
@@ -134,9 +134,9 @@ impl Translator<'_> {
                 Shape::Array {
                     count: Some(count), ..
                 },
-                Place::Memory {
+                Place::Memory(InMemory {
                     class: Some(class), ..
-                },
+                }),
             ) if types.is_long_array(shape) => {
                 let elements = self.b.open_counted_loop(Value::ZERO, class);
                 self.b.func.narrow(elements.counter, count - 1);
@@ -145,7 +145,7 @@ impl Translator<'_> {
                 Ok(())
             }
             _ => {
-                let scalars = self.load_scalars(from, shape);
+                let scalars = self.load_scalars(from, shape)?;
                 self.store_scalars(to, shape, scalars)
             }
         }

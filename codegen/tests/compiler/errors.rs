@@ -29,24 +29,46 @@ fn refuse(
 fn missing_features_are_named() {
     let unsupported =
         |source: &str, feature: &str| refuse(source, |_| {}, ErrorKind::Unsupported, feature);
-    let half = format!("enable f16; {}", shader("", "output[i] = u32(f16(i));"));
-    assert_eq!(unsupported(&half, "f16").as_deref(), Some("f16(i)"));
-    let texture = shader(
-        "@group(1) @binding(0) var image: texture_2d<u32>;",
+    let external = shader(
+        "@group(1) @binding(0) var image: texture_external;",
         "output[i] = textureDimensions(image).x;",
     );
-    assert!(unsupported(&texture, "textures").unwrap().contains("image"));
-    unsupported(
-        &shader("", "output[i] = u32(u64(i) >> 3u);"),
-        "64-bit integers",
+    assert!(
+        unsupported(&external, "external textures")
+            .unwrap()
+            .contains("image")
     );
-    unsupported(&shader("", "output[i] = u32(f64(i));"), "f64");
-    unsupported(&shader("", "output[i] = subgroupAdd(i);"), "subgroup");
-    unsupported("@fragment fn main() {}", "fragment");
+    let query = shader(
+        "@group(1) @binding(0) var scene: acceleration_structure;",
+        "var query: ray_query; rayQueryInitialize(&query, scene, RayDesc());",
+    );
+    unsupported(&format!("enable wgpu_ray_query; {query}"), "ray queries");
+    let matrix = shader("", "var m: coop_mat8x8<f32, A>; m = coop_mat8x8<f32, A>();");
     unsupported(
+        &format!("enable wgpu_cooperative_matrix; {matrix}"),
+        "cooperative matrices",
+    );
+    let task = "enable wgpu_mesh_shader; var<task_payload> payload: u32;
+        @task @payload(payload) @workgroup_size(1)
+        fn main() -> @builtin(mesh_task_size) vec3u { return vec3(1u); }";
+    unsupported(task, "task shaders");
+}
+
+#[test]
+fn nvidia_has_no_graphics_stages() {
+    for source in [
+        "@fragment fn main() {}",
         "@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }",
-        "vertex",
-    );
+    ] {
+        let error = compile(source, &Options::new(hotshade_isa::Target::Sm90)).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert!(
+            error
+                .to_string()
+                .contains("sm_90, which runs only compute shaders"),
+            "{error}"
+        );
+    }
 }
 
 #[test]

@@ -129,6 +129,8 @@ pub enum Varying {
     LocationRest(u32),
     /// Written for each primitive, not for each vertex, and after all the others.
     PrimitiveIndex,
+    /// Where a fragment is in its point, from zero to one. The rasteriser makes it.
+    PointCoordinate,
 }
 
 /// What a vertex shader needs of the hardware.

@@ -61,10 +61,11 @@ pub const fn buffer_descriptor(target: Target, address: u64, bytes: u32) -> [u32
 }
 
 /// The part of a pipeline that an entry point is written for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Stage {
+    #[default]
     Compute,
     Vertex,
     Fragment,

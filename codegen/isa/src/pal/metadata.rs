@@ -62,6 +62,7 @@ fn finish(
             Varying::Location(location) => out.array(2).field("location", location),
             Varying::LocationRest(location) => out.array(2).field("rest", location),
             Varying::PrimitiveIndex => out.array(1).string("primitive"),
+            Varying::PointCoordinate => out.array(1).string("point"),
         };
     }
     out.into_bytes()

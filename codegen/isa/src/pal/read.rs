@@ -128,6 +128,7 @@ fn varying(value: &Value) -> Option<Varying> {
         "location" => number(&value[1]).map(Varying::Location),
         "rest" => number(&value[1]).map(Varying::LocationRest),
         "primitive" => Some(Varying::PrimitiveIndex),
+        "point" => Some(Varying::PointCoordinate),
         _ => None,
     }
 }

@@ -63,6 +63,7 @@ const PASSTHROUGH_STAGES: u32 = 2 << 3 | 1 << 13 | 2 << 15 | VERTEX_WAVE32 | 3 <
 
 // Fields that only the fragment stage has.
 const FLAT: u32 = 1 << 10;
+const POINT_SPRITE: u32 = 1 << 17;
 const PER_VERTEX: u32 = FLAT | 1 << 5 | 1 << 11;
 const PER_PRIMITIVE: u32 = 1 << 12;
 const NO_CENTROID_SHORTCUT: u32 = 1 << 14;
@@ -174,6 +175,7 @@ impl RegisterValues {
         {
             let (control, count) = match delivery {
                 _ if varying == Varying::PrimitiveIndex => (PER_PRIMITIVE, 1 << 9),
+                _ if varying == Varying::PointCoordinate => (POINT_SPRITE, 1),
                 Delivery::Interpolated => (0, 1),
                 Delivery::Flat => (FLAT, 1),
                 Delivery::PerVertex => (PER_VERTEX, 1),

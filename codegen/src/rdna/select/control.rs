@@ -50,7 +50,7 @@ pub struct Construct {
 
 /// The lanes that take an exit: those in which `mask` equals `polarity`.
 #[derive(Clone, Copy)]
-struct Lanes {
+pub(super) struct Lanes {
     mask: Operand,
     polarity: bool,
 }
@@ -212,8 +212,13 @@ impl Selector<'_> {
         self.edge(jump, target, &[], &[]);
     }
 
-    fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
+    pub(super) fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
         self.emit(Role::Mask, opcode, &[EXEC], sources);
+    }
+
+    /// Whether no open construct has switched lanes off.
+    pub(super) fn lanes_are_together(&self) -> bool {
+        self.innermost().resume == self.target.constructs[0].resume
     }
 
     pub(super) fn open_program(&mut self) {
@@ -294,7 +299,7 @@ impl Selector<'_> {
         self.jump(Jump::IfNoLanes, construct.resume);
     }
 
-    fn lanes(&self, condition: Value, when: bool) -> Lanes {
+    pub(super) fn lanes(&self, condition: Value, when: bool) -> Lanes {
         let (condition, is_negated) = self.look_through(condition, Op::Not);
         Lanes {
             mask: self.operand(condition),
@@ -302,7 +307,7 @@ impl Selector<'_> {
         }
     }
 
-    fn active_among(&mut self, lanes: Option<Lanes>) -> Operand {
+    pub(super) fn active_among(&mut self, lanes: Option<Lanes>) -> Operand {
         lanes.map_or(EXEC, |Lanes { mask, polarity }| {
             self.salu(
                 if polarity {

@@ -5,8 +5,8 @@ use hotshade_isa::rdna::Opcode;
 use hotshade_isa::{Target, hsa};
 
 use super::vector::Valu;
-use super::{NONE, SCALAR, Selector, VECTOR, tables};
-use crate::ir::{Inst, LOAD_WORDS, MemoryId, Op};
+use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
+use crate::ir::{Address, Inst, LOAD_WORDS, MemoryId, Op, Value};
 use crate::machine::{Operand, Role, make_tuple, tuple};
 
 /// This many descriptors are loaded at the start. Any others would crowd the scalar registers, and
@@ -43,7 +43,7 @@ pub struct EntryState {
     pub arguments: [Operand; 2],
     workgroup_ids: [Operand; 3],
     local_ids: Operand,
-    tables: [Option<[Operand; 2]>; MAX_BIND_GROUPS as usize],
+    pub tables: [[Operand; 2]; MAX_BIND_GROUPS as usize],
     /// By memory.
     descriptors: Vec<Descriptor>,
     order: Vec<usize>,
@@ -65,7 +65,6 @@ impl Selector<'_> {
         };
         (entry.arguments, entry.workgroup_ids, entry.local_ids) =
             (tuple([low, high]), [x, y, z], local_ids);
-        entry.tables.fill(None);
     }
 
     /// Where the workgroup ids arrive depends on which of them turned out to be used.
@@ -82,6 +81,10 @@ impl Selector<'_> {
                 self.target.entry.inputs.workgroup_ids[usize::from(inst.aux)] = true;
                 self.target.entry.workgroup_ids[usize::from(inst.aux)]
             }
+            Op::LaneId => self.emit_valu(Valu::new(
+                Opcode::VMbcntLoU32B32,
+                &[Operand::constant(u32::MAX), ZERO],
+            )),
             Op::LocalId if self.target.entry.inputs.invocation_id_dimensions == 1 => {
                 self.target.entry.local_ids
             }
@@ -114,6 +117,74 @@ impl Selector<'_> {
         words
     }
 
+    /// The `N` words at `pointer + offset + more`. A descriptor is loaded where it is used.
+    pub(super) fn descriptor_at<const N: usize>(
+        &mut self,
+        pointer: [Operand; 2],
+        offset: u32,
+        more: Operand,
+    ) -> [Operand; N] {
+        let (offset, more) = more
+            .bits()
+            .map_or((offset, more), |bits| (offset + bits, ZERO));
+        let purpose = u64::from(pointer[0].payload) << 40 | u64::from(offset) << 8 | N as u64;
+        let first = self.remember(more, purpose, |this| {
+            let (pointer, offset) = this.within_reach(pointer, offset);
+            let first = this.program.new_temps(SCALAR, N);
+            let words: [Operand; N] = tuple(std::array::from_fn(|word| first.plus(word as u32)));
+            let uses = [
+                pointer[0],
+                pointer[1],
+                if more.is(ZERO) { NULL } else { more },
+            ];
+            this.emit(
+                Role::Pure,
+                tables::SCALAR_LOADS[N.ilog2() as usize],
+                &words,
+                &uses,
+            )
+            .imm = offset as i32;
+            first
+        });
+        tuple(std::array::from_fn(|word| first.plus(word as u32)))
+    }
+
+    pub(super) fn table_entry<const N: usize>(
+        &mut self,
+        group: u32,
+        offset: u32,
+        more: Value,
+    ) -> [Operand; N] {
+        self.descriptor_at(
+            self.target.entry.tables[group as usize],
+            offset,
+            self.operand(more),
+        )
+    }
+
+    /// Makes the element of a buffer array that `at` names the one that its memory stands for.
+    #[inline]
+    pub(super) fn choose_element(&mut self, at: Address) -> Address {
+        let (at, element) = self.func.split_element(at);
+        if let Some((element, index)) = element.zip(at.memory.buffer()) {
+            let buffer = self.func.buffers[index];
+            let words = self.table_entry(buffer.group, buffer.table_offset, element);
+            self.target.entry.descriptors[usize::from(at.memory.0)] = Descriptor {
+                words,
+                region: None,
+            };
+        }
+        at
+    }
+
+    /// The same address, with an offset that a scalar load has room for.
+    fn within_reach(&mut self, pointer: [Operand; 2], offset: u32) -> ([Operand; 2], u32) {
+        if offset as i32 <= *Opcode::SLoadB128.immediate_range().end() {
+            return (pointer, offset);
+        }
+        (self.add_to_address(pointer, Operand::constant(offset)), 0)
+    }
+
     /// All of this is pure, so what stays unused is swept away.
     pub(super) fn load_descriptors(&mut self) {
         let buffers = &self.func.buffers;
@@ -122,14 +193,11 @@ impl Selector<'_> {
             usize::from(MemoryId::of_buffer(buffers.len()).0),
             Descriptor::NOT_LOADED,
         );
-        for buffer in buffers {
-            if self.target.entry.tables[buffer.group as usize].is_none() {
-                let table = self.load_from(
-                    self.target.entry.arguments,
-                    abi::group_table_argument(buffer.group),
-                );
-                self.target.entry.tables[buffer.group as usize] = Some(table);
-            }
+        for group in 0..MAX_BIND_GROUPS {
+            self.target.entry.tables[group as usize] = self.load_from(
+                self.target.entry.arguments,
+                abi::group_table_argument(group),
+            );
         }
         let mut order = std::mem::take(&mut self.target.entry.order);
         order.clear();
@@ -154,11 +222,10 @@ impl Selector<'_> {
     /// `indices` names 1, 2 or 4 buffers that are neighbours in one table.
     fn load_buffer_descriptors(&mut self, indices: &[usize], region: Option<u32>) {
         let first = self.func.buffers[indices[0]];
-        let mut table = self.target.entry.tables[first.group as usize].unwrap_or([NONE; 2]);
-        let mut offset = first.table_offset;
-        if offset as i32 > *Opcode::SLoadB128.immediate_range().end() {
-            table = self.add_to_address(table, Operand::constant(std::mem::take(&mut offset)));
-        }
+        let (table, offset) = self.within_reach(
+            self.target.entry.tables[first.group as usize],
+            first.table_offset,
+        );
         let mut words = [NONE; LOAD_WORDS as usize];
         let words = &mut words[..4 * indices.len()];
         words.fill_with(|| self.program.new_temp(SCALAR));

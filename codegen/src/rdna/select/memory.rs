@@ -5,8 +5,8 @@ use hotshade_isa::rdna::{Opcode, Waitcnt};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
-use crate::ir::{Address, Barrier, Inst, MemoryId, Op, STORE_WORDS, Value};
-use crate::machine::{Operand, OperandList, Role, make_tuple};
+use crate::ir::{Address, Barrier, Inst, MemoryId, Op, STORE_WORDS, Type, Value};
+use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{WAVE_LANES, modifier};
 
 /// The largest immediate offset of a buffer or scratch access.
@@ -61,7 +61,7 @@ impl Selector<'_> {
     /// left is a multiple of `max_offset + 1`.
     fn split_address(&mut self, at: Address, max_offset: u32) -> (Operand, u32) {
         let base = self.operand(at.base);
-        let total = at.offset.saturating_add(base.bits().unwrap_or(0)) & !3;
+        let total = at.plus(base.bits().unwrap_or(0)).offset;
         let excess = Operand::constant(total & !max_offset);
         let base = match base.file() {
             None => excess,
@@ -156,8 +156,9 @@ impl Selector<'_> {
     /// `wanted` has a bit for each word from `at` on.
     fn scalar_load(&mut self, at: Address, wanted: u32, defs: &mut [Operand]) -> u32 {
         let span = wanted.ilog2() + 1;
-        let is_direct = at.base == Value::ZERO
-            && matches!(at.memory, MemoryId::IMMEDIATES | MemoryId::WORKGROUP_COUNTS);
+        let is_direct = at.memory.table().is_some()
+            || (at.base == Value::ZERO
+                && matches!(at.memory, MemoryId::IMMEDIATES | MemoryId::WORKGROUP_COUNTS));
         // A descriptor makes it safe to read too much, which pays while half of it is wanted.
         let is_worthwhile = |&words: &u32| {
             let taken = wanted & !(u32::MAX << words);
@@ -196,10 +197,17 @@ impl Selector<'_> {
                 } else {
                     self.in_scalar(base)
                 };
-                (
-                    tables::SCALAR_BUFFER_LOADS,
-                    Operands::new(&self.descriptor(memory), offset).and(&[base]),
-                )
+                match memory.table() {
+                    Some(group) => (
+                        tables::SCALAR_LOADS,
+                        Operands::new(&self.target.entry.tables[group as usize], offset)
+                            .and(&[base]),
+                    ),
+                    None => (
+                        tables::SCALAR_BUFFER_LOADS,
+                        Operands::new(&self.descriptor(memory), offset).and(&[base]),
+                    ),
+                }
             }
         };
         self.emit_access(
@@ -212,7 +220,7 @@ impl Selector<'_> {
         words
     }
 
-    fn data_operands(&mut self, words: &[Value]) -> [Operand; STORE_WORDS] {
+    pub(super) fn data_operands(&mut self, words: &[Value]) -> [Operand; STORE_WORDS] {
         let mut data = [NONE; STORE_WORDS];
         for (place, &word) in words.iter().enumerate() {
             data[place] = self.in_vector_at(self.operand(word), place as u8);
@@ -241,48 +249,80 @@ impl Selector<'_> {
         NONE
     }
 
-    pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
-        let (at, opcodes, data) = (inst.address(), tables::atomic(inst.op), inst.arg(1));
+    /// One instruction, even where the alignment cannot be seen.
+    pub(super) fn store_long(&mut self, at: Address, data: Value) -> Operand {
+        let opcodes = if at.memory == MemoryId::WORKGROUP {
+            tables::WORKGROUP_STORES
+        } else {
+            tables::BUFFER_STORES
+        };
+        let [low, high, ..] = self.data_operands(self.func.words(&data));
+        let operands = self.address_operands(at).and(&tuple([low, high]));
+        self.emit_access(Role::Effect, opcodes[1], &[], operands, 0);
+        NONE
+    }
+
+    pub(super) fn store_half(&mut self, at: Address, half: Value) -> Operand {
+        let (word, is_high) = self.func.half_source(half);
+        let opcodes = if at.memory == MemoryId::WORKGROUP {
+            tables::WORKGROUP_HALF_STORES
+        } else {
+            tables::BUFFER_HALF_STORES
+        };
+        let data = self.in_vector(self.operand(word));
+        let operands = self.address_operands(at).and(&[data]);
+        self.emit_access(
+            Role::Effect,
+            opcodes[usize::from(is_high)],
+            &[],
+            operands,
+            0,
+        );
+        NONE
+    }
+
+    pub(super) fn atomic(&mut self, value: Value, inst: Inst, at: Address) -> Operand {
+        let (width, data) = (1 + usize::from(inst.ty == Type::Words), inst.arg(1));
+        let opcodes = if width == 1 {
+            tables::atomic(inst.op)
+        } else {
+            tables::long_atomic(inst.op)
+        };
         let words = if inst.op == Op::AtomicLoad {
             &[]
         } else {
             self.func.words(&data)
         };
-        let is_used = self.needs_result(value);
+        let (is_used, is_local) = (self.needs_result(value), at.memory == MemoryId::WORKGROUP);
         let operands = self.address_operands(at);
-        let (opcode, mut data) = match (at.memory, is_used) {
-            (MemoryId::WORKGROUP, true) => (opcodes.workgroup_returning, self.data_operands(words)),
-            (MemoryId::WORKGROUP, false) => (opcodes.workgroup, self.data_operands(words)),
-            (_, false) => (opcodes.buffer, self.data_operands(words)),
-            (_, true) => {
-                // The old value replaces the data, so the data is a copy.
-                let mut data = [NONE; STORE_WORDS];
-                for (copy, &word) in data.iter_mut().zip(words) {
-                    *copy = self.copy(VECTOR, self.operand(word));
-                }
-                data[0].flags |= Operand::TIED;
-                (opcodes.buffer, data)
+        let mut data = [NONE; STORE_WORDS];
+        if is_used && !is_local {
+            // The old value replaces the data, so the data is a copy.
+            for (copy, &word) in data.iter_mut().zip(words) {
+                *copy = self.copy(VECTOR, self.operand(word));
             }
-        };
-        let data = &mut data[..words.len()];
-        let mut modifiers = 0;
-        if at.memory != MemoryId::WORKGROUP {
-            make_tuple(data);
-            modifiers = if inst.op == Op::AtomicLoad {
-                modifier::COHERENT
-            } else {
-                0
-            };
+            data[0].flags |= Operand::TIED;
+        } else {
+            data = self.data_operands(words);
         }
-        let result = is_used.then(|| self.program.new_temp(VECTOR));
-        self.emit_access(
-            Role::Effect,
-            opcode,
-            result.as_slice(),
-            operands.and(data),
-            modifiers,
-        );
-        result.unwrap_or(NONE)
+        let data = &mut data[..words.len()];
+        data.chunks_mut(if is_local { width } else { STORE_WORDS })
+            .for_each(make_tuple);
+        let opcode = match (is_local, is_used) {
+            (true, true) => opcodes.workgroup_returning,
+            (true, false) => opcodes.workgroup,
+            (false, _) => opcodes.buffer,
+        };
+        let modifiers = if inst.op == Op::AtomicLoad && !is_local {
+            modifier::COHERENT
+        } else {
+            0
+        };
+        let first = self.program.new_temps(VECTOR, width);
+        let results = &mut [first, first.plus(1)][..width * usize::from(is_used)];
+        make_tuple(results);
+        self.emit_access(Role::Effect, opcode, results, operands.and(data), modifiers);
+        first
     }
 
     /// The hardware's barrier neither waits for memory nor invalidates a cache.

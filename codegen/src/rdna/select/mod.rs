@@ -7,12 +7,17 @@
 
 mod control;
 mod entry;
+mod graphics;
+mod image;
 mod memory;
 mod patterns;
 mod scalar;
+mod subgroup;
 mod tables;
 mod vector;
+mod widths;
 
+use hotshade_isa::abi::{FragmentSettings, Stage};
 use hotshade_isa::rdna::{Opcode, Operand as Hardware};
 
 pub use entry::Inputs;
@@ -20,7 +25,7 @@ pub use tables::opcodes;
 
 use super::{SCALAR, VECTOR};
 
-use crate::ir::{self, Function, Op, Type, Value};
+use crate::ir::{self, Form, Function, Op, Type, Value};
 use crate::machine::{self, File, Operand, Role};
 use crate::select::Select;
 
@@ -35,7 +40,8 @@ pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
         Op::FNeg | Op::FAbs => false,
         // Scalar loads have a cache of their own, which does not see vector stores.
         Op::Load => func.is_writable(inst.address().memory),
-        op => op.is_float() || op.is_atomic(),
+        Op::ImageRead | Op::Fetch => true,
+        op => op.is_float() || op.is_atomic() || op.is_double() || op.crosses_lanes(),
     }
 }
 
@@ -43,6 +49,7 @@ pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
 #[derive(Default)]
 pub struct State {
     entry: entry::EntryState,
+    graphics: graphics::GraphicsState,
     constructs: Vec<control::Construct>,
 }
 
@@ -51,13 +58,24 @@ impl State {
     pub fn inputs(&self) -> Inputs {
         self.entry.inputs
     }
+
+    /// Asks for the inputs that the last program reads, and no others.
+    pub fn settle_fragment_inputs(&self, settings: &mut FragmentSettings) {
+        settings.inputs = self.graphics.pixel_inputs;
+        let mut is_read = (0..).map(|index| self.graphics.parameters >> index & 1 == 1);
+        settings.parameters.retain(|_| is_read.next() == Some(true));
+    }
 }
 
 type Selector<'a> = crate::select::Selector<'a, State>;
 
 impl Select for Selector<'_> {
     fn begin(&mut self) {
-        self.receive_inputs();
+        if self.func.stage == Stage::Compute {
+            self.receive_inputs();
+        } else {
+            self.receive_stage_inputs();
+        }
         self.load_descriptors();
         self.open_program();
     }
@@ -65,23 +83,39 @@ impl Select for Selector<'_> {
     #[inline]
     fn operation(&mut self, value: Value, inst: ir::Inst) -> Operand {
         match inst.op {
-            Op::LocalId | Op::WorkgroupId | Op::BufferBytes => self.input(inst),
-            Op::Load => self.load(value),
-            Op::Store | Op::AtomicStore => self.store(inst.address(), inst.arg(1)),
-            Op::Barrier => self.barrier(inst.aux),
-            op if op.is_atomic() => self.atomic(value, inst),
-            op if self.analysis.is_vector(value)
-                && (inst.ty == Type::Word || op.is_comparison()) =>
-            {
-                self.vector_operation(inst)
+            op if op.is_arithmetic() => {
+                if self.analysis.is_vector(value) && (inst.ty == Type::Word || op.is_comparison()) {
+                    self.vector_operation(inst)
+                } else {
+                    self.scalar_operation(inst)
+                }
             }
-            _ => self.scalar_operation(inst),
+            Op::LocalId | Op::WorkgroupId | Op::BufferBytes | Op::LaneId => self.input(inst),
+            Op::Barrier => self.barrier(inst.aux),
+            Op::ImageRead | Op::ImageWrite => self.image(value, inst),
+            op if op.is_double() => self.double_operation(inst),
+            op if op.crosses_lanes() => self.across_lanes(inst),
+            op if matches!(op.form(), Form::Read | Form::Write) => {
+                let at = self.choose_element(inst.address());
+                match op {
+                    Op::Load => self.load(value),
+                    Op::AtomicStore if self.func.ty(inst.arg(1)) == Type::Words => {
+                        self.store_long(at, inst.arg(1))
+                    }
+                    Op::Store | Op::AtomicStore => self.store(at, inst.arg(1)),
+                    Op::StoreHalf => self.store_half(at, inst.arg(1)),
+                    _ => self.atomic(value, inst, at),
+                }
+            }
+            _ => self.stage_operation(value, inst),
         }
     }
 
     fn finish(&mut self) {
         self.close_program();
-        self.settle_inputs();
+        if self.func.stage == Stage::Compute {
+            self.settle_inputs();
+        }
     }
 }
 

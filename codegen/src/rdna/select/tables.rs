@@ -1,8 +1,10 @@
 //! The regular cases of selection.
 
+use hotshade_isa::abi::ViewDimension;
 use hotshade_isa::rdna::Opcode::{self, *};
 
-use crate::ir::Op;
+use super::image::image_opcode;
+use crate::ir::{ImageAccess, ImageAction, Level, Op};
 
 /// The scalar and the vector instruction that do just what an operation does.
 #[rustfmt::skip]
@@ -66,7 +68,48 @@ pub fn arithmetic(op: Op) -> (Option<Opcode>, Opcode) {
         Op::FToI          => (None, VCvtI32F32),
         Op::FToHalf       => (None, VCvtF16F32),
         Op::HalfToF       => (None, VCvtF32F16),
+        Op::HAdd          => (None, VPkAddF16),
+        Op::HMul          => (None, VPkMulF16),
+        Op::HMulAdd       => (None, VPkFmaF16),
+        Op::HMin          => (None, VPkMinF16),
+        Op::HMax          => (None, VPkMaxF16),
+        Op::HNeg          => (None, VXorB32),
+        Op::PackHalves    => (None, VPermB32),
+        Op::PackTruncated => (None, VCvtPkRtzF16F32),
+        Op::PackUnorm     => (None, VCvtPkNormU16F32),
+        Op::PackSnorm     => (None, VCvtPkNormI16F32),
+        Op::PackUnsigned  => (None, VCvtPkU16U32),
+        Op::PackSigned    => (None, VCvtPkI16I32),
+        Op::CubeFace      => (None, VCubeidF32),
+        Op::CubeS         => (None, VCubescF32),
+        Op::CubeT         => (None, VCubetcF32),
+        Op::CubeMajor     => (None, VCubemaF32),
         _ => unreachable!("{op:?} is not arithmetic"),
+    }
+}
+
+#[rustfmt::skip]
+pub fn double(op: Op) -> Opcode {
+    match op {
+        Op::DAdd    => VAddF64,
+        Op::DMul    => VMulF64,
+        Op::DMulAdd => VFmaF64,
+        Op::DFloor  => VFloorF64,
+        Op::DCeil   => VCeilF64,
+        Op::DTrunc  => VTruncF64,
+        Op::DRound  => VRndneF64,
+        Op::DRcp    => VRcpF64,
+        Op::DRsqrt  => VRsqF64,
+        Op::DEq     => VCmpEqF64,
+        Op::DLt     => VCmpLtF64,
+        Op::DLe     => VCmpLeF64,
+        Op::DToF    => VCvtF32F64,
+        Op::DToU    => VCvtU32F64,
+        Op::DToI    => VCvtI32F64,
+        Op::FToD    => VCvtF64F32,
+        Op::UToD    => VCvtF64U32,
+        Op::IToD    => VCvtF64I32,
+        _ => unreachable!("{op:?} has no doubles"),
     }
 }
 
@@ -117,6 +160,7 @@ pub fn atomic(op: Op) -> Atomic {
         Op::AtomicUMax        => (BufferAtomicMaxU32,     DsMaxU32,      DsMaxRtnU32),
         Op::AtomicIMin        => (BufferAtomicMinI32,     DsMinI32,      DsMinRtnI32),
         Op::AtomicIMax        => (BufferAtomicMaxI32,     DsMaxI32,      DsMaxRtnI32),
+        Op::AtomicFAdd        => (BufferAtomicAddF32,     DsAddF32,      DsAddRtnF32),
         Op::AtomicSwap        => (BufferAtomicSwapB32,    DsStoreB32,    DsStorexchgRtnB32),
         Op::AtomicCompareSwap => (BufferAtomicCmpswapB32, DsCmpstoreB32, DsCmpstoreRtnB32),
         _ => unreachable!("{op:?} is not atomic"),
@@ -124,7 +168,37 @@ pub fn atomic(op: Op) -> Atomic {
     Atomic { buffer, workgroup, workgroup_returning }
 }
 
+#[rustfmt::skip]
+pub fn long_atomic(op: Op) -> Atomic {
+    let (buffer, workgroup, workgroup_returning) = match op {
+        Op::AtomicLoad        => (BufferLoadB64,          DsLoadB64,     DsLoadB64),
+        Op::AtomicAdd         => (BufferAtomicAddU64,     DsAddU64,      DsAddRtnU64),
+        Op::AtomicSub         => (BufferAtomicSubU64,     DsSubU64,      DsSubRtnU64),
+        Op::AtomicAnd         => (BufferAtomicAndB64,     DsAndB64,      DsAndRtnB64),
+        Op::AtomicOr          => (BufferAtomicOrB64,      DsOrB64,       DsOrRtnB64),
+        Op::AtomicXor         => (BufferAtomicXorB64,     DsXorB64,      DsXorRtnB64),
+        Op::AtomicUMin        => (BufferAtomicMinU64,     DsMinU64,      DsMinRtnU64),
+        Op::AtomicUMax        => (BufferAtomicMaxU64,     DsMaxU64,      DsMaxRtnU64),
+        Op::AtomicIMin        => (BufferAtomicMinI64,     DsMinI64,      DsMinRtnI64),
+        Op::AtomicIMax        => (BufferAtomicMaxI64,     DsMaxI64,      DsMaxRtnI64),
+        Op::AtomicSwap        => (BufferAtomicSwapB64,    DsStoreB64,    DsStorexchgRtnB64),
+        Op::AtomicCompareSwap => (BufferAtomicCmpswapB64, DsCmpstoreB64, DsCmpstoreRtnB64),
+        _ => unreachable!("{op:?} is not an atomic on integers"),
+    };
+    Atomic { buffer, workgroup, workgroup_returning }
+}
+
+// By the half that is stored.
+pub const BUFFER_HALF_STORES: [Opcode; 2] = [BufferStoreB16, BufferStoreD16HiB16];
+pub const WORKGROUP_HALF_STORES: [Opcode; 2] = [DsStoreB16, DsStoreB16D16Hi];
+
 // By the number of words, less one.
+pub const TYPED_LOADS: [Opcode; 4] = [
+    TbufferLoadFormatX,
+    TbufferLoadFormatXy,
+    TbufferLoadFormatXyz,
+    TbufferLoadFormatXyzw,
+];
 pub const BUFFER_LOADS: [Opcode; 4] = [BufferLoadB32, BufferLoadB64, BufferLoadB96, BufferLoadB128];
 pub const BUFFER_STORES: [Opcode; 4] = [
     BufferStoreB32,
@@ -172,6 +246,8 @@ const IRREGULAR: &[Opcode] = &[
     VMovB32, VSwapB32, VReadlaneB32, VWritelaneB32, VMulU32U24, VMadU32U24, VBfeU32, VBfeI32,
     VSubF32, VFmacF32, VFmaakF32, VFmamkF32,
     BufferGl0Inv, BufferGl1Inv, DsLoad2addrB32, DsStore2addrB32,
+    SOrSaveexecB32, SWqmB32, VMbcntLoU32B32, VReadfirstlaneB32, DsBpermuteB32,
+    LdsParamLoad, VInterpP10F32, VInterpP2F32, Exp,
 ];
 
 /// Every opcode that the compiler can emit, in order.
@@ -179,19 +255,35 @@ pub fn opcodes() -> Vec<Opcode> {
     let mut all = IRREGULAR.to_vec();
     for &op in Op::ALL {
         if op.is_atomic() {
-            let Atomic {
-                buffer,
-                workgroup,
-                workgroup_returning,
-            } = atomic(op);
-            all.extend([buffer, workgroup, workgroup_returning]);
+            let long = (op != Op::AtomicFAdd).then(|| long_atomic(op));
+            for row in long.into_iter().chain([atomic(op)]) {
+                all.extend([row.buffer, row.workgroup, row.workgroup_returning]);
+            }
+        } else if op.is_double() {
+            all.push(double(op));
         } else if op.is_arithmetic() {
             let (scalar, vector) = arithmetic(op);
             all.extend(scalar.into_iter().chain([vector]));
             all.extend(Op::ALL.iter().filter_map(|&inner| fused(op, inner)));
         }
     }
+    for &action in ImageAction::ALL {
+        for (&level, flags) in Level::ALL
+            .iter()
+            .flat_map(|level| (0..4).map(move |flags| (level, flags)))
+        {
+            let plain = ImageAccess::new(action, ViewDimension::D2, 0);
+            all.extend(image_opcode(ImageAccess {
+                level,
+                compares: flags & 1 != 0,
+                has_offset: flags & 2 != 0,
+                ..plain
+            }));
+        }
+    }
+    all.extend([BUFFER_HALF_STORES, WORKGROUP_HALF_STORES].concat());
     let by_width = [
+        TYPED_LOADS,
         BUFFER_LOADS,
         BUFFER_STORES,
         SCRATCH_LOADS,

@@ -114,15 +114,7 @@ impl Selector<'_> {
         let valu = self
             .vector_pattern(inst)
             .unwrap_or_else(|| self.single_valu(inst));
-        let result = self.emit_valu(valu);
-        if inst.op == Op::FToHalf {
-            // The conversion leaves the high half as it was.
-            return self.emit_valu(Valu::new(
-                Opcode::VAndB32,
-                &[Operand::constant(0xffff), result],
-            ));
-        }
-        result
+        self.emit_valu(valu)
     }
 
     #[inline]
@@ -139,8 +131,14 @@ impl Selector<'_> {
                 valu.modifiers |= modifier::CLAMP;
                 valu
             }
-            // The slot would read a modifier or an inline constant as 16 bits wide.
-            Op::HalfToF => Valu::new(opcode, &[self.in_scalar(self.operand(a))]),
+            Op::HalfToF
+            | Op::HNeg
+            | Op::PackHalves
+            | Op::HAdd
+            | Op::HMul
+            | Op::HMulAdd
+            | Op::HMin
+            | Op::HMax => self.half_valu(inst, opcode),
             Op::Select => {
                 let mut valu = self.valu(opcode, &[c, b, a]);
                 valu.sources[2] = self.in_scalar(valu.sources[2]);

@@ -124,6 +124,16 @@ impl Selector<'_> {
                 if inst.op == Op::IToF { SIGNED } else { 0 },
                 a,
             ),
+            Op::PackHalves => {
+                let high = self.shift(Op::Shl, b, Operand::constant(16));
+                let a = self.in_register(a);
+                self.compute_with(
+                    Opcode::Lop3,
+                    0,
+                    A & B | 0xaa,
+                    &[a, Operand::constant(0xffff), high],
+                )
+            }
             Op::HalfToF => self.on_register(Opcode::Hadd2F32, 0, a),
             Op::FToHalf => {
                 let a = self.in_register(a);

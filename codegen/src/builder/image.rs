@@ -1,0 +1,77 @@
+//! Image instructions. Each target turns a request into them, in the operand order that it needs.
+
+use arrayvec::ArrayVec;
+
+use super::{Builder, FORBIDDING_COST};
+use crate::ir::{Address, ImageAccess, Inst, Known, MemoryId, Op, Type, Value};
+
+/// A texture built-in, as the shader asks for it. What it does not use is zero.
+#[derive(Clone, Copy)]
+pub struct ImageRequest {
+    pub access: ImageAccess,
+    /// Where the entries are in their tables, in bytes. All active lanes agree on these.
+    pub texture: Value,
+    pub sampler: Value,
+    /// Floats with a sampler, and integers without.
+    pub coordinates: [Value; 3],
+    /// An integer. With a sampler it is not negative, but may be too large.
+    pub layer: Value,
+    /// The level, the bias or the sample: a float with a sampler, and an integer without.
+    pub level: Value,
+    /// Along x, and along y.
+    pub gradients: [[Value; 3]; 2],
+    pub offset: [Value; 3],
+    pub reference: Value,
+    /// A texel to store, or an atomic's operand; two words of it for a 64-bit format.
+    pub data: [Value; 4],
+    /// Whether the texture may be written during the launch.
+    pub may_change: bool,
+}
+
+/// Builds a request, and gives four words of texel, or the result of a comparison first.
+pub type ImageLowering = fn(&mut Builder, &ImageRequest) -> [Value; 4];
+
+impl Builder {
+    /// Word `index` of the entry that is `entry` bytes into a group's table.
+    pub fn table_word(&mut self, group: u8, entry: Value, index: u32) -> Value {
+        let (base, offset) = match self.func.bits(entry) {
+            Some(offset) => (Value::ZERO, offset),
+            None => (entry, 0),
+        };
+        let at = Address {
+            memory: MemoryId::of_table(group),
+            base,
+            offset,
+        };
+        self.load(at.plus(4 * index), None, offset)
+    }
+
+    /// An instruction for `request` that does what `access` says. Its `Tuple` has the two entries,
+    /// and then `operands`.
+    pub fn image(
+        &mut self,
+        request: &ImageRequest,
+        access: ImageAccess,
+        operands: &[Value],
+    ) -> [Value; 4] {
+        let mut all: ArrayVec<Value, 20> = [request.texture, request.sampler].into_iter().collect();
+        all.extend(operands.iter().copied());
+        let all = self.numbered_tuple(&all);
+        if access.writes() {
+            self.advance_version(Self::STORAGE_CLASS);
+            self.effect(Op::ImageWrite, 0, all, access.pack());
+            return [Value::ZERO; 4];
+        }
+        let version = if request.may_change {
+            self.get(Self::STORAGE_CLASS)
+        } else {
+            Value::ZERO
+        };
+        let inst = Inst::special(Op::ImageRead, Type::Words, 0, [all, version], access.pack());
+        let texel = self.table.get(&inst).unwrap_or_else(|| {
+            self.cost += FORBIDDING_COST;
+            self.append(inst, Known::NOTHING)
+        });
+        self.extract_words(texel)
+    }
+}

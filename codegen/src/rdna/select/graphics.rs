@@ -1,0 +1,285 @@
+//! What only vertex and fragment shaders have: their inputs, helper lanes and exports.
+//!
+//! A fragment shader that needs quads runs its helpers from start to end. A mask of the lanes that
+//! are not helpers guards its stores, and decides which pixels its exports keep.
+
+use arrayvec::ArrayVec;
+use hotshade_isa::abi::{
+    PixelInput, PixelInputs, Stage, VertexFormat, fragment_entry, vertex_entry,
+};
+use hotshade_isa::rdna::{self, DataFormat, Opcode, ParameterLoad};
+
+use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
+use crate::ir::{Export, Inst, Op, Value};
+use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
+use crate::rdna::{FORMAT_SHIFT, modifier};
+
+const M0: Operand = Operand::special(rdna::Operand::M0.code() as u32);
+
+/// The assembler waits for vector results by other means.
+const NO_WAIT: u8 = 15;
+
+const PERSPECTIVE_INPUTS: u16 = 0x7;
+const BARYCENTRIC_INPUTS: u16 = 0x7f;
+
+#[derive(Default)]
+pub struct GraphicsState {
+    pub pixel_inputs: PixelInputs,
+    /// A bit for each parameter that a fragment shader reads.
+    pub parameters: u32,
+    /// What register 0 of each file holds at the start. The next temps are the next registers.
+    first_scalar: Operand,
+    first_vector: Operand,
+    /// The lanes that are not helpers.
+    live: Operand,
+    is_in_quads: bool,
+    /// Whether `exec` may hold lanes that were discarded.
+    runs_discarded_lanes: bool,
+    has_unfinished_stores: bool,
+}
+
+impl Selector<'_> {
+    /// Emits the first instruction, which defines what is in registers at the start, and sets `exec`.
+    pub(super) fn receive_stage_inputs(&mut self) {
+        self.target.graphics = GraphicsState::default();
+        let is_vertex = self.func.stage == Stage::Vertex;
+        let (arguments, scalars, vectors) = if is_vertex {
+            use vertex_entry::*;
+            (
+                ARGUMENTS_SGPR,
+                ARGUMENTS_SGPR + USER_SGPRS,
+                INSTANCE_VGPR + 1,
+            )
+        } else {
+            self.find_fragment_inputs();
+            use fragment_entry::*;
+            (
+                ARGUMENTS_SGPR,
+                PRIMITIVE_MASK_SGPR + 1,
+                self.target.graphics.pixel_inputs.registers(),
+            )
+        };
+        let mut defs: ArrayVec<Operand, 32> = ArrayVec::new();
+        let [first_scalar, first_vector] =
+            [(SCALAR, scalars), (VECTOR, vectors)].map(|(file, count)| {
+                let first = self.program.new_temps(file, count.into());
+                defs.extend(
+                    (0..count).map(|register| first.plus(register.into()).fixed_in(register)),
+                );
+                first
+            });
+        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
+        self.program.need_registers(vectors.into());
+        (
+            self.target.graphics.first_scalar,
+            self.target.graphics.first_vector,
+        ) = (first_scalar, first_vector);
+        self.target.entry.arguments = self.entry_pair(arguments);
+        if is_vertex {
+            return self.set_exec(Opcode::SMovB32, &[Operand::constant(u32::MAX)]);
+        }
+        self.target.graphics.live = self.copy(SCALAR, EXEC);
+        if self.target.graphics.parameters != 0 {
+            let primitives = first_scalar.plus(fragment_entry::PRIMITIVE_MASK_SGPR.into());
+            self.emit(Role::Effect, Opcode::SMovB32, &[M0], &[primitives]);
+        }
+        if self.target.graphics.parameters != 0 || self.func.needs_quads {
+            self.target.graphics.is_in_quads = true;
+            self.set_exec(Opcode::SWqmB32, &[EXEC]);
+        }
+    }
+
+    fn entry_pair(&self, register: u8) -> [Operand; 2] {
+        tuple([0, 1].map(|word| {
+            self.target
+                .graphics
+                .first_scalar
+                .plus(u32::from(register) + word)
+        }))
+    }
+
+    /// Only the inputs in use take registers and parameters. They all come before the first `Discard`.
+    fn find_fragment_inputs(&mut self) {
+        let state = &mut self.target.graphics;
+        let inputs = self
+            .func
+            .insts
+            .iter()
+            .take_while(|inst| inst.op != Op::Discard);
+        for (_, inst) in inputs
+            .enumerate()
+            .filter(|&(index, _)| self.analysis.is_live(Value::at(index)))
+        {
+            match inst.op {
+                Op::Pixel => state.pixel_inputs.0 |= 1 << (inst.aux / 2),
+                Op::Attribute => state.parameters |= 1 << (inst.aux / 4),
+                _ => {}
+            }
+        }
+        // Without one of these the hardware hangs.
+        let needed = if state.pixel_inputs.has(PixelInput::W) {
+            PERSPECTIVE_INPUTS
+        } else {
+            BARYCENTRIC_INPUTS
+        };
+        if state.pixel_inputs.0 & needed == 0 {
+            state.pixel_inputs.insert(PixelInput::PerspectiveCenter);
+        }
+    }
+
+    pub(super) fn stage_operation(&mut self, value: Value, inst: Inst) -> Operand {
+        let state = &self.target.graphics;
+        match inst.op {
+            Op::EntryScalar => state.first_scalar.plus(inst.aux.into()),
+            Op::EntryVector => state.first_vector.plus(inst.aux.into()),
+            Op::Pixel => {
+                let earlier = PixelInputs(state.pixel_inputs.0 & ((1 << (inst.aux / 2)) - 1));
+                state
+                    .first_vector
+                    .plus(u32::from(earlier.registers()) + u32::from(inst.aux % 2))
+            }
+            Op::Attribute => {
+                let attribute = (state.parameters & ((1 << (inst.aux / 4)) - 1)).count_ones() as u8;
+                let load = ParameterLoad {
+                    attribute,
+                    channel: inst.aux as u8 % 4,
+                    wait_vdst: NO_WAIT,
+                };
+                let result = self.program.new_temp(VECTOR);
+                self.emit(Role::Pure, Opcode::LdsParamLoad, &[result], &[])
+                    .imm = load.pack();
+                result
+            }
+            Op::Interpolate => {
+                let [attribute, i, j] = [0, 1, 2].map(|index| self.operand(inst.arg(index)));
+                let partial =
+                    self.compute(VECTOR, Opcode::VInterpP10F32, &[attribute, i, attribute]);
+                self.compute(VECTOR, Opcode::VInterpP2F32, &[attribute, j, partial])
+            }
+            Op::IsLive => self.copy(SCALAR, state.live),
+            Op::Fetch => self.fetch(value, inst),
+            Op::StoreParameter => self.store_parameter(inst),
+            Op::Discard => self.discard(inst.arg(0)),
+            _ => self.export(inst),
+        }
+    }
+
+    fn vertex_descriptor(&mut self, offset: u32) -> [Operand; 4] {
+        self.descriptor_at(self.entry_pair(vertex_entry::TABLE_SGPR), offset, ZERO)
+    }
+
+    fn fetch(&mut self, value: Value, inst: Inst) -> Operand {
+        let [buffer, format] = inst.aux.to_le_bytes();
+        let format = VertexFormat::ALL
+            .get(usize::from(format))
+            .and_then(|&format| DataFormat::of_vertex(format));
+        let used = self.analysis.uses(value);
+        let (opcodes, first) = match format {
+            Some(_) => (tables::TYPED_LOADS, 0),
+            None => (tables::BUFFER_LOADS, used.trailing_zeros()),
+        };
+        let mut uses: OperandList = [self.in_vector(self.operand(inst.arg(0)))]
+            .into_iter()
+            .collect();
+        uses.extend(self.vertex_descriptor(vertex_entry::buffer_descriptor(buffer.into())));
+        uses.push(ZERO);
+        let origin = self.program.new_temps(VECTOR, 4);
+        let mut defs: OperandList = (first..=used.ilog2())
+            .map(|word| origin.plus(word))
+            .collect();
+        make_tuple(&mut defs);
+        let load = self.emit(Role::Pure, opcodes[defs.len() - 1], &defs, &uses);
+        load.imm = (inst.immediate() + 4 * first) as i32
+            | i32::from(format.unwrap_or_default().0) << FORMAT_SHIFT;
+        load.modifiers = modifier::INDEXED;
+        origin
+    }
+
+    fn store_parameter(&mut self, inst: Inst) -> Operand {
+        let operands = inst.arg(0);
+        let (place, words) = self.func.words(&operands).split_at(2);
+        let mut uses: OperandList = [self.in_vector(self.operand(place[0]))]
+            .into_iter()
+            .collect();
+        uses.extend(self.vertex_descriptor(vertex_entry::RING_DESCRIPTOR));
+        uses.push(self.operand(place[1]));
+        let data = &mut self.data_operands(words)[..words.len()];
+        make_tuple(data);
+        uses.extend(data.iter().copied());
+        let store = self.emit(
+            Role::Effect,
+            tables::BUFFER_STORES[words.len() - 1],
+            &[],
+            &uses,
+        );
+        (store.imm, store.modifiers) = (16 * i32::from(inst.aux), modifier::INDEXED);
+        self.target.graphics.has_unfinished_stores = true;
+        NONE
+    }
+
+    fn discard(&mut self, condition: Value) -> Operand {
+        let (live, needs_quads) = (self.target.graphics.live, self.func.needs_quads);
+        if condition == Value::FALSE {
+            if !needs_quads && std::mem::take(&mut self.target.graphics.is_in_quads) {
+                self.set_exec(Opcode::SMovB32, &[live]);
+            }
+            return NONE;
+        }
+        let lanes = (condition != Value::TRUE).then(|| self.lanes(condition, true));
+        let discarded = self.active_among(lanes);
+        self.emit(
+            Role::Effect,
+            Opcode::SAndNot1B32,
+            &[live],
+            &[live.with(Operand::SHARES), discarded],
+        );
+        // Lowering sends this to an export of nothing.
+        self.emit(Role::Effect, Opcode::SCbranchScc0, &[], &[]);
+        // Inside a divergent construct, a saved mask would bring the lanes back.
+        let can_stop_lanes = self.lanes_are_together();
+        if can_stop_lanes {
+            self.set_exec(
+                if needs_quads {
+                    Opcode::SWqmB32
+                } else {
+                    Opcode::SMovB32
+                },
+                &[live],
+            );
+        }
+        self.target.graphics.runs_discarded_lanes |= needs_quads || !can_stop_lanes;
+        NONE
+    }
+
+    fn export(&mut self, inst: Inst) -> Operand {
+        let (
+            Export {
+                target,
+                enabled,
+                is_last,
+            },
+            operands,
+        ) = (Export::unpack(inst.aux), inst.arg(0));
+        let words = self.func.words(&operands);
+        let uses = [0, 1, 2, 3].map(|index| match enabled >> index & 1 {
+            0 => NONE,
+            _ => self.in_vector(self.operand(words[index])),
+        });
+        if std::mem::take(&mut self.target.graphics.runs_discarded_lanes) {
+            self.set_exec(Opcode::SMovB32, &[self.target.graphics.live]);
+        }
+        // The export lets fragments start, which read the ring.
+        if is_last && std::mem::take(&mut self.target.graphics.has_unfinished_stores) {
+            self.emit(Role::Effect, Opcode::SWaitcntVscnt, &[], &[]);
+        }
+        let target = rdna::Export::unpack(target.into())
+            .expect("the IR has the hardware's numbers")
+            .target;
+        self.emit(Role::Effect, Opcode::Exp, &[], &uses).imm = rdna::Export {
+            target,
+            done: is_last,
+        }
+        .pack();
+        NONE
+    }
+}

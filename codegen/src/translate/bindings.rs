@@ -1,0 +1,213 @@
+//! The entry point's bindings, and where the pipeline layout puts them.
+
+use hotshade_isa::abi::{
+    BUFFER_LENGTH_WORD, BindingKind, BindingLayout, BindingPlace, DEFAULT_ARRAY_LENGTH,
+    PipelineLayout, Resource,
+};
+use naga::{
+    AddressSpace, GlobalVariable, Handle, ImageClass, MemoryDecorations, StorageAccess, Type,
+    TypeInner,
+};
+
+use super::Translator;
+use super::places::{InMemory, Place};
+use super::types::Shape;
+use crate::builder::Builder;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Buffer, Known, MemoryId, Op, Value};
+
+/// A texture, a sampler or a binding array.
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub place: BindingPlace,
+    /// How many elements both the shader and the layout have.
+    count: u32,
+    /// For an array of buffers, the start of its first.
+    buffer: Option<InMemory>,
+}
+
+pub fn layout_error(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Layout, message.to_string())
+}
+
+impl Translator<'_> {
+    pub(super) fn host_bytes(&self, ty: Handle<Type>) -> u32 {
+        let module = self.shader.module;
+        module.types[ty]
+            .inner
+            .try_size(module.to_ctx())
+            .unwrap_or(u32::MAX)
+    }
+
+    /// What the shader declares a binding to be, and the type of one element. `None` if it is no binding.
+    fn declared(&self, global: &GlobalVariable) -> Option<(BindingLayout, Handle<Type>)> {
+        let (element, count) = match self.buffers.types.shape(global.ty) {
+            Ok(Shape::Bindings { element, count }) => {
+                (element, count.unwrap_or(DEFAULT_ARRAY_LENGTH))
+            }
+            _ => (global.ty, 1),
+        };
+        let kind = match (global.space, &self.shader.module.types[element].inner) {
+            (AddressSpace::Uniform, _) => BindingKind::UniformBuffer,
+            (AddressSpace::Storage { access }, _) if access.contains(StorageAccess::STORE) => {
+                BindingKind::StorageBuffer
+            }
+            (AddressSpace::Storage { .. }, _) => BindingKind::ReadOnlyStorageBuffer,
+            (
+                _,
+                TypeInner::Image {
+                    class: ImageClass::Storage { .. },
+                    ..
+                },
+            ) => BindingKind::StorageTexture,
+            (_, TypeInner::Image { .. }) => BindingKind::Texture,
+            (_, TypeInner::Sampler { .. }) => BindingKind::Sampler,
+            _ => return None,
+        };
+        let number = global.binding.as_ref()?;
+        Some((
+            BindingLayout::new(number.group, number.binding, kind).with_count(count),
+            element,
+        ))
+    }
+
+    pub(super) fn implied_layout(&self) -> Result<PipelineLayout> {
+        let bindings = self
+            .used_globals()
+            .filter_map(|(_, global)| Some(self.declared(global)?.0));
+        let immediates = self
+            .used_globals()
+            .filter(|(_, global)| global.space == AddressSpace::Immediate);
+        let immediate_bytes = immediates
+            .map(|(_, global)| self.host_bytes(global.ty))
+            .max();
+        PipelineLayout::new(bindings, immediate_bytes.unwrap_or(0)).map_err(layout_error)
+    }
+
+    pub(super) fn declare_binding(
+        &mut self,
+        global: &GlobalVariable,
+        places: &[BindingPlace],
+    ) -> Result<Place> {
+        let Some((declared, element)) = self.declared(global) else {
+            return Err(Error::unsupported("task and ray payloads"));
+        };
+        let BindingLayout {
+            group,
+            binding,
+            kind,
+            ..
+        } = declared;
+        let found =
+            places.binary_search_by_key(&(group, binding), |p| (p.layout.group, p.layout.binding));
+        let Ok(place) = found.map(|index| places[index]) else {
+            return Err(layout_error(format!(
+                "the layout lacks @group({group}) @binding({binding})"
+            )));
+        };
+        let given = place.layout.kind;
+        if kind != given
+            && (kind, given)
+                != (
+                    BindingKind::ReadOnlyStorageBuffer,
+                    BindingKind::StorageBuffer,
+                )
+        {
+            return Err(layout_error(format!(
+                "@group({group}) @binding({binding}) is a {kind:?} in the shader and a {given:?} in the layout"
+            )));
+        }
+        let min_bytes = if kind.is_buffer() {
+            self.host_bytes(element)
+        } else {
+            0
+        };
+        let name = global.name.clone().unwrap_or_default();
+        self.reflection
+            .resources
+            .push(Resource::new(name, group, binding, min_bytes));
+        let buffer = kind
+            .is_buffer()
+            .then(|| self.declare_buffer(global, place))
+            .transpose()?;
+        let count = match (self.buffers.types.shape(global.ty)?, buffer) {
+            (Shape::Bindings { count, .. }, _) => count.unwrap_or(u32::MAX).min(place.layout.count),
+            (_, Some(buffer)) => return Ok(Place::Memory(buffer)),
+            _ => 1,
+        };
+        self.buffers.bindings.push(Bound {
+            place,
+            count,
+            buffer,
+        });
+        Ok(Place::Entry {
+            binding: self.buffers.bindings.len() as u32 - 1,
+            element: Value::ZERO,
+        })
+    }
+
+    fn declare_buffer(&mut self, global: &GlobalVariable, place: BindingPlace) -> Result<InMemory> {
+        let index = self.b.func.buffers.len();
+        if index == MemoryId::MAX_BUFFERS {
+            return Err(Error::new(
+                ErrorKind::Limit,
+                format!("the shader uses more than {index} buffers"),
+            ));
+        }
+        let writable = place.layout.kind == BindingKind::StorageBuffer;
+        let shared = MemoryDecorations::COHERENT | MemoryDecorations::VOLATILE;
+        self.b.func.buffers.push(Buffer {
+            group: place.layout.group,
+            table_offset: place.table_offset,
+            dynamic_offset_argument: place.dynamic_offset_argument,
+            writable,
+            coherent: writable && global.memory_decorations.intersects(shared),
+        });
+        Ok(InMemory::new(
+            MemoryId::of_buffer(index),
+            0,
+            writable.then_some(Builder::STORAGE_CLASS),
+        ))
+    }
+
+    /// Element `index` of a binding array.
+    pub(super) fn element_of(&mut self, binding: u32, mut index: Value) -> Place {
+        let Bound {
+            place,
+            count,
+            buffer,
+        } = self.buffers.bindings[binding as usize];
+        if !self.b.func.is_unchecked || index.is_constant() {
+            index = self.b.binary_with(Op::UMin, index, count - 1);
+        }
+        let element = self
+            .b
+            .binary_with(Op::IMul, index, place.layout.kind.descriptor_bytes());
+        buffer.map_or(Place::Entry { binding, element }, |buffer| {
+            Place::Memory(InMemory {
+                element: Some(element),
+                ..buffer
+            })
+        })
+    }
+
+    /// The length of the binding that `memory` is in.
+    pub(super) fn buffer_bytes(&mut self, memory: InMemory) -> Result<Value> {
+        let (Some(element), Some(index)) = (memory.element, memory.at.memory.buffer()) else {
+            return Ok(self
+                .b
+                .input(Op::BufferBytes, memory.at.memory.0, Known::NOTHING));
+        };
+        let Buffer {
+            group,
+            table_offset,
+            ..
+        } = self.b.func.buffers[index];
+        let entry = self.b.binary_with(Op::IAdd, element, table_offset);
+        let bytes = self.for_each_entry([entry], 1, |this, [entry]| {
+            let bytes = this.b.table_word(group as u8, entry, BUFFER_LENGTH_WORD);
+            Ok(this.gather(&[bytes]))
+        })?;
+        Ok(self.at(bytes, 0))
+    }
+}

@@ -1,0 +1,334 @@
+//! A fragment shader's inputs and outputs.
+
+use arrayvec::ArrayVec;
+use hotshade_isa::abi::{
+    ColorTarget, Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS,
+    PixelInput, StageSettings, TextureFormat, Varying, fragment_entry,
+};
+use naga::{Binding, BuiltIn, EarlyDepthTest, Interpolation, Sampling, ScalarKind};
+
+use super::bindings::layout_error;
+use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
+use super::summary::Root;
+use super::types::Layout;
+use super::vertex::kind_of;
+use super::{Scalars, Translator};
+use crate::FragmentState;
+use crate::builder::{ExportWords, export_format};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Op, Value};
+
+/// An input that comes through parameters.
+#[derive(Clone, Copy)]
+struct Passed<'a> {
+    /// What one vertex has of it.
+    port: Port<'a>,
+    first: Varying,
+    delivery: Delivery,
+    barycentrics: PixelInput,
+}
+
+impl Passed<'_> {
+    fn varyings(self) -> impl Iterator<Item = Varying> {
+        let (location, words) = match self.first {
+            Varying::Location(location) => (location, self.port.words),
+            _ => (0, 0),
+        };
+        [self.first]
+            .into_iter()
+            .chain(varyings(location, words).skip(1))
+    }
+}
+
+fn barycentrics(is_perspective: bool, sampling: Option<Sampling>) -> PixelInput {
+    use PixelInput::*;
+    let [perspective, linear] = match sampling {
+        Some(Sampling::Centroid) => [PerspectiveCentroid, LinearCentroid],
+        Some(Sampling::Sample) => [PerspectiveSample, LinearSample],
+        _ => [PerspectiveCenter, LinearCenter],
+    };
+    if is_perspective { perspective } else { linear }
+}
+
+fn runs_per_sample(port: &Port<'_>) -> bool {
+    matches!(
+        port.binding,
+        Binding::BuiltIn(BuiltIn::SampleIndex)
+            | Binding::Location {
+                sampling: Some(Sampling::Sample),
+                ..
+            }
+    )
+}
+
+fn is_second_source(port: &Port<'_>) -> bool {
+    matches!(
+        port.binding,
+        Binding::Location {
+            blend_src: Some(1),
+            ..
+        }
+    )
+}
+
+/// Where the output at `location` goes.
+fn color_target(
+    state: &FragmentState,
+    location: u32,
+    kind: ScalarKind,
+) -> Result<Option<ColorTarget>> {
+    if location as usize >= MAX_COLOR_TARGETS {
+        let message = format!(
+            "the output at @location({location}) is beyond the limit of {MAX_COLOR_TARGETS} colour targets"
+        );
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    let Some(targets) = &state.targets else {
+        return Ok(Some(ColorTarget::new(match kind {
+            ScalarKind::Uint => TextureFormat::Rgba16Uint,
+            ScalarKind::Sint => TextureFormat::Rgba16Sint,
+            _ => TextureFormat::Rgba16Float,
+        })));
+    };
+    match targets.get(location as usize).copied().flatten() {
+        Some(target)
+            if target.write_mask != 0 && kind_of(target.format.channels().numeric) != kind =>
+        {
+            Err(layout_error(format!(
+                "the target at @location({location}) is {}, but the output is {kind:?}",
+                target.format.name()
+            )))
+        }
+        target => Ok(target),
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub(super) fn fragment_shader(&mut self, state: &FragmentState) -> Result<()> {
+        let (inputs, outputs) = (self.inputs()?, self.outputs()?);
+        let does = |root: Root| {
+            self.buffers
+                .summaries
+                .writes(&self.frame.summary.body)
+                .contains(&root)
+        };
+        let mut settings = FragmentSettings::default();
+        (settings.discards, settings.per_sample) =
+            (does(Root::Discard), inputs.iter().any(runs_per_sample));
+        settings.dual_source = outputs.iter().any(is_second_source);
+        self.b.func.needs_quads = does(Root::Quads) || settings.dual_source;
+        self.has_helpers = self.b.func.needs_quads || settings.discards;
+        if self.shader.module.entry_points[self.shader.entry_point].early_depth_test
+            == Some(EarlyDepthTest::Force)
+        {
+            settings.depth_order = DepthOrder::Early;
+        }
+
+        // All the loads go first, so that they overlap.
+        let mut all: Vec<Passed<'a>> = inputs
+            .iter()
+            .filter_map(|&port| self.passed(port))
+            .collect();
+        all.sort_by_key(|passed| passed.first == Varying::PrimitiveIndex);
+        for passed in all {
+            for (part, varying) in (0..).zip(passed.varyings()) {
+                for word in 0..(passed.port.words - 4 * part).min(4) {
+                    self.b.attribute(settings.parameters.len(), word);
+                }
+                settings.parameters.push((varying, passed.delivery));
+            }
+        }
+        check_parameters(settings.parameters.len())?;
+        self.receive(&inputs, |this, port| this.fragment_input(port, &settings))?;
+        self.b.discard_if(Value::FALSE);
+        if let Some(result) = self.run_with_result()? {
+            self.export_fragment(&outputs, result, state, &mut settings)?;
+        }
+        settings.writes_memory = self.writes_memory;
+        self.reflection.settings = Some(StageSettings::Fragment(settings));
+        Ok(())
+    }
+
+    fn passed(&self, mut port: Port<'a>) -> Option<Passed<'a>> {
+        let (first, interpolation, sampling) = match *port.binding {
+            Binding::Location {
+                location,
+                interpolation,
+                sampling,
+                ..
+            } => (Varying::Location(location), interpolation, sampling),
+            Binding::BuiltIn(BuiltIn::PrimitiveIndex) => {
+                (Varying::PrimitiveIndex, Some(Interpolation::Flat), None)
+            }
+            Binding::BuiltIn(BuiltIn::PointCoord) => {
+                (Varying::PointCoordinate, Some(Interpolation::Linear), None)
+            }
+            Binding::BuiltIn(_) => return None,
+        };
+        let delivery = match interpolation {
+            Some(Interpolation::PerVertex) => {
+                port.shape = self
+                    .buffers
+                    .types
+                    .elements(port.shape, Layout::Packed)?
+                    .shape;
+                port.words = self.buffers.types.words(port.shape);
+                Delivery::PerVertex
+            }
+            Some(Interpolation::Flat) => Delivery::Flat,
+            _ if travelling(port.shape.scalar()) != naga::Scalar::F32 => Delivery::Flat,
+            _ => Delivery::Interpolated,
+        };
+        let barycentrics = barycentrics(interpolation != Some(Interpolation::Linear), sampling);
+        Some(Passed {
+            port,
+            first,
+            delivery,
+            barycentrics,
+        })
+    }
+
+    fn read_parameters(
+        &mut self,
+        passed: Passed<'_>,
+        words: u32,
+        settings: &FragmentSettings,
+    ) -> Scalars {
+        let first = settings
+            .parameters
+            .iter()
+            .position(|&(varying, _)| varying == passed.first)
+            .unwrap_or(0);
+        self.generate(words, |this, index| {
+            let (vertex, word) = (index / passed.port.words, index % passed.port.words);
+            let attribute = this.b.attribute(first + word as usize / 4, word % 4);
+            let value = match passed.delivery {
+                Delivery::Interpolated => this.b.interpolate(attribute, passed.barycentrics),
+                _ => this.b.of_vertex(attribute, vertex as u16),
+            };
+            if passed.port.shape.scalar() == naga::Scalar::F16 {
+                this.b.unary(Op::FToHalf, value)
+            } else {
+                value
+            }
+        })
+    }
+
+    fn sample_index(&mut self) -> Value {
+        let ancillary = self.b.pixel_input(PixelInput::Ancillary, 0);
+        self.b.bits_at(ancillary, 8, 4, false)
+    }
+
+    fn fragment_input(&mut self, port: Port<'a>, settings: &FragmentSettings) -> Result<Scalars> {
+        if let Some(passed) = self.passed(port) {
+            return Ok(self.read_parameters(passed, port.words, settings));
+        }
+        let word = match *port.binding {
+            Binding::BuiltIn(BuiltIn::Position { .. }) => {
+                use PixelInput::{W, X, Y, Z};
+                let [x, y, z, w] = [X, Y, Z, W].map(|input| self.b.pixel_input(input, 0));
+                let reciprocal = self.b.unary(Op::FRcp, w);
+                return Ok(self.gather(&[x, y, z, reciprocal]));
+            }
+            Binding::BuiltIn(BuiltIn::Barycentric { perspective }) => {
+                let [i, j] =
+                    [0, 1].map(|part| self.b.pixel_input(barycentrics(perspective, None), part));
+                let (sum, one) = (self.b.binary(Op::FAdd, i, j), self.b.float(1.0));
+                let rest = self.b.subtract(one, sum);
+                return Ok(self.gather(&[rest, i, j]));
+            }
+            Binding::BuiltIn(BuiltIn::FrontFacing) => {
+                let side = self.b.pixel_input(PixelInput::FrontFace, 0);
+                self.b.binary(Op::FLt, Value::ZERO, side)
+            }
+            Binding::BuiltIn(BuiltIn::SampleIndex) => self.sample_index(),
+            Binding::BuiltIn(BuiltIn::SampleMask) if settings.per_sample => {
+                let (covered, index) = (
+                    self.b.pixel_input(PixelInput::SampleCoverage, 0),
+                    self.sample_index(),
+                );
+                let own = self.b.binary(Op::Shl, Value::ONE, index);
+                self.b.binary(Op::And, covered, own)
+            }
+            Binding::BuiltIn(BuiltIn::SampleMask) => {
+                self.b.pixel_input(PixelInput::SampleCoverage, 0)
+            }
+            Binding::BuiltIn(BuiltIn::ViewIndex) => {
+                self.b.entry_scalar(fragment_entry::VIEW_INDEX_SGPR)
+            }
+            _ => self
+                .subgroup_input(port)
+                .ok_or_else(|| misplaced(port, "a fragment shader's input"))?,
+        };
+        Ok(self.gather(&[word]))
+    }
+
+    /// An output as four words. Channels that it lacks are zero, and one for alpha.
+    fn color(&mut self, port: Port<'_>, result: Scalars) -> [Value; 4] {
+        let scalar = port.shape.scalar();
+        let components = self.join(port.of(result), scalar);
+        let numbers = self.widen_halves(components, scalar);
+        let word = naga::Scalar { width: 4, ..scalar };
+        [0, 1, 2, 3].map(|channel| {
+            let (number, from) = if channel < numbers.len {
+                (self.at(numbers, channel), scalar)
+            } else {
+                (Value::boolean(channel == 3), naga::Scalar::BOOL)
+            };
+            let number = super::conversions::convert(self.b, number, from, word);
+            self.b.narrow_float(number)
+        })
+    }
+
+    fn export_fragment(
+        &mut self,
+        outputs: &[Port<'_>],
+        result: Scalars,
+        state: &FragmentState,
+        settings: &mut FragmentSettings,
+    ) -> Result<()> {
+        let (mut depth, mut coverage): (ExportWords, _) = ([None; 4], None);
+        let mut colors = [None; MAX_COLOR_TARGETS];
+        for &port in outputs {
+            match *port.binding {
+                Binding::BuiltIn(BuiltIn::FragDepth) => {
+                    depth[0] = Some(self.at(port.of(result), 0))
+                }
+                Binding::BuiltIn(BuiltIn::SampleMask) => {
+                    depth[2] = Some(self.at(port.of(result), 0))
+                }
+                Binding::Location { location, .. } => {
+                    let Some(target) = color_target(state, location, port.shape.scalar().kind)?
+                    else {
+                        continue;
+                    };
+                    let (slot, color) = (
+                        location as usize + usize::from(is_second_source(&port)),
+                        self.color(port, result),
+                    );
+                    let covers = state.alpha_to_coverage && location == 0;
+                    coverage = coverage.or((covers && slot == 0).then_some(color[3]));
+                    settings.colors[slot] = export_format(target, covers);
+                    if settings.colors[slot] != ExportFormat::Nothing {
+                        colors[slot] = Some(self.b.pack_color(target, covers, color));
+                    }
+                }
+                Binding::BuiltIn(_) => return Err(misplaced(port, "a fragment shader's output")),
+            }
+        }
+        // With a depth export, the hardware looks there for the alpha.
+        depth[3] = coverage.filter(|_| depth != [None; 4]);
+        [
+            settings.writes_depth,
+            _,
+            settings.writes_sample_mask,
+            settings.writes_coverage_alpha,
+        ] = depth.map(|word| word.is_some());
+        let mut colors: ArrayVec<ExportWords, MAX_COLOR_TARGETS> =
+            colors.into_iter().flatten().collect();
+        settings.dual_source &= colors.len() == 2;
+        self.b
+            .export_fragment(depth, &mut colors, settings.dual_source);
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! What the vertex and fragment stages share: their inputs and outputs, one binding at a time.
+
+use hotshade_isa::abi::{MAX_PARAMETERS, Varying};
+use naga::{Binding, Handle, Scalar, Type, TypeInner};
+
+use super::types::Shape;
+use super::{Evaluated, Scalars, Translator};
+use crate::error::{Error, ErrorKind, Result};
+
+/// An input or an output of the entry point.
+#[derive(Clone, Copy)]
+pub struct Port<'a> {
+    pub binding: &'a Binding,
+    pub shape: Shape,
+    /// Where its words start among those of all inputs, or of the result.
+    first_word: u32,
+    pub words: u32,
+}
+
+impl Port<'_> {
+    pub fn of(self, all: Scalars) -> Scalars {
+        all.part(self.first_word, self.words)
+    }
+}
+
+/// The parameters that carry this many words of a location.
+pub fn varyings(location: u32, words: u32) -> impl Iterator<Item = Varying> {
+    [Varying::Location(location), Varying::LocationRest(location)]
+        .into_iter()
+        .take(words.div_ceil(4) as usize)
+}
+
+pub fn check_parameters(count: usize) -> Result<()> {
+    if count > MAX_PARAMETERS {
+        let message = format!("{count} varyings are beyond the limit of {MAX_PARAMETERS}");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
+}
+
+pub fn misplaced(port: Port<'_>, role: &str) -> Error {
+    Error::new(
+        ErrorKind::Unsupported,
+        format!("{:?} is not supported as {role}", port.binding),
+    )
+}
+
+/// The type in which a scalar travels between stages.
+pub fn travelling(scalar: Scalar) -> Scalar {
+    Scalar {
+        width: scalar.width.max(4),
+        ..scalar
+    }
+}
+
+impl<'a> Translator<'a> {
+    fn ports(
+        &self,
+        typed: impl Iterator<Item = (&'a Option<Binding>, Handle<Type>)>,
+    ) -> Result<Vec<Port<'a>>> {
+        let mut ports: Vec<Port<'a>> = Vec::with_capacity(16);
+        let mut add = |binding: &'a Option<Binding>, ty: Handle<Type>| {
+            let unbound = || Error::new(ErrorKind::Invalid, "an input or output has no location");
+            let shape = self.buffers.types.shape(ty)?;
+            ports.push(Port {
+                binding: binding.as_ref().ok_or_else(unbound)?,
+                shape,
+                first_word: ports.last().map_or(0, |last| last.first_word + last.words),
+                words: self.buffers.types.words(shape),
+            });
+            Result::<_>::Ok(())
+        };
+        for (binding, ty) in typed {
+            match &self.shader.module.types[ty].inner {
+                TypeInner::Struct { members, .. } if binding.is_none() => {
+                    members
+                        .iter()
+                        .try_for_each(|member| add(&member.binding, member.ty))?;
+                }
+                _ => add(binding, ty)?,
+            }
+        }
+        Ok(ports)
+    }
+
+    pub(super) fn inputs(&self) -> Result<Vec<Port<'a>>> {
+        self.ports(
+            self.frame
+                .function
+                .arguments
+                .iter()
+                .map(|argument| (&argument.binding, argument.ty)),
+        )
+    }
+
+    pub(super) fn outputs(&self) -> Result<Vec<Port<'a>>> {
+        self.ports(
+            self.frame
+                .function
+                .result
+                .iter()
+                .map(|result| (&result.binding, result.ty)),
+        )
+    }
+
+    /// Makes the entry point's arguments from the words that `read` gives for each of `inputs`.
+    pub(super) fn receive(
+        &mut self,
+        inputs: &[Port<'a>],
+        mut read: impl FnMut(&mut Self, Port<'a>) -> Result<Scalars>,
+    ) -> Result<()> {
+        let parts = inputs
+            .iter()
+            .map(|&port| read(self, port))
+            .collect::<Result<Vec<_>>>()?;
+        let mut start = self.buffers.scalars.len() as u32;
+        parts
+            .iter()
+            .for_each(|part| self.buffers.scalars.extend_from_within(part.range()));
+        for argument in &self.frame.function.arguments {
+            let len = self
+                .buffers
+                .types
+                .words(self.buffers.types.shape(argument.ty)?);
+            self.buffers
+                .values
+                .push(Evaluated::Scalars(Scalars { start, len }));
+            start += len;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,236 @@
+//! A vertex shader's inputs and outputs.
+
+use hotshade_isa::abi::{
+    MAX_ATTRIBUTE_OFFSET, MAX_VERTEX_BUFFERS, Numeric, StageSettings, Varying, VertexAttribute,
+    VertexFormat, VertexSettings, vertex_entry,
+};
+use naga::{Binding, BuiltIn, Scalar, ScalarKind};
+
+use super::bindings::layout_error;
+use super::conversions::convert;
+use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
+use super::{Scalars, Translator};
+use crate::VertexState;
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::Value;
+
+const MAX_DISTANCES: usize = 8;
+
+/// The kind of scalar that a shader gets from channels of this sort.
+pub fn kind_of(numeric: Numeric) -> ScalarKind {
+    match numeric {
+        Numeric::Uint => ScalarKind::Uint,
+        Numeric::Sint => ScalarKind::Sint,
+        _ => ScalarKind::Float,
+    }
+}
+
+fn component_count(port: Port<'_>) -> u32 {
+    port.words / (u32::from(port.shape.scalar().width) / 4).max(1)
+}
+
+/// The attribute after `previous` that holds an input as it is.
+fn neutral_attribute(
+    port: Port<'_>,
+    location: u32,
+    previous: Option<&VertexAttribute>,
+) -> Option<VertexAttribute> {
+    let scalar = travelling(port.shape.scalar());
+    let format = VertexFormat::ALL.iter().find(|format| {
+        let channels = format.channels();
+        channels.bits[0] == 8 * scalar.width
+            && channels.count() as u32 == component_count(port)
+            && (scalar.width == 8 || kind_of(channels.numeric) == scalar.kind)
+    })?;
+    let offset = previous.map_or(0, |previous| {
+        previous.offset + previous.format.channels().bytes()
+    });
+    Some(VertexAttribute::new(location, 0, offset, *format))
+}
+
+fn check_attribute(attribute: VertexAttribute, wanted: Scalar) -> Result<()> {
+    let VertexAttribute {
+        location,
+        buffer,
+        offset,
+        format,
+        ..
+    } = attribute;
+    let channels = format.channels();
+    let is_raw = channels.bits[0] == 64 && wanted.width == 8;
+    let fault = if !is_raw && kind_of(channels.numeric) != wanted.kind {
+        format!(
+            "is {} in the pipeline, but {:?} in the shader",
+            format.name(),
+            wanted.kind
+        )
+    } else if buffer >= MAX_VERTEX_BUFFERS {
+        format!("is in buffer {buffer}, beyond the limit of {MAX_VERTEX_BUFFERS} vertex buffers")
+    } else if offset > MAX_ATTRIBUTE_OFFSET {
+        format!("has the offset {offset}, beyond the limit of {MAX_ATTRIBUTE_OFFSET}")
+    } else if offset % channels.bytes().min(4) != 0 {
+        format!(
+            "has the offset {offset}, which is not aligned for {}",
+            format.name()
+        )
+    } else {
+        return Ok(());
+    };
+    Err(layout_error(format!(
+        "the vertex attribute at @location({location}) {fault}"
+    )))
+}
+
+/// What the outputs and the next stage have in common, in the order of the outputs.
+fn parameters(outputs: &[Port<'_>], state: &VertexState) -> Result<Vec<Varying>> {
+    let mut all = Vec::with_capacity(outputs.len() + 1);
+    for port in outputs {
+        if let Binding::Location { location, .. } = *port.binding {
+            all.extend(varyings(location, port.words));
+        }
+    }
+    if let Some(read) = &state.varyings {
+        let missing = read.iter().find_map(|varying| match varying {
+            Varying::Location(location) if !all.contains(varying) => Some(location),
+            _ => None,
+        });
+        if let Some(location) = missing {
+            return Err(layout_error(format!(
+                "the fragment shader reads @location({location}), which the vertex shader does not write"
+            )));
+        }
+        all.push(Varying::PrimitiveIndex);
+        all.retain(|varying| read.contains(varying));
+    }
+    check_parameters(all.len())?;
+    Ok(all)
+}
+
+impl Translator<'_> {
+    pub(super) fn vertex_shader(&mut self, state: &VertexState) -> Result<()> {
+        let (inputs, outputs) = (self.inputs()?, self.outputs()?);
+        let mut settings = VertexSettings::default();
+        settings.parameters = parameters(&outputs, state)?;
+        self.b.begin_vertices(
+            settings
+                .parameters
+                .iter()
+                .position(|&varying| varying == Varying::PrimitiveIndex),
+        );
+        self.receive(&inputs, |this, port| {
+            this.vertex_input(port, state, &mut settings.attributes)
+        })?;
+        if let Some(result) = self.run_with_result()? {
+            self.export_vertex(&outputs, result, &mut settings)?;
+        }
+        self.b.close();
+        self.reflection.settings = Some(StageSettings::Vertex(settings));
+        Ok(())
+    }
+
+    fn vertex_input(
+        &mut self,
+        port: Port<'_>,
+        state: &VertexState,
+        used: &mut Vec<VertexAttribute>,
+    ) -> Result<Scalars> {
+        let word = match *port.binding {
+            Binding::Location { location, .. } => {
+                let attribute = match &state.attributes {
+                    Some(given) => given
+                        .iter()
+                        .find(|attribute| attribute.location == location)
+                        .copied(),
+                    None => neutral_attribute(port, location, used.last()),
+                };
+                let missing =
+                    || layout_error(format!("no vertex attribute has @location({location})"));
+                let attribute = attribute.ok_or_else(missing)?;
+                check_attribute(attribute, port.shape.scalar())?;
+                used.push(attribute);
+                return Ok(self.fetch(attribute, port));
+            }
+            Binding::BuiltIn(BuiltIn::VertexIndex) => self.b.vertex_index(false),
+            Binding::BuiltIn(BuiltIn::InstanceIndex) => self.b.vertex_index(true),
+            Binding::BuiltIn(BuiltIn::BaseVertex) => {
+                self.b.entry_scalar(vertex_entry::BASE_VERTEX_SGPR)
+            }
+            Binding::BuiltIn(BuiltIn::BaseInstance) => {
+                self.b.entry_scalar(vertex_entry::FIRST_INSTANCE_SGPR)
+            }
+            Binding::BuiltIn(BuiltIn::DrawIndex) => {
+                self.b.entry_scalar(vertex_entry::DRAW_INDEX_SGPR)
+            }
+            Binding::BuiltIn(BuiltIn::ViewIndex) => {
+                self.b.entry_scalar(vertex_entry::VIEW_INDEX_SGPR)
+            }
+            _ => self
+                .subgroup_input(port)
+                .ok_or_else(|| misplaced(port, "a vertex shader's input"))?,
+        };
+        Ok(self.gather(&[word]))
+    }
+
+    /// Channels that the attribute lacks are zero, and one for the fourth.
+    fn fetch(&mut self, attribute: VertexAttribute, port: Port<'_>) -> Scalars {
+        let (channels, wanted) = (attribute.format.channels(), port.shape.scalar());
+        let stored = Scalar {
+            width: channels.bits[0].max(32) / 8,
+            ..wanted
+        };
+        let numbers = self.generate(component_count(port), |this, channel| {
+            match channel as usize {
+                channel if channel < channels.count() => {
+                    let number = this.b.fetch(attribute, channel);
+                    convert(this.b, number, stored, wanted)
+                }
+                channel => convert(this.b, Value::boolean(channel == 3), Scalar::BOOL, wanted),
+            }
+        });
+        self.rest_as(numbers, wanted)
+    }
+
+    fn export_vertex(
+        &mut self,
+        outputs: &[Port<'_>],
+        result: Scalars,
+        settings: &mut VertexSettings,
+    ) -> Result<()> {
+        let (mut position, mut point_size) = ([Value::ZERO; 4], None);
+        let mut distances = [Vec::new(), Vec::new()];
+        for &port in outputs {
+            let words = self.widen_halves(port.of(result), port.shape.scalar());
+            let words = &self.buffers.scalars[words.range()];
+            match *port.binding {
+                Binding::Location { location, .. } => {
+                    for (varying, words) in varyings(location, port.words).zip(words.chunks(4)) {
+                        if let Some(parameter) =
+                            settings.parameters.iter().position(|&kept| kept == varying)
+                        {
+                            self.b.store_parameter(parameter, words);
+                        }
+                    }
+                }
+                Binding::BuiltIn(BuiltIn::Position { .. }) => {
+                    position = [0, 1, 2, 3].map(|axis| words[axis])
+                }
+                Binding::BuiltIn(BuiltIn::PointSize) => point_size = Some(words[0]),
+                Binding::BuiltIn(BuiltIn::ClipDistances) => distances[0] = words.to_vec(),
+                Binding::BuiltIn(BuiltIn::CullDistance) => distances[1] = words.to_vec(),
+                _ => return Err(misplaced(port, "a vertex shader's output")),
+            }
+        }
+        let all = distances.concat();
+        if all.len() > MAX_DISTANCES {
+            let message = format!(
+                "{} clip and cull distances are beyond the limit of {MAX_DISTANCES}",
+                all.len()
+            );
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        [settings.clip_distances, settings.cull_distances] = distances.map(|some| some.len() as u8);
+        settings.writes_point_size = point_size.is_some();
+        self.b.export_position(position, point_size, &all);
+        Ok(())
+    }
+}
