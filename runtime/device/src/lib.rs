@@ -5,6 +5,7 @@
 //!
 //! This crate does not know the compiler.
 
+pub mod arrays;
 mod bindings;
 pub mod cuda;
 mod dispatch;

@@ -117,6 +117,11 @@ pub enum Cause {
     #[error("this dispatch wrote {address:#x}, which a constant load need not see")]
     ConstantLoadOfWritten { address: u64 },
 
+    #[error("{handle:#x} is not the handle of a {kind} object")]
+    BadHandle { handle: u64, kind: &'static str },
+    #[error("the instruction does not suit its object: {0}")]
+    WrongObject(&'static str),
+
     #[error("lanes {missing:#010x} of the warp have not reconverged with this instruction's")]
     Diverged { missing: u32 },
     #[error("no BSSY has entered lanes {lanes:#010x} in this barrier, or a BREAK has removed them")]

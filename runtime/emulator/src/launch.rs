@@ -25,7 +25,7 @@ impl<'a, P: Sync> Launch<'a, P> {
     /// Workgroups start in order, as on a GPU, so one may spin until an earlier one has finished.
     pub fn run<W: Waves>(
         &'a self,
-        waves: fn(&'a Self) -> W,
+        waves: impl Fn(&'a Self) -> W + Sync,
         statistics: &mut Statistics,
     ) -> Result<(), Fault> {
         let total = self

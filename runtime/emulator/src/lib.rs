@@ -17,7 +17,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use hotshade_device::{
     Address, Device, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
-    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups,
+    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups, arrays,
 };
 use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
@@ -35,6 +35,9 @@ pub struct Emulator {
     step_budget: u64,
     memory: Memory,
     textures: texture::Textures,
+    /// On sm_90, `textures` holds only arrays. These are the textures made of them, and their handles.
+    on_arrays: arrays::Textures,
+    objects: sass::Objects,
     kernels: HashMap<KernelId, Program>,
     loaded: u64,
     statistics: Statistics,
@@ -67,6 +70,8 @@ impl Emulator {
             step_budget: Self::DEFAULT_STEP_BUDGET,
             memory: Memory::default(),
             textures: Default::default(),
+            on_arrays: Default::default(),
+            objects: Default::default(),
             kernels: HashMap::new(),
             loaded: 0,
             statistics: Statistics::default(),
@@ -76,6 +81,13 @@ impl Emulator {
     /// Sets how many instructions the waves of one workgroup may run between them.
     pub fn set_step_budget(&mut self, steps: u64) {
         self.step_budget = steps;
+    }
+
+    fn with_arrays<T>(&mut self, work: impl FnOnce(&mut arrays::Textures, &mut Self) -> T) -> T {
+        let mut textures = std::mem::take(&mut self.on_arrays);
+        let outcome = work(&mut textures, self);
+        self.on_arrays = textures;
+        outcome
     }
 
     /// What it has run so far.
@@ -106,10 +118,17 @@ impl Device for Emulator {
     }
 
     fn create_texture(&mut self, description: &TextureDescription) -> Result<TextureId, Error> {
+        if self.target == Target::Sm90 {
+            return self
+                .with_arrays(|textures, device| textures.create_texture(device, description));
+        }
         self.textures.create(&mut self.memory, description)
     }
 
     fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| textures.destroy_texture(device, texture));
+        }
         self.textures.destroy(&mut self.memory, texture)
     }
 
@@ -119,6 +138,11 @@ impl Device for Emulator {
         region: &Region,
         bytes: &[u8],
     ) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| {
+                textures.write_texture(device, texture, region, bytes)
+            });
+        }
         let mut rows = self.textures.rows(texture, region, bytes.len())?;
         rows.try_for_each(|(address, row)| self.memory.write(address, &bytes[row]))
     }
@@ -129,6 +153,11 @@ impl Device for Emulator {
         region: &Region,
         bytes: &mut [u8],
     ) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| {
+                textures.read_texture(device, texture, region, bytes)
+            });
+        }
         let mut rows = self.textures.rows(texture, region, bytes.len())?;
         rows.try_for_each(|(address, row)| self.memory.read(address, &mut bytes[row]))
     }
@@ -138,22 +167,46 @@ impl Device for Emulator {
         texture: TextureId,
         description: &ViewDescription,
     ) -> Result<View, Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| {
+                textures.create_view(device, texture, description)
+            });
+        }
         self.textures.create_view(texture, description)
     }
 
     fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| textures.destroy_view(device, view));
+        }
         self.textures.destroy_view(view)
     }
 
     fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
+        if self.target == Target::Sm90 {
+            return self.on_arrays.create_sampler(description);
+        }
         self.textures.create_sampler(description)
     }
 
     fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.on_arrays.destroy_sampler(sampler);
+        }
         self.textures.destroy_sampler(sampler)
     }
 
-    fn prepare_views(&mut self, views: &[ViewId], _: &[SamplerId], _: bool) -> Result<(), Error> {
+    fn prepare_views(
+        &mut self,
+        views: &[ViewId],
+        samplers: &[SamplerId],
+        is_storage: bool,
+    ) -> Result<(), Error> {
+        if self.target == Target::Sm90 {
+            return self.with_arrays(|textures, device| {
+                textures.prepare_views(device, views, samplers, is_storage)
+            });
+        }
         views
             .iter()
             .try_for_each(|&view| self.textures.view(view).map(drop))
@@ -226,8 +279,9 @@ impl Device for Emulator {
                 counts,
                 step_budget,
             }
-            .run(sass::Warps::new, statistics),
+            .run(|launch| sass::Warps::new(launch, &self.objects), statistics),
         };
+        self.on_arrays.after_launch();
         self.memory.forget_writers();
         self.memory.free(arguments)?;
         outcome.map_err(|fault| Error::Fault(Box::new(fault)))

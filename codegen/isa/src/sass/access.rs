@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::field::Field;
+use super::field::{Field, Size};
 use super::{Dependency, Inst, Opcode, Operand, Predicate};
 
 /// A kind of register.
@@ -46,12 +46,13 @@ impl Inst {
                     None,
                 );
             }
-            if let (
-                Field::GlobalAddress(_) | Field::WindowAddress(_) | Field::UniformAddress,
-                Some(index),
-            ) = (field, self.uniform)
-            {
-                let count = 1 + u8::from(matches!(field, Field::GlobalAddress(_)));
+            let count = match field {
+                Field::GlobalAddress(_) => 2,
+                Field::WindowAddress(_) | Field::UniformAddress => 1,
+                Field::Handle(count) => count,
+                _ => continue,
+            };
+            if let Some(index) = self.uniform {
                 push(&mut list, Operand::Uniform(index), count, None);
             }
         }
@@ -68,14 +69,17 @@ impl Inst {
     pub fn writes(&self) -> Accesses {
         let mut list = Accesses::new();
         for &field in self.opcode.info().fields {
-            if let Field::Dst(size) | Field::UniformDst(size) = field {
-                push(
-                    &mut list,
-                    self.dst,
-                    size.registers(self),
-                    Some(Dependency::Overwrite),
-                );
-            }
+            let (dst, size) = match field {
+                Field::Dst(size) | Field::UniformDst(size) => (self.dst, size),
+                Field::SecondDst => (self.second_dst, Size::LastChannels),
+                _ => continue,
+            };
+            push(
+                &mut list,
+                dst,
+                size.registers(self),
+                Some(Dependency::Overwrite),
+            );
         }
         for predicate in self.predicate_dst {
             push_predicate(&mut list, predicate, Dependency::Overwrite);
@@ -98,6 +102,7 @@ impl Inst {
 /// Without a `dependency`, it is a read of the operand's file.
 fn push(list: &mut Accesses, operand: Operand, count: u8, dependency: Option<Dependency>) {
     let (file, first, read) = match operand {
+        _ if count == 0 => return,
         Operand::RZ | Operand::URZ => return,
         Operand::Register(first) => (File::Register, first, Dependency::Register),
         Operand::Uniform(first) => (File::Uniform, first, Dependency::Uniform),

@@ -1,10 +1,13 @@
 //! Bits to instructions.
 
 use super::field::{
-    B_FORMS, C_FORMS, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, Info, NARROW, OFFSET_BIT,
-    OFFSET_BITS, PREDICATE_DST_BITS, SHUFFLE_FORMS, Slot, UNIFORM_BIT, WIDE,
+    B_FORMS, C_FORMS, CHANNELS_BIT, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, HANDLE_BIT, Info,
+    NARROW, OFFSET_BIT, OFFSET_BITS, PREDICATE_DST_BITS, SHAPE_BIT, SHUFFLE_FORMS, Slot,
+    UNIFORM_BIT, WIDE,
 };
-use super::{Accepts, Control, Inst, Opcode, Operand, Predicate, SpecialRegister, encode};
+use super::{
+    Accepts, Control, Inst, Opcode, Operand, Predicate, Shape, SpecialRegister, Swizzle, encode,
+};
 
 /// The bits that all forms of an opcode share.
 const NUMBER_MASK: u128 = (1 << FORM_BIT) - 1;
@@ -107,7 +110,19 @@ impl Decoder {
             Field::B(index, accepts) => self.wide_slot(index, B_FORMS, accepts)?,
             Field::C(accepts) if c_is_wide => self.wide_slot(2, C_FORMS, accepts)?,
             Field::C(accepts) => self.slot(2, NARROW, accepts),
-            Field::Addend(accepts) => self.wide_slot(1, C_FORMS, accepts)?,
+            Field::SecondDst => self.inst.second_dst = self.register(NARROW.bit),
+            Field::Outstanding => {
+                self.inst.src[0] = Operand::Immediate(self.bits(44, 3));
+                self.inst.src[1] = Operand::Immediate(self.bits(38, 6));
+            }
+            Field::SurfacePoint => self.inst.src[0] = self.register(FIRST.bit),
+            Field::Handle(_) => self.inst.uniform = Some(self.byte(HANDLE_BIT, 6)),
+            Field::Shape => self.inst.shape = Shape::from_bits(self.byte(SHAPE_BIT, 3))?,
+            Field::Channels => self.inst.channels = self.byte(CHANNELS_BIT, 4),
+            Field::DoubleAddend(accepts) if !c_is_wide => self.slot(1, NARROW, accepts),
+            Field::Addend(accepts) | Field::DoubleAddend(accepts) => {
+                self.wide_slot(1, C_FORMS, accepts)?
+            }
             Field::Register(index, bit, _) => self.inst.src[index] = self.register(bit),
             Field::Lane if SHUFFLE_FORMS[1].contains(&form) => {
                 self.inst.src[1] = Operand::Immediate(self.bits(53, 5))
@@ -153,7 +168,12 @@ impl Decoder {
     }
 
     fn slot(&mut self, index: usize, slot: Slot, accepts: Accepts) {
+        let slot = slot.for_source(accepts);
         self.inst.src[index] = self.register(slot.bit);
+        if accepts.contains(Accepts::SWIZZLE) {
+            self.inst.swizzle[index] =
+                Swizzle::from_bits(self.byte(slot.swizzle, 2)).unwrap_or(Swizzle::Both);
+        }
         let neg = accepts.intersects(Accepts::NEG | Accepts::NOT) && self.flag(slot.neg);
         let abs = accepts.contains(Accepts::ABS) && self.flag(slot.abs);
         self.inst.neg |= u8::from(neg) << index;

@@ -1,10 +1,11 @@
 //! Instructions to bits.
 
 use super::field::{
-    B_FORMS, C_FORMS, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, Info, NARROW, OFFSET_BIT,
-    OFFSET_BITS, PREDICATE_DST_BITS, SHUFFLE_FORMS, Slot, UNIFORM_BIT, WIDE,
+    B_FORMS, C_FORMS, CHANNELS_BIT, DST_BIT, FIRST, FORM_BIT, Field, GUARD_BIT, HANDLE_BIT, Info,
+    NARROW, OFFSET_BIT, OFFSET_BITS, PREDICATE_DST_BITS, SHAPE_BIT, SHUFFLE_FORMS, Slot,
+    UNIFORM_BIT, WIDE,
 };
-use super::{Control, Inst, Operand};
+use super::{Accepts, Control, Inst, Operand};
 
 /// The form that all shared and local accesses with a uniform register have.
 const UNIFORM_ADDRESS_FORM: u8 = 4;
@@ -72,12 +73,21 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         Field::EitherPredicateSrc => {
             at(68, inst.predicate_src[2].bits()) | at(67, inst.predicate_src[2].is_uniform())
         }
+        Field::SecondDst => at(NARROW.bit, payload(inst.second_dst)),
         Field::A(_) => in_slot(inst, 0, FIRST),
-        Field::B(index, _) if c_is_wide() => in_slot(inst, index, NARROW),
+        Field::B(index, accepts) if c_is_wide() => in_narrow_slot(inst, index, accepts),
         Field::B(index, _) => in_wide_slot(inst, index, B_FORMS, info),
         Field::C(_) if c_is_wide() => in_wide_slot(inst, 2, C_FORMS, info),
-        Field::C(_) => in_slot(inst, 2, NARROW),
-        Field::Addend(_) => in_wide_slot(inst, 1, C_FORMS, info),
+        Field::C(accepts) => in_narrow_slot(inst, 2, accepts),
+        Field::DoubleAddend(_) if info.is_own_register(inst.src[1]) => {
+            at(FORM_BIT, C_FORMS[0]) | in_slot(inst, 1, NARROW)
+        }
+        Field::Addend(_) | Field::DoubleAddend(_) => in_wide_slot(inst, 1, C_FORMS, info),
+        Field::Outstanding => src(0, 44) | src(1, 38),
+        Field::SurfacePoint => src(0, FIRST.bit),
+        Field::Handle(_) => uniform(HANDLE_BIT),
+        Field::Shape => at(SHAPE_BIT, inst.shape as u8),
+        Field::Channels => at(CHANNELS_BIT, inst.channels),
         Field::Register(index, bit, _) => src(index, bit),
         Field::Lane => src(1, if is_immediate(1) { 53 } else { WIDE.bit }),
         Field::Clamp => {
@@ -108,6 +118,12 @@ fn in_slot(inst: &Inst, index: usize, slot: Slot) -> u128 {
     at(slot.bit, payload(inst.src[index]))
         | at(slot.neg, inst.neg >> index & 1)
         | at(slot.abs, inst.abs >> index & 1)
+        | at(slot.swizzle, inst.swizzle[index] as u8)
+}
+
+#[inline]
+fn in_narrow_slot(inst: &Inst, index: usize, accepts: Accepts) -> u128 {
+    in_slot(inst, index, NARROW.for_source(accepts))
 }
 
 #[inline]

@@ -27,6 +27,10 @@ bitflags::bitflags! {
         const SIGNED = 256;
         /// It has 64 bits.
         const PAIR = 512;
+        /// It holds two `f16`.
+        const HALVES = 1024;
+        /// [`Inst::swizzle`] picks among them, unless it is an immediate.
+        const SWIZZLE = 2048;
     }
 }
 
@@ -37,14 +41,34 @@ pub(super) enum Size {
     Pair,
     /// As [`Inst::width`] says.
     Width,
+    /// The first two of [`Inst::channels`], and the rest.
+    FirstChannels,
+    LastChannels,
+    /// A point of a texture or a surface.
+    Point,
+    /// What else a texture instruction takes.
+    Parameters,
 }
 
 impl Size {
     pub fn registers(self, inst: &Inst) -> u8 {
+        let channels = inst.channels.count_ones() as u8;
+        let (is_array, offsets) = (inst.shape.is_array(), u8::from(inst.has_offsets));
         match self {
             Self::One => 1,
             Self::Pair => 2,
             Self::Width => inst.width.registers(),
+            Self::FirstChannels => channels.min(2),
+            Self::LastChannels => channels.saturating_sub(2),
+            Self::Point => {
+                let has_word = is_array || inst.has_offsets && inst.opcode == Opcode::Txd;
+                inst.shape.coordinates() + u8::from(has_word)
+            }
+            Self::Parameters => match inst.opcode {
+                Opcode::Txd => 2 * inst.shape.coordinates(),
+                Opcode::TexLz | Opcode::Tld4 | Opcode::TldLz => offsets,
+                _ => 1 + offsets,
+            },
         }
     }
 }
@@ -53,6 +77,8 @@ impl Size {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Field {
     Dst(Size),
+    /// [`Inst::second_dst`].
+    SecondDst,
     UniformDst(Size),
     BarrierDst,
     PredicateDst(usize),
@@ -72,6 +98,8 @@ pub(super) enum Field {
     C(Accepts),
     /// Source 1, in the wide slot but with the form numbers of `C`.
     Addend(Accepts),
+    /// Source 1, in the place of `C`.
+    DoubleAddend(Accepts),
     /// A plain register at this bit.
     Register(usize, u8, Size),
     /// Source 1 of a shuffle: a register or five bits.
@@ -99,6 +127,15 @@ pub(super) enum Field {
     UniformAddress,
     /// Registers and an offset.
     PlainAddress(Size),
+    /// Source 0, in brackets.
+    SurfacePoint,
+    /// [`Inst::uniform`], as this many registers.
+    Handle(u8),
+    Shape,
+    /// Not printed if it has all four.
+    Channels,
+    /// Two immediates: a scoreboard, and how many of its instructions may be unfinished.
+    Outstanding,
     /// Source 0, at this bit.
     Barrier(u8),
     /// A `BRA`'s target, in two pieces.
@@ -115,23 +152,42 @@ pub(super) struct Slot {
     pub bit: u8,
     pub neg: u8,
     pub abs: u8,
+    pub swizzle: u8,
+}
+
+impl Slot {
+    /// The same slot as it is for a source that `accepts` this.
+    pub fn for_source(self, accepts: Accepts) -> Self {
+        if self.bit == NARROW.bit && accepts.contains(Accepts::HALVES) {
+            Self {
+                neg: 84,
+                abs: 83,
+                ..self
+            }
+        } else {
+            self
+        }
+    }
 }
 
 pub(super) const FIRST: Slot = Slot {
     bit: 24,
     neg: 72,
     abs: 73,
+    swizzle: 74,
 };
 /// The only slot with room for more than a register.
 pub(super) const WIDE: Slot = Slot {
     bit: 32,
     neg: 63,
     abs: 62,
+    swizzle: 60,
 };
 pub(super) const NARROW: Slot = Slot {
     bit: 64,
     neg: 75,
     abs: 74,
+    swizzle: 81,
 };
 
 /// Three bits here say what the wide slot holds.
@@ -147,6 +203,9 @@ pub(super) const UNIFORM_BIT: u8 = 91;
 pub(super) const GUARD_BIT: u8 = 12;
 pub(super) const DST_BIT: u8 = 16;
 pub(super) const PREDICATE_DST_BITS: [u8; 2] = [81, 84];
+pub(super) const HANDLE_BIT: u8 = 40;
+pub(super) const SHAPE_BIT: u8 = 61;
+pub(super) const CHANNELS_BIT: u8 = 72;
 pub(super) const OFFSET_BIT: u8 = 40;
 pub(super) const OFFSET_BITS: u32 = 24;
 
@@ -171,7 +230,8 @@ impl Info {
 
     /// Whether its guard is a uniform predicate.
     pub fn has_uniform_guard(&self) -> bool {
-        self.is_uniform() || matches!(self.fields, [Field::UniformDst(_), ..])
+        self.is_uniform()
+            || matches!(self.fields, [Field::UniformDst(_), ..]) && self.unit != Unit::Reduction
     }
 
     /// Whether `operand` is a register of the file that the opcode works on.
@@ -191,7 +251,7 @@ impl Field {
             Self::A(accepts) => (0, accepts),
             Self::B(index, accepts) => (index, accepts),
             Self::C(accepts) => (2, accepts),
-            Self::Addend(accepts) => (1, accepts),
+            Self::Addend(accepts) | Self::DoubleAddend(accepts) => (1, accepts),
             Self::Register(index, ..) => (index, Accepts::REGISTER),
             Self::Lane => (1, Accepts::REGISTER | Accepts::IMMEDIATE),
             Self::Clamp => (2, Accepts::REGISTER | Accepts::IMMEDIATE),
@@ -201,9 +261,11 @@ impl Field {
             Self::GlobalAddress(_) | Self::PlainAddress(Size::Pair) => {
                 (0, Accepts::REGISTER | Accepts::PAIR)
             }
-            Self::Half | Self::UniformAddress | Self::WindowAddress(_) | Self::PlainAddress(_) => {
-                (0, Accepts::REGISTER)
-            }
+            Self::Half
+            | Self::SurfacePoint
+            | Self::UniformAddress
+            | Self::WindowAddress(_)
+            | Self::PlainAddress(_) => (0, Accepts::REGISTER),
             _ => return None,
         })
     }
@@ -212,6 +274,7 @@ impl Field {
     pub fn source_registers(self, accepts: Accepts, inst: &Inst) -> u8 {
         match self {
             Self::Register(_, _, size) => size.registers(inst),
+            Self::SurfacePoint => Size::Point.registers(inst),
             _ => 1 + u8::from(accepts.contains(Accepts::PAIR)),
         }
     }

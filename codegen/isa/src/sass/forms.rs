@@ -1,7 +1,7 @@
 //! An example of each form of an opcode, to check against NVIDIA's tools and against a GPU.
 
-use super::field::Field;
-use super::{Accepts, Inst, Opcode, Operand, Predicate, SpecialRegister};
+use super::field::{Field, Size};
+use super::{Accepts, Inst, Opcode, Operand, Predicate, Shape, SpecialRegister, Swizzle};
 
 const IMMEDIATES: [u32; 7] = [0x1f, 0, 1, 8, 0x1_0000, 0x8000_0000, 0xffff_fffb];
 const FLOATS: [f32; 10] = [
@@ -23,15 +23,16 @@ impl Opcode {
     ///
     /// Results go to `R8` or `UR8` and to `P4` and `P5`. Source `i` is register `12 + 4 i` of either
     /// file, or bank 3 at `16 + 16 i`. Predicate source `i` is `Pi`, and the guard is `P3`.
-    /// A compare-and-swap has its new value in `R17`.
+    /// A compare-and-swap has its new value in `R17`, or `R18` if it is a pair. A handle is in `UR6`.
     pub fn forms(self) -> Vec<Inst> {
         let info = self.info();
         let mut plain = Inst::new(self);
         for &field in info.fields {
             plain = variations(field, plain).first().copied().unwrap_or(plain);
         }
-        let mut forms = vec![plain];
+        let mut forms = vec![fitted(plain)];
         let mut add = |inst: Inst| {
+            let inst = fitted(inst);
             if inst.validate().is_ok() && !forms.contains(&inst) {
                 forms.push(inst);
             }
@@ -57,6 +58,21 @@ impl Opcode {
         modified.into_iter().for_each(add);
         forms
     }
+}
+
+/// `inst` with the operands that its modifiers call for.
+fn fitted(mut inst: Inst) -> Inst {
+    if matches!(inst.opcode, Opcode::AtomgCas | Opcode::AtomsCas) {
+        inst.src[2] = Operand::Register(16 + inst.width.registers());
+    } else if inst.second_dst != Operand::None {
+        if Size::Parameters.registers(&inst) == 0 {
+            inst.src[1] = Operand::RZ;
+        }
+        if Size::LastChannels.registers(&inst) == 0 {
+            inst.second_dst = Operand::RZ;
+        }
+    }
+    inst
 }
 
 /// `inst` with each of `choices` applied.
@@ -96,6 +112,21 @@ fn variations(field: Field, inst: Inst) -> Vec<Inst> {
             it.dst = dst
         }),
         Field::UniformDst(_) => each(inst, [Operand::Uniform(8)], |it, dst| it.dst = dst),
+        Field::SecondDst => each(inst, [Operand::Register(10)], |it, dst| it.second_dst = dst),
+        Field::Outstanding => each(inst, [(5, 1), (0, 63)], |it, (scoreboard, count)| {
+            it.src = [
+                Operand::Immediate(scoreboard),
+                Operand::Immediate(count),
+                Operand::None,
+            ]
+        }),
+        Field::Handle(_) => each(inst, [6], |it, first| it.uniform = Some(first)),
+        Field::Shape => each(inst, pairs(Shape::ALL, &[false, true]), |it, choice| {
+            (it.shape, it.has_offsets) = choice
+        }),
+        Field::Channels => each(inst, [0xf, 0x1, 0xa, 0xd], |it, channels| {
+            it.channels = channels
+        }),
         Field::BarrierDst => each(inst, [Operand::Barrier(11)], |it, dst| it.dst = dst),
         Field::PredicateDst(index) => each(inst, [p(4 + index)], |it, dst| {
             it.predicate_dst[index] = dst
@@ -139,13 +170,25 @@ fn variations(field: Field, inst: Inst) -> Vec<Inst> {
         Field::UniformAddress => addresses(&[register(0)], &[Some(4), Some(63)]),
         Field::PlainAddress(_) => addresses(&[register(0)], &[None]),
         Field::WindowAddress(_) => addresses(&[register(0), Operand::RZ], &[None, Some(4)]),
-        _ => field.source().map_or(Vec::new(), |(index, accepts)| {
-            let choices = pairs(&operands(index, accepts), &pairs(&[0, 1], &[0, 1]));
-            each(inst, choices, |it, (operand, (abs, neg))| {
-                (it.src[index], it.neg, it.abs) = (operand, neg << index, abs << index)
-            })
-        }),
+        _ => field
+            .source()
+            .map_or(Vec::new(), |(index, accepts)| sources(inst, index, accepts)),
     }
+}
+
+fn sources(inst: Inst, index: usize, accepts: Accepts) -> Vec<Inst> {
+    let choices = pairs(&operands(index, accepts), &pairs(&[0, 1], &[0, 1]));
+    let mut all = each(inst, choices, |it, (operand, (abs, neg))| {
+        (it.src[index], it.neg, it.abs) = (operand, neg << index, abs << index)
+    });
+    all.extend(each(
+        inst,
+        pairs(Swizzle::ALL, &[0, 1]),
+        |it, (swizzle, both)| {
+            (it.swizzle[index], it.neg, it.abs) = (swizzle, both << index, both << index)
+        },
+    ));
+    all
 }
 
 fn register(index: usize) -> Operand {
@@ -166,7 +209,13 @@ fn operands(index: usize, accepts: Accepts) -> Vec<Operand> {
             offset: 16 + 16 * index as u16,
         });
     }
-    if accepts.contains(Accepts::IMMEDIATE | Accepts::FLOAT) {
+    if accepts.contains(Accepts::IMMEDIATE | Accepts::HALVES) {
+        operands.extend([0x3c00_c100, 0x8000_0001, 0x7c00_7e00].map(Operand::Immediate));
+    } else if accepts.contains(Accepts::IMMEDIATE | Accepts::FLOAT | Accepts::PAIR) {
+        operands.extend(
+            FLOATS.map(|value| Operand::Immediate((f64::from(value).to_bits() >> 32) as u32)),
+        );
+    } else if accepts.contains(Accepts::IMMEDIATE | Accepts::FLOAT) {
         operands.extend(FLOATS.map(f32::to_bits).map(Operand::Immediate));
     } else if accepts.contains(Accepts::IMMEDIATE) {
         operands.extend(IMMEDIATES.map(Operand::Immediate));

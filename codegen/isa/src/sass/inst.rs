@@ -2,7 +2,7 @@
 
 use super::{
     Atomic, Combine, Compare, Control, INSTRUCTION_BYTES, Opcode, Operand, Order, Predicate,
-    Rounding, Width,
+    Rounding, Shape, Swizzle, Width,
 };
 
 /// An instruction. What its opcode does not use stays as [`Inst::new`] leaves it.
@@ -31,6 +31,11 @@ use super::{
 /// | `Mufu*`, `Frnd`, `F2i`, `I2fp` | **a** | | `rounding`, `signed` |
 /// | `F2fp` | high, **low** | two `f16` | |
 /// | `Hadd2F32` | a | its low or `high` `f16`, as an `f32` | |
+/// | `Hadd2`, `Hmul2`, `Hmnmx2`; `Hfma2` | a, **b**; a, **b**, **c** | as for floats, on both halves | `neg`, `abs`, `swizzle`, `saturate` |
+/// | `Hsetp2` | a, **b** | as `Fsetp`: the low halves, then the high ones | the same |
+/// | `Dadd`, `Dmul`, `Dsetp`; `Dfma` | a, **b**; a, **b**, **c** | as for floats, on pairs; an immediate is the high word | `neg`, `abs` |
+/// | `MufuRcp64h`, `MufuRsq64h` | **a** | from and to the high word of an `f64` | |
+/// | `Frnd64`, `F2f*`, `F2i*`, `I2f*` | a | the names give the bits of the result, then of a | `rounding`, `signed` |
 /// | `Popc`, `Flo`, `FloSh`, `Brev`, `Iabs` | **a** | | `signed` |
 /// | `Prmt` | a, **selector**, **b** | four of the eight bytes | |
 /// | `P2r`, `R2p` | a, immediate mask | a with those bits from predicates; the reverse | |
@@ -40,6 +45,16 @@ use super::{
 /// | `Stg`, `Sts`, `Stl` | address, data | | `width`, `order` |
 /// | `Atomg`, `Atoms`, `Redg` | address, data | the old value, but for `Redg` | `atomic`, `signed` |
 /// | `AtomgCas`, `AtomsCas` | address, expected, new (a pair) | the old value | |
+/// | `AtomgF32`, `RedgF32` | address, data | a sum, without denormals | |
+/// | `R2ur`, `R2urOr` | a | a of the first lane; whether a lane's own differs, which `R2urOr` writes only if so | |
+/// | `Redux*` | a | over the running lanes, into a uniform register | `signed` |
+/// | `Tex`, `Tld`, `TexLz`, `TldLz` | layer and coordinates; level (not for `Lz`) and offsets | `channels` | `shape`, `has_offsets` |
+/// | `Tld4` | layer and coordinates; offsets | channel `gathered` of four texels | the same |
+/// | `Txd` | coordinates, layer with offsets from bit 16; for each coordinate two gradients | `channels` | the same |
+/// | `Suld`; `Sust`, `Sured` | x in bytes, other coordinates, layer; data | zero or nothing outside | `shape`, `width`, `atomic` |
+/// | `WarpsyncMask` | lanes | waits for them | |
+/// | `Depbar` | scoreboard, count | waits until it counts no more | |
+/// | `BraAny` | | all running lanes jump if the guard of one holds | |
 /// | `Bssy`, `Bsync`, `Break`, `BmovClear` | barrier | its lanes, for `BmovClear` | |
 /// | `Bmov` | lanes | into the barrier `dst` | |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +66,8 @@ pub struct Inst {
     pub guard: Predicate,
     /// The destination.
     pub dst: Operand,
+    /// Where a texture instruction puts its third and fourth results.
+    pub second_dst: Operand,
     /// The predicate destinations; `PT` drops one.
     pub predicate_dst: [Predicate; 2],
     /// The sources. A global address is a pair.
@@ -63,6 +80,7 @@ pub struct Inst {
     pub abs: u8,
     /// A uniform register. Global accesses but `AtomgCas` need the pair that holds the global
     /// descriptor. Shared and local ones but `AtomsCas` may have one to add to their address.
+    /// A surface has its handle in one, and a texture in a pair whose second is zero.
     pub uniform: Option<u8>,
     /// Bytes: added to an address (24 bits), or from the next instruction to a branch's target.
     pub offset: i32,
@@ -92,6 +110,16 @@ pub struct Inst {
     pub atomic: Atomic,
     /// The scope of a global load or store. Global atomics always have the device's.
     pub order: Order,
+    /// Which halves each source gives.
+    pub swizzle: [Swizzle; 3],
+    /// The kind of texture or surface.
+    pub shape: Shape,
+    /// A bit for each result that a texture instruction writes. They are packed together.
+    pub channels: u8,
+    /// Whether a register holds an offset for each coordinate: four bits each, or eight for `Tld4`.
+    pub has_offsets: bool,
+    /// The channel that `Tld4` takes.
+    pub gathered: u8,
     /// Its stall and scoreboards.
     pub control: Control,
 }
@@ -103,6 +131,7 @@ impl Inst {
             opcode,
             guard: Predicate::TRUE,
             dst: Operand::None,
+            second_dst: Operand::None,
             predicate_dst: [Predicate::TRUE; 2],
             src: [Operand::None; 3],
             predicate_src: [Predicate::TRUE; 3],
@@ -123,6 +152,11 @@ impl Inst {
             width: Width::B32,
             atomic: Atomic::Add,
             order: Order::Weak,
+            swizzle: [Swizzle::Both; 3],
+            shape: Shape::D2,
+            channels: 0,
+            has_offsets: false,
+            gathered: 0,
             control: Control::stall(opcode.min_stall()),
         }
     }
@@ -138,6 +172,7 @@ impl Inst {
     /// For a `BRA` or `BSSY` at `address`, the address that it names.
     pub fn target(&self, address: u64) -> Option<i64> {
         let next = address.cast_signed() + i64::from(INSTRUCTION_BYTES);
-        matches!(self.opcode, Opcode::Bra | Opcode::Bssy).then(|| next + i64::from(self.offset))
+        matches!(self.opcode, Opcode::Bra | Opcode::BraAny | Opcode::Bssy)
+            .then(|| next + i64::from(self.offset))
     }
 }

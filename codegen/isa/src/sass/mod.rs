@@ -22,7 +22,7 @@ pub use decode::{DecodeError, decode};
 pub use encode::encode;
 pub use field::Accepts;
 pub use inst::Inst;
-pub use modifier::{Atomic, Combine, Compare, Order, Rounding, Width};
+pub use modifier::{Atomic, Combine, Compare, Order, Rounding, Shape, Swizzle, Width};
 pub use operand::{Operand, Predicate, SpecialRegister};
 pub use table::Opcode;
 pub use timing::{Dependency, Unit, WIDE_LEAD, latency, least_latency};

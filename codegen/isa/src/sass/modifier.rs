@@ -17,7 +17,7 @@ macro_rules! encoded {
             /// Every value.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            fn from_bits(bits: u8) -> Option<Self> {
+            pub(super) fn from_bits(bits: u8) -> Option<Self> {
                 Self::ALL.iter().copied().find(|&value| value as u8 == bits)
             }
         }
@@ -48,14 +48,73 @@ encoded! {
 }
 
 encoded! {
-    /// The size of a memory access, or of the value that `SHF` shifts.
-    Width { B32 = 4, B64 = 5, B128 = 6 }
+    /// The size of a memory access, or of the value that `SHF` shifts. A load extends what is less
+    /// than a word with zeros (`U`) or with its sign (`S`).
+    Width { B32 = 4, B64 = 5, B128 = 6, U8 = 0, S8 = 1, U16 = 2, S16 = 3 }
 }
 
 impl Width {
     /// How many registers it fills.
     pub const fn registers(self) -> u8 {
-        1 << (self as u8 - Self::B32 as u8)
+        1 << (self as u8).saturating_sub(Self::B32 as u8)
+    }
+
+    /// How many bytes it takes in memory.
+    pub const fn bytes(self) -> u32 {
+        match self {
+            Self::U8 | Self::S8 => 1,
+            Self::U16 | Self::S16 => 2,
+            _ => 4 * self.registers() as u32,
+        }
+    }
+}
+
+encoded! {
+    /// Which `f16` of a source goes to the low and to the high half of the operation.
+    Swizzle { Both = 0, Low = 2, High = 3 }
+}
+
+encoded! {
+    /// The kind of texture or surface that an instruction addresses. Surfaces have no cubes.
+    Shape { D2 = 1, D1 = 0, D3 = 2, Cube = 3, D1Array = 4, D2Array = 5, CubeArray = 7 }
+}
+
+impl Shape {
+    /// How surfaces encode each.
+    const OF_SURFACES: [Option<Self>; 6] = [
+        Some(Self::D1),
+        None,
+        Some(Self::D1Array),
+        Some(Self::D2),
+        Some(Self::D2Array),
+        Some(Self::D3),
+    ];
+
+    /// How many coordinates name a point, the layer left out.
+    pub const fn coordinates(self) -> u8 {
+        match self {
+            Self::D1 | Self::D1Array => 1,
+            Self::D2 | Self::D2Array => 2,
+            _ => 3,
+        }
+    }
+
+    /// Whether an access names a layer.
+    pub const fn is_array(self) -> bool {
+        matches!(self, Self::D1Array | Self::D2Array | Self::CubeArray)
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        [
+            "1D",
+            "2D",
+            "3D",
+            "CUBE",
+            "ARRAY_1D",
+            "ARRAY_2D",
+            "",
+            "ARRAY_CUBE",
+        ][self as usize]
     }
 }
 
@@ -98,6 +157,13 @@ pub(super) enum Kind {
     Order,
     /// Both `signed` and `width`.
     ShiftType,
+    /// The same, for an atomic.
+    AtomicType,
+    /// `width` alone, for a compare-and-swap.
+    Pair,
+    Offsets,
+    Gathered,
+    SurfaceShape,
 }
 
 /// A suffix in an opcode's row.
@@ -139,6 +205,16 @@ impl Kind {
             Self::Atomic => inst.atomic as u8,
             Self::Order => inst.order as u8,
             Self::ShiftType => u8::from(!inst.signed) | u8::from(inst.width == Width::B32) << 1,
+            Self::AtomicType => u8::from(inst.signed) | u8::from(inst.width == Width::B64) << 1,
+            Self::Pair => (inst.width == Width::B64).into(),
+            Self::Offsets => inst.has_offsets.into(),
+            Self::Gathered => inst.gathered,
+            Self::SurfaceShape => {
+                let code = Shape::OF_SURFACES
+                    .iter()
+                    .position(|&shape| shape == Some(inst.shape));
+                code.unwrap_or(1) as u8
+            }
         }
     }
 
@@ -156,6 +232,14 @@ impl Kind {
             Self::Width => inst.width = Width::from_bits(bits)?,
             Self::Atomic => inst.atomic = Atomic::from_bits(bits)?,
             Self::Order => inst.order = Order::from_bits(bits)?,
+            Self::AtomicType => {
+                inst.signed = bits & 1 != 0;
+                Self::Pair.set(inst, bits >> 1)?;
+            }
+            Self::Pair => inst.width = if bits == 0 { Width::B32 } else { Width::B64 },
+            Self::Offsets => inst.has_offsets = bits != 0,
+            Self::Gathered => inst.gathered = bits,
+            Self::SurfaceShape => inst.shape = (*Shape::OF_SURFACES.get(usize::from(bits))?)?,
             Self::ShiftType => {
                 inst.signed = bits & 1 == 0;
                 inst.width = if bits & 2 == 0 {

@@ -78,8 +78,13 @@ pub enum SpecialRegister {
     CtaIdX = 0x25,
     CtaIdY = 0x26,
     CtaIdZ = 0x27,
+    /// This lane.
+    EqMask = 0x38,
     /// The lanes below this one.
     LtMask = 0x39,
+    LeMask = 0x3a,
+    GtMask = 0x3b,
+    GeMask = 0x3c,
     /// The workgroup's rank in its cluster: zero unless the launch asks for clusters.
     CgaCtaId = 0x88,
 }
@@ -93,7 +98,11 @@ impl SpecialRegister {
     /// Every special register.
     pub fn all() -> impl Iterator<Item = Self> {
         let others = [Self::LaneId, Self::LtMask, Self::CgaCtaId];
-        [Self::TID, Self::CTA_ID, others].into_iter().flatten()
+        let masks = [Self::EqMask, Self::LeMask, Self::GtMask, Self::GeMask];
+        [Self::TID, Self::CTA_ID, others]
+            .into_iter()
+            .flatten()
+            .chain(masks)
     }
 
     fn name(self) -> &'static str {
@@ -105,6 +114,10 @@ impl SpecialRegister {
             Self::CtaIdX => "SR_CTAID.X",
             Self::CtaIdY => "SR_CTAID.Y",
             Self::CtaIdZ => "SR_CTAID.Z",
+            Self::EqMask => "SR_EQMASK",
+            Self::LeMask => "SR_LEMASK",
+            Self::GtMask => "SR_GTMASK",
+            Self::GeMask => "SR_GEMASK",
             Self::LtMask => "SR_LTMASK",
             Self::CgaCtaId => "SR_CgaCtaId",
         }

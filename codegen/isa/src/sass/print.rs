@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::field::Field;
+use super::field::{Field, Size};
 use super::operand::Hex;
-use super::{Accepts, Inst, Opcode, Operand, Predicate};
+use super::{Accepts, Inst, Opcode, Operand, Predicate, Swizzle};
 
 /// A branch shows its target as if it were at address zero.
 impl fmt::Display for Inst {
@@ -102,6 +102,21 @@ impl Inst {
                 self.address_text()
             }
             Field::BranchTarget | Field::JoinTarget => Hex(self.target(address)?).to_string(),
+            Field::SecondDst => self.second_dst.to_string(),
+            Field::Register(_, _, size @ Size::Parameters) if size.registers(self) == 0 => {
+                return None;
+            }
+            Field::Outstanding => {
+                format!("{}, {}", self.src[0], self.src[1]).replacen("0x", "SB", 1)
+            }
+            Field::SurfacePoint => format!("[{}]", self.src[0]),
+            Field::Handle(_) => self
+                .uniform
+                .map_or(Operand::None, Operand::Uniform)
+                .to_string(),
+            Field::Shape => self.shape.name().to_owned(),
+            Field::Channels if self.channels == 0xf => return None,
+            Field::Channels => format!("{:#x}", self.channels),
             Field::Text(text) => text.to_owned(),
             _ => {
                 let (index, accepts) = field.source()?;
@@ -144,8 +159,12 @@ impl Inst {
         let has_sign =
             accepts.contains(Accepts::SIGNED) && (self.signed || self.opcode != Opcode::I2f);
         let mut text = match self.src[index] {
+            operand if accepts.contains(Accepts::HALVES) => halves_text(operand),
+            Operand::Immediate(bits) if accepts.contains(Accepts::FLOAT | Accepts::PAIR) => {
+                float_text(f64::from_bits(u64::from(bits) << 32), bits >> 19)
+            }
             Operand::Immediate(bits) if accepts.contains(Accepts::FLOAT) => {
-                float_text(f32::from_bits(bits))
+                single_text(f32::from_bits(bits))
             }
             Operand::Immediate(bits) if has_sign => Hex(bits.cast_signed().into()).to_string(),
             operand => operand.to_string(),
@@ -163,7 +182,11 @@ impl Inst {
                 },
             );
         }
-        text
+        text + match self.swizzle[index] {
+            Swizzle::Both => "",
+            Swizzle::Low => ".H0_H0",
+            Swizzle::High => ".H1_H1",
+        }
     }
 }
 
@@ -181,15 +204,22 @@ fn halves_text(operand: Operand) -> String {
         return operand.to_string();
     };
     [bits >> 16, bits]
-        .map(|half| float_text(half::f16::from_bits(half as u16).to_f32()))
+        .map(|half| single_text(half::f16::from_bits(half as u16).to_f32()))
         .join(", ")
 }
 
-/// As C's `%.20g`, or from a billion on its `%.20e`.
-fn float_text(value: f32) -> String {
+fn single_text(value: f32) -> String {
+    float_text(
+        f64::from(value).copysign(if value.is_sign_negative() { -1.0 } else { 1.0 }),
+        value.to_bits() >> 22,
+    )
+}
+
+/// As C's `%.20g`, or from a billion on its `%.20e`. The lowest bit of `quiet` tells the NaNs apart.
+fn float_text(value: f64, quiet: u32) -> String {
     let sign = if value.is_sign_negative() { '-' } else { '+' };
     if value.is_nan() {
-        let is_quiet = value.to_bits() & 1 << 22 != 0;
+        let is_quiet = quiet & 1 != 0;
         return format!("{sign}{}NAN", if is_quiet { 'Q' } else { 'S' });
     } else if value.is_infinite() {
         return format!("{sign}INF");

@@ -2,6 +2,7 @@
 //!
 //! The columns are: name, mnemonic, the fixed bits of the low and the high 64-bit word, unit,
 //! modifiers and operands, both in printed order. A mnemonic in two parts has modifiers between.
+//! After `as` comes a name that tells a row from others with the same mnemonic.
 
 use super::Unit;
 use super::field::Field::{self, *};
@@ -10,7 +11,7 @@ use super::field::{Accepts, Info, Size};
 use super::modifier::{ILLEGAL as NO, Kind, Modifier};
 
 macro_rules! opcodes {
-    ($($name:ident $stem:literal $(+ $rest:literal)? $low:literal $high:literal $unit:ident
+    ($($name:ident $stem:literal $(+ $rest:literal)? $(as $alias:literal)? $low:literal $high:literal $unit:ident
         [$($modifier:expr),*] ($($field:expr),*);)*) => {
         /// An operation. [`Inst`](super::Inst) lists the operands of each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,7 +27,7 @@ macro_rules! opcodes {
         }
 
         static TABLE: [Info; Opcode::ALL.len()] = [$(Info {
-            name: concat!($stem, $($rest)?),
+            name: [$($alias,)? concat!($stem, $($rest)?)][0],
             stem: $stem,
             fixed: $low | $high << 64,
             unit: Unit::$unit,
@@ -60,6 +61,15 @@ const fn with(a: Accepts, b: Accepts) -> Accepts {
 
 const U32: Modifier = unsigned(73);
 const S32: Modifier = modifier(Kind::Signed, 73, &["", ".S32"]);
+const TYPED: Modifier = modifier(Kind::AtomicType, 73, &["", ".S32", ".64", ".S64"]);
+const TEXEL: Modifier = modifier(Kind::AtomicType, 73, &["", ".S32", ".U64"]);
+const PAIRS: Modifier = modifier(Kind::Pair, 74, &["", ".64"]);
+const TO_LONG: Modifier = modifier(Kind::Signed, 72, &[".U64", ".S64"]);
+const FROM_LONG: Modifier = modifier(Kind::Signed, 74, &[".U64", ".S64"]);
+const F64: Modifier = suffix(&[".F64"]);
+const AOFFI: Modifier = modifier(Kind::Offsets, 76, &["", ".AOFFI"]);
+const GATHERED: Modifier = modifier(Kind::Gathered, 87, &[".R", ".G", ".B", ".A"]);
+const JOIN_HALVES: Modifier = modifier(Kind::Combine, 69, COMBINE.names);
 const FROM: Modifier = modifier(Kind::Signed, 74, &[".U32", ".S32"]);
 const SAT: Modifier = modifier(Kind::Saturate, 77, &["", ".SAT"]);
 const FTZ: Modifier = modifier(Kind::FlushDenormals, 80, &["", ".FTZ"]);
@@ -70,12 +80,14 @@ const ROUND: Modifier = modifier(Kind::Rounding, 78, &["", ".RM", ".RP", ".RZ"])
 const NEAR_OR_ZERO: Modifier = modifier(Kind::Rounding, 78, &["", NO, NO, ".RZ"]);
 const WHOLE: Modifier = modifier(Kind::Rounding, 78, &["", ".FLOOR", ".CEIL", ".TRUNC"]);
 const COMBINE: Modifier = modifier(Kind::Combine, 74, &[".AND", ".OR", ".XOR"]);
-const WIDTH: Modifier = modifier(Kind::Width, 73, &[NO, NO, NO, NO, "", ".64", ".128"]);
-const TO_64: Modifier = modifier(Kind::Width, 73, &[NO, NO, NO, NO, "", ".64"]);
+const TO_64: Modifier = modifier(Kind::Width, 73, WIDTH.names.split_at(6).0);
+const WORDS: Modifier = modifier(Kind::Width, 73, &[NO, NO, NO, NO, "", ".64"]);
 #[rustfmt::skip]
 mod long {
     use super::{Kind, Modifier, NO, modifier};
 
+    pub const WIDTH: Modifier = modifier(Kind::Width, 73, &[".U8", ".S8", ".U16", ".S16", "", ".64", ".128"]);
+    pub const SURFACE: Modifier = modifier(Kind::SurfaceShape, 61, &[".1D", NO, ".1D_ARRAY", ".2D", ".2D_ARRAY", ".3D"]);
     pub const ICMP: Modifier = modifier(Kind::Compare, 76, &[NO, ".LT", ".EQ", ".LE", ".GT", ".NE", ".GE"]);
     pub const FCMP: Modifier = modifier(Kind::Compare, 76, &[
         NO, ".LT", ".EQ", ".LE", ".GT", ".NE", ".GE", ".NUM", ".NAN", ".LTU", ".EQU", ".LEU", ".GTU", ".NEU", ".GEU",
@@ -85,7 +97,7 @@ mod long {
     pub const LOAD: Modifier = modifier(Kind::Order, 77, &["", NO, NO, NO, ".CONSTANT", ".STRONG.SM", NO, ".STRONG.GPU", NO, NO, ".STRONG.SYS"]);
     pub const STORE: Modifier = modifier(Kind::Order, 77, &["", NO, NO, NO, NO, ".STRONG.SM", NO, ".STRONG.GPU", NO, NO, ".STRONG.SYS"]);
 }
-use long::{ATOMIC, FCMP, ICMP, LOAD, REDUCE, STORE};
+use long::{ATOMIC, FCMP, ICMP, LOAD, REDUCE, STORE, SURFACE, WIDTH};
 
 // What sources accept: a register, anything, a uniform register, or that or an immediate.
 const R: Accepts = Accepts::REGISTER;
@@ -119,7 +131,25 @@ const Q: Field = PredicateSrc(1, 77);
 const LOADED: Field = Dst(Size::Width);
 const STORED: Field = Register(1, 32, Size::Width);
 const DATA: Field = Register(1, 32, One);
-const NEW: Field = Register(2, 64, One);
+const NEW: Field = Register(2, 64, Size::Width);
+
+const HALVES: Accepts = with(FLOAT, Accepts::HALVES);
+const SWIZZLED: Accepts = with(HALVES, Accepts::SWIZZLE);
+const HA: Field = A(with(R, SWIZZLED));
+const HALF: Accepts = with(with(R, UI), SWIZZLED);
+const MMA: Accepts = with(with(R, UI), HALVES);
+const DOUBLE: Accepts = with(with(R, FLOAT), Accepts::PAIR);
+const DD: Field = Dst(Pair);
+const DA: Field = A(DOUBLE);
+const DB: Accepts = with(DOUBLE, UI);
+/// The only source of a conversion.
+const FROM_F64: Field = B(0, DOUBLE);
+const FROM_F32: Field = B(0, with(R, FLOAT));
+const FROM_64: Field = B(0, with(R, Accepts::PAIR));
+const TD: Field = Dst(Size::FirstChannels);
+const POINT: Field = Register(0, 24, Size::Point);
+const REST: Field = Register(1, 32, Size::Parameters);
+const NONE: Field = Text("0x0");
 
 opcodes! {
     // Integers
@@ -180,7 +210,33 @@ opcodes! {
     I2fp        "I2FP.F32"            0x045 0x0201000 Alu [FROM, NEAR_OR_ZERO] (D, B(0, with(R, U)));
     F2fp        "F2FP.F16.F32.PACK_AB" 0x03e 0x00000ff Alu [] (D, RA, B(1, with(ANY, Accepts::FLOAT)));
     Hadd2F32    "HADD2.F32"           0x2000_0000_ff00_0230 0x0004100 Half [] (D, Text("-RZ"), Field::Half);
-    Hfma2Mov    "HFMA2.MMA"           0xff00_0435 0x00001ff Half [] (D, Text("-RZ"), Text("RZ"), HalfPair);
+    Hfma2Mov    "HFMA2.MMA"           0xff00_0435 0x00001ff Double [] (D, Text("-RZ"), Text("RZ"), HalfPair);
+
+    // Pairs of `f16`
+    Hadd2       "HADD2"               0x030 0x0000000 Half [SAT] (D, HA, Addend(HALF));
+    Hmul2       "HMUL2"               0x032 0x0000000 Half [SAT] (D, HA, B(1, HALF));
+    Hfma2       "HFMA2"               0x031 0x0000000 Half [SAT] (D, HA, B(1, HALF), C(HALF));
+    Hfma2Mma    "HFMA2.MMA" as "HFMA2.MMA.F16" 0x035 0x0000000 Double [SAT] (D, A(with(R, HALVES)), B(1, MMA), C(MMA));
+    Hmnmx2      "HMNMX2"              0x040 0x0000000 Half [] (D, HA, B(1, HALF), P);
+    Hsetp2      "HSETP2"              0x034 0x0000000 Half [FCMP, JOIN_HALVES] (PD, QD, HA, Addend(HALF), P);
+
+    // 64 bits
+    Dadd        "DADD"                0x029 0x0000000 Double [] (DD, DA, DoubleAddend(DB));
+    Dmul        "DMUL"                0x028 0x0000000 Double [] (DD, DA, B(1, DB));
+    Dfma        "DFMA"                0x02b 0x0000000 Double [] (DD, DA, B(1, DB), C(DB));
+    Dsetp       "DSETP"               0x02a 0x0000000 Double [FCMP, COMBINE] (PD, QD, DA, Addend(DB), P);
+    MufuRcp64h  "MUFU.RCP64H"         0x108 0x0001800 Transcendental [] (D, FROM_F32);
+    MufuRsq64h  "MUFU.RSQ64H"         0x108 0x0001c00 Transcendental [] (D, FROM_F32);
+    Frnd64      "FRND.F64"            0x113 0x0301800 Transcendental [WHOLE] (DD, FROM_F64);
+    F2f64From32 "F2F.F64.F32"         0x110 0x0201800 Transcendental [] (DD, FROM_F32);
+    F2f32From64 "F2F.F32.F64"         0x110 0x0301000 Transcendental [ROUND] (D, FROM_F64);
+    F2f16From64 "F2F.F16.F64"         0x110 0x0300800 Transcendental [] (D, FROM_F64);
+    F2i32From64 "F2I" as "F2I.32.F64" 0x111 0x0301000 Transcendental [unsigned(72), F64, WHOLE] (D, FROM_F64);
+    F2i64From64 "F2I" as "F2I.64.F64" 0x111 0x0301800 Transcendental [TO_LONG, F64, WHOLE] (DD, FROM_F64);
+    F2i64From32 "F2I" as "F2I.64.F32" 0x111 0x0201800 Transcendental [TO_LONG, WHOLE] (DD, FROM_F32);
+    I2f64From32 "I2F.F64" as "I2F.F64.32" 0x112 0x0201800 Transcendental [unsigned(74)] (DD, B(0, R));
+    I2f64From64 "I2F.F64" as "I2F.F64.64" 0x112 0x0301800 Transcendental [FROM_LONG] (DD, FROM_64);
+    I2f32From64 "I2F" as "I2F.F32.64" 0x112 0x0301000 Transcendental [FROM_LONG] (D, FROM_64);
 
     // The warp
     S2r         "S2R"                 0x919 0x0000000 Special [] (D, Field::Special);
@@ -191,10 +247,18 @@ opcodes! {
     ShflUp      "SHFL.UP"             0x0400_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
     ShflDown    "SHFL.DOWN"           0x0800_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
     ShflBfly    "SHFL.BFLY"           0x0c00_0000_0000_0189 0x0000000 Shared [] (PD, D, RA, Lane, Clamp);
+    ReduxAnd    "REDUX"               0x3c4 0x0000000 Reduction [S32] (UD, RA);
+    ReduxOr     "REDUX.OR"            0x3c4 0x0004000 Reduction [S32] (UD, RA);
+    ReduxXor    "REDUX.XOR"           0x3c4 0x0008000 Reduction [S32] (UD, RA);
+    ReduxSum    "REDUX.SUM"           0x3c4 0x000c000 Reduction [S32] (UD, RA);
+    ReduxMin    "REDUX.MIN"           0x3c4 0x0010000 Reduction [S32] (UD, RA);
+    ReduxMax    "REDUX.MAX"           0x3c4 0x0014000 Reduction [S32] (UD, RA);
+    R2ur        "R2UR"                0x2ca 0x0000000 ToUniform [] (CARRY, UD, RA);
+    R2urOr      "R2UR.OR"             0x2ca 0x0100000 ToUniform [] (PD, UD, RA);
 
     // The uniform datapath
     Umov        "UMOV"                0x082 0x0000000 UniformMove [] (UD, B(0, UI));
-    Uldc        "ULDC"                0xab9 0x0000000 UniformMove [TO_64] (UniformDst(Size::Width), Constant);
+    Uldc        "ULDC"                0xab9 0x0000000 UniformMove [WORDS] (UniformDst(Size::Width), Constant);
     Uiadd3      "UIADD3"              0x090 0xf81e000 Uniform [] (UD, CARRY, CARRY2, A(with(U, NEG)), B(1, with(UI, NEG)), C(with(U, NEG)));
     Uiadd3X     "UIADD3.X"            0x090 0x8000400 Uniform [] (UD, CARRY, CARRY2, A(with(U, NOT)), B(1, with(UI, NOT)), C(with(U, NOT)), P, Q);
     Uimad       "UIMAD"               0x0a4 0xf8e0000 Uniform [U32] (UD, UA, B(1, UINT), C(with(UI, NEG)));
@@ -208,16 +272,29 @@ opcodes! {
     Ldc         "LDC"                 0xb82 0x0000000 Constant [TO_64] (LOADED, IndexedConstant);
     Ldg         "LDG.E"               0x981 0xc1e1100 Global [WIDTH, LOAD] (LOADED, GlobalAddress(32));
     Stg         "STG.E"               0x986 0xc101100 Global [WIDTH, STORE] (GlobalAddress(64), STORED);
-    Atomg       "ATOMG.E" + ".STRONG.GPU" 0x9a8 0x81ee1c0 Global [ATOMIC, S32] (Text("PT"), D, GlobalAddress(64), DATA);
-    AtomgCas    "ATOMG.E.CAS.STRONG.GPU" 0x3a9 0x01ee100 Global [] (Text("PT"), D, PlainAddress(Pair), DATA, NEW);
-    Redg        "REDG.E" + ".STRONG.GPU" 0x98e 0xc10e180 Global [REDUCE, S32] (GlobalAddress(64), DATA);
+    Atomg       "ATOMG.E" + ".STRONG.GPU" 0x9a8 0x81ee1c0 Global [ATOMIC, TYPED] (Text("PT"), LOADED, GlobalAddress(64), STORED);
+    AtomgF32    "ATOMG.E.ADD.F32.FTZ.RN.STRONG.GPU" 0x9a3 0x81ef3c0 Global [] (Text("PT"), D, GlobalAddress(64), DATA);
+    AtomgCas    "ATOMG.E.CAS" + ".STRONG.GPU" 0x3a9 0x01ee100 Global [PAIRS] (Text("PT"), LOADED, PlainAddress(Pair), STORED, NEW);
+    Redg        "REDG.E" + ".STRONG.GPU" 0x98e 0xc10e180 Global [REDUCE, TYPED] (GlobalAddress(64), STORED);
+    RedgF32     "REDG.E.ADD.F32.FTZ.RN.STRONG.GPU" 0x9a6 0xc10f380 Global [] (GlobalAddress(64), DATA);
     Ldl         "LDL"                 0x983 0x0100000 Global [WIDTH] (LOADED, WindowAddress(32));
     Stl         "STL"                 0x387 0x0100000 Global [WIDTH] (WindowAddress(64), STORED);
     Lds         "LDS"                 0x984 0x0000000 Shared [WIDTH] (LOADED, WindowAddress(32));
     Sts         "STS"                 0x388 0x0000000 Shared [WIDTH] (WindowAddress(64), STORED);
-    Atoms       "ATOMS"               0x38c 0x0000000 Shared [ATOMIC, S32] (D, WindowAddress(64), DATA);
+    Atoms       "ATOMS"               0x38c 0x0000000 Shared [ATOMIC, TYPED] (LOADED, WindowAddress(64), STORED);
     AtomsInc    "ATOMS.POPC.INC.32"   0xf8c 0x5800000 Shared [] (D, UniformAddress);
-    AtomsCas    "ATOMS.CAS"           0x38d 0x0000000 Shared [] (D, PlainAddress(One), DATA, NEW);
+    AtomsCas    "ATOMS.CAS"           0x38d 0x0000000 Shared [PAIRS] (LOADED, PlainAddress(One), STORED, NEW);
+
+    // Textures and surfaces
+    Tex         "TEX.LL"              0xf60 0x19e0000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    TexLz       "TEX.LZ"              0xf60 0x09e0000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    Txd         "TXD"                 0xf6c 0x01e0000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    Tld         "TLD.LL" + ".CL"      0xf66 0x19e2000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    TldLz       "TLD.LZ"              0xf66 0x09e0000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    Tld4        "TLD4"                0xf63 0x01e0000 Texture [GATHERED, AOFFI] (SecondDst, TD, POINT, REST, Handle(2), NONE, Shape, Channels);
+    Suld        "SULD.D.BA" + ".STRONG.SM.IGN" 0xf99 0x01ea100 Texture [SURFACE, WIDTH] (LOADED, SurfacePoint, Handle(1), NONE);
+    Sust        "SUST.D.BA" + ".STRONG.SM.IGN" 0xf9d 0x010a100 Texture [SURFACE, WIDTH] (SurfacePoint, STORED, Handle(1), NONE);
+    Sured       "SURED.D.BA" + ".STRONG.SYS.IGN" 0xf9f 0x0114100 Texture [SURFACE, REDUCE, TEXEL] (SurfacePoint, STORED, Handle(1), NONE);
 
     // Barriers and fences
     Bar         "BAR.SYNC.DEFER_BLOCKING" 0xb1d 0x0010000 Fence [] (Text("0x0"));
@@ -232,13 +309,16 @@ opcodes! {
 
     // Control
     Bra         "BRA"                 0x947 0x0000000 Branch [] (OptionalPredicateSrc(0, 87), BranchTarget);
+    BraAny      "BRA.U.ANY"           0x1_0000_0947 0x3900000 Branch [] (BranchTarget);
     Bssy        "BSSY"                0x945 0x3800000 Branch [] (Barrier(16), JoinTarget);
     Bsync       "BSYNC"               0x941 0x3800000 Branch [] (Barrier(16));
     Break       "BREAK"               0x942 0x3800000 Branch [] (Barrier(16));
     Warpsync    "WARPSYNC.ALL"        0x948 0x3800000 Branch [] ();
+    WarpsyncMask "WARPSYNC"           0x348 0x3800000 Branch [] (RA);
     Yield       "YIELD"               0x946 0x3800000 Branch [] ();
     Exit        "EXIT"                0x94d 0x0000000 Branch [] (OptionalPredicateSrc(0, 87));
     BmovClear   "BMOV.32.CLEAR"       0x355 0x0100000 Branch [] (D, Barrier(24));
     Bmov        "BMOV.32"             0x356 0x0000000 Branch [] (BarrierDst, Register(0, 32, One));
+    Depbar      "DEPBAR.LE"           0x8000_0000_091a 0x0000000 Alu [] (Outstanding);
     Nop         "NOP"                 0x918 0x0000000 Alu [] ();
 }

@@ -18,6 +18,10 @@ pub enum Unit {
     Wide,
     /// Arithmetic on `f16`.
     Half,
+    /// Arithmetic on `f64`, and `HFMA2.MMA`.
+    Double,
+    /// `R2UR`.
+    ToUniform,
     /// Arithmetic on uniform registers.
     Uniform,
     /// `UMOV` and `ULDC`.
@@ -32,6 +36,10 @@ pub enum Unit {
     Global,
     /// Shared memory and shuffles.
     Shared,
+    /// `REDUX`.
+    Reduction,
+    /// Textures and surfaces.
+    Texture,
     /// `BAR`, fences and cache control.
     Fence,
     /// Branches and convergence barriers.
@@ -43,7 +51,14 @@ impl Unit {
     pub const fn is_variable(self) -> bool {
         !matches!(
             self,
-            Self::Alu | Self::Fma | Self::Wide | Self::Half | Self::Uniform | Self::UniformMove
+            Self::Alu
+                | Self::Fma
+                | Self::Wide
+                | Self::Half
+                | Self::Double
+                | Self::ToUniform
+                | Self::Uniform
+                | Self::UniformMove
         )
     }
 }
@@ -82,7 +97,7 @@ impl Opcode {
     /// Whether the registers that it reads need a scoreboard before they are overwritten. Its write
     /// scoreboard serves too. Predicates and uniform registers are always read at once.
     pub const fn reads_late(self) -> bool {
-        self.unit().is_variable()
+        self.unit().is_variable() && !matches!(self, Self::WarpsyncMask)
     }
 
     /// The shortest stall that a scheduler should give it.
@@ -120,34 +135,48 @@ pub fn least_latency(producer: Opcode, consumer: Opcode, dependency: Dependency)
 
 #[inline]
 fn distances(producer: Opcode, consumer: Opcode, dependency: Dependency) -> (u8, u8) {
-    use Unit::{Alu, Fma, Half, Uniform, UniformMove, Wide};
+    use Unit::{Alu, Double, Fma, Half, Reduction, ToUniform, Uniform, UniformMove, Wide};
     let (from, to) = (producer.unit(), consumer.unit());
-    let reads_like_a_guard =
-        to.is_variable() || to == Half || matches!(consumer, Opcode::VoteAll | Opcode::VoteAny);
+    let is_vote = matches!(consumer, Opcode::VoteAll | Opcode::VoteAny);
+    let reads_like_a_guard = to.is_variable() || matches!(to, Half | Double) || is_vote;
     match (dependency, from, to) {
         _ if from.is_variable() => (0, 0),
         (Dependency::Overwrite, Uniform, _) => (1, 7),
-        (Dependency::Overwrite, UniformMove | Wide, _) => (1, 4),
+        (Dependency::Overwrite, ToUniform, _) => (1, 10),
+        (Dependency::Overwrite, UniformMove | Wide | Double, _) => (1, 4),
         (Dependency::Overwrite, ..) => (1, 1 + u8::from(from != to)),
 
         (Dependency::Guard, Uniform, _) => (9, 11),
+        (Dependency::Guard, Double, _) => (14, 14),
         (Dependency::Guard, ..) => (13, 13),
         (_, Uniform, Uniform) => (4, 4),
         (_, Uniform, _) if to.is_variable() => (9, 12),
         (_, Uniform, _) => (6, 12),
         (_, UniformMove, _) => (2, 5),
 
+        (Dependency::Uniform, ToUniform, _) => (13, 15),
+
+        (Dependency::Predicate, Double, Alu | Fma | Double)
+            if consumer != Opcode::P2r && !is_vote =>
+        {
+            (6, 6)
+        }
+        (Dependency::Predicate, Double, _) => (14, 14),
+        (Dependency::Predicate, ToUniform, _) if !reads_like_a_guard => (8, 13),
         (Dependency::Predicate, ..) if reads_like_a_guard => (13, 13),
         (Dependency::Predicate, ..) if consumer == Opcode::P2r => (4, 13),
         (Dependency::Predicate, Wide, _) => (4, 9),
         (Dependency::Predicate, Alu, Alu) => (4, 5),
         (Dependency::Predicate, ..) => (5, 5),
 
-        _ if producer == Opcode::Hfma2Mov => (8, 10),
+        (_, Double, _) if to.is_variable() => (7, 10),
+        (_, Double, Double) => (8, 8),
+        (_, Double, _) => (8, 10),
         _ if producer == Opcode::Cs2r => (4, 14),
         (_, Alu, Alu) | (_, Fma, Fma) => (4, 4),
         (_, Alu, Fma) | (_, Fma, Alu) => (5, 5),
         (_, Fma | Wide, Fma | Wide) | (_, Half, Half) => (4, 6),
+        (_, _, ToUniform | Reduction) => (4, 8),
         (_, Wide, _) if to.is_variable() => (4, 8),
         _ if to.is_variable() => (4, 6),
         _ => (5, 6),

@@ -1,9 +1,10 @@
 //! The rules that the encoding alone does not enforce. `nvdisasm` lets several of them pass.
 
 use super::decode::Decoder;
-use super::field::{Field, OFFSET_BITS};
+use super::field::{Field, OFFSET_BITS, Size};
 use super::{
-    Accepts, Atomic, Control, File, INSTRUCTION_BYTES, Inst, Opcode, Operand, Unit, Width, encode,
+    Accepts, Atomic, Control, File, INSTRUCTION_BYTES, Inst, Opcode, Operand, Shape, Swizzle, Unit,
+    Width, encode,
 };
 
 /// The rule that an instruction breaks.
@@ -53,24 +54,11 @@ impl Inst {
             } else {
                 255
             };
-            if first % count != 0 || u16::from(first) + u16::from(count) > end {
+            if first % count.next_power_of_two() != 0 || u16::from(first) + u16::from(count) > end {
                 return Err(Illegal::Tuple { first, count });
             }
         }
-        let is_atomic = matches!(self.opcode, Opcode::Atomg | Opcode::Atoms | Opcode::Redg);
-        if is_atomic
-            && self.signed
-            && !matches!(self.atomic, Atomic::Add | Atomic::Min | Atomic::Max)
-        {
-            return Err(Illegal::Modifier("a sign with this operation"));
-        }
-        // ptxas never parts the two values of a compare-and-swap.
-        if let (Opcode::AtomgCas | Opcode::AtomsCas, [_, Operand::Register(first), new]) =
-            (self.opcode, self.src)
-            && (first % 2 != 0 || new != Operand::Register(first + 1))
-        {
-            return Err(Illegal::Tuple { first, count: 2 });
-        }
+        self.validate_atomic()?;
         // Those two bits together mean something else.
         let is_sum = matches!(
             self.opcode,
@@ -82,6 +70,55 @@ impl Inst {
             ));
         }
         self.validate_nothing_is_lost()
+    }
+
+    fn validate_atomic(&self) -> Result<(), Illegal> {
+        use Opcode::*;
+        let is_ordered = matches!(self.atomic, Atomic::Min | Atomic::Max);
+        let is_wide = self.width == Width::B64;
+        match (self.opcode, self.src) {
+            (Atomg | Atoms | Redg | Sured, _)
+                if self.signed && !is_ordered && (is_wide || self.atomic != Atomic::Add) =>
+            {
+                Err(Illegal::Modifier("a sign with this operation"))
+            }
+            // ptxas makes a loop of every other.
+            (Atoms, _) if is_wide && self.atomic != Atomic::Exchange => {
+                Err(Illegal::Modifier("64 bits with this operation"))
+            }
+            // ptxas never parts the two values of a compare-and-swap.
+            (AtomgCas | AtomsCas, [_, Operand::Register(first), new]) => {
+                let count = 2 * self.width.registers();
+                let is_whole = first % count == 0 && new == Operand::Register(first + count / 2);
+                is_whole
+                    .then_some(())
+                    .ok_or(Illegal::Tuple { first, count })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// In a texture instruction, `RZ` does not read as zero but says that there is no such source.
+    fn validate_run(&self, index: usize, size: Size) -> Result<(), Illegal> {
+        let (place, operand) = (SOURCES[index], self.src[index]);
+        let is_legal = (size.registers(self) == 0) == (operand == Operand::RZ);
+        is_legal
+            .then_some(())
+            .ok_or(Illegal::Operand { place, operand })
+    }
+
+    fn validate_shape(&self) -> Result<(), Illegal> {
+        let is_cube = matches!(self.shape, Shape::Cube | Shape::CubeArray);
+        let is_legal = match self.opcode {
+            Opcode::Txd => self.shape.coordinates() < 3,
+            Opcode::Tld4 => is_cube || self.shape.coordinates() == 2,
+            Opcode::Tld | Opcode::TldLz => !is_cube,
+            _ => true,
+        };
+        match is_legal && !(is_cube && self.has_offsets) {
+            true => Ok(()),
+            false => Err(Illegal::Modifier("that shape")),
+        }
     }
 
     fn validate_control(&self) -> Result<(), &'static str> {
@@ -132,6 +169,22 @@ impl Inst {
             {
                 Err(Illegal::Offset(self.offset))
             }
+            Field::Shape => self.validate_shape(),
+            Field::Channels if self.channels == 0 => {
+                Err(Illegal::Modifier("an empty set of channels"))
+            }
+            Field::Register(index, _, size @ (Size::Point | Size::Parameters)) => {
+                self.validate_run(index, size)
+            }
+            Field::SurfacePoint => self.validate_run(0, Size::Point),
+            Field::SecondDst
+                if Size::LastChannels.registers(self) == 0 && self.second_dst != Operand::RZ =>
+            {
+                Err(Illegal::Operand {
+                    place: "the second destination",
+                    operand: self.second_dst,
+                })
+            }
             Field::IndexedConstant => self.validate_source(0, Accepts::CONSTANT),
             _ => Ok(()),
         }
@@ -165,6 +218,9 @@ impl Inst {
             |modifier| accepts.intersects(modifier) && !matches!(operand, Operand::Immediate(_));
         if has(self.neg) && !takes(Accepts::NEG | Accepts::NOT) {
             return Err(Illegal::Modifier("a negation of that source"));
+        }
+        if self.swizzle[index] != Swizzle::Both && !takes(Accepts::SWIZZLE) {
+            return Err(Illegal::Modifier("a swizzle of that source"));
         }
         if has(self.abs) && !takes(Accepts::ABS) {
             return Err(Illegal::Modifier("an absolute value of that source"));

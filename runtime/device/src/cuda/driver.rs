@@ -5,6 +5,7 @@ use std::path::Path;
 
 use libloading::Library;
 
+use super::structures::*;
 use crate::Error;
 
 // These have the names of `cuda.h`.
@@ -18,6 +19,10 @@ pub type CUmodule = *mut c_void;
 pub type CUfunction = *mut c_void;
 pub type CUevent = *mut c_void;
 pub type CUstream = *mut c_void;
+pub type CUarray = *mut c_void;
+pub type CUmipmappedArray = *mut c_void;
+pub type CUtexObject = u64;
+pub type CUsurfObject = u64;
 
 macro_rules! constants {
     ($($name:ident: $type:ty = $value:literal;)*) => {
@@ -33,6 +38,47 @@ constants! {
     CUDA_ERROR_OUT_OF_MEMORY: CUresult = 2;
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: CUdevice_attribute = 75;
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: CUdevice_attribute = 76;
+    CUDA_ARRAY3D_CUBEMAP: c_uint = 0x04;
+    CUDA_ARRAY3D_LAYERED: c_uint = 0x01;
+    CUDA_ARRAY3D_SURFACE_LDST: c_uint = 0x02;
+    CU_AD_FORMAT_BC1_UNORM: c_uint = 0x91;
+    CU_AD_FORMAT_BC1_UNORM_SRGB: c_uint = 0x92;
+    CU_AD_FORMAT_BC2_UNORM: c_uint = 0x93;
+    CU_AD_FORMAT_BC2_UNORM_SRGB: c_uint = 0x94;
+    CU_AD_FORMAT_BC3_UNORM: c_uint = 0x95;
+    CU_AD_FORMAT_BC3_UNORM_SRGB: c_uint = 0x96;
+    CU_AD_FORMAT_BC4_SNORM: c_uint = 0x98;
+    CU_AD_FORMAT_BC4_UNORM: c_uint = 0x97;
+    CU_AD_FORMAT_BC5_SNORM: c_uint = 0x9a;
+    CU_AD_FORMAT_BC5_UNORM: c_uint = 0x99;
+    CU_AD_FORMAT_BC6H_SF16: c_uint = 0x9c;
+    CU_AD_FORMAT_BC6H_UF16: c_uint = 0x9b;
+    CU_AD_FORMAT_BC7_UNORM: c_uint = 0x9d;
+    CU_AD_FORMAT_BC7_UNORM_SRGB: c_uint = 0x9e;
+    CU_AD_FORMAT_FLOAT: c_uint = 0x20;
+    CU_AD_FORMAT_HALF: c_uint = 0x10;
+    CU_AD_FORMAT_SIGNED_INT16: c_uint = 0x09;
+    CU_AD_FORMAT_SIGNED_INT32: c_uint = 0x0a;
+    CU_AD_FORMAT_SIGNED_INT8: c_uint = 0x08;
+    CU_AD_FORMAT_UNORM_INT_101010_2: c_uint = 0x50;
+    CU_AD_FORMAT_UNSIGNED_INT16: c_uint = 0x02;
+    CU_AD_FORMAT_UNSIGNED_INT32: c_uint = 0x03;
+    CU_AD_FORMAT_UNSIGNED_INT8: c_uint = 0x01;
+    CU_MEMORYTYPE_ARRAY: c_uint = 0x03;
+    CU_MEMORYTYPE_HOST: c_uint = 0x01;
+    CU_RESOURCE_TYPE_ARRAY: c_uint = 0x00;
+    CU_RESOURCE_TYPE_MIPMAPPED_ARRAY: c_uint = 0x01;
+    CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION: c_uint = 0x20;
+    CU_TRSF_NORMALIZED_COORDINATES: c_uint = 0x02;
+    CU_TRSF_READ_AS_INTEGER: c_uint = 0x01;
+    CU_TRSF_SEAMLESS_CUBEMAP: c_uint = 0x40;
+    CU_TRSF_SRGB: c_uint = 0x10;
+    CU_TR_ADDRESS_MODE_BORDER: c_uint = 3;
+    CU_TR_ADDRESS_MODE_CLAMP: c_uint = 1;
+    CU_TR_ADDRESS_MODE_MIRROR: c_uint = 2;
+    CU_TR_ADDRESS_MODE_WRAP: c_uint = 0;
+    CU_TR_FILTER_MODE_LINEAR: c_uint = 1;
+    CU_TR_FILTER_MODE_POINT: c_uint = 0;
     CU_LAUNCH_PARAM_END_AS_INT: usize = 0;
     CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT: usize = 1;
     CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT: usize = 2;
@@ -87,6 +133,17 @@ calls! {
     cuMemsetD8_v2(CUdeviceptr, c_uchar, usize);
     cuMemcpyHtoD_v2(CUdeviceptr, *const c_void, usize);
     cuMemcpyDtoH_v2(*mut c_void, CUdeviceptr, usize);
+    cuMipmappedArrayCreate(*mut CUmipmappedArray, *const CUDA_ARRAY3D_DESCRIPTOR, c_uint);
+    cuMipmappedArrayGetLevel(*mut CUarray, CUmipmappedArray, c_uint);
+    cuMipmappedArrayDestroy(CUmipmappedArray);
+    cuMemcpy3D_v2(*const CUDA_MEMCPY3D);
+    cuTexObjectCreate(
+        *mut CUtexObject, *const CUDA_RESOURCE_DESC, *const CUDA_TEXTURE_DESC,
+        *const CUDA_RESOURCE_VIEW_DESC
+    );
+    cuTexObjectDestroy(CUtexObject);
+    cuSurfObjectCreate(*mut CUsurfObject, *const CUDA_RESOURCE_DESC);
+    cuSurfObjectDestroy(CUsurfObject);
     cuModuleLoadData(*mut CUmodule, *const c_void);
     cuModuleGetFunction(*mut CUfunction, CUmodule, *const c_char);
     cuModuleUnload(CUmodule);
@@ -198,7 +255,11 @@ mod tests {
             CUmodule,
             CUfunction,
             CUevent,
-            CUstream
+            CUstream,
+            CUarray,
+            CUmipmappedArray,
+            CUtexObject,
+            CUsurfObject
         ));
         claims.push(format!("CUDA_VERSION == {LEAST_VERSION}"));
         claims.extend(
@@ -206,6 +267,14 @@ mod tests {
                 .iter()
                 .map(|(name, value)| format!("{name} == {value}")),
         );
+        for (name, size, fields) in LAYOUTS {
+            claims.push(format!("sizeof({name}) == {size}"));
+            claims.extend(
+                fields.iter().map(|(field, offset)| {
+                    format!("__builtin_offsetof({name}, {field}) == {offset}")
+                }),
+            );
+        }
         let mut source = "#include <cuda.h>\n".to_owned();
         for (name, parameters) in SIGNATURES {
             // The header renames each call that has a newer version.

@@ -1,8 +1,11 @@
 //! An NVIDIA GPU, through the CUDA driver. `docs/nvidia.md` describes it.
 
+mod arrays;
 mod driver;
+#[doc(hidden)]
+pub mod structures;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{CStr, CString, c_void};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -13,6 +16,7 @@ use std::time::Duration;
 use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 
+use crate::arrays::{ArrayId, Textures};
 use crate::{
     Address, Device, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
     TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups, check_compatible,
@@ -111,6 +115,8 @@ impl Gpu {
             events: [null_mut(); 2],
             allocations: BTreeMap::new(),
             kernels: HashMap::new(),
+            textures: Textures::default(),
+            arrays: HashSet::new(),
             loaded: 0,
             last_launch_time: None,
         };
@@ -129,10 +135,6 @@ impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.name, self.chip)
     }
-}
-
-fn no_textures() -> Error {
-    Error::Unavailable("the CUDA device has no textures yet".into())
 }
 
 fn no_target(gpu: &Gpu) -> Error {
@@ -154,6 +156,8 @@ pub struct Cuda {
     /// The size of each, by its address.
     allocations: BTreeMap<Address, u64>,
     kernels: HashMap<KernelId, Kernel>,
+    textures: Textures,
+    arrays: HashSet<ArrayId>,
     loaded: u64,
     last_launch_time: Option<Duration>,
 }
@@ -195,6 +199,13 @@ impl Cuda {
         let outcome = work(driver);
         // SAFETY: it writes one handle.
         outcome.and(unsafe { call!(driver, cuCtxPopCurrent_v2(&mut null_mut())) })
+    }
+
+    fn with_textures<T>(&mut self, work: impl FnOnce(&mut Textures, &mut Self) -> T) -> T {
+        let mut textures = std::mem::take(&mut self.textures);
+        let outcome = work(&mut textures, self);
+        self.textures = textures;
+        outcome
     }
 
     fn check_range(&self, address: Address, len: usize) -> Result<(), Error> {
@@ -262,40 +273,63 @@ impl Device for Cuda {
         })
     }
 
-    fn create_texture(&mut self, _: &TextureDescription) -> Result<TextureId, Error> {
-        Err(no_textures())
+    fn create_texture(&mut self, description: &TextureDescription) -> Result<TextureId, Error> {
+        self.with_textures(|textures, device| textures.create_texture(device, description))
     }
 
-    fn destroy_texture(&mut self, _: TextureId) -> Result<(), Error> {
-        Err(no_textures())
+    fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {
+        self.with_textures(|textures, device| textures.destroy_texture(device, texture))
     }
 
-    fn write_texture(&mut self, _: TextureId, _: &Region, _: &[u8]) -> Result<(), Error> {
-        Err(no_textures())
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &[u8],
+    ) -> Result<(), Error> {
+        self.with_textures(|textures, device| {
+            textures.write_texture(device, texture, region, bytes)
+        })
     }
 
-    fn read_texture(&mut self, _: TextureId, _: &Region, _: &mut [u8]) -> Result<(), Error> {
-        Err(no_textures())
+    fn read_texture(
+        &mut self,
+        texture: TextureId,
+        region: &Region,
+        bytes: &mut [u8],
+    ) -> Result<(), Error> {
+        self.with_textures(|textures, device| textures.read_texture(device, texture, region, bytes))
     }
 
-    fn create_view(&mut self, _: TextureId, _: &ViewDescription) -> Result<View, Error> {
-        Err(no_textures())
+    fn create_view(
+        &mut self,
+        texture: TextureId,
+        description: &ViewDescription,
+    ) -> Result<View, Error> {
+        self.with_textures(|textures, device| textures.create_view(device, texture, description))
     }
 
-    fn destroy_view(&mut self, _: ViewId) -> Result<(), Error> {
-        Err(no_textures())
+    fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
+        self.with_textures(|textures, device| textures.destroy_view(device, view))
     }
 
-    fn create_sampler(&mut self, _: &SamplerDescription) -> Result<Sampler, Error> {
-        Err(no_textures())
+    fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
+        self.textures.create_sampler(description)
     }
 
-    fn destroy_sampler(&mut self, _: SamplerId) -> Result<(), Error> {
-        Err(no_textures())
+    fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error> {
+        self.textures.destroy_sampler(sampler)
     }
 
-    fn prepare_views(&mut self, _: &[ViewId], _: &[SamplerId], _: bool) -> Result<(), Error> {
-        Err(no_textures())
+    fn prepare_views(
+        &mut self,
+        views: &[ViewId],
+        samplers: &[SamplerId],
+        is_storage: bool,
+    ) -> Result<(), Error> {
+        self.with_textures(|textures, device| {
+            textures.prepare_views(device, views, samplers, is_storage)
+        })
     }
 
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {
@@ -355,6 +389,7 @@ impl Device for Cuda {
             return Err(Error::ShortArguments { needed, given });
         }
         self.last_launch_time = None;
+        self.textures.after_launch();
         if [x, y, z].contains(&0) {
             return Ok(());
         }
@@ -406,6 +441,7 @@ impl Device for Cuda {
 
 impl Drop for Cuda {
     fn drop(&mut self) {
+        self.with_textures(Textures::clear);
         // SAFETY: all of these are ours, and are not used again. After a fault they fail, harmlessly.
         unsafe {
             _ = self.in_context(|driver| {

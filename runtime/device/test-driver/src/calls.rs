@@ -8,15 +8,19 @@ use std::slice;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Instant;
 
+use hotshade_device::arrays::Arrays;
+use hotshade_device::cuda::structures::*;
 use hotshade_device::{Address, Device, Error, KernelId, Workgroups};
 use hotshade_emulator::Emulator;
 use hotshade_isa::abi::{Reflection, Stage};
 use hotshade_isa::{Target, cubin};
 use parking_lot::Mutex;
 
-type Outcome = Result<(), u32>;
+use crate::arrays::{self, Level, Mipmapped};
 
-const INVALID_VALUE: u32 = 1;
+pub type Outcome = Result<(), u32>;
+
+pub const INVALID_VALUE: u32 = 1;
 const OUT_OF_MEMORY: u32 = 2;
 const NOT_INITIALIZED: u32 = 3;
 const NO_DEVICE: u32 = 100;
@@ -89,7 +93,7 @@ fn chip(device: i32) -> Result<i32, u32> {
     chips()?.get(device as usize).copied().ok_or(INVALID_VALUE)
 }
 
-fn require(holds: bool, code: u32) -> Outcome {
+pub fn require(holds: bool, code: u32) -> Outcome {
     if holds { Ok(()) } else { Err(code) }
 }
 
@@ -102,7 +106,7 @@ fn in_context(work: impl FnOnce(&mut Context) -> Outcome) -> Outcome {
     work(&mut context)
 }
 
-fn code(error: Error) -> u32 {
+pub fn code(error: Error) -> u32 {
     match error {
         Error::OutOfMemory(_) => OUT_OF_MEMORY,
         Error::BadCodeObject(_) => INVALID_IMAGE,
@@ -235,6 +239,39 @@ calls! {
     fn cuMemcpyDtoH_v2(bytes: *mut u8, address: u64, len: usize) {
         let bytes = slice::from_raw_parts_mut(bytes, len);
         in_context(|context| context.emulator.read(Address(address), bytes).map_err(code))
+    }
+
+    fn cuMipmappedArrayCreate(handle: &mut *mut Mipmapped, shape: &CUDA_ARRAY3D_DESCRIPTOR, levels: u32) {
+        in_context(|context| {
+            set(handle, Box::into_raw(Box::new(arrays::create(&mut context.emulator, shape, levels)?)))
+        })
+    }
+    fn cuMipmappedArrayGetLevel(handle: &mut *const Level, of: &Mipmapped, level: u32) {
+        in_context(|_| set(handle, of.levels.get(level as usize).ok_or(INVALID_VALUE)?))
+    }
+    fn cuMipmappedArrayDestroy(mipmapped: Box<Mipmapped>) {
+        in_context(|context| context.emulator.destroy_array(mipmapped.array.id).map_err(code))
+    }
+    fn cuMemcpy3D_v2(copy: &CUDA_MEMCPY3D) {
+        in_context(|context| arrays::copy(&mut context.emulator, copy))
+    }
+    fn cuTexObjectCreate(
+        handle: &mut u64, resource: &CUDA_RESOURCE_DESC, texture: &CUDA_TEXTURE_DESC, view: usize
+    ) {
+        require((resource.resType, resource.flags, view) == (1, 0, 0), INVALID_VALUE)?;
+        let of = &*(resource.res[0] as *const Mipmapped);
+        in_context(|context| set(handle, arrays::texture(&mut context.emulator, of, texture)?))
+    }
+    fn cuTexObjectDestroy(handle: u64) {
+        in_context(|context| context.emulator.destroy_texture_object(handle as u32).map_err(code))
+    }
+    fn cuSurfObjectCreate(handle: &mut u64, resource: &CUDA_RESOURCE_DESC) {
+        require((resource.resType, resource.flags) == (0, 0), INVALID_VALUE)?;
+        let level = &*(resource.res[0] as *const Level);
+        in_context(|context| set(handle, arrays::surface(&mut context.emulator, level)?))
+    }
+    fn cuSurfObjectDestroy(handle: u64) {
+        in_context(|context| context.emulator.destroy_surface_object(handle as u32).map_err(code))
     }
 
     fn cuModuleLoadData(module: &mut *mut Module, image: *const u8) {

@@ -6,6 +6,7 @@
 //! `HOTSHADE_TEST_GPUS` lists the chips, by default `86,90`. `HOTSHADE_TEST_CUDA` is the version,
 //! and `HOTSHADE_TEST_STEPS` the number of instructions after which a workgroup faults.
 
+mod arrays;
 mod calls;
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};

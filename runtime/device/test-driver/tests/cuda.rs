@@ -2,7 +2,11 @@
 
 use hotshade::{Pipeline, Request, Shader, Target, direct};
 use hotshade_device::cuda::{Cuda, Gpu};
-use hotshade_device::{Address, Device, Dispatch, Error, Workgroups};
+use hotshade_device::{
+    Address, Aspect, Device, Dispatch, Error, Region, TextureDescription, TextureDimension,
+    Workgroups,
+};
+use hotshade_isa::abi::{Packing, TextureFormat, ViewDimension};
 use hotshade_isa::cubin;
 use hotshade_witnesses::{CUBINS, Witness};
 
@@ -145,4 +149,73 @@ fn errors_name_the_call_and_its_cause() {
         device.allocate(4),
         "cuMemAlloc failed: unspecified launch failure",
     );
+}
+
+#[test]
+fn the_texture_kernels_of_ptxas_run() {
+    let (_, code) = CUBINS
+        .into_iter()
+        .find(|(file, _)| *file == "textures")
+        .unwrap();
+    for name in ["texture_fetches", "surface_accesses"] {
+        let witness = Witness::all()
+            .into_iter()
+            .find(|witness| witness.name == name)
+            .unwrap();
+        let output = witness.run(&mut open(), code, [64, 1, 1]).unwrap();
+        assert_eq!(witness.check(&output), Ok(()));
+    }
+}
+
+#[test]
+fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
+    let mut device = open();
+    for (&format, is_multisampled) in TextureFormat::ALL
+        .iter()
+        .flat_map(|format| [(format, false), (format, true)])
+    {
+        let mut description = TextureDescription::new(TextureDimension::D2, format, [24, 24, 6]);
+        let dimension = if is_multisampled && format.channels().block_size() == 1 {
+            (description.samples, description.size) = (4, [12, 12, 6]);
+            ViewDimension::D2MultisampledArray
+        } else {
+            description.levels = 2;
+            [ViewDimension::Cube, ViewDimension::D2][usize::from(is_multisampled)]
+        };
+        let texture = device.create_texture(&description).unwrap();
+        let has_both = format.channels().packing == Packing::DepthStencil;
+        let aspect = if has_both {
+            Aspect::Stencil
+        } else {
+            Aspect::All
+        };
+        let whole = Region {
+            aspect,
+            ..description.region(description.levels - 1)
+        };
+        let part = Region {
+            origin: [4, 8, 1],
+            size: [8, 4, 2],
+            ..whole
+        };
+        // With the top bit of red set, a shared exponent is the least that it can be.
+        let byte = |index: u64| (index % 127 + 1) as u8 | u8::from(index % 4 == 1);
+        let bytes = Vec::from_iter((0..description.region_bytes(&part)).map(byte));
+        device.write_texture(texture, &part, &bytes).unwrap();
+        let mut read = vec![1; description.region_bytes(&whole) as usize];
+        device.read_texture(texture, &whole, &mut read).unwrap();
+        read.retain(|&byte| byte != 0);
+        assert_eq!(read, bytes, "{format:?}");
+
+        let view = device
+            .create_view(texture, &description.view(dimension))
+            .unwrap();
+        device.prepare_views(&[view.id], &[], false).unwrap();
+        device.destroy_texture(texture).unwrap();
+        refused(
+            device.prepare_views(&[view.id], &[], false),
+            "does not exist",
+        );
+        device.destroy_view(view.id).unwrap();
+    }
 }

@@ -43,7 +43,7 @@ pub fn execute(
         unsure,
     };
     match inst.opcode {
-        Nop => {}
+        Nop | Depbar => {}
         Mov | Hfma2Mov | Umov | Cs2r | Uldc => {
             alu.put(0, alu.src[0]);
             if inst.opcode == Cs2r || inst.width == Width::B64 {
@@ -66,7 +66,7 @@ pub fn execute(
 
 /// A bit for each lane.
 #[inline(always)]
-fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
+pub fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
     let mut mask = 0;
     for lane in 0..LANES {
         mask |= u32::from(holds(lane)) << lane;
@@ -75,7 +75,7 @@ fn mask_of(holds: impl Fn(usize) -> bool) -> u32 {
 }
 
 #[inline(always)]
-fn each(value: impl Fn(usize) -> u32) -> Lanes {
+pub fn each(value: impl Fn(usize) -> u32) -> Lanes {
     let mut lanes = [0; LANES];
     for (lane, result) in lanes.iter_mut().enumerate() {
         *result = value(lane);
@@ -111,6 +111,24 @@ fn look_up_predicates(lut: u8, inputs: [Scalar; 3]) -> Scalar {
         }
     }
     result
+}
+
+/// The outcome of a comparison, joined with its predicate source.
+#[inline(always)]
+pub fn combined(inst: &Inst, file: &RegisterFile, outcome: Scalar) -> Scalar {
+    let lut = match inst.combine {
+        Combine::Or => 0xfc,
+        Combine::Xor => 0x3c,
+        _ => 0xc0,
+    };
+    look_up_predicates(
+        lut,
+        [
+            outcome,
+            file.predicate(inst.predicate_src[0]),
+            Scalar::known(0),
+        ],
+    )
 }
 
 impl Alu<'_> {
@@ -321,15 +339,13 @@ impl Alu<'_> {
                 poison: result.poison | low.poison,
             };
         }
-        let [plain, inverse] = match inst.combine {
-            Combine::Or => [0xfc, 0xcf],
-            Combine::Xor => [0x3c, 0xc3],
-            _ => [0xc0, 0x0c],
+        let inverse = Scalar {
+            bits: !result.bits,
+            ..result
         };
-        let inputs = [result, self.predicate(0), Scalar::known(0)];
         let [first, second] = [
-            look_up_predicates(plain, inputs),
-            look_up_predicates(inverse, inputs),
+            combined(inst, self.file, result),
+            combined(inst, self.file, inverse),
         ];
         if inst.opcode == Fset {
             self.put(

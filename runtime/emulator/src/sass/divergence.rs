@@ -16,6 +16,8 @@ pub enum Wait {
     Barrier(u8),
     /// All lanes of the warp.
     Warp,
+    /// The lanes that a `WARPSYNC` names.
+    Lanes(u32),
     /// The other warps, with a warp that is whole.
     Workgroup,
 }
@@ -36,6 +38,8 @@ pub struct Paths {
     pub alive: u32,
     /// In each lane, the mask of those that it will wait for.
     pub barriers: [Vector; Operand::BARRIERS as usize],
+    /// The lanes that the last `WARPSYNC` named, until the next branch or wait.
+    named: u32,
     /// Code must work whichever side of a branch runs first, so this varies between warps.
     taken_first: bool,
 }
@@ -52,6 +56,7 @@ impl Paths {
             others: Vec::new(),
             alive: lanes,
             barriers: [Vector::UNWRITTEN; Operand::BARRIERS as usize],
+            named: 0,
             taken_first,
         }
     }
@@ -59,6 +64,7 @@ impl Paths {
     /// Sends `taken`, some of the current lanes, to `target`, and the rest on.
     #[inline]
     pub fn branch(&mut self, taken: u32, target: usize) {
+        self.named = 0;
         let jumping = Path {
             lanes: taken,
             next: target,
@@ -88,6 +94,21 @@ impl Paths {
         }
         self.current.next += 1;
         Ok(())
+    }
+
+    /// Checks that the running lanes are sure to be together: they are all, or have just waited for
+    /// each other.
+    pub fn require_converged(&self) -> Checked {
+        match self.alive & !self.current.lanes {
+            missing if missing != 0 && self.named & self.alive != self.current.lanes => {
+                stop(Cause::Diverged { missing })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.others.is_empty()
     }
 
     /// `BSSY`.
@@ -143,7 +164,7 @@ impl Paths {
             && let Some(index) = self.others.iter().position(|path| path.wait.is_none())
         {
             self.others.push(self.current);
-            self.current = self.others.remove(index);
+            (self.current, self.named) = (self.others.remove(index), 0);
         }
     }
 
@@ -156,6 +177,7 @@ impl Paths {
 
     /// The current path has ended or waits. Finds one that can run.
     fn choose_next(&mut self) -> Checked {
+        self.named = 0;
         if self.current.lanes != 0 {
             self.others.push(self.current);
         }
@@ -167,6 +189,7 @@ impl Paths {
                     return Ok(());
                 }
                 Some(Wait::Barrier(barrier)) => self.members(barrier, self.current.lanes)?,
+                Some(Wait::Lanes(lanes)) => lanes & self.alive,
                 Some(Wait::Warp | Wait::Workgroup) => self.alive,
             };
             if self.join(expected) {
@@ -203,6 +226,7 @@ impl Paths {
         match wait {
             Some(Wait::Barrier(barrier)) => self.barriers[usize::from(barrier)].poison |= expected,
             Some(Wait::Workgroup) => (self.state, self.current.next) = (State::AtBarrier, next),
+            Some(Wait::Lanes(_)) => self.named = expected,
             _ => {}
         }
         true

@@ -80,3 +80,12 @@ pub fn transcendental(opcode: Opcode, value: f32) -> f32 {
     };
     flush(result as f32)
 }
+
+/// The nearest `f16`, rounded once.
+pub fn half_of(value: f64) -> u32 {
+    // Rounding to odd keeps what decides the second rounding.
+    let cut = rounded(value, Rounding::TowardZero);
+    half_bits(f32::from_bits(
+        cut.to_bits() | u32::from(f64::from(cut) != value),
+    ))
+}

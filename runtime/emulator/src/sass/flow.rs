@@ -42,7 +42,7 @@ impl<'a> Flow<'a> {
             let target = target_of(inst, index);
             let successors = [
                 (!leaves).then_some(index + 1),
-                (inst.opcode == Opcode::Bra).then_some(target),
+                matches!(inst.opcode, Opcode::Bra | Opcode::BraAny).then_some(target),
             ];
             if successors.iter().flatten().any(|&next| next >= insts.len()) {
                 return Err((

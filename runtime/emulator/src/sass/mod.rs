@@ -7,12 +7,17 @@ mod arithmetic;
 mod divergence;
 mod float;
 mod flow;
+mod halves;
+mod images;
 mod memory;
+mod objects;
 mod program;
 mod registers;
 mod scoreboards;
 mod stalls;
 mod warp;
+mod wide;
 
+pub use objects::Objects;
 pub use program::Program;
 pub use warp::Warps;

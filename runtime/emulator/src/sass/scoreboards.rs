@@ -6,9 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hotshade_isa::sass::{Control, Unit};
+use hotshade_isa::sass::{Control, Opcode, Operand, Unit};
 
 use super::flow::{Flow, Node, Places, Problem};
+
+/// Counts stop here, so that the analysis of a loop ends.
+const MOST_COUNTED: u8 = 16;
 
 /// Work that finishes in the order of its issue.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +20,8 @@ enum Queue {
     Constant,
     SharedResults,
     MemorySources,
+    TextureSources,
+    TextureResults,
 }
 
 /// Registers that are in use in the same way.
@@ -26,6 +31,8 @@ struct Pending {
     queue: Option<Queue>,
     /// A wait for any of these scoreboards ends the use.
     covered_by: u8,
+    /// For a texture instruction, how many from it on count on each scoreboard.
+    counts: [u8; Control::SCOREBOARDS as usize],
     places: Places,
 }
 
@@ -83,6 +90,7 @@ fn queues(unit: Unit) -> [Option<Queue>; 2] {
         Unit::Constant => [Some(Queue::Constant); 2],
         Unit::Shared => [Some(Queue::MemorySources), Some(Queue::SharedResults)],
         Unit::Global | Unit::Fence => [Some(Queue::MemorySources), None],
+        Unit::Texture => [Some(Queue::TextureSources), Some(Queue::TextureResults)],
         _ => [None; 2],
     }
 }
@@ -93,6 +101,16 @@ impl State {
         let own_queues = queues(unit);
         self.0
             .retain(|pending| pending.covered_by & control.wait == 0);
+        if let (Opcode::Depbar, [Operand::Immediate(scoreboard), Operand::Immediate(left), _]) =
+            (node.inst.opcode, node.inst.src)
+        {
+            self.0.retain(|pending| {
+                pending
+                    .counts
+                    .get(scoreboard as usize)
+                    .is_none_or(|&count| u32::from(count) <= left)
+            });
+        }
         for pending in &self.0 {
             let is_ordered = pending.queue.is_some() && own_queues.contains(&pending.queue);
             let overwritten = if is_ordered {
@@ -114,9 +132,13 @@ impl State {
         }
         let done = mask(control.write_scoreboard);
         let started = done | mask(control.read_scoreboard);
+        let counts = std::array::from_fn(|index| done >> index & u8::from(unit == Unit::Texture));
         for mut pending in std::mem::take(&mut self.0) {
             if pending.queue.is_some() && own_queues.contains(&pending.queue) {
                 pending.covered_by |= if pending.is_written { done } else { started };
+                pending.counts = std::array::from_fn(|index| {
+                    (pending.counts[index] + counts[index]).min(MOST_COUNTED)
+                });
             }
             self.add(pending);
         }
@@ -125,12 +147,18 @@ impl State {
             is_written: false,
             queue: sources,
             covered_by: started,
-            places: node.reads & Places::REGISTERS,
+            counts,
+            places: if node.inst.opcode.reads_late() {
+                node.reads & Places::REGISTERS
+            } else {
+                Places::NONE
+            },
         });
         self.add(Pending {
             is_written: true,
             queue: results,
             covered_by: done,
+            counts,
             places: node.writes,
         });
         Ok(())

@@ -6,10 +6,11 @@ use super::divergence::{Paths, Wait};
 use super::flow::{address_of, target_of};
 use super::memory::{Local, Memories};
 use super::registers::{Banks, RegisterFile};
-use super::{Program, arithmetic};
+use super::{Objects, Program, arithmetic, halves, images, wide};
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Scalar, Vector, lanes_of, require_lanes};
 use crate::launch::Launch;
+use crate::memory::Memory;
 use crate::workgroup::{State, Waves, invocation_id, lanes_in, wave_count};
 
 pub struct Warps<'a> {
@@ -24,6 +25,8 @@ struct Shared<'a> {
     id: [u32; 3],
     banks: Banks<'a>,
     memories: Memories<'a>,
+    memory: &'a Memory,
+    objects: &'a Objects,
 }
 
 struct Warp {
@@ -34,7 +37,7 @@ struct Warp {
 }
 
 impl<'a> Warps<'a> {
-    pub fn new(launch: &'a Launch<'a, Program>) -> Self {
+    pub fn new(launch: &'a Launch<'a, Program>, objects: &'a Objects) -> Self {
         let program = launch.program;
         let warp = |index| Warp {
             index,
@@ -47,6 +50,8 @@ impl<'a> Warps<'a> {
             shared: Shared {
                 program,
                 id: [0; 3],
+                memory: launch.memory,
+                objects,
                 banks: Banks::new(launch),
                 memories: Memories::new(launch.memory, program.kernel.shared_bytes),
             },
@@ -77,10 +82,13 @@ impl Waves for Warps<'_> {
 
     fn run(&mut self, warp: usize, steps: &mut u64, end: u64) -> Checked {
         let (warp, insts) = (&mut self.warps[warp], &self.shared.program.insts);
-        while warp.paths.state == State::Running && *steps < end {
+        // The paths of a warp share its uniform registers, so as on a GPU they change only at a jump.
+        let mut has_jumped = true;
+        while warp.paths.state == State::Running && (*steps < end || !has_jumped) {
             *steps += 1;
             let next = warp.paths.current.next;
             self.has_run[next] |= warp.step(&insts[next], &mut self.shared)?;
+            has_jumped = warp.paths.current.next != next + 1 || warp.paths.is_whole();
         }
         warp.paths.rotate();
         Ok(())
@@ -144,6 +152,18 @@ impl Warp {
                     exec,
                 )?;
             }
+            Unit::Texture => {
+                require_lanes(unsure, "the guard of a memory access")?;
+                images::execute(inst, &mut self.file, shared.memory, shared.objects, exec)?;
+            }
+            Unit::Reduction => self.reduce(inst, exec, unsure)?,
+            Unit::ToUniform => self.take_first(inst, exec, unsure),
+            _ if halves::is_known(inst.opcode) => {
+                halves::execute(inst, &mut self.file, &shared.banks, exec, unsure)?
+            }
+            _ if wide::is_known(inst.opcode) => {
+                wide::execute(inst, &mut self.file, &shared.banks, exec, unsure)?
+            }
             _ => arithmetic::execute(inst, &mut self.file, &shared.banks, exec, unsure)?,
         }
         self.paths.current.next += 1;
@@ -159,6 +179,18 @@ impl Warp {
             (Opcode::Bra, ..) => {
                 paths.branch(exec, target_of(inst, paths.current.next));
                 return Ok(());
+            }
+            (Opcode::BraAny, ..) => {
+                paths.current.next = target_of(inst, paths.current.next);
+                return Ok(());
+            }
+            (Opcode::WarpsyncMask, mask, _) => {
+                let masks = self.file.register(mask, 0).require(exec, "a branch")?;
+                let named = masks[exec.trailing_zeros() as usize];
+                if exec & !named != 0 || lanes_of(exec).any(|lane| masks[lane] != named) {
+                    return stop(Cause::NotInBarrier { lanes: exec });
+                }
+                return paths.wait(Wait::Lanes(named), exec);
             }
             (Opcode::Exit, ..) => return paths.exit(exec),
             (Opcode::Bar, ..) => return paths.wait(Wait::Workgroup, exec),
@@ -190,6 +222,10 @@ impl Warp {
         let value = |lane: usize| match register {
             Operand::Special(LaneId) => lane as u32,
             Operand::Special(LtMask) => (1 << lane) - 1,
+            Operand::Special(EqMask) => 1 << lane,
+            Operand::Special(LeMask) => !(!1 << lane),
+            Operand::Special(GtMask) => !1 << lane,
+            Operand::Special(GeMask) => !0 << lane,
             Operand::Special(id @ (TidX | TidY | TidZ)) => {
                 thread(lane)[id as usize - TidX as usize]
             }
@@ -205,11 +241,47 @@ impl Warp {
         }
     }
 
-    fn shuffle(&mut self, inst: &Inst, exec: u32, unsure: u32, banks: &Banks<'_>) -> Checked {
-        let missing = self.paths.alive & !self.paths.current.lanes;
-        if missing != 0 {
-            return stop(Cause::Diverged { missing });
+    fn reduce(&mut self, inst: &Inst, exec: u32, unsure: u32) -> Checked {
+        self.paths.require_converged()?;
+        let (source, sign) = (
+            self.file.register(inst.src[0], 0),
+            u32::from(inst.signed) << 31,
+        );
+        let total = lanes_of(exec)
+            .map(|lane| source.lanes[lane])
+            .reduce(|a, b| match inst.opcode {
+                Opcode::ReduxAnd => a & b,
+                Opcode::ReduxOr => a | b,
+                Opcode::ReduxXor => a ^ b,
+                Opcode::ReduxMin => (a ^ sign).min(b ^ sign) ^ sign,
+                Opcode::ReduxMax => (a ^ sign).max(b ^ sign) ^ sign,
+                _ => a.wrapping_add(b),
+            });
+        let total = Scalar::tainted(total.unwrap_or(0), source.poison & exec | unsure);
+        self.file.set(inst.dst, 0, &Vector::splat(total), exec);
+        Ok(())
+    }
+
+    /// `R2UR`.
+    fn take_first(&mut self, inst: &Inst, exec: u32, unsure: u32) {
+        let source = *self.file.register(inst.src[0], 0);
+        let first = source.lane(exec.trailing_zeros() as usize);
+        let first = Scalar::tainted(first.bits, first.poison | unsure);
+        let mut differs = match inst.opcode {
+            Opcode::R2urOr => self.file.predicate(inst.predicate_dst[0]),
+            _ => Scalar::known(0),
+        };
+        differs.poison |= source.poison | first.poison;
+        for lane in lanes_of(exec) {
+            differs.bits |= u32::from(source.lanes[lane] != first.bits) << lane;
         }
+        self.file.set(inst.dst, 0, &Vector::splat(first), exec);
+        self.file
+            .set_predicate(inst.predicate_dst[0], differs, exec);
+    }
+
+    fn shuffle(&mut self, inst: &Inst, exec: u32, unsure: u32, banks: &Banks<'_>) -> Checked {
+        self.paths.require_converged()?;
         let (picks, bounds) = (
             self.file.source(inst.src[1], 0, banks)?,
             self.file.source(inst.src[2], 0, banks)?,

@@ -43,6 +43,13 @@ pub fn project(direction: [f32; 3]) -> (u32, [f32; 3]) {
     (face, [0.5 * u / out + 0.5, 0.5 * v / out + 0.5, 0.0])
 }
 
+/// The same for a unit that does not divide, since the longest part of `direction` is one already.
+pub fn project_scaled(direction: [f32; 3]) -> (u32, [f32; 3]) {
+    let face = face_of(direction);
+    let [u, v, _] = onto_face(face, direction);
+    (face, [0.5 * u + 0.5, 0.5 * v + 0.5, 0.0])
+}
+
 /// How that point moves when `direction` changes by `gradient`.
 pub fn project_gradient(direction: [f32; 3], gradient: [f32; 3]) -> [f32; 3] {
     let face = face_of(direction);

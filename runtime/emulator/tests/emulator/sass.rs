@@ -503,3 +503,72 @@ fn a_load_that_a_cache_could_answer_wrongly_is_caught() {
     handover(plain(CctlIvall)).unwrap();
     refused(handover(plain(Nop)), "must be strong or follow CCTL.IVALL");
 }
+
+#[test]
+fn a_part_of_a_warp_waits_for_itself_before_it_reduces() {
+    let total = Operand::Uniform(8);
+    let body = [
+        enter(0, 6),
+        when(!FEW, skip(4)),
+        op(VoteAny, R(4), &[]),
+        op(WarpsyncMask, NONE, &[R(4)]),
+        op(ReduxSum, total, &[ID]),
+        op(Mov, ID, &[total]),
+        on_barrier(Bsync, 0),
+        store(ID),
+    ];
+    let sums = needs(&body, 3, deleted, "have not reconverged");
+    assert_eq!(sums[8..12], [45, 45, 10, 11]);
+    needs(&body, 2, |_| set(R(4), 1), "lanes 0x000003ff");
+    needs(&body, 5, hasty, "a wait for scoreboard 0 is missing");
+}
+
+#[test]
+fn doubles_and_moves_to_uniform_registers_take_their_time() {
+    let sum = op(Dadd, R(4), &[OWN, OWN]);
+    needs(
+        &[
+            stalling(8, sum),
+            sum,
+            stalling(8, sum),
+            op(Dadd, R(6), &[R(4), OWN]),
+        ],
+        2,
+        sooner,
+        "takes 8 cycles",
+    );
+    let first = Operand::Uniform(8);
+    let body = [
+        stalling(13, op(R2ur, first, &[ID])),
+        op(Mov, R(4), &[first]),
+        store(R(4)),
+    ];
+    assert_eq!(
+        needs(&body, 0, sooner, "takes 13 cycles")[31..34],
+        [0, 32, 32]
+    );
+}
+
+#[test]
+fn half_a_word_leaves_the_other_half_unwritten() {
+    let half = |inst| with(inst, |it| it.width = Width::U16);
+    let body = [
+        at(-2, half(op(Stl, NONE, &[STACK, ID]))),
+        at(-2, half(op(Ldl, R(4), &[STACK]))),
+        store(R(4)),
+    ];
+    assert_eq!(needs(&body, 1, |it| at(-4, it), "an unwritten value")[7], 7);
+    needs(&body, 0, |it| at(-3, it), "not a multiple of 2");
+}
+
+#[test]
+fn a_texture_needs_a_handle() {
+    let sample = with(op(Tex, R(4), &[OWN, ID]), |it| {
+        (it.second_dst, it.channels, it.uniform) = (Operand::RZ, 1, Some(4))
+    });
+    stops(&[sample], "is not the handle of a texture object");
+    stops(
+        &[with(sample, |it| it.uniform = Some(6))],
+        "an unwritten value reaches a handle",
+    );
+}

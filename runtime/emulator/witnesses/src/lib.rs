@@ -4,12 +4,14 @@
 mod arithmetic;
 mod nvidia;
 mod programs;
+mod textures;
+mod widths;
 
 use hotshade_device::{Device, Error, Workgroups};
 use hotshade_isa::abi::{Reflection, Stage};
 
 /// The name of each source file that has been built for sm_90, and what ptxas made of it.
-pub const CUBINS: [(&str, &[u8]); 5] = [
+pub const CUBINS: [(&str, &[u8]); 7] = [
     (
         "arithmetic",
         include_bytes!("../../tests/kernels/arithmetic.cubin"),
@@ -24,6 +26,11 @@ pub const CUBINS: [(&str, &[u8]); 5] = [
         "workgroup",
         include_bytes!("../../tests/kernels/workgroup.cubin"),
     ),
+    (
+        "textures",
+        include_bytes!("../../tests/kernels/textures.cubin"),
+    ),
+    ("widths", include_bytes!("../../tests/kernels/widths.cubin")),
 ];
 
 /// One launch of a kernel that takes `in` and `out`, the latter zeroed.
@@ -35,6 +42,8 @@ pub struct Witness {
     expected: Vec<u32>,
     /// For floats, by how many units in the last place a result may be off.
     tolerance: Option<u32>,
+    /// Whether its input starts with the handles of textures.
+    has_scene: bool,
 }
 
 impl Witness {
@@ -50,15 +59,22 @@ impl Witness {
             input: input.to_vec(),
             expected: expected.into_iter().collect(),
             tolerance: None,
+            has_scene: false,
         }
     }
 
     /// Those of both vendors.
     pub fn all() -> Vec<Self> {
-        [arithmetic::all(), programs::all(), nvidia::all()]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            arithmetic::all(),
+            programs::all(),
+            nvidia::all(),
+            textures::all(),
+            widths::all(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     /// Runs it from `code_object`, in workgroups of this size, and returns its output.
@@ -73,6 +89,15 @@ impl Witness {
         let input = device.upload(&Vec::from_iter(
             self.input.iter().flat_map(|word| word.to_le_bytes()),
         ))?;
+        let scene = self
+            .has_scene
+            .then(|| textures::Scene::new(device))
+            .transpose()?
+            .unwrap_or_default();
+        device.write(
+            input,
+            &Vec::from_iter(scene.handles.iter().flat_map(|word| word.to_le_bytes())),
+        )?;
         let output = device.allocate(4 * self.expected.len() as u64)?;
         let arguments = [input.0, output.0].map(u64::to_le_bytes);
         device.launch(
@@ -85,6 +110,7 @@ impl Witness {
             .unload(kernel)
             .and(device.free(input))
             .and(device.free(output))?;
+        scene.destroy(device)?;
         Ok(bytes
             .as_chunks()
             .0
