@@ -2,21 +2,36 @@
 
 use std::fmt;
 
+use hotshade_isa::abi::Stage;
+
 /// Where and why a kernel stopped.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("at {address:#x}, `{instruction}`, in wave {wave} of workgroup {workgroup:?}: {cause}")]
+#[error("at {address:#x}, `{instruction}`, in {}: {cause}", self.place())]
 #[non_exhaustive]
 pub struct Fault {
     /// The instruction's address in the code object, as a disassembly shows it.
     pub address: u64,
     /// The instruction's text.
     pub instruction: String,
-    /// The workgroup's id.
+    /// The stage of the code.
+    pub stage: Stage,
+    /// The workgroup's id. In a draw, x numbers a group of vertices, or x and y are a wave's first pixel.
     pub workgroup: [u32; 3],
     /// The wave's index in its workgroup.
     pub wave: u32,
     /// What it did wrong.
     pub cause: Cause,
+}
+
+impl Fault {
+    fn place(&self) -> String {
+        let (wave, workgroup @ [x, y, _]) = (self.wave, self.workgroup);
+        match self.stage {
+            Stage::Vertex => format!("vertex wave {wave} of group {x}"),
+            Stage::Fragment => format!("the fragment wave from pixel ({x}, {y})"),
+            _ => format!("wave {wave} of workgroup {workgroup:?}"),
+        }
+    }
 }
 
 /// An address space.
@@ -53,6 +68,17 @@ pub enum Cause {
     },
     #[error("{register} comes from a recent transcendental; a wait for va_vdst(0) is missing")]
     TranscendentalUse { register: String },
+    #[error("an export may still read {register}; a wait for expcnt is missing")]
+    ExportInFlight { register: String },
+    #[error("an earlier instruction may still use {register}; {wait} is missing")]
+    ParameterOvertakes {
+        register: String,
+        wait: &'static str,
+    },
+    #[error("a vector instruction must lie between v_cmpx and a permute")]
+    PermuteAfterCompare,
+    #[error("{0}")]
+    Protocol(&'static str),
 
     #[error(
         "wave {other_wave} accessed {space} address {address:#x} and reached the barrier without a wait for {counter}"
@@ -105,6 +131,10 @@ pub enum Cause {
     },
     #[error("{0:08x?} is not the descriptor of a raw buffer")]
     BadDescriptor([u32; 4]),
+    #[error("{words:08x?} is not the descriptor of {kind}")]
+    BadResource { words: Vec<u32>, kind: &'static str },
+    #[error("the image {0}")]
+    WrongImage(&'static str),
 
     #[error("{0:#x} is not the global descriptor that constant bank 0 holds")]
     BadGlobalDescriptor(u64),

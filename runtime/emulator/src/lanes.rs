@@ -134,6 +134,13 @@ pub fn require_lanes(poison: u32, sink: &'static str) -> Checked {
     }
 }
 
+/// All the lanes of each quad that has a lane in `mask`.
+#[inline]
+pub fn whole_quads(mask: u32) -> u32 {
+    let pairs = mask | mask >> 2;
+    ((pairs | pairs >> 1) & 0x1111_1111) * 15
+}
+
 /// The lanes in `mask`, lowest first.
 #[inline]
 pub fn lanes_of(mut mask: u32) -> impl Iterator<Item = usize> {

@@ -234,7 +234,7 @@ impl Device for Emulator {
             .remove(&kernel)
             .ok_or(Error::UnknownKernel(kernel))?
         {
-            Program::Rdna(program) => self.memory.free(program.base),
+            Program::Rdna(program) => self.memory.free(program.code.base),
             Program::Sass(_) => Ok(()),
         }
     }

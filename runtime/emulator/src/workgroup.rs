@@ -1,5 +1,7 @@
 //! Runs the waves of a workgroup in turns, and lines them up at barriers.
 
+use hotshade_isa::abi::Stage;
+
 use crate::Statistics;
 use crate::fault::{Cause, Checked, Fault, stop};
 use crate::lanes::LANES;
@@ -90,6 +92,7 @@ impl<W: Waves> Workgroup<W> {
         Fault {
             address,
             instruction,
+            stage: Stage::Compute,
             workgroup,
             wave: wave as u32,
             cause,

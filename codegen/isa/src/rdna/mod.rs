@@ -2,6 +2,7 @@
 
 mod data_format;
 mod decode;
+mod descriptor;
 mod dpp;
 mod dual;
 mod encode;
@@ -18,6 +19,7 @@ mod wait;
 
 pub use data_format::DataFormat;
 pub use decode::{DecodeError, Decoded, decode};
+pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescriptor};
 pub use dpp::{Dpp, DppLanes};
 pub use dual::encode_dual;
 pub use encode::encode;

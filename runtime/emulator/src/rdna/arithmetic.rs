@@ -8,6 +8,7 @@ use half::f16;
 use hotshade_isa::rdna::Inst;
 use hotshade_isa::rdna::Opcode::*;
 
+use super::division;
 use crate::float::{flush, max, min, saturate};
 use crate::lanes::{LANES, Lanes, lanes_of};
 
@@ -35,6 +36,8 @@ macro_rules! lane_types {
 lane_types! {
     u32: u32::from, u32::from;
     i32: u32::cast_signed, i32::cast_unsigned;
+    u16: |bits| bits as u16, u32::from;
+    i16: |bits| bits as i16, |value: i16| u32::from(value as u16);
     f32: f32::from_bits, f32::to_bits;
 }
 
@@ -47,7 +50,7 @@ pub struct Alu<'a> {
 
 impl Alu<'_> {
     #[inline(always)]
-    fn three<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T, T) -> R) {
+    pub fn three<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T, T) -> R) {
         let [a, b, c] = self.sources;
         for lane in 0..LANES {
             let (a, b, c) = (
@@ -60,13 +63,19 @@ impl Alu<'_> {
     }
 
     #[inline(always)]
-    fn two<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T) -> R) {
+    pub fn two<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T) -> R) {
         self.three(|a, b, _| operation(a, b));
     }
 
     #[inline(always)]
-    fn one<T: Lane, R: Lane>(&mut self, operation: impl Fn(T) -> R) {
+    pub fn one<T: Lane, R: Lane>(&mut self, operation: impl Fn(T) -> R) {
         self.three(|a, _, _| operation(a));
+    }
+
+    /// Converts two sources to the halves of one result.
+    #[inline(always)]
+    fn packed<T: Lane>(&mut self, convert: impl Fn(T) -> u16) {
+        self.two(|a, b| u32::from(convert(a)) | u32::from(convert(b)) << 16);
     }
 
     /// The transcendental unit flushes denormals, whatever the float mode.
@@ -82,7 +91,7 @@ impl Alu<'_> {
         }
     }
 
-    /// The table of opcodes. A 16-bit source or result is in the low half.
+    /// The table of opcodes.
     #[inline(always)]
     pub fn evaluate(&mut self, inst: &Inst) {
         match inst.opcode {
@@ -109,6 +118,10 @@ impl Alu<'_> {
             VAddNcU32 => self.two(u32::wrapping_add),
             VSubNcU32 => self.two(u32::wrapping_sub),
             VSubrevNcU32 => self.two(|a, b: u32| b.wrapping_sub(a)),
+            VAddNcI32 if inst.clamp => self.two(i32::saturating_add),
+            VSubNcI32 if inst.clamp => self.two(i32::saturating_sub),
+            VAddNcI32 => self.two(i32::wrapping_add),
+            VSubNcI32 => self.two(i32::wrapping_sub),
             VAdd3U32 => self.three(|a: u32, b, c| a.wrapping_add(b).wrapping_add(c)),
             VXadU32 => self.three(|a: u32, b, c| (a ^ b).wrapping_add(c)),
             VLshlAddU32 => self.three(|a: u32, b, c| a.wrapping_shl(b).wrapping_add(c)),
@@ -150,6 +163,7 @@ impl Alu<'_> {
             VLshrrevB32 => self.two(|a, b: u32| b.wrapping_shr(a)),
             VAshrrevI32 => self.two(|a: i32, b| b.wrapping_shr(a as u32)),
             VAlignbitB32 => self.three(|a, b, c| (join(b, a) >> (c & 31)) as u32),
+            VAlignbyteB32 => self.three(|a, b, c| (join(b, a) >> (8 * (c & 3))) as u32),
             VBfeU32 => self.three(|a, b, c| bit_field(a, b, c & 31)),
             VBfeI32 => self.three(|a, b, c| signed_bit_field(a, b as u32, c as u32 & 31)),
             VBfiB32 => self.three(|a: u32, b, c| a & b | !a & c),
@@ -177,6 +191,12 @@ impl Alu<'_> {
             VLdexpF32 => self.two(|a, b: u32| scale(f32::from_bits(a), b.cast_signed())),
             VFrexpMantF32 => self.one(|a| scale(a, -exponent(a))),
             VFrexpExpI32F32 => self.one(exponent),
+            VDivFixupF32 => self
+                .three(|a: f32, b, c| division::SINGLE.fix_up(a.into(), b.into(), c.into()) as f32),
+            VCubeidF32 => self.three(|x, y, z| onto_cube(x, y, z)[0]),
+            VCubescF32 => self.three(|x, y, z| onto_cube(x, y, z)[1]),
+            VCubetcF32 => self.three(|x, y, z| onto_cube(x, y, z)[2]),
+            VCubemaF32 => self.three(|x, y, z| 2.0 * onto_cube(x, y, z)[3]),
 
             VRcpF32 | VRcpIflagF32 => self.flushing(f32::recip),
             VSqrtF32 => self.flushing(f32::sqrt),
@@ -196,15 +216,46 @@ impl Alu<'_> {
             VCvtF32Ubyte1 => self.one(|a: u32| f32::from((a >> 8) as u8)),
             VCvtF32Ubyte2 => self.one(|a: u32| f32::from((a >> 16) as u8)),
             VCvtF32Ubyte3 => self.one(|a: u32| f32::from((a >> 24) as u8)),
-            VCvtF16F32 if inst.clamp => {
-                self.one(|a| u32::from(f16::from_f32(saturate(a)).to_bits()))
+            VCvtPkRtzF16F32 => self.packed(half_toward_zero),
+            VCvtPkNormU16F32 => {
+                self.packed(|a| (f64::from(saturate(a)) * 65535.0).round_ties_even() as u16)
             }
-            VCvtF16F32 => self.one(|a| u32::from(f16::from_f32(a).to_bits())),
-            VCvtF32F16 => self.one(|a: u32| f16::from_bits(a as u16).to_f32()),
-            VPackB32F16 => self.two(|a: u32, b| a & 0xffff | b << 16),
+            VCvtPkNormI16F32 => self.packed(|a: f32| {
+                (f64::from(a.clamp(-1.0, 1.0)) * 32767.0).round_ties_even() as i16 as u16
+            }),
+            VCvtPkU16U32 => self.packed(|a: u32| a.min(0xffff) as u16),
+            VCvtPkI16I32 => self.packed(|a: i32| a.clamp(-0x8000, 0x7fff) as u16),
             opcode => unreachable!("{opcode} is not lane-wise arithmetic"),
         }
     }
+}
+
+/// The face that a direction meets, its parts along that face, and its part along the major axis.
+#[inline(always)]
+fn onto_cube(x: f32, y: f32, z: f32) -> [f32; 4] {
+    if z.abs() >= x.abs() && z.abs() >= y.abs() {
+        if z < 0.0 {
+            [5.0, -x, -y, z]
+        } else {
+            [4.0, x, -y, z]
+        }
+    } else if y.abs() >= x.abs() {
+        if y < 0.0 {
+            [3.0, x, -z, y]
+        } else {
+            [2.0, x, z, y]
+        }
+    } else if x < 0.0 {
+        [1.0, z, -y, x]
+    } else {
+        [0.0, -z, -y, x]
+    }
+}
+
+#[inline(always)]
+fn half_toward_zero(value: f32) -> u16 {
+    let nearest = f16::from_f32(value);
+    nearest.to_bits() - u16::from(nearest.to_f32().abs() > value.abs())
 }
 
 #[inline(always)]
@@ -262,7 +313,7 @@ fn permute_bytes(high: u32, low: u32, selectors: u32) -> u32 {
 }
 
 #[inline(always)]
-fn median(a: f32, b: f32, c: f32) -> f32 {
+pub fn median(a: f32, b: f32, c: f32) -> f32 {
     let greatest = max(max(a, b), c);
     if a.is_nan() | b.is_nan() | c.is_nan() {
         min(min(a, b), c)
@@ -277,14 +328,14 @@ fn median(a: f32, b: f32, c: f32) -> f32 {
 
 /// `value` times two to the `power`. The `f64` product is exact, so it is rounded only once.
 #[inline(always)]
-fn scale(value: f32, power: i32) -> f32 {
+pub fn scale(value: f32, power: i32) -> f32 {
     let factor = f64::from_bits(((1023 + power.clamp(-400, 400)) as u64) << 52);
     (f64::from(value) * factor) as f32
 }
 
 /// The exponent that leaves a mantissa in 0.5..1; zero for zero, infinity and NaN.
 #[inline(always)]
-fn exponent(value: f32) -> i32 {
+pub fn exponent(value: f32) -> i32 {
     let biased = (f64::from(value).to_bits() >> 52) as i32 & 0x7ff;
     if value.is_finite() && value != 0.0 {
         biased - 1022

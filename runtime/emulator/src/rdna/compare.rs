@@ -2,11 +2,10 @@
 //!
 //! An opcode's number says what it compares, and has a bit for each outcome that makes it true.
 
-use std::num::FpCategory;
-
 use hotshade_isa::rdna::{Generation, Opcode};
 
 use super::arithmetic::{Lane, join};
+use super::halves::Half;
 use crate::lanes::{LANES, Lanes};
 
 const LESS: u16 = 1;
@@ -31,8 +30,21 @@ pub fn narrow(opcode: Opcode, a: &Lanes, b: &Lanes) -> u32 {
             (i32::from_lane(a[lane]), i32::from_lane(b[lane]))
         }),
         code @ 72..80 => holds(code & 7, |lane| (a[lane], b[lane])),
-        126 => mask(|lane| b[lane] >> float_class(f32::from_lane(a[lane])) & 1 != 0),
+        126 => mask(|lane| b[lane] >> float_class(a[lane].into(), 32, 23) & 1 != 0),
         _ => unreachable!("{opcode} does not compare 32-bit values"),
+    }
+}
+
+/// The lanes in which a comparison of the low halves holds.
+pub fn halves(opcode: Opcode, a: &Lanes, b: &Lanes) -> u32 {
+    match number(opcode) {
+        code @ 0..16 => holds(code, |lane| {
+            (Half::from_lane(a[lane]).0, Half::from_lane(b[lane]).0)
+        }),
+        code @ 48..56 => holds(code & 7, |lane| (a[lane] as i16, b[lane] as i16)),
+        code @ 56..64 => holds(code & 7, |lane| (a[lane] as u16, b[lane] as u16)),
+        125 => mask(|lane| b[lane] >> float_class(a[lane].into(), 16, 10) & 1 != 0),
+        _ => unreachable!("{opcode} does not compare 16-bit values"),
     }
 }
 
@@ -40,6 +52,13 @@ pub fn narrow(opcode: Opcode, a: &Lanes, b: &Lanes) -> u32 {
 pub fn wide(opcode: Opcode, a: [&Lanes; 2], b: [&Lanes; 2]) -> u32 {
     let value = |[low, high]: [&Lanes; 2], lane: usize| join(low[lane], high[lane]);
     match number(opcode) {
+        code @ 32..48 => holds(code & 15, |lane| {
+            (
+                f64::from_bits(value(a, lane)),
+                f64::from_bits(value(b, lane)),
+            )
+        }),
+        127 => mask(|lane| b[0][lane] >> float_class(value(a, lane), 64, 52) & 1 != 0),
         code @ 80..88 => holds(code & 7, |lane| {
             (value(a, lane).cast_signed(), value(b, lane).cast_signed())
         }),
@@ -69,16 +88,18 @@ fn mask(test: impl Fn(usize) -> bool) -> u32 {
     mask
 }
 
-/// The bit of a `v_cmp_class` mask that selects `value`.
-fn float_class(value: f32) -> u32 {
-    let magnitude = match value.classify() {
-        FpCategory::Nan => return value.to_bits() >> 22 & 1,
-        FpCategory::Zero => 0,
-        FpCategory::Subnormal => 1,
-        FpCategory::Normal => 2,
-        FpCategory::Infinite => 3,
+/// The bit of a `v_cmp_class` mask that selects the float in the low `width` of `bits`.
+fn float_class(bits: u64, width: u32, mantissa_bits: u32) -> u32 {
+    let greatest_exponent = (1 << (width - 1 - mantissa_bits)) - 1;
+    let mantissa = bits & ((1 << mantissa_bits) - 1);
+    let magnitude = match (bits >> mantissa_bits & greatest_exponent, mantissa) {
+        (0, 0) => 0,
+        (0, _) => 1,
+        (exponent, _) if exponent < greatest_exponent => 2,
+        (_, 0) => 3,
+        _ => return (mantissa >> (mantissa_bits - 1)) as u32,
     };
-    if value.is_sign_negative() {
+    if bits >> (width - 1) & 1 != 0 {
         5 - magnitude
     } else {
         6 + magnitude

@@ -2,7 +2,7 @@
 //!
 //! Nothing finishes until a wait proves it, so a missing wait shows however fast memory might be.
 
-use hotshade_isa::rdna::{Operand, Waitcnt};
+use hotshade_isa::rdna::{Class, Export, ExportTarget, Inst, Operand, Waitcnt};
 
 use super::program::Op;
 use crate::fault::{Cause, Checked, stop};
@@ -15,9 +15,32 @@ pub enum Queue {
     VectorStores,
     Lds,
     ScalarLoads,
+    Parameters,
+    PixelExports,
+    PositionExports,
+    PrimitiveExports,
 }
 
+const QUEUES: usize = Queue::PrimitiveExports as usize + 1;
+
 impl Queue {
+    /// The queue that `inst` joins.
+    pub fn of(inst: &Inst) -> Option<Self> {
+        Some(match inst.opcode.info().class {
+            Class::Smem => Self::ScalarLoads,
+            Class::Lds => Self::Lds,
+            Class::VmemLoad | Class::VmemAtomic if inst.dst != Operand::NONE => Self::VectorLoads,
+            Class::VmemStore | Class::VmemAtomic => Self::VectorStores,
+            Class::Parameter => Self::Parameters,
+            Class::Export => match Export::unpack(inst.imm)?.target {
+                ExportTarget::Position(_) => Self::PositionExports,
+                ExportTarget::Primitive => Self::PrimitiveExports,
+                _ => Self::PixelExports,
+            },
+            _ => return None,
+        })
+    }
+
     /// The counter that a wait for it names.
     pub fn counter(self) -> &'static str {
         match self {
@@ -25,6 +48,7 @@ impl Queue {
             Self::VectorStores => "vscnt",
             Self::Lds => "lgkmcnt",
             Self::ScalarLoads => "lgkmcnt(0)",
+            _ => "expcnt",
         }
     }
 }
@@ -33,12 +57,14 @@ impl Queue {
 #[derive(Clone, Copy, Default)]
 pub struct Ticket {
     pub queue: Queue,
+    /// Whether it has a sampler. Such loads count in order with the others, but write out of order.
+    samples: bool,
     number: u64,
 }
 
 /// A count of operations for each queue.
 #[derive(Clone, Copy, Default)]
-pub struct Progress([u64; 4]);
+pub struct Progress([u64; QUEUES]);
 
 impl Progress {
     #[inline]
@@ -53,6 +79,8 @@ pub struct Counters {
     pub finished: Progress,
     /// The last load into each register, by its code.
     loads: Box<[Ticket; 512]>,
+    /// The registers that exports may still read.
+    locked: Vec<(Operand, Ticket)>,
     /// The last load into any register, for each queue.
     last_loads: Progress,
     loads_in_flight: bool,
@@ -64,6 +92,7 @@ impl Default for Counters {
             issued: Progress::default(),
             finished: Progress::default(),
             loads: Box::new([Ticket::default(); 512]),
+            locked: Vec::new(),
             last_loads: Progress::default(),
             loads_in_flight: false,
         }
@@ -71,18 +100,24 @@ impl Default for Counters {
 }
 
 impl Counters {
-    /// Checks that `op` touches no register that a load may still write. `queue` is its own.
+    /// Checks that `op` touches no register that a load may still write, and overwrites none that an
+    /// export may still read.
     #[inline]
-    pub fn check(&self, op: &Op, queue: Option<Queue>) -> Checked {
+    pub fn check(&self, op: &Op) -> Checked {
+        if let Some((register, _)) = self.locked.iter().find(|lock| op.writes.contains(&lock.0)) {
+            let register = register.to_string();
+            return stop(Cause::ExportInFlight { register });
+        }
         if !self.loads_in_flight {
             return Ok(());
         }
         let ticket = |register: &Operand| self.loads[usize::from(register.code())];
         let pending = |register: &&Operand| !self.finished.covers(ticket(register));
         // A load may overwrite the result of one that is sure to return before it.
-        let ordered = queue.filter(|&queue| queue != Queue::ScalarLoads);
-        let overtakes =
-            |register: &&Operand| pending(register) && Some(ticket(register).queue) != ordered;
+        let ordered = op.queue.filter(|&queue| queue != Queue::ScalarLoads);
+        let follows =
+            |earlier: Ticket| Some(earlier.queue) == ordered && earlier.samples == samples(op);
+        let overtakes = |register: &&Operand| pending(register) && !follows(ticket(register));
         match op
             .reads
             .iter()
@@ -101,12 +136,21 @@ impl Counters {
     pub fn issue(&mut self, op: &Op, queue: Queue) -> Ticket {
         self.issued.0[queue as usize] += 1;
         let number = self.issued.0[queue as usize];
+        let ticket = Ticket {
+            queue,
+            samples: samples(op),
+            number,
+        };
+        if op.class == Class::Export {
+            let read = op.reads.iter().chain(&[Operand::EXEC_LO]);
+            self.locked.extend(read.map(|&register| (register, ticket)));
+        }
         for register in &op.writes {
-            self.loads[usize::from(register.code())] = Ticket { queue, number };
+            self.loads[usize::from(register.code())] = ticket;
             self.last_loads.0[queue as usize] = number;
             self.loads_in_flight = true;
         }
-        Ticket { queue, number }
+        ticket
     }
 
     pub fn wait(&mut self, counts: Waitcnt) {
@@ -115,6 +159,13 @@ impl Counters {
         self.wait_for(Queue::Lds, counts.lgkm.into());
         if counts.lgkm == 0 {
             self.wait_for(Queue::ScalarLoads, 0);
+        }
+        if counts.exp != Waitcnt::NONE.exp {
+            use Queue::*;
+            for queue in [Parameters, PixelExports, PositionExports, PrimitiveExports] {
+                self.wait_for(queue, counts.exp.into());
+            }
+            self.locked.retain(|lock| !self.finished.covers(lock.1));
         }
         let mut queues = self.last_loads.0.iter().zip(self.finished.0);
         self.loads_in_flight = queues.any(|(&last, finished)| last > finished);
@@ -130,6 +181,11 @@ impl Counters {
     /// Finishes everything, as the end of a wave does.
     pub fn drain(&mut self) {
         self.finished = self.issued;
+        self.locked.clear();
         self.loads_in_flight = false;
     }
+}
+
+fn samples(op: &Op) -> bool {
+    op.decoded.inst.opcode.info().has_sampler()
 }

@@ -1,42 +1,136 @@
-//! The transcendental-use hazard of gfx1100, as LLVM's hazard recogniser bounds it.
+//! The hazards of gfx1100 in wave32, as LLVM's hazard recogniser bounds them.
 //!
-//! A vector instruction may get a stale value for a transcendental's result unless more than five
-//! vector instructions or more than one transcendental lie between them. A wait for `va_vdst(0)`
-//! ends the danger, and so does a vector memory or LDS instruction, which implies that wait.
+//! - A vector instruction may get a stale value for a transcendental's result unless more than five
+//!   vector instructions or more than one transcendental lie between them.
+//! - A parameter load may overtake a recent instruction that uses its destination.
+//! - A permute that directly follows `v_cmpx` may see the old `exec`.
+//!
+//! A wait for `va_vdst(0)` finishes all vector arithmetic, and so does a vector memory, LDS or export
+//! instruction, which implies that wait.
 
-use hotshade_isa::rdna::{Class, Operand};
+use hotshade_isa::rdna::{Class, Depctr, Opcode, Operand, ParameterLoad, Traits};
 
+use super::counters::{Progress, Ticket};
 use super::program::Op;
 use crate::fault::{Cause, Checked, stop};
 
 const VALUS_TO_BE_SAFE: u8 = 6;
 
-/// The last two transcendental results, newest first, and how many vector instructions each needs.
-#[derive(Default)]
-pub struct Transcendentals([Option<(Operand, u8)>; 2]);
+/// At most this many vector instructions are unfinished.
+const PIPELINE: usize = 15;
 
-impl Transcendentals {
+#[derive(Default)]
+pub struct Hazards<'a> {
+    /// The last two transcendentals, newest first, and how many vector instructions each needs.
+    transcendentals: [Option<(&'a Op, u8)>; 2],
+    /// A ring of the last vector instructions, of which `unfinished` before `valus` count.
+    recent: [Option<&'a Op>; PIPELINE + 1],
+    valus: usize,
+    unfinished: usize,
+    /// The memory instructions since the last vector instruction or export.
+    memory: Vec<(&'a Op, Ticket)>,
+    follows_cmpx: bool,
+}
+
+fn uses(op: &Op, register: Operand) -> bool {
+    op.reads.contains(&register) || op.writes.contains(&register)
+}
+
+impl<'a> Hazards<'a> {
     /// Checks a vector instruction, and counts it.
     #[inline]
-    pub fn step(&mut self, op: &Op) -> Checked {
-        for result in &mut self.0 {
-            if let Some((register, remaining)) = *result {
-                if op.reads.contains(&register) {
+    pub fn vector(&mut self, op: &'a Op) -> Checked {
+        for result in &mut self.transcendentals {
+            if let Some((writer, remaining)) = *result {
+                if let Some(register) = writer
+                    .writes
+                    .iter()
+                    .find(|register| op.reads.contains(register))
+                {
                     let register = register.to_string();
                     return stop(Cause::TranscendentalUse { register });
                 }
-                *result = (remaining > 1).then(|| (register, remaining - 1));
+                *result = (remaining > 1).then(|| (writer, remaining - 1));
             }
         }
         if op.class == Class::Transcendental {
-            self.0 = [Some((op.decoded.inst.dst, VALUS_TO_BE_SAFE)), self.0[0]];
+            self.transcendentals = [Some((op, VALUS_TO_BE_SAFE)), self.transcendentals[0]];
         }
+        let opcode = op.decoded.inst.opcode;
+        if self.follows_cmpx && opcode.info().has(Traits::PERMUTES) {
+            return stop(Cause::PermuteAfterCompare);
+        }
+        self.follows_cmpx =
+            opcode.info().has(Traits::SETS_EXEC) || (self.follows_cmpx && opcode == Opcode::VNop);
+        self.recent[self.valus % (PIPELINE + 1)] = Some(op);
+        self.valus += 1;
+        self.unfinished += 1;
+        self.memory.clear();
         Ok(())
+    }
+
+    /// Notes a vector memory or LDS instruction.
+    #[inline]
+    pub fn memory(&mut self, op: &'a Op, ticket: Ticket) {
+        self.settle();
+        // A loop without vector arithmetic must not make the list grow.
+        self.memory
+            .retain(|(earlier, _)| !std::ptr::eq(*earlier, op));
+        self.memory.push((op, ticket));
+    }
+
+    pub fn export(&mut self) {
+        self.settle();
+        self.memory.clear();
+    }
+
+    /// Checks a parameter load, when the wave's memory operations have `finished` so much.
+    pub fn parameter_load(&mut self, op: &Op, finished: &Progress) -> Checked {
+        let register = op.decoded.inst.dst;
+        let overtakes = |wait| {
+            stop(Cause::ParameterOvertakes {
+                register: register.to_string(),
+                wait,
+            })
+        };
+        let allowed = ParameterLoad::unpack(op.decoded.inst.imm).wait_vdst;
+        // Transcendentals finish out of order with the rest, so only a wait for zero covers them.
+        let mut is_ordered = true;
+        for age in 0..self.unfinished.min(PIPELINE) {
+            let earlier = self.recent[(self.valus - 1 - age) % (PIPELINE + 1)].expect("it has run");
+            is_ordered &= earlier.class != Class::Transcendental;
+            if uses(earlier, register) {
+                if allowed != 0 && (!is_ordered || usize::from(allowed) > age) {
+                    return overtakes("a lower wait_vdst");
+                }
+                break;
+            }
+        }
+        if allowed == 0 {
+            self.settle();
+        }
+        match self
+            .memory
+            .iter()
+            .any(|&(earlier, ticket)| uses(earlier, register) && !finished.covers(ticket))
+        {
+            true => overtakes("a wait for vm_vsrc(0)"),
+            false => Ok(()),
+        }
+    }
+
+    pub fn wait(&mut self, counts: Depctr) {
+        if counts.va_vdst == 0 {
+            self.settle();
+        }
+        if counts.vm_vsrc == 0 {
+            self.memory.clear();
+        }
     }
 
     /// Notes that all vector results have been written.
     #[inline]
     pub fn settle(&mut self) {
-        self.0 = [None; 2];
+        (self.transcendentals, self.unfinished) = ([None; 2], 0);
     }
 }

@@ -2,9 +2,12 @@
 
 use hotshade_isa::rdna::{Inst, Opcode, Operand, Traits};
 
-use super::atomic;
+use super::arithmetic::join;
+use super::atomic::Atomic;
 use super::coherence::{Access, Coherence, Write};
 use super::registers::RegisterFile;
+use super::transfer::{Transfer, atomic_operands};
+use super::vmem::check_alignment;
 use crate::fault::{Cause, Checked, Space, stop};
 use crate::lanes::{GARBAGE, Lanes, Scalar, Vector, lanes_of};
 
@@ -29,7 +32,7 @@ struct Part {
 impl Lds {
     pub fn new(bytes: u32) -> Self {
         Self {
-            cells: vec![Cell::default(); bytes as usize / 4],
+            cells: vec![Cell::default(); bytes.div_ceil(4) as usize],
         }
     }
 
@@ -40,11 +43,11 @@ impl Lds {
     pub fn execute(
         &mut self,
         inst: &Inst,
+        transfer: Transfer,
         file: &mut RegisterFile,
         coherence: &Coherence,
         access: Access,
     ) -> Checked {
-        use Opcode::*;
         let exec = file.exec();
         let addresses = *file.vgpr(inst.src[0]).require(exec, "an address")?;
         let mut lanes = Accessor {
@@ -52,9 +55,11 @@ impl Lds {
             coherence,
             access,
             addresses,
+            transfer,
             exec,
         };
-        match inst.opcode {
+        match transfer {
+            Transfer::Atomic(atomic) => lanes.update(inst, atomic, file)?,
             _ if inst.src[1] == Operand::NONE => {
                 for (index, part) in parts(inst, inst.opcode.info().dst[0].dwords) {
                     for dword in 0..part.dwords {
@@ -66,14 +71,7 @@ impl Lds {
                     }
                 }
             }
-            DsStoreB32
-            | DsStoreB64
-            | DsStoreB96
-            | DsStoreB128
-            | DsStore2addrB32
-            | DsStore2addrB64
-            | DsStore2addrStride64B32
-            | DsStore2addrStride64B64 => {
+            _ => {
                 for (index, part) in parts(inst, inst.source(1).count + inst.source(2).count) {
                     for dword in 0..part.dwords {
                         let data = file.vgpr(inst.src[1 + usize::from(index)].plus(dword));
@@ -81,7 +79,6 @@ impl Lds {
                     }
                 }
             }
-            _ => lanes.update(inst, file)?,
         }
         Ok(())
     }
@@ -117,23 +114,26 @@ struct Accessor<'a> {
     coherence: &'a Coherence,
     access: Access,
     addresses: Lanes,
+    transfer: Transfer,
     exec: u32,
 }
 
 impl Accessor<'_> {
+    #[inline]
+    fn address(&self, lane: usize, part: Part) -> u64 {
+        self.addresses[lane].wrapping_add(part.offset).into()
+    }
+
     /// The index of the cell for one dword of one lane.
     #[inline]
     fn locate(&self, lane: usize, part: Part, dword: u16) -> Checked<usize> {
         let space = Space::Workgroup;
-        let address = u64::from(self.addresses[lane].wrapping_add(part.offset));
-        let alignment = 4 * u32::from(part.dwords).next_power_of_two();
-        if address & u64::from(alignment - 1) != 0 {
-            return stop(Cause::Misaligned {
-                space,
-                address,
-                alignment,
-            });
-        }
+        let address = self.address(lane, part);
+        check_alignment(
+            space,
+            address,
+            self.transfer.bytes() * u32::from(part.dwords).next_power_of_two(),
+        )?;
         let index = address as usize / 4 + usize::from(dword);
         if index >= self.cells.len() {
             let (address, bytes) = (4 * index as u64, 4 * self.cells.len() as u32);
@@ -181,39 +181,53 @@ impl Accessor<'_> {
     fn load(&mut self, part: Part, dword: u16, result: &mut Vector) -> Checked {
         for lane in lanes_of(self.exec) {
             let index = self.locate(lane, part, dword)?;
-            result.set_lane(lane, self.read(index)?);
+            let word = self.read(index)?;
+            let bits =
+                self.transfer
+                    .loaded(result.lanes[lane], word.bits, self.address(lane, part));
+            result.set_lane(lane, Scalar { bits, ..word });
             self.cells[index].last_read = self.access;
         }
         Ok(())
     }
 
     fn store(&mut self, part: Part, dword: u16, data: &Lanes) -> Checked {
-        lanes_of(self.exec)
-            .try_for_each(|lane| self.write(self.locate(lane, part, dword)?, data[lane]))
-    }
-
-    fn update(&mut self, inst: &Inst, file: &mut RegisterFile) -> Checked {
-        let operand = |source: Operand| match source {
-            Operand::NONE => Ok(Vector::ZERO.lanes),
-            _ => file.vgpr(source).require(self.exec, "an atomic").copied(),
-        };
-        let (data, expected) = (operand(inst.src[1])?, operand(inst.src[2])?);
-        let part = Part {
-            offset: inst.imm as u32,
-            dwords: 1,
-        };
         for lane in lanes_of(self.exec) {
-            let index = self.locate(lane, part, 0)?;
-            let old = self.read(index)?;
-            if inst.opcode != Opcode::DsStorexchgRtnB32 {
-                old.require("an atomic")?;
-            }
+            let index = self.locate(lane, part, dword)?;
+            let old = self.cells[index].value.unwrap_or(GARBAGE);
             self.write(
                 index,
-                atomic::apply(inst.opcode, old.bits, data[lane], expected[lane]),
+                self.transfer
+                    .stored(data[lane], old, self.address(lane, part)),
             )?;
-            if inst.dst != Operand::NONE {
-                file.vgpr_mut(inst.dst).set_lane(lane, old);
+        }
+        Ok(())
+    }
+
+    fn update(&mut self, inst: &Inst, atomic: Atomic, file: &mut RegisterFile) -> Checked {
+        let dwords = inst.source(1).count;
+        let operands = atomic_operands(file, inst.src[1], inst.src[2], dwords)?;
+        let part = Part {
+            offset: inst.imm as u32,
+            dwords: dwords.into(),
+        };
+        for lane in lanes_of(self.exec) {
+            let mut old = [Scalar::known(0); 2];
+            for (dword, word) in (0..part.dwords).zip(&mut old) {
+                *word = self.read(self.locate(lane, part, dword)?)?;
+                if atomic != Atomic::Swap {
+                    word.require("an atomic")?;
+                }
+            }
+            let new = atomic.apply(dwords, join(old[0].bits, old[1].bits), operands[lane]);
+            for (dword, word) in (0..part.dwords).zip(old) {
+                self.write(
+                    self.locate(lane, part, dword)?,
+                    (new >> (32 * dword)) as u32,
+                )?;
+                if inst.dst != Operand::NONE {
+                    file.vgpr_mut(inst.dst.plus(dword)).set_lane(lane, word);
+                }
             }
         }
         Ok(())

@@ -5,22 +5,31 @@ use hotshade_isa::abi::Reflection;
 use hotshade_isa::hsa::{self, KernelDescriptor, KernelEntry};
 use hotshade_isa::rdna::{self, Class, Decoded, Inst, Opcode, Operand, OutputScale, Registers};
 
+use super::counters::Queue;
+use super::exchange::is_plain_swizzle;
+use super::transfer::Transfer;
 use crate::memory::Memory;
 
 const MAX_INVOCATIONS: u64 = 1024;
 const MAX_LDS_BYTES: u32 = 1 << 16;
 /// A wave's scratch size is 15 bits, in units of 256 bytes, for its 32 lanes.
-const MAX_SCRATCH_BYTES: u32 = 0x7fff * 256 / 32;
+pub(super) const MAX_SCRATCH_BYTES: u32 = 0x7fff * 256 / 32;
 const MSG_DEALLOC_VGPRS: i32 = 3;
 
 /// A kernel that is ready to run.
 pub struct Program {
-    /// Where the code object's image is in device memory.
-    pub base: Address,
+    pub code: Code,
     pub descriptor: KernelDescriptor,
     pub(super) workgroup_size: [u32; 3],
-    pub(super) vgprs: usize,
     pub(super) has_barrier: bool,
+}
+
+/// The code of any stage, and what a wave needs to run it.
+pub struct Code {
+    /// Where the code object's image is in device memory.
+    pub base: Address,
+    pub(super) vgprs: usize,
+    pub(super) scratch_bytes: u32,
     pub(super) ops: Vec<Op>,
 }
 
@@ -28,6 +37,8 @@ pub struct Program {
 pub(super) struct Op {
     pub decoded: Decoded,
     pub class: Class,
+    pub queue: Option<Queue>,
+    pub transfer: Transfer,
     /// Its address in the image.
     pub address: u64,
     /// For a relative branch, the index of the instruction that it goes to, if there is one.
@@ -51,34 +62,45 @@ impl Program {
         let refuse = |problem: String| Error::BadCodeObject(format!("kernel `{name}` {problem}"));
         check_descriptor(kernel, reflection.workgroup_size)
             .map_err(|problem| refuse(problem.into()))?;
-        let ops = decode(kernel).map_err(refuse)?;
-        let mut program = Self {
-            base: memory.allocate_constant(&object.image)?,
+        let listing = Listing {
+            entry: kernel.entry,
+            code: &kernel.code,
+            vgprs: kernel.vgprs,
+            sgprs: kernel.sgprs,
+        };
+        let ops = listing.decode().map_err(refuse)?;
+        Ok(Self {
             descriptor: kernel.descriptor,
             workgroup_size: reflection.workgroup_size,
-            vgprs: kernel.vgprs.max(1) as usize,
             has_barrier: ops
                 .iter()
                 .any(|op| op.decoded.inst.opcode == Opcode::SBarrier),
-            ops,
-        };
-        for index in 0..program.ops.len() {
-            let op = &program.ops[index];
-            if op.class == Class::Branch {
-                let distance = 4 + 4 * i64::from(op.decoded.inst.imm);
-                program.ops[index].target =
-                    program.index_at(op.address.wrapping_add_signed(distance));
-            }
-        }
-        Ok(program)
+            code: Code {
+                base: memory.allocate_constant(&object.image)?,
+                vgprs: kernel.vgprs.max(1) as usize,
+                scratch_bytes: kernel.descriptor.scratch_bytes,
+                ops,
+            },
+        })
     }
+}
 
-    /// The index of the instruction at `address` in the image.
-    pub(super) fn index_at(&self, address: u64) -> Option<usize> {
-        self.ops
-            .binary_search_by_key(&address, |op| op.address)
-            .ok()
+impl Code {
+    /// Those of the instructions for which `has_run` is set.
+    pub(super) fn mnemonics(&self, has_run: &[bool]) -> impl Iterator<Item = &'static str> {
+        let ops = self
+            .ops
+            .iter()
+            .zip(has_run)
+            .filter(|(_, has_run)| **has_run);
+        ops.flat_map(|(op, _)| op.decoded.insts())
+            .map(|inst| inst.opcode.mnemonic())
     }
+}
+
+/// The index of the instruction at `address` in the image.
+pub(super) fn index_at(ops: &[Op], address: u64) -> Option<usize> {
+    ops.binary_search_by_key(&address, |op| op.address).ok()
 }
 
 fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static str> {
@@ -139,48 +161,67 @@ fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static
     broken.map_or(Ok(()), |(_, problem)| Err(problem))
 }
 
-fn decode(kernel: &KernelEntry) -> Result<Vec<Op>, String> {
-    let mut ops = Vec::new();
-    let mut position = 0;
-    while position < kernel.code.len() {
-        let address = kernel.entry + 4 * position as u64;
-        let decoded = rdna::decode(&kernel.code[position..]);
-        let decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
-        position += decoded.words;
-        let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
-        decoded
-            .validate()
-            .map_err(|illegal| refuse(illegal.to_string()))?;
-        check_supported(&decoded.inst).map_err(|problem| refuse(problem.into()))?;
-        let op = Op {
-            decoded,
-            class: decoded.inst.opcode.info().class,
-            address,
-            target: None,
-            reads: decoded
-                .insts()
-                .flat_map(Inst::reads)
-                .flat_map(each)
-                .collect(),
-            writes: decoded
-                .insts()
-                .flat_map(Inst::writes)
-                .flat_map(each)
-                .collect(),
-        };
-        let is_uncounted = |register: &&Operand| match register.index() as u32 {
-            index if register.is_vgpr() => index >= kernel.vgprs,
-            index => (kernel.sgprs..Operand::SGPRS.into()).contains(&index),
-        };
-        if let Some(register) = op.reads.iter().chain(&op.writes).find(is_uncounted) {
-            let (vgprs, sgprs) = (kernel.vgprs, kernel.sgprs);
-            return Err(refuse(format!(
-                "{register} is beyond its {vgprs} VGPRs and {sgprs} SGPRs"
-            )));
+/// Instructions at their address, and the registers that their container counts.
+pub(super) struct Listing<'a> {
+    pub entry: u64,
+    pub code: &'a [u32],
+    pub vgprs: u32,
+    pub sgprs: u32,
+}
+
+impl Listing<'_> {
+    pub fn decode(&self) -> Result<Vec<Op>, String> {
+        let mut ops = Vec::new();
+        let mut position = 0;
+        while position < self.code.len() {
+            let address = self.entry + 4 * position as u64;
+            let decoded = rdna::decode(&self.code[position..]);
+            let decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
+            position += decoded.words;
+            let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
+            decoded
+                .validate()
+                .map_err(|illegal| refuse(illegal.to_string()))?;
+            check_supported(&decoded.inst).map_err(|problem| refuse(problem.into()))?;
+            let op = Op {
+                decoded,
+                class: decoded.inst.opcode.info().class,
+                queue: Queue::of(&decoded.inst),
+                transfer: Transfer::of(decoded.inst.opcode),
+                address,
+                target: None,
+                reads: decoded
+                    .insts()
+                    .flat_map(Inst::reads)
+                    .flat_map(each)
+                    .collect(),
+                writes: decoded
+                    .insts()
+                    .flat_map(Inst::writes)
+                    .flat_map(each)
+                    .collect(),
+            };
+            let is_uncounted = |register: &&Operand| match register.index() as u32 {
+                index if register.is_vgpr() => index >= self.vgprs,
+                index => (self.sgprs..Operand::SGPRS.into()).contains(&index),
+            };
+            if let Some(register) = op.reads.iter().chain(&op.writes).find(is_uncounted) {
+                let (vgprs, sgprs) = (self.vgprs, self.sgprs);
+                return Err(refuse(format!(
+                    "{register} is beyond its {vgprs} VGPRs and {sgprs} SGPRs"
+                )));
+            }
+            ops.push(op);
         }
-        ops.push(op);
+        for index in 0..ops.len() {
+            let op = &ops[index];
+            if op.class == Class::Branch {
+                let distance = 4 + 4 * i64::from(op.decoded.inst.imm);
+                ops[index].target = index_at(&ops, op.address.wrapping_add_signed(distance));
+            }
+        }
+        Ok(ops)
     }
-    Ok(ops)
 }
 
 fn each(registers: Registers) -> impl Iterator<Item = Operand> {
@@ -201,6 +242,7 @@ fn check_supported(inst: &Inst) -> Result<(), &'static str> {
         Opcode::VMadU64U32 | Opcode::VMadI64I32 if overwrites_factor() => {
             Err("on gfx11 the destination must not overlap a factor")
         }
+        Opcode::DsSwizzleB32 if !is_plain_swizzle(inst.imm) => Err("this swizzle is not emulated"),
         Opcode::SSendmsg if inst.imm != MSG_DEALLOC_VGPRS => Err("this message is not emulated"),
         _ => Ok(()),
     }

@@ -1,6 +1,6 @@
 //! A wave's registers, and which parts of them were never written.
 
-use hotshade_isa::rdna::{Inst, Operand};
+use hotshade_isa::rdna::{Inst, Operand, Registers};
 use rustc_hash::FxHashMap;
 
 use crate::fault::Checked;
@@ -12,6 +12,8 @@ pub struct RegisterFile {
     vectors: Vec<Vector>,
     /// Partly written lane masks that were spilled, by vector register and lane.
     spilled_masks: FxHashMap<(Operand, usize), Scalar>,
+    /// Source 0 of the running instruction, if that has DPP.
+    pub exchanged: Vector,
     /// 0 or 1.
     pub scc: Scalar,
 }
@@ -23,15 +25,16 @@ impl RegisterFile {
             scalars: std::array::from_fn(|code| Scalar::known(constant(code))),
             vectors: vec![Vector::UNWRITTEN; vgprs],
             spilled_masks: FxHashMap::default(),
+            exchanged: Vector::ZERO,
             scc: Scalar::known(0),
         }
     }
 
     /// Makes every register unwritten, except the mask of active lanes.
-    pub fn reset(&mut self, exec: u32) {
+    pub fn reset(&mut self, exec: Scalar) {
         self.scalars[..=Operand::EXEC_HI.index()].fill(Scalar::UNWRITTEN);
         self.scalars[Operand::NULL.index()] = Scalar::known(0);
-        self.scalars[Operand::EXEC_LO.index()] = Scalar::known(exec);
+        self.scalars[Operand::EXEC_LO.index()] = exec;
         self.scc = Scalar { bits: 1, poison: 1 };
         self.release_vgprs();
     }
@@ -58,6 +61,29 @@ impl RegisterFile {
             Operand::LITERAL => Scalar::known(inst.literal),
             Operand::NONE => Scalar::known(0),
             operand => self.sgpr(operand),
+        }
+    }
+
+    /// The words of a descriptor or an address in scalar registers; zeros beyond them.
+    #[inline]
+    pub fn tuple<const N: usize>(&self, registers: Registers) -> Checked<[u32; N]> {
+        let mut words = [0; N];
+        for (code, word) in registers
+            .codes()
+            .zip(&mut words)
+            .filter(|_| registers.first.is_sgpr())
+        {
+            *word = self.scalars[code].require("an address")?;
+        }
+        Ok(words)
+    }
+
+    /// Writes one lane of one or two vector registers, if `registers` are any.
+    pub fn set_wide_lane(&mut self, registers: Registers, lane: usize, value: u64) {
+        for dword in (0..registers.count).filter(|_| registers.first.is_vgpr()) {
+            let word = Scalar::known((value >> (32 * dword)) as u32);
+            self.vgpr_mut(registers.first.plus(dword.into()))
+                .set_lane(lane, word);
         }
     }
 

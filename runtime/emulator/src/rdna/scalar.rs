@@ -6,7 +6,7 @@ use hotshade_isa::rdna::{Format, Inst, Operand, Traits};
 use super::arithmetic::{bit_field, leading_sign_bits, or_minus_one, signed_bit_field};
 use super::registers::RegisterFile;
 use crate::fault::Checked;
-use crate::lanes::Scalar;
+use crate::lanes::{Scalar, whole_quads};
 
 /// Runs a scalar instruction. `next_address` is what `s_getpc_b64` gives.
 #[inline]
@@ -80,13 +80,33 @@ fn xor(a: Scalar, b: Scalar) -> Scalar {
     }
 }
 
-/// The opcodes that treat each bit alone, and so keep track of poison bit by bit.
+fn pack(low: Scalar, low_shift: u32, high: Scalar, high_shift: u32) -> Scalar {
+    let join = |low: u32, high: u32| low >> low_shift & 0xffff | high >> high_shift << 16;
+    Scalar {
+        bits: join(low.bits, high.bits),
+        poison: join(low.poison, high.poison),
+    }
+}
+
+/// The opcodes that only move and combine bits, and so keep track of poison bit by bit.
 #[inline]
 fn bitwise(opcode: Opcode, a: Scalar, b: Scalar, scc: Scalar) -> Option<Scalar> {
     Some(match opcode {
         SMovB32 | SMovB64 => a,
         SMovkI32 => b,
-        SNotB32 => not(a),
+        SNotB32 | SNotB64 => not(a),
+        SWqmB32 => {
+            // One lane that is surely set decides its quad.
+            let poison = whole_quads(a.poison) & !whole_quads(a.bits & !a.poison);
+            Scalar {
+                bits: whole_quads(a.bits),
+                poison,
+            }
+        }
+        SPackLlB32B16 => pack(a, 0, b, 0),
+        SPackLhB32B16 => pack(a, 0, b, 16),
+        SPackHlB32B16 => pack(a, 16, b, 0),
+        SPackHhB32B16 => pack(a, 16, b, 16),
         SAndB32 | SAndB64 | SAndSaveexecB32 => and(a, b),
         SOrB32 | SOrB64 | SOrSaveexecB32 => or(a, b),
         SXorB32 | SXorB64 | SXorSaveexecB32 => xor(a, b),
@@ -94,8 +114,8 @@ fn bitwise(opcode: Opcode, a: Scalar, b: Scalar, scc: Scalar) -> Option<Scalar> 
         SNorB32 => not(or(a, b)),
         SXnorB32 => not(xor(a, b)),
         SAndNot0SaveexecB32 => and(not(a), b),
-        SAndNot1B32 | SAndNot1SaveexecB32 => and(a, not(b)),
-        SOrNot1B32 => or(a, not(b)),
+        SAndNot1B32 | SAndNot1B64 | SAndNot1SaveexecB32 => and(a, not(b)),
+        SOrNot1B32 | SOrNot1B64 => or(a, not(b)),
         SCselectB32 | SCselectB64 => {
             let chosen = if scc.bits != 0 { a } else { b };
             let differ = xor(a, b);
@@ -178,11 +198,28 @@ fn execute_wide(inst: &Inst, file: &mut RegisterFile, next_address: u64) -> Chec
             .chain(&b)
             .fold(0, |poison, half| poison | half.poison);
         let [a, b] = [a, b].map(|[low, high]| u64::from(high.bits) << 32 | u64::from(low.bits));
+        let unused = |field: u64| 64u32.saturating_sub((field >> 16) as u32 & 0x7f);
         let value = match inst.opcode {
             SGetpcB64 => next_address,
             SLshlB64 => a.wrapping_shl(b as u32),
             SLshrB64 => a.wrapping_shr(b as u32),
             SAshrI64 => a.cast_signed().wrapping_shr(b as u32).cast_unsigned(),
+            SBrevB64 => a.reverse_bits(),
+            SCtzI32B64 if a != 0 => a.trailing_zeros().into(),
+            SClzI32U64 if a != 0 => a.leading_zeros().into(),
+            SCtzI32B64 | SClzI32U64 => u32::MAX.into(),
+            SBcnt1I32B64 => a.count_ones().into(),
+            SBfeU64 => a
+                .wrapping_shr(b as u32)
+                .unbounded_shl(unused(b))
+                .unbounded_shr(unused(b)),
+            SBfeI64 => a
+                .cast_signed()
+                .wrapping_shr(b as u32)
+                .unbounded_shl(unused(b))
+                .unbounded_shr(unused(b))
+                .cast_unsigned(),
+            SBfmB64 => ((1u64 << (a & 63)) - 1).wrapping_shl(b as u32),
             SCmpEqU64 => (a == b).into(),
             SCmpLgU64 => (a != b).into(),
             opcode => unreachable!("{opcode} is not 64-bit scalar arithmetic"),
@@ -192,5 +229,5 @@ fn execute_wide(inst: &Inst, file: &mut RegisterFile, next_address: u64) -> Chec
     if inst.opcode.info().has(Traits::SETS_SCC) {
         file.scc = or(result[0], result[1]).any();
     }
-    file.set_sgprs(inst.dst, &result)
+    file.set_sgprs(inst.dst, &result[..inst.opcode.info().dst[0].dwords.into()])
 }

@@ -1,12 +1,12 @@
 //! Vector arithmetic: sources, modifiers and poison, and the opcodes that are not plain lane-wise.
 
 use hotshade_isa::rdna::Opcode::*;
-use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, Type};
+use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, Traits, Type};
 use multiversion::multiversion;
 
-use super::arithmetic::{Alu, join};
-use super::compare;
+use super::arithmetic::Alu;
 use super::registers::RegisterFile;
+use super::{compare, exchange, halves, wide};
 use crate::fault::Checked;
 use crate::float::saturate;
 use crate::lanes::{LANES, Scalar, Vector};
@@ -14,7 +14,10 @@ use crate::lanes::{LANES, Scalar, Vector};
 #[inline]
 pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {
     let Some(second) = &decoded.dual else {
-        return execute_one(&decoded.inst, file);
+        return match decoded.inst.has_dpp() {
+            true => execute_with_dpp(&decoded.inst, file),
+            false => execute_one(&decoded.inst, file),
+        };
     };
     let first = decoded.inst.dst;
     if !second.src.contains(&first) {
@@ -30,6 +33,14 @@ pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {
     Ok(())
 }
 
+fn execute_with_dpp(inst: &Inst, file: &mut RegisterFile) -> Checked {
+    let (exec, written);
+    (exec, (file.exchanged, written)) = (file.exec(), exchange::dpp_source(inst, file));
+    file.set_sgpr(Operand::EXEC_LO, Scalar::known(written))?;
+    execute_one(inst, file)?;
+    file.set_sgpr(Operand::EXEC_LO, Scalar::known(exec))
+}
+
 #[multiversion(targets("x86_64+avx2+fma+f16c+bmi1+bmi2+lzcnt+popcnt"))]
 fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let info = inst.opcode.info();
@@ -38,7 +49,21 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
         VReadlaneB32 | VReadfirstlaneB32 | VWritelaneB32 | VSwapB32 => {
             return move_lanes(inst, file);
         }
-        _ if info.dst[1].dwords != 0 || info.src[1].dwords == 2 => return execute_wide(inst, file),
+        VPermlane16B32 | VPermlanex16B32 => return exchange::permute_rows(inst, file),
+        VInterpP10F32 | VInterpP2F32 => {
+            exchange::interpolate(inst, file);
+            return Ok(());
+        }
+        _ if info.halves != 0 || info.format == Format::Vop3p => {
+            return halves::execute(inst, file);
+        }
+        _ if info.dst[1].dwords != 0
+            || info.dst[0].dwords == 2
+            || info.src[0].dwords == 2
+            || info.has(Traits::READS_VCC) =>
+        {
+            return wide::execute(inst, file);
+        }
         _ => {}
     }
     let exec = file.exec();
@@ -66,9 +91,7 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
         .evaluate(inst);
         result.poison = a.poison | b.poison | c.poison;
     }
-    if info.dst[0].ty == Type::F16 {
-        keep_other_half(inst, &mut result, file.vgpr(inst.dst));
-    } else if inst.clamp && info.dst[0].is_float() {
+    if inst.clamp && info.dst[0].is_float() {
         for lane in &mut result.lanes {
             *lane = saturate(f32::from_bits(*lane)).to_bits();
         }
@@ -79,7 +102,7 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
 
 /// Source `index` with its modifiers applied. It is built in `spare` unless it is a plain register.
 #[inline(always)]
-fn source<'a>(
+pub fn source<'a>(
     inst: &Inst,
     index: usize,
     file: &'a RegisterFile,
@@ -88,14 +111,18 @@ fn source<'a>(
     let operand = inst.src[index];
     let is_set = |bits: u8| u32::from(bits >> index & 1);
     let is_modified = is_set(inst.neg | inst.abs | inst.op_sel) != 0;
+    let register = || match index == 0 && inst.imm != 0 {
+        true => &file.exchanged,
+        false => file.vgpr(operand),
+    };
     if operand == Operand::NONE {
         return &Vector::ZERO;
     } else if operand.is_vgpr() && !is_modified {
-        return file.vgpr(operand);
+        return register();
     }
     let is_half = inst.opcode.info().src[index].ty == Type::F16;
     let value = spare.insert(if operand.is_vgpr() {
-        *file.vgpr(operand)
+        *register()
     } else if is_half && let Some(bits) = operand.inline_half_bits() {
         Vector::splat(Scalar::known(bits.into()))
     } else {
@@ -113,14 +140,6 @@ fn source<'a>(
         }
     }
     value
-}
-
-/// Places a 16-bit result. Poison is per lane, so the other half counts as written, garbage or not.
-fn keep_other_half(inst: &Inst, result: &mut Vector, old: &Vector) {
-    let shift = if inst.op_sel & 8 != 0 { 16 } else { 0 };
-    for (new, old) in result.lanes.iter_mut().zip(old.lanes) {
-        *new = *new << shift | old & !(0xffff << shift);
-    }
 }
 
 fn move_lanes(inst: &Inst, file: &mut RegisterFile) -> Checked {
@@ -141,89 +160,4 @@ fn move_lanes(inst: &Inst, file: &mut RegisterFile) -> Checked {
         _ => file.set_sgpr(inst.dst, file.read_lane(inst.src[0], lane))?,
     }
     Ok(())
-}
-
-/// The low and high words of source `index`; the high word of a 32-bit source is zero.
-fn wide_source(inst: &Inst, index: usize, file: &RegisterFile) -> [Vector; 2] {
-    let operand = inst.src[index];
-    let high = match inst.source(index).count {
-        2 if operand.is_vgpr() => *file.vgpr(operand.plus(1)),
-        _ => Vector::splat(file.scalar_high(inst, index)),
-    };
-    [*source(inst, index, file, &mut None), high]
-}
-
-/// The opcodes with a carry or a 64-bit operand.
-fn execute_wide(inst: &Inst, file: &mut RegisterFile) -> Checked {
-    let info = inst.opcode.info();
-    let exec = file.exec();
-    let [a, b, mut c] = [0, 1, 2].map(|index| wide_source(inst, index, file));
-    if info.format == Format::Vop2 {
-        let carry = file.scalar(inst, 2);
-        c[0] = Vector {
-            lanes: std::array::from_fn(|lane| carry.bits >> lane & 1),
-            poison: carry.poison,
-        };
-    }
-    let poison = [a, b, c]
-        .as_flattened()
-        .iter()
-        .fold(0, |poison, word| poison | word.poison);
-    if info.format == Format::Vopc {
-        let bits = compare::wide(
-            inst.opcode,
-            [&a[0].lanes, &a[1].lanes],
-            [&b[0].lanes, &b[1].lanes],
-        );
-        return file.set_sgpr(
-            inst.dst,
-            Scalar {
-                bits: bits & exec,
-                poison: poison & exec,
-            },
-        );
-    }
-
-    let mut result = [Vector {
-        poison,
-        ..Vector::ZERO
-    }; 2];
-    if !matches!(inst.opcode, VLshrrevB64 | VAshrrevI64) {
-        // No high word reaches the low one, and LLVM leaves them unwritten when it wants only that.
-        result[0].poison = a[0].poison | b[0].poison | c[0].poison;
-    }
-    let mut carries = 0;
-    for lane in 0..LANES {
-        let [a, b, c] = [&a, &b, &c].map(|[low, high]| join(low.lanes[lane], high.lanes[lane]));
-        let carried = |value: u64| (value, value >> 32 != 0);
-        let (value, carry) = match inst.opcode {
-            VAddCoU32 | VAddCoCiU32 => carried(a + b + c),
-            VSubCoU32 | VSubCoCiU32 => carried(a.wrapping_sub(b + c)),
-            VSubrevCoU32 | VSubrevCoCiU32 => carried(b.wrapping_sub(a + c)),
-            VMadU64U32 => (a * b).overflowing_add(c),
-            VMadI64I32 => {
-                let sum = i128::from(a as i32) * i128::from(b as i32) + i128::from(c.cast_signed());
-                (sum as u64, sum < 0)
-            }
-            VLshlrevB64 => (b.wrapping_shl(a as u32), false),
-            VLshrrevB64 => (b.wrapping_shr(a as u32), false),
-            VAshrrevI64 => (
-                b.cast_signed().wrapping_shr(a as u32).cast_unsigned(),
-                false,
-            ),
-            opcode => unreachable!("{opcode} has no carry and no 64-bit operand"),
-        };
-        (result[0].lanes[lane], result[1].lanes[lane]) = (value as u32, (value >> 32) as u32);
-        carries |= u32::from(carry) << lane;
-    }
-    for (index, word) in (0..info.dst[0].dwords.into()).zip(&result) {
-        file.set_vgpr(inst.dst.plus(index), word);
-    }
-    file.set_sgpr(
-        inst.carry,
-        Scalar {
-            bits: carries & exec,
-            poison: poison & exec,
-        },
-    )
 }

@@ -2,57 +2,62 @@
 
 use std::sync::atomic::Ordering::Release;
 
-use hotshade_isa::rdna::{Class, Format, Inst, Operand};
+use hotshade_isa::rdna::{Addressing, BufferDescriptor, Class, Format, Inst, Operand, RangeCheck};
 
-use super::atomic;
+use super::arithmetic::join;
+use super::atomic::Atomic;
 use super::coherence::{Access, Coherence};
 use super::registers::RegisterFile;
+use super::transfer::{Transfer, tuple_operands};
 use crate::fault::{Cause, Checked, Space, stop};
-use crate::lanes::{LANES, Scalar, Vector, lanes_of};
+use crate::lanes::{LANES, Lanes, Scalar, Vector, lanes_of};
 use crate::memory::{self, Cursor, Memory, Word};
+use crate::texture;
 
-const ADDRESS: &str = "an address";
+pub const ADDRESS: &str = "an address";
 
 /// The memory that an instruction can reach: a buffer, or everything above a base.
 #[derive(Clone, Copy)]
-struct Window {
-    base: u64,
-    bytes: Option<u32>,
+enum Window {
+    Above(u64),
+    Buffer(BufferDescriptor),
 }
 
 impl Window {
     /// The window that source `index` describes: a buffer descriptor, an address, or nothing.
     fn new(inst: &Inst, index: usize, file: &RegisterFile) -> Checked<Self> {
         let registers = inst.source(index);
-        let mut words = [0; 4];
-        if registers.first.is_sgpr() {
-            for (index, word) in (0..registers.count.into()).zip(&mut words) {
-                *word = file.sgpr(registers.first.plus(index)).require(ADDRESS)?;
-            }
-        }
-        let [low, high, bytes, flags] = words;
-        let base = u64::from(high) << 32 | u64::from(low);
+        let words: [u32; 4] = file.tuple(registers)?;
         if registers.count < 4 {
-            return Ok(Self { base, bytes: None });
+            return Ok(Self::Above(join(words[0], words[1])));
         }
-        // No stride or swizzle; a buffer that is checked by byte offset; a valid format; no lane id.
-        let is_raw =
-            high >> 16 == 0 && flags >> 28 == 3 && flags >> 12 & 0x3f != 0 && flags >> 23 & 1 == 0;
-        if !is_raw {
-            return stop(Cause::BadDescriptor(words));
+        let descriptor = BufferDescriptor::unpack(words);
+        let is_raw = |found: &BufferDescriptor| {
+            found.check == RangeCheck::Raw && found.stride == 0 && !found.swizzled
+        };
+        // A raw check would not stop an index that is out of range.
+        let is_structured = |found: &BufferDescriptor| {
+            matches!(found.check, RangeCheck::Index | RangeCheck::IndexAndOffset)
+        };
+        match (descriptor, inst.addressing) {
+            (Some(found), _) if is_raw(&found) => Ok(Self::Buffer(found)),
+            (_, Addressing::Offset) => stop(Cause::BadDescriptor(words)),
+            (Some(found), _) if is_structured(&found) => Ok(Self::Buffer(found)),
+            _ => stop(Cause::BadResource {
+                words: words.into(),
+                kind: "a buffer of records",
+            }),
         }
-        Ok(Self {
-            base,
-            bytes: Some(bytes),
-        })
     }
 
-    /// The word at `offset`, unless it is out of a buffer's range.
+    /// The address of `bytes` at `offset` in record `index`, unless they are out of range.
     #[inline]
-    fn word<'a>(self, offset: u64, cursor: &mut Cursor<'a>) -> Checked<Option<Word<'a>>> {
-        match self.bytes {
-            Some(bytes) if offset + 4 > bytes.into() => Ok(None),
-            _ => cursor.word(self.base.wrapping_add(offset)).map(Some),
+    fn address(self, index: u32, offset: u64, bytes: u32) -> Option<u64> {
+        match self {
+            Self::Above(base) => Some(base.wrapping_add(offset)),
+            Self::Buffer(buffer) => buffer
+                .holds(index, offset, bytes)
+                .then(|| buffer.address.wrapping_add(buffer.place(index, offset))),
         }
     }
 }
@@ -65,11 +70,10 @@ pub fn load_scalar(inst: &Inst, file: &mut RegisterFile, memory: &Memory) -> Che
     let mut values = [Scalar::known(0); 16];
     let values = &mut values[..inst.opcode.info().dst[0].dwords.into()];
     for (dword, value) in (0..).zip(values.iter_mut()) {
-        if let Some(word) = window.word(offset.wrapping_add(4 * dword), &mut cursor)? {
+        if let Some(address) = window.address(0, offset.wrapping_add(4 * dword), 4) {
+            let word = cursor.word(address)?;
             if word.writer().is_some() {
-                return stop(Cause::ScalarLoadOfWritten {
-                    address: word.address(),
-                });
+                return stop(Cause::ScalarLoadOfWritten { address });
             }
             value.bits = word.load();
         }
@@ -78,99 +82,242 @@ pub fn load_scalar(inst: &Inst, file: &mut RegisterFile, memory: &Memory) -> Che
 }
 
 /// The sum of each lane's vector offset, the immediate and `scalar`. It does not wrap at 32 bits.
-fn offsets(inst: &Inst, file: &RegisterFile, scalar: Scalar) -> Checked<[u64; LANES]> {
-    let uniform = u64::from(scalar.require(ADDRESS)?).wrapping_add_signed(inst.imm.into());
-    let mut offsets = [uniform; LANES];
+fn offsets(inst: &Inst, file: &RegisterFile, scalar: u32) -> Checked<[u64; LANES]> {
+    let mut offsets = [u64::from(scalar).wrapping_add_signed(inst.imm.into()); LANES];
     let vector = inst.source(0);
-    for dword in (0..vector.count).filter(|_| vector.first != Operand::NONE) {
+    let first = u8::from(inst.addressing != Addressing::Offset);
+    for dword in (first..vector.count).filter(|_| vector.first != Operand::NONE) {
         let lanes = file
             .vgpr(vector.first.plus(dword.into()))
             .require(file.exec(), ADDRESS)?;
         for (offset, &part) in offsets.iter_mut().zip(lanes) {
-            *offset = offset.wrapping_add(u64::from(part) << (32 * dword));
+            *offset = offset.wrapping_add(u64::from(part) << (32 * (dword - first)));
         }
     }
     Ok(offsets)
 }
 
-/// The registers that a load or a store moves.
-fn data_registers(inst: &Inst) -> impl Iterator<Item = (u64, Operand)> + use<> {
-    let info = inst.opcode.info();
-    let (first, slot) = match info.class {
-        Class::VmemLoad => (inst.dst, info.dst[0]),
-        _ => (inst.src[3], info.src[3]),
-    };
-    (0..slot.dwords).map(move |dword| (4 * u64::from(dword), first.plus(dword.into())))
+/// Where each lane of a buffer or global instruction points.
+pub struct Places {
+    window: Window,
+    indices: Lanes,
+    offsets: [u64; LANES],
 }
 
-/// Runs a buffer or global instruction that has an active lane.
-pub fn access_global(
-    inst: &Inst,
-    file: &mut RegisterFile,
-    memory: &Memory,
-    coherence: &mut Coherence,
-    access: Access,
-) -> Checked {
-    debug_assert_ne!(inst.format(), Format::Scratch);
-    let exec = file.exec();
-    let window = Window::new(inst, 1, file)?;
-    let offsets = offsets(inst, file, file.scalar(inst, 2))?;
-    let mut cursor = memory.cursor();
-    let mut word =
-        |lane: usize, extra: u64| window.word(offsets[lane].wrapping_add(extra), &mut cursor);
-    match inst.opcode.info().class {
-        Class::VmemLoad => {
-            for (extra, register) in data_registers(inst) {
-                let result = file.vgpr_mut(register);
-                result.poison &= !exec;
-                for lane in lanes_of(exec) {
-                    result.lanes[lane] = 0;
-                    if let Some(word) = word(lane, extra)? {
-                        coherence.check_read(word, access, inst.glc)?;
-                        result.lanes[lane] = word.load();
-                    }
-                }
-            }
+impl Places {
+    pub fn new(inst: &Inst, file: &RegisterFile) -> Checked<Self> {
+        let mut window = Window::new(inst, 1, file)?;
+        let mut scalar = file.scalar(inst, 2).require(ADDRESS)?;
+        // Only the raw range check counts the scalar offset, and the swizzle never does.
+        if let Window::Buffer(buffer) = &mut window
+            && buffer.check != RangeCheck::Raw
+        {
+            buffer.address += u64::from(std::mem::take(&mut scalar));
         }
-        Class::VmemStore => {
-            for (extra, register) in data_registers(inst) {
-                let data = file.vgpr(register).require(exec, "a store")?;
-                for lane in lanes_of(exec) {
-                    if let Some(word) = word(lane, extra)? {
-                        let changed = word.load() != data[lane];
-                        word.written_by(coherence.writer(false))?
-                            .store(data[lane], Release);
-                        coherence.note_write(word.address(), access, false, changed);
-                    }
-                }
-            }
-        }
-        _ => {
-            let mut operands = [Vector::ZERO.lanes; 2];
-            for (operand, (_, register)) in operands.iter_mut().zip(data_registers(inst)) {
-                *operand = *file.vgpr(register).require(exec, "an atomic")?;
-            }
-            for lane in lanes_of(exec) {
-                let change =
-                    |old| atomic::apply(inst.opcode, old, operands[0][lane], operands[1][lane]);
-                let mut old = 0;
-                if let Some(word) = word(lane, 0)? {
-                    coherence.check_read(word, access, true)?;
-                    old = memory::update(word.written_by(coherence.writer(true))?, change);
-                    coherence.note_write(word.address(), access, true, change(old) != old);
-                }
-                if inst.dst != Operand::NONE {
-                    file.vgpr_mut(inst.dst).set_lane(lane, Scalar::known(old));
-                }
-            }
-        }
+        let indices = match inst.addressing {
+            Addressing::Offset => [0; LANES],
+            _ => *file.vgpr(inst.src[0]).require(file.exec(), ADDRESS)?,
+        };
+        Ok(Self {
+            window,
+            indices,
+            offsets: offsets(inst, file, scalar)?,
+        })
+    }
+
+    /// Whether the descriptor is swizzled, as only that of the attribute ring is.
+    pub fn is_swizzled(&self) -> bool {
+        matches!(self.window, Window::Buffer(buffer) if buffer.swizzled)
+    }
+
+    /// The address of `bytes` that lie `extra` beyond a lane's offset, unless they are out of range.
+    #[inline]
+    pub fn address(&self, lane: usize, extra: u64, bytes: u32) -> Option<u64> {
+        self.window.address(
+            self.indices[lane],
+            self.offsets[lane].wrapping_add(extra),
+            bytes,
+        )
+    }
+}
+
+/// The registers that a load or a store moves, each with its offset.
+pub fn data_registers(inst: &Inst) -> impl Iterator<Item = (u64, Operand)> + use<> {
+    let registers = match inst.opcode.info().class {
+        Class::VmemLoad => inst.destination(),
+        _ => inst.source(3),
+    };
+    (0..registers.count)
+        .map(move |dword| (4 * u64::from(dword), registers.first.plus(dword.into())))
+}
+
+#[inline]
+pub fn check_alignment(space: Space, address: u64, alignment: u32) -> Checked {
+    if address & u64::from(alignment - 1) != 0 {
+        return stop(Cause::Misaligned {
+            space,
+            address,
+            alignment,
+        });
     }
     Ok(())
 }
 
+/// One instruction's view of global memory.
+pub struct Global<'a> {
+    pub memory: &'a Memory,
+    cursor: Cursor<'a>,
+    coherence: &'a mut Coherence,
+    access: Access,
+}
+
+impl<'a> Global<'a> {
+    pub fn new(memory: &'a Memory, coherence: &'a mut Coherence, access: Access) -> Self {
+        Self {
+            memory,
+            cursor: memory.cursor(),
+            coherence,
+            access,
+        }
+    }
+
+    /// The word that holds `address`, which must be a multiple of `alignment`.
+    #[inline]
+    fn word(&mut self, address: u64, alignment: u32) -> Checked<Word<'a>> {
+        check_alignment(Space::Global, address, alignment)?;
+        self.cursor.word(address & !3)
+    }
+
+    /// Loads that word. A `coherent` load bypasses the caches.
+    #[inline]
+    pub fn read(&mut self, address: u64, alignment: u32, coherent: bool) -> Checked<u32> {
+        let word = self.word(address, alignment)?;
+        self.coherence.check_read(word, self.access, coherent)?;
+        Ok(word.load())
+    }
+
+    /// Stores `data` as `transfer` says.
+    #[inline]
+    pub fn write(&mut self, address: u64, transfer: Transfer, data: u32) -> Checked {
+        let word = self.word(address, transfer.bytes())?;
+        let (old, cell) = (word.load(), word.written_by(self.coherence.writer(false))?);
+        let change = |old| transfer.stored(data, old, address);
+        match transfer {
+            Transfer::Words => cell.store(data, Release),
+            _ => _ = memory::update(cell, change),
+        }
+        self.coherence
+            .note_write(word.address(), self.access, false, change(old) != old);
+        Ok(())
+    }
+
+    /// Applies an atomic to `dwords` words, and gives their old value.
+    pub fn update(
+        &mut self,
+        address: u64,
+        atomic: Atomic,
+        dwords: u8,
+        operands: [u64; 2],
+    ) -> Checked<u64> {
+        let change = |old| atomic.apply(dwords, old, operands);
+        let low = self.word(address, 4 * u32::from(dwords))?;
+        let high = self.word(address + 4 * u64::from(dwords - 1), 4)?;
+        let mut cells = [low, high].into_iter().map(|word| {
+            self.coherence.check_read(word, self.access, true)?;
+            word.written_by(self.coherence.writer(true))
+        });
+        let mut cell = || cells.next().expect("there are two");
+        let old = match dwords {
+            1 => memory::update(cell()?, |old| change(old.into()) as u32).into(),
+            _ => memory::update_pair([cell()?, cell()?], change),
+        };
+        for word in &[low, high][..dwords.into()] {
+            self.coherence
+                .note_write(word.address(), self.access, true, change(old) != old);
+        }
+        Ok(old)
+    }
+
+    /// Runs a buffer or global instruction that has an active lane.
+    pub fn execute(
+        &mut self,
+        inst: &Inst,
+        transfer: Transfer,
+        places: &Places,
+        file: &mut RegisterFile,
+    ) -> Checked {
+        let (exec, bytes) = (file.exec(), transfer.bytes());
+        if let Transfer::Atomic(atomic) = transfer {
+            let (dwords, operands) =
+                tuple_operands(file, atomic, inst.src[3], inst.source(3).count)?;
+            for lane in lanes_of(exec) {
+                let address = places.address(lane, 0, 4 * u32::from(dwords));
+                let old = address.map_or(Ok(0), |address| {
+                    self.update(address, atomic, dwords, operands[lane])
+                })?;
+                file.set_wide_lane(inst.destination(), lane, old);
+            }
+        } else if inst.format() == Format::Mtbuf {
+            self.load_typed(inst, places, file)?;
+        } else if inst.dst != Operand::NONE {
+            for (extra, register) in data_registers(inst) {
+                let result = file.vgpr_mut(register);
+                result.poison &= !exec;
+                for lane in lanes_of(exec) {
+                    let address = places.address(lane, extra, bytes);
+                    let word =
+                        address.map_or(Ok(0), |address| self.read(address, bytes, inst.glc))?;
+                    result.lanes[lane] =
+                        transfer.loaded(result.lanes[lane], word, address.unwrap_or(0));
+                }
+            }
+        } else {
+            for (extra, register) in data_registers(inst) {
+                let data = file.vgpr(register).require(exec, "a store")?;
+                for lane in lanes_of(exec) {
+                    if let Some(address) = places.address(lane, extra, bytes) {
+                        self.write(address, transfer, data[lane])?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A channel that the format lacks counts as unwritten.
+    fn load_typed(&mut self, inst: &Inst, places: &Places, file: &mut RegisterFile) -> Checked {
+        let channels = inst
+            .data_format
+            .channels()
+            .expect("the instruction was validated");
+        let bytes = channels.bytes();
+        for lane in lanes_of(file.exec()) {
+            let mut texel = [0; 4];
+            if let Some(address) = places.address(lane, 0, bytes) {
+                let mut bits = 0;
+                for dword in 0..bytes.div_ceil(4) {
+                    let word = self.read(address + 4 * u64::from(dword), bytes.min(4), inst.glc)?;
+                    bits |= u128::from(word >> (8 * (address % 4))) << (32 * dword);
+                }
+                texel = texture::decode_channels(channels, bits);
+            }
+            for (index, (_, register)) in data_registers(inst).enumerate() {
+                let value = Scalar::tainted(texel[index], (index >= channels.count()).into());
+                file.vgpr_mut(register).set_lane(lane, value);
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Runs a scratch instruction. A spill may hold unwritten lanes, so poison passes through memory.
-pub fn access_scratch(inst: &Inst, file: &mut RegisterFile, scratch: &mut [Vector]) -> Checked {
-    let offsets = offsets(inst, file, file.scalar(inst, 1))?;
+pub fn access_scratch(
+    inst: &Inst,
+    transfer: Transfer,
+    file: &mut RegisterFile,
+    scratch: &mut [Vector],
+) -> Checked {
+    let offsets = offsets(inst, file, file.scalar(inst, 1).require(ADDRESS)?)?;
     let (space, bytes) = (Space::Scratch, 4 * scratch.len() as u32);
     let exec = file.exec();
     for (extra, register) in data_registers(inst) {
@@ -184,17 +331,15 @@ pub fn access_scratch(inst: &Inst, file: &mut RegisterFile, scratch: &mut [Vecto
                     bytes,
                 });
             }
-            if !address.is_multiple_of(4) {
-                return stop(Cause::Misaligned {
-                    space,
-                    address,
-                    alignment: 4,
-                });
-            }
+            check_alignment(space, address, transfer.bytes())?;
             let slot = &mut scratch[address as usize / 4];
-            match inst.dst {
-                Operand::NONE => slot.set_lane(lane, register.lane(lane)),
-                _ => register.set_lane(lane, slot.lane(lane)),
+            let (held, stored) = (register.lane(lane), slot.lane(lane));
+            if inst.dst == Operand::NONE {
+                let bits = transfer.stored(held.bits, stored.bits, address);
+                slot.set_lane(lane, Scalar { bits, ..held });
+            } else {
+                let bits = transfer.loaded(held.bits, stored.bits, address);
+                register.set_lane(lane, Scalar { bits, ..stored });
             }
         }
     }

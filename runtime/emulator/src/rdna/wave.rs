@@ -1,28 +1,34 @@
-//! One wave: its entry state, and the step that runs an instruction.
+//! One wave, and the step that runs an instruction.
 
-use hotshade_isa::rdna::{Class, Depctr, Format, Opcode, Operand, Waitcnt};
+use hotshade_isa::rdna::{
+    Class, Depctr, Export, Format, Inst, Opcode, Operand, ParameterLoad, Waitcnt,
+};
 
 use super::arithmetic::join;
 use super::coherence::Coherence;
-use super::counters::{Counters, Queue};
-use super::hazards::Transcendentals;
+use super::counters::{Counters, Queue, Ticket};
+use super::hazards::Hazards;
 use super::lds::Lds;
-use super::program::{Op, Program};
+use super::ports::Ports;
+use super::program::{Code, Op, index_at};
 use super::registers::RegisterFile;
-use super::{scalar, vector, vmem};
+use super::transfer::Transfer;
+use super::vmem::{Global, Places};
+use super::{exchange, image, scalar, vector, vmem};
 use crate::fault::{Cause, Checked, stop};
-use crate::lanes::{Scalar, Vector, lanes_of};
-use crate::launch::Launch;
-use crate::workgroup::{State, invocation_id, lanes_in};
+use crate::lanes::{Scalar, Vector, lanes_of, whole_quads};
+use crate::memory::Memory;
+use crate::workgroup::State;
 
 /// What the waves of a workgroup share.
 pub struct Shared<'a> {
-    pub launch: &'a Launch<'a, Program>,
+    pub code: &'a Code,
+    pub memory: &'a Memory,
     pub lds: Lds,
     pub coherence: Coherence,
 }
 
-pub struct Wave {
+pub struct Wave<'a> {
     /// Its place in the workgroup.
     pub index: u32,
     pub state: State,
@@ -30,93 +36,72 @@ pub struct Wave {
     pub next: usize,
     pub file: RegisterFile,
     pub counters: Counters,
-    transcendentals: Transcendentals,
+    hazards: Hazards<'a>,
     scratch: Vec<Vector>,
 }
 
-impl Wave {
-    pub fn new(index: u32, program: &Program) -> Self {
+impl<'a> Wave<'a> {
+    pub fn new(index: u32, code: &Code) -> Self {
         Self {
             index,
             state: State::Ended,
             next: 0,
-            file: RegisterFile::new(program.vgprs),
+            file: RegisterFile::new(code.vgprs),
             counters: Counters::default(),
-            transcendentals: Transcendentals::default(),
-            scratch: vec![Vector::UNWRITTEN; program.descriptor.scratch_bytes as usize / 4],
+            hazards: Hazards::default(),
+            scratch: vec![Vector::UNWRITTEN; code.scratch_bytes.div_ceil(4) as usize],
         }
     }
 
-    /// Gives the wave the entry state that the kernel descriptor asks for.
-    pub fn start(&mut self, launch: &Launch<'_, Program>, workgroup: [u32; 3]) {
-        let descriptor = &launch.program.descriptor;
-        let size = launch.program.workgroup_size;
-        let lanes = lanes_in(self.index, size);
-        self.file.reset(lanes);
+    /// Goes to the first instruction, with nothing written but `exec`.
+    pub fn start(&mut self, exec: Scalar) {
+        self.file.reset(exec);
         (self.state, self.next) = (State::Running, 0);
-        self.transcendentals.settle();
+        self.hazards = Hazards::default();
         self.scratch.fill(Vector::UNWRITTEN);
+    }
 
-        let valid_ids = (1 << (10 * descriptor.invocation_id_dimensions().min(3))) - 1;
-        for lane in lanes_of(lanes) {
-            let [x, y, z] = invocation_id(self.index, lane, size);
-            let ids = x | y << 10 | z << 20;
-            self.file
-                .write_lane(Operand::vgpr(0), lane, Scalar::known(ids & valid_ids));
-        }
-        let arguments = [launch.arguments.0 as u32, (launch.arguments.0 >> 32) as u32];
-        let user = (0..)
-            .zip(arguments)
-            .filter(|_| descriptor.wants_arguments());
-        let ids = workgroup.into_iter().zip(descriptor.workgroup_ids());
-        let ids = ids.filter_map(|(id, enabled)| enabled.then_some(id));
-        for (number, value) in user.chain((descriptor.user_sgprs()..).zip(ids)) {
-            let written = self
-                .file
-                .set_sgpr(Operand::sgpr(number), Scalar::known(value));
-            written.expect("only poison in `exec` is refused");
-        }
+    pub fn set_entry_sgpr(&mut self, number: u16, value: u32) {
+        let written = self
+            .file
+            .set_sgpr(Operand::sgpr(number), Scalar::known(value));
+        written.expect("only poison in `exec` is refused");
     }
 
     /// Checks and runs `op`, which is the next instruction.
     #[inline(always)]
-    pub fn step(&mut self, op: &Op, shared: &mut Shared<'_>) -> Checked {
-        let inst = &op.decoded.inst;
-        let program = shared.launch.program;
-        let queue = match op.class {
-            Class::Smem => Some(Queue::ScalarLoads),
-            Class::Lds => Some(Queue::Lds),
-            Class::VmemLoad | Class::VmemAtomic if inst.dst != Operand::NONE => {
-                Some(Queue::VectorLoads)
-            }
-            Class::VmemStore | Class::VmemAtomic => Some(Queue::VectorStores),
-            _ => None,
-        };
-        self.counters.check(op, queue)?;
+    pub fn step(&mut self, op: &'a Op, shared: &mut Shared<'_>, ports: &mut dyn Ports) -> Checked {
+        let (inst, code) = (&op.decoded.inst, shared.code);
+        if inst.opcode.info().format == Format::Vinterp {
+            self.counters.wait(Waitcnt {
+                exp: inst.imm as u8,
+                ..Waitcnt::NONE
+            });
+        }
+        self.counters.check(op)?;
         let mut next = Some(self.next + 1);
-        match (op.class, queue) {
+        match (op.class, op.queue) {
             (Class::Valu | Class::Transcendental, _) => {
-                self.transcendentals.step(op)?;
+                self.hazards.vector(op)?;
                 vector::execute(&op.decoded, &mut self.file)?;
             }
             (Class::Salu, _) => {
-                scalar::execute(inst, &mut self.file, program.base.0 + op.address + 4)?
+                scalar::execute(inst, &mut self.file, code.base.0 + op.address + 4)?
             }
-            (Class::Branch, _) => next = self.branch(op, program)?,
-            (_, Some(queue)) => self.access_memory(op, queue, shared)?,
-            (_, None) => self.control(op, shared)?,
+            (Class::Branch, _) => next = self.branch(op, code)?,
+            (Class::Parameter | Class::Export, Some(queue)) => self.use_port(op, queue, ports)?,
+            (_, Some(queue)) => self.access_memory(op, queue, shared, ports)?,
+            (_, None) => self.control(op, shared, ports)?,
         }
         match next {
-            Some(next) if next < program.ops.len() || self.state == State::Ended => {
-                self.next = next
-            }
+            Some(next) if next < code.ops.len() || self.state == State::Ended => self.next = next,
             _ => return stop(Cause::WildJump),
         }
         Ok(())
     }
 
     /// The instruction that follows a branch, if there is one there.
-    fn branch(&self, op: &Op, program: &Program) -> Checked<Option<usize>> {
+    fn branch(&self, op: &Op, code: &Code) -> Checked<Option<usize>> {
         let inst = &op.decoded.inst;
         let is_set = |flag: Scalar| flag.any().require("a branch").map(|bit| bit != 0);
         let taken = match inst.opcode {
@@ -130,7 +115,10 @@ impl Wave {
             Opcode::SSetpcB64 => {
                 let low = self.file.scalar(inst, 0).require("a branch")?;
                 let high = self.file.scalar_high(inst, 0).require("a branch")?;
-                return Ok(program.index_at(join(low, high).wrapping_sub(program.base.0)));
+                return Ok(index_at(
+                    &code.ops,
+                    join(low, high).wrapping_sub(code.base.0),
+                ));
             }
             opcode => unreachable!("{opcode} is not a branch"),
         };
@@ -141,37 +129,80 @@ impl Wave {
         })
     }
 
-    fn access_memory(&mut self, op: &Op, queue: Queue, shared: &mut Shared<'_>) -> Checked {
+    fn use_port(&mut self, op: &Op, queue: Queue, ports: &mut dyn Ports) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
-        let Shared {
-            launch,
-            lds,
-            coherence,
-        } = shared;
-        let access = coherence.access(self.index, self.counters.issue(op, queue));
-        if queue == Queue::ScalarLoads {
-            return vmem::load_scalar(inst, file, launch.memory);
+        self.counters.issue(op, queue);
+        let (exec, finished) = (file.exec(), &self.counters.finished);
+        if op.class == Class::Export {
+            self.hazards.export();
+            let export = Export::unpack(inst.imm).expect("the instruction was validated");
+            let channels = inst
+                .src
+                .map(|source| source.is_vgpr().then(|| file.vgpr(source)));
+            return ports.export(export, channels, exec, finished);
         }
-        self.transcendentals.settle();
+        self.hazards.parameter_load(op, finished)?;
+        let m0 = file.sgpr(Operand::M0).require("a parameter load")?;
+        let value = ports.parameter(m0, ParameterLoad::unpack(inst.imm))?;
+        file.vgpr_mut(inst.dst).merge(&value, whole_quads(exec));
+        Ok(())
+    }
+
+    fn access_memory(
+        &mut self,
+        op: &'a Op,
+        queue: Queue,
+        shared: &mut Shared<'_>,
+        ports: &mut dyn Ports,
+    ) -> Checked {
+        let (inst, file) = (&op.decoded.inst, &mut self.file);
+        let ticket = self.counters.issue(op, queue);
+        if queue == Queue::ScalarLoads {
+            return vmem::load_scalar(inst, file, shared.memory);
+        }
+        self.hazards.memory(op, ticket);
+        let access = shared.coherence.access(self.index, ticket);
         match inst.format() {
             _ if file.exec() == 0 => Ok(()),
-            Format::Ds => lds.execute(inst, file, coherence, access),
-            Format::Scratch => vmem::access_scratch(inst, file, &mut self.scratch),
-            _ => vmem::access_global(inst, file, launch.memory, coherence, access),
+            Format::Ds if matches!(inst.opcode, Opcode::DsSwizzleB32 | Opcode::DsBpermuteB32) => {
+                exchange::permute_through_lds(inst, file);
+                Ok(())
+            }
+            Format::Ds => shared
+                .lds
+                .execute(inst, op.transfer, file, &shared.coherence, access),
+            Format::Scratch => vmem::access_scratch(inst, op.transfer, file, &mut self.scratch),
+            _ if op.class != Class::VmemLoad && file.exec() & !ports.real_lanes() != 0 => {
+                stop(Cause::Protocol("a helper lane writes memory"))
+            }
+            format => {
+                let mut global = Global::new(shared.memory, &mut shared.coherence, access);
+                if format == Format::Mimg {
+                    return image::execute(inst, op.transfer, file, &mut global);
+                }
+                let places = Places::new(inst, file)?;
+                match (places.is_swizzled(), op.class, op.transfer) {
+                    (false, ..) => global.execute(inst, op.transfer, &places, file),
+                    (true, Class::VmemStore, Transfer::Words) => {
+                        store_to_ring(inst, file, &places, ticket, ports)
+                    }
+                    _ => stop(Cause::Protocol(
+                        "the attribute ring takes only stores of whole words",
+                    )),
+                }
+            }
         }
     }
 
-    fn control(&mut self, op: &Op, shared: &mut Shared<'_>) -> Checked {
+    fn control(&mut self, op: &Op, shared: &mut Shared<'_>, ports: &mut dyn Ports) -> Checked {
         use Opcode::*;
         let inst = &op.decoded.inst;
         match inst.opcode {
             SWaitcnt => self.counters.wait(Waitcnt::unpack(inst.imm)),
             SWaitcntVscnt => self.counters.wait_for(Queue::VectorStores, inst.imm as u64),
-            SWaitcntDepctr if Depctr::unpack(inst.imm) == Depctr::VALU_RESULTS => {
-                self.transcendentals.settle()
-            }
+            SWaitcntDepctr => self.hazards.wait(Depctr::unpack(inst.imm)),
             BufferGl0Inv | BufferGl1Inv => {
-                self.transcendentals.settle();
+                self.hazards.settle();
                 match inst.opcode {
                     BufferGl0Inv => shared.coherence.invalidate_l0(self.index),
                     _ => shared.coherence.invalidate_l1(self.index),
@@ -179,15 +210,37 @@ impl Wave {
             }
             SBarrier => self.state = State::AtBarrier,
             SEndpgm => {
+                ports.end()?;
                 self.counters.drain();
                 self.state = State::Ended;
             }
             // The one message gives the vector registers back.
             SSendmsg => self.file.release_vgprs(),
             SCodeEnd => return stop(Cause::WildJump),
-            SWaitcntDepctr | SNop | SClause | SDelayAlu | SSetInstPrefetchDistance => {}
+            SSetprio | SNop | SClause | SDelayAlu | SSetInstPrefetchDistance => {}
             opcode => unreachable!("{opcode} is not a control instruction"),
         }
         Ok(())
     }
+}
+
+/// A parameter may have channels that nothing reads, so poison passes through the ring.
+fn store_to_ring(
+    inst: &Inst,
+    file: &RegisterFile,
+    places: &Places,
+    ticket: Ticket,
+    ports: &mut dyn Ports,
+) -> Checked {
+    for (extra, register) in vmem::data_registers(inst) {
+        for lane in lanes_of(file.exec()) {
+            let Some(address) = places.address(lane, extra, 4) else {
+                return stop(Cause::Protocol(
+                    "the store is beyond the parameters that the shader declares",
+                ));
+            };
+            ports.store_to_ring(address, file.vgpr(register).lane(lane), ticket)?;
+        }
+    }
+    Ok(())
 }

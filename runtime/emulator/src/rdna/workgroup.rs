@@ -1,15 +1,20 @@
 //! The waves of a workgroup, and what they share.
 
+use hotshade_isa::rdna::Operand;
+
 use super::Program;
 use super::coherence::Coherence;
 use super::lds::Lds;
+use super::ports::NoPorts;
 use super::wave::{Shared, Wave};
 use crate::fault::Checked;
+use crate::lanes::{Scalar, lanes_of};
 use crate::launch::Launch;
-use crate::workgroup::{self, State, wave_count};
+use crate::workgroup::{self, State, invocation_id, lanes_in, wave_count};
 
 pub struct Waves<'a> {
-    waves: Vec<Wave>,
+    launch: &'a Launch<'a, Program>,
+    waves: Vec<Wave<'a>>,
     shared: Shared<'a>,
     /// Whether each instruction has run with an active lane.
     has_run: Vec<bool>,
@@ -20,9 +25,13 @@ impl<'a> Waves<'a> {
         let program = launch.program;
         let waves = wave_count(program.workgroup_size);
         Self {
-            waves: (0..waves).map(|index| Wave::new(index, program)).collect(),
+            launch,
+            waves: (0..waves)
+                .map(|index| Wave::new(index, &program.code))
+                .collect(),
             shared: Shared {
-                launch,
+                code: &program.code,
+                memory: launch.memory,
                 lds: Lds::new(program.descriptor.lds_bytes),
                 coherence: Coherence::new(
                     waves as usize,
@@ -30,7 +39,7 @@ impl<'a> Waves<'a> {
                     program.has_barrier,
                 ),
             },
-            has_run: vec![false; program.ops.len()],
+            has_run: vec![false; program.code.ops.len()],
         }
     }
 }
@@ -44,7 +53,7 @@ impl workgroup::Waves for Waves<'_> {
         self.shared.lds.reset();
         self.shared.coherence.start(index);
         for wave in &mut self.waves {
-            wave.start(self.shared.launch, id);
+            start(wave, self.launch, id);
         }
     }
 
@@ -53,11 +62,11 @@ impl workgroup::Waves for Waves<'_> {
     }
 
     fn run(&mut self, wave: usize, steps: &mut u64, end: u64) -> Checked {
-        let (wave, ops) = (&mut self.waves[wave], &self.shared.launch.program.ops);
+        let (wave, ops) = (&mut self.waves[wave], &self.shared.code.ops);
         while wave.state == State::Running && *steps < end {
             *steps += 1;
             self.has_run[wave.next] |= wave.file.exec() != 0;
-            wave.step(&ops[wave.next], &mut self.shared)?;
+            wave.step(&ops[wave.next], &mut self.shared, &mut NoPorts)?;
         }
         Ok(())
     }
@@ -75,15 +84,36 @@ impl workgroup::Waves for Waves<'_> {
     }
 
     fn locate(&self, wave: usize) -> (u64, String) {
-        let op = &self.shared.launch.program.ops[self.waves[wave].next];
+        let op = &self.shared.code.ops[self.waves[wave].next];
         (op.address, op.decoded.to_string())
     }
 
     fn mnemonics(&self) -> impl Iterator<Item = &'static str> {
-        let ops = self.shared.launch.program.ops.iter().zip(&self.has_run);
-        let insts = ops
-            .filter(|(_, has_run)| **has_run)
-            .flat_map(|(op, _)| op.decoded.insts());
-        insts.map(|inst| inst.opcode.mnemonic())
+        self.shared.code.mnemonics(&self.has_run)
+    }
+}
+
+/// Gives a wave the entry state that the kernel descriptor asks for.
+fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3]) {
+    let descriptor = &launch.program.descriptor;
+    let size = launch.program.workgroup_size;
+    let lanes = lanes_in(wave.index, size);
+    wave.start(Scalar::known(lanes));
+
+    let valid_ids = (1 << (10 * descriptor.invocation_id_dimensions().min(3))) - 1;
+    for lane in lanes_of(lanes) {
+        let [x, y, z] = invocation_id(wave.index, lane, size);
+        let ids = x | y << 10 | z << 20;
+        wave.file
+            .write_lane(Operand::vgpr(0), lane, Scalar::known(ids & valid_ids));
+    }
+    let arguments = [launch.arguments.0 as u32, (launch.arguments.0 >> 32) as u32];
+    let user = (0..)
+        .zip(arguments)
+        .filter(|_| descriptor.wants_arguments());
+    let ids = workgroup.into_iter().zip(descriptor.workgroup_ids());
+    let ids = ids.filter_map(|(id, enabled)| enabled.then_some(id));
+    for (number, value) in user.chain((descriptor.user_sgprs()..).zip(ids)) {
+        wave.set_entry_sgpr(number, value);
     }
 }

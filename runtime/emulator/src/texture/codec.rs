@@ -63,8 +63,9 @@ pub fn is_integer(numeric: Numeric) -> bool {
     matches!(numeric, Numeric::Uint | Numeric::Sint)
 }
 
+/// As [`decode`], for any channels.
 #[inline(always)]
-fn decode_channels(channels: Channels, mut bits: u128) -> Texel {
+pub fn decode_channels(channels: Channels, mut bits: u128) -> Texel {
     let mut texel = absent(channels.numeric);
     if channels.block_size() > 1 {
         return decode_compressed(channels, bits, 0);

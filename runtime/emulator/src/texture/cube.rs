@@ -14,7 +14,7 @@ fn onto_face<T: Neg<Output = T>>(face: u32, [x, y, z]: [T; 3]) -> [T; 3] {
     }
 }
 
-fn from_face(face: u32, [u, v, out]: [i32; 3]) -> [i32; 3] {
+fn from_face<T: Neg<Output = T>>(face: u32, [u, v, out]: [T; 3]) -> [T; 3] {
     match face {
         0 => [out, -v, -u],
         1 => [-out, -v, u],
@@ -48,6 +48,11 @@ pub fn project_scaled(direction: [f32; 3]) -> (u32, [f32; 3]) {
     let face = face_of(direction);
     let [u, v, _] = onto_face(face, direction);
     (face, [0.5 * u + 0.5, 0.5 * v + 0.5, 0.0])
+}
+
+/// A direction that meets `face` at that point.
+pub fn direction(face: u32, [u, v, _]: [f32; 3]) -> [f32; 3] {
+    from_face(face, [2.0 * u - 1.0, 2.0 * v - 1.0, 1.0])
 }
 
 /// How that point moves when `direction` changes by `gradient`.

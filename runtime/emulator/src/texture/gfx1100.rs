@@ -1,17 +1,154 @@
-//! The hardware's words in gfx1100's table entries.
+//! Between views and samplers and the hardware's words in gfx1100's table entries.
 
-use hotshade_device::{Error, SamplerDescription};
+use std::sync::LazyLock;
 
-use super::Image;
+use hotshade_device::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
+use hotshade_isa::abi::{Channels, Packing, TextureFormat, ViewDimension};
+use hotshade_isa::rdna::{DataFormat, Dim, ImageDescriptor, SamplerDescriptor};
 
-pub fn image_words(_: &Image) -> Result<[u32; 8], Error> {
-    Err(Error::Unavailable(
-        "gfx1100 has no image descriptors yet".into(),
-    ))
+use super::{Image, Plane};
+
+const CLAMPS: [(AddressMode, u32); 4] = [
+    (AddressMode::Repeat, 0),
+    (AddressMode::MirrorRepeat, 1),
+    (AddressMode::ClampToEdge, 2),
+    (AddressMode::ClampToBorder, 6),
+];
+
+/// Each format's number and swizzle. Of those that share both, the first stands for all.
+static FORMATS: LazyLock<Vec<(DataFormat, [u8; 4], TextureFormat)>> = LazyLock::new(|| {
+    let row = |&format: &TextureFormat| {
+        let channels = match format {
+            TextureFormat::R64Uint => TextureFormat::Rg32Uint.channels(),
+            _ => format.channels(),
+        };
+        Some((DataFormat::of(channels)?, swizzle(channels), format))
+    };
+    TextureFormat::ALL.iter().filter_map(row).collect()
+});
+
+fn swizzle(channels: Channels) -> [u8; 4] {
+    let mut swizzle = [0, 1, 2, 3].map(|index: u8| match channels.bits[usize::from(index)] {
+        0 => u8::from(index == 3),
+        _ => 4 + index,
+    });
+    if channels.packing == Packing::Reversed {
+        swizzle.swap(0, 2);
+    }
+    swizzle
 }
 
-pub fn sampler_words(_: &SamplerDescription) -> Result<[u32; 4], Error> {
-    Err(Error::Unavailable(
-        "gfx1100 has no sampler descriptors yet".into(),
-    ))
+pub fn image_words(image: &Image) -> Result<[u32; 8], Error> {
+    let plane = &image.plane;
+    let row = FORMATS.iter().find(|row| row.2 == plane.format);
+    let unknown = || Error::BadView(format!("gfx1100 has no format {}", plane.format.name()));
+    let &(format, swizzle, _) = row.ok_or_else(unknown)?;
+    let sample_bits = plane.samples.ilog2();
+    let descriptor = ImageDescriptor {
+        address: plane.address,
+        format,
+        swizzle,
+        dim: Dim::of(image.dimension),
+        last_texel: [plane.size[0] - 1, plane.size[1] - 1],
+        first_layer: image.first_layer,
+        last_layer: (image.first_layer + image.layers).max(plane.size[2]) - 1,
+        first_level: image.first_level,
+        last_level: image.first_level + image.levels - 1 + sample_bits,
+        max_level: plane.levels - 1 + sample_bits,
+    };
+    Ok(descriptor.pack())
+}
+
+/// The view that `words` describe, if they are a valid descriptor.
+pub fn image_from_words(words: [u32; 8]) -> Option<Image> {
+    use ViewDimension::*;
+    let found = ImageDescriptor::unpack(words)?;
+    let row = FORMATS
+        .iter()
+        .find(|row| (row.0, row.1) == (found.format, found.swizzle))?;
+    let dimension = [
+        D1,
+        D2,
+        D3,
+        CubeArray,
+        D1Array,
+        D2Array,
+        D2Multisampled,
+        D2MultisampledArray,
+    ][found.dim as usize];
+    let (depth, last_layer) = match dimension {
+        D3 => (found.last_layer + 1, 0),
+        _ => (1, found.last_layer),
+    };
+    let (samples, last_level, max_level) = match found.dim.is_multisampled() {
+        true => (1 << found.last_level, 0, 0),
+        false => (1, found.last_level, found.max_level),
+    };
+    let image = Image {
+        plane: Plane {
+            address: found.address,
+            format: row.2,
+            size: [found.last_texel[0] + 1, found.last_texel[1] + 1, depth],
+            levels: max_level + 1,
+            samples,
+        },
+        dimension,
+        first_level: found.first_level,
+        levels: last_level.checked_sub(found.first_level)? + 1,
+        first_layer: found.first_layer,
+        layers: last_layer.checked_sub(found.first_layer)? + 1,
+    };
+    let has_whole_cubes = !dimension.is_cube() || image.layers.is_multiple_of(6);
+    (last_level <= max_level && has_whole_cubes).then_some(image)
+}
+
+pub fn sampler_words(sampler: &SamplerDescription) -> Result<[u32; 4], Error> {
+    let clamp = |mode| {
+        CLAMPS
+            .iter()
+            .find(|row| row.0 == mode)
+            .map_or(0, |row| row.1)
+    };
+    let descriptor = SamplerDescriptor {
+        clamps: sampler.address_modes.map(clamp),
+        anisotropy: sampler.max_anisotropy.clamp(1, 16).ilog2(),
+        comparison: sampler.comparison.map_or(0, |comparison| comparison as u32),
+        levels: [sampler.min_lod, sampler.max_lod].map(|level| (256.0 * level.min(15.0)) as u32),
+        linear: [sampler.mag_filter, sampler.min_filter].map(|filter| filter == Filter::Linear),
+        mip_filter: 1 + u32::from(sampler.mip_filter == Filter::Linear),
+        border: sampler.border as u32,
+    };
+    Ok(descriptor.pack())
+}
+
+/// The sampler that `words` describe. It always has a comparison, which an instruction may ignore.
+pub fn sampler_from_words(words: [u32; 4]) -> Option<SamplerDescription> {
+    use BorderColor::*;
+    let found = SamplerDescriptor::unpack(words)?;
+    let [u, v, w] = found
+        .clamps
+        .map(|clamp| CLAMPS.iter().find(|row| row.1 == clamp));
+    let filter = |is_linear| {
+        if is_linear {
+            Filter::Linear
+        } else {
+            Filter::Nearest
+        }
+    };
+    let [min_lod, max_lod] = found.levels.map(|level| level as f32 / 256.0);
+    Some(SamplerDescription {
+        address_modes: [u?.0, v?.0, w?.0],
+        border: *[TransparentBlack, OpaqueBlack, OpaqueWhite].get(found.border as usize)?,
+        mag_filter: filter(found.linear[0]),
+        min_filter: filter(found.linear[1]),
+        mip_filter: filter(found.mip_filter == 2),
+        min_lod,
+        max_lod: if found.mip_filter == 0 {
+            max_lod.min(0.5)
+        } else {
+            max_lod
+        },
+        comparison: Some(Comparison::ALL[found.comparison as usize]),
+        max_anisotropy: 1 << found.anisotropy,
+    })
 }

@@ -10,14 +10,14 @@
 mod codec;
 pub mod cube;
 mod filter;
-mod gfx1100;
+pub mod gfx1100;
 mod layout;
 mod store;
 #[cfg(test)]
 mod tests;
 mod texels;
 
-pub use codec::{decode, encode};
+pub use codec::{decode, decode_channels, encode};
 pub use filter::Lookup;
 pub use layout::{Image, Plane};
 pub use store::{Textures, ViewRecord};

@@ -1,0 +1,215 @@
+//! gfx11's descriptors of buffers, images and samplers, as far as Hotshade uses their fields.
+//!
+//! `unpack` refuses words with a bit that `pack` would not have set.
+
+use super::{DataFormat, Dim};
+
+fn field(word: u32, low: u32, count: u32) -> u32 {
+    word >> low & ((1 << count) - 1)
+}
+
+/// The `OOB_SELECT` field: when a buffer access is out of range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RangeCheck {
+    /// When it is beyond the last record, or beyond the end of its own.
+    IndexAndOffset,
+    /// When it is beyond the last record.
+    Index,
+    /// When there are no records at all.
+    Empty,
+    /// When its offset is beyond `records` bytes.
+    Raw,
+}
+
+/// A buffer resource, with 32-bit data and the identity swizzle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferDescriptor {
+    /// 48 bits.
+    pub address: u64,
+    /// The size of a record, up to [`Self::MAX_STRIDE`].
+    pub stride: u32,
+    /// How many records there are, or bytes.
+    pub records: u32,
+    /// What is out of range.
+    pub check: RangeCheck,
+    /// Whether each 32 records are interleaved in pieces of 16 bytes, as in the attribute ring.
+    pub swizzled: bool,
+}
+
+impl BufferDescriptor {
+    /// The greatest stride.
+    pub const MAX_STRIDE: u32 = 0x3fff;
+
+    const IDENTITY_AND_FORMAT: u32 = 0x1_6fac;
+
+    /// The four words.
+    pub fn pack(self) -> [u32; 4] {
+        let swizzled = u32::from(self.swizzled);
+        let high = field((self.address >> 32) as u32, 0, 16) | field(self.stride, 0, 14) << 16;
+        let flags = Self::IDENTITY_AND_FORMAT | swizzled << 22 | (self.check as u32) << 28;
+        [
+            self.address as u32,
+            high | (3 * swizzled) << 30,
+            self.records,
+            flags,
+        ]
+    }
+
+    /// The descriptor in these words. It may name any valid format and any order of channels, which
+    /// only the untyped `buffer_load_format` would use.
+    #[inline]
+    pub fn unpack(words @ [low, high, records, flags]: [u32; 4]) -> Option<Self> {
+        use RangeCheck::*;
+        let descriptor = Self {
+            address: u64::from(field(high, 0, 16)) << 32 | u64::from(low),
+            stride: field(high, 16, 14),
+            records,
+            check: [IndexAndOffset, Index, Empty, Raw][field(flags, 28, 2) as usize],
+            swizzled: high >> 30 != 0,
+        };
+        let packed = descriptor.pack();
+        let is_known = packed[1] == words[1] && packed[3] >> 18 == flags >> 18;
+        (is_known && field(flags, 12, 6) != 0).then_some(descriptor)
+    }
+
+    /// Where `offset` within record `index` is, counted from the address.
+    #[inline]
+    pub fn place(self, index: u32, offset: u64) -> u64 {
+        let (index, stride) = (u64::from(index), u64::from(self.stride));
+        if self.swizzled {
+            32 * (index / 32 * stride + offset / 16 * 16) + index % 32 * 16 + offset % 16
+        } else {
+            (index * stride).wrapping_add(offset)
+        }
+    }
+
+    /// Whether `bytes` at `offset` within record `index` are in range.
+    #[inline]
+    pub fn holds(self, index: u32, offset: u64, bytes: u32) -> bool {
+        let end = offset.saturating_add(bytes.into());
+        match self.check {
+            RangeCheck::Raw => end <= self.records.into(),
+            RangeCheck::Index => index < self.records,
+            RangeCheck::IndexAndOffset => index < self.records && end <= self.stride.into(),
+            RangeCheck::Empty => self.records != 0,
+        }
+    }
+}
+
+/// An image resource in the linear layout, without compression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageDescriptor {
+    /// Of level zero of layer zero: 48 bits, and a multiple of 256.
+    pub address: u64,
+    /// What a texel holds.
+    pub format: DataFormat,
+    /// For red, green, blue and alpha: 0 or 1 for that constant, or 4 plus a stored channel.
+    pub swizzle: [u8; 4],
+    /// The kind of image.
+    pub dim: Dim,
+    /// The width and height of level zero, less one.
+    pub last_texel: [u32; 2],
+    /// The view's first layer.
+    pub first_layer: u32,
+    /// The view's last layer, or the last slice of a 3D image's level zero.
+    pub last_layer: u32,
+    /// The view's first level.
+    pub first_level: u32,
+    /// The view's last level, or the logarithm of the number of samples.
+    pub last_level: u32,
+    /// The same for the whole image.
+    pub max_level: u32,
+}
+
+impl ImageDescriptor {
+    /// The eight words.
+    pub fn pack(self) -> [u32; 8] {
+        let [width, height] = self.last_texel.map(|last| field(last, 0, 14));
+        let swizzle: u32 = (0..4)
+            .map(|index| u32::from(self.swizzle[index] & 7) << (3 * index))
+            .sum();
+        let levels = field(self.first_level, 0, 4) << 12 | field(self.last_level, 0, 4) << 16;
+        let high = field((self.address >> 40) as u32, 0, 8) | field(self.max_level, 0, 4) << 16;
+        [
+            (self.address >> 8) as u32,
+            high | u32::from(self.format.0) << 20 | width << 30,
+            width >> 2 | height << 14,
+            swizzle | levels | (8 + self.dim as u32) << 28,
+            field(self.last_layer, 0, 13) | field(self.first_layer, 0, 13) << 16,
+            // The sampler's performance settings apply in full.
+            4 << 20,
+            0,
+            0,
+        ]
+    }
+
+    /// The descriptor in these words.
+    pub fn unpack(words: [u32; 8]) -> Option<Self> {
+        let descriptor = Self {
+            address: u64::from(field(words[1], 0, 8)) << 40 | u64::from(words[0]) << 8,
+            format: DataFormat(field(words[1], 20, 8) as u8),
+            swizzle: [0, 3, 6, 9].map(|low| field(words[3], low, 3) as u8),
+            dim: Dim::ALL[field(words[3], 28, 3) as usize],
+            last_texel: [
+                field(words[2], 0, 12) << 2 | words[1] >> 30,
+                field(words[2], 14, 14),
+            ],
+            first_layer: field(words[4], 16, 13),
+            last_layer: field(words[4], 0, 13),
+            first_level: field(words[3], 12, 4),
+            last_level: field(words[3], 16, 4),
+            max_level: field(words[1], 16, 4),
+        };
+        (descriptor.pack() == words).then_some(descriptor)
+    }
+}
+
+/// A sampler for normalised coordinates, with seamless cubes and without a bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SamplerDescriptor {
+    /// For each axis: 0 repeats, 1 mirrors, 2 clamps to the edge and 6 to the border.
+    pub clamps: [u32; 3],
+    /// The logarithm of the greatest anisotropy, up to 4.
+    pub anisotropy: u32,
+    /// Bits 0, 1 and 2 say whether a comparison holds for a reference that is less, equal and greater.
+    pub comparison: u32,
+    /// The least and the greatest level, in 256ths.
+    pub levels: [u32; 2],
+    /// Whether magnifying and minifying are linear.
+    pub linear: [bool; 2],
+    /// Between levels: 0 for none, 1 for the nearest and 2 for linear.
+    pub mip_filter: u32,
+    /// 0 for transparent black, 1 for opaque black and 2 for white.
+    pub border: u32,
+}
+
+impl SamplerDescriptor {
+    /// The four words.
+    pub fn pack(self) -> [u32; 4] {
+        let [x, y, z] = self.clamps.map(|clamp| clamp & 7);
+        let [least, greatest] = self.levels.map(|level| level.min(0xfff));
+        let [mag, min] = self
+            .linear
+            .map(|linear| u32::from(linear) | u32::from(self.anisotropy != 0) << 1);
+        [
+            x | y << 3 | z << 6 | (self.anisotropy & 7) << 9 | (self.comparison & 7) << 12,
+            least | greatest << 12,
+            mag << 20 | min << 22 | (self.mip_filter & 3) << 26,
+            self.border << 30,
+        ]
+    }
+
+    /// The descriptor in these words.
+    pub fn unpack(words: [u32; 4]) -> Option<Self> {
+        let descriptor = Self {
+            clamps: [0, 3, 6].map(|low| field(words[0], low, 3)),
+            anisotropy: field(words[0], 9, 3),
+            comparison: field(words[0], 12, 3),
+            levels: [0, 12].map(|low| field(words[1], low, 12)),
+            linear: [20, 22].map(|low| field(words[2], low, 1) != 0),
+            mip_filter: field(words[2], 26, 2),
+            border: words[3] >> 30,
+        };
+        (descriptor.pack() == words).then_some(descriptor)
+    }
+}

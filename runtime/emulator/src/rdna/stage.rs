@@ -1,0 +1,261 @@
+//! Vertex and fragment shaders: loading one, and running its waves one after another.
+
+use hotshade_device::Error;
+use hotshade_isa::abi::{
+    ExportFormat, Reflection, Stage, StageSettings, Varying, fragment_entry, vertex_entry,
+};
+use hotshade_isa::pal::{self, ShaderObject};
+use hotshade_isa::rdna::{Class, Opcode, Operand, Traits};
+
+use super::coherence::Coherence;
+use super::lds::Lds;
+use super::ports::Ports;
+use super::program::{Code, Listing, MAX_SCRATCH_BYTES, Op};
+use super::wave::{Shared, Wave};
+use crate::Statistics;
+use crate::fault::{Cause, Checked, Fault, stop};
+use crate::lanes::{Scalar, Vector};
+use crate::memory::Memory;
+use crate::workgroup::State;
+
+/// The bits of `SPI_PS_INPUT_ENA` for barycentric pairs, and those that are not emulated.
+const BARYCENTRIC_INPUTS: u16 = 0x77;
+const PERSPECTIVE_INPUTS: u16 = 0x7;
+const OTHER_INPUTS: u16 = 0x8088;
+
+/// A graphics stage that is ready to run.
+pub struct Shader {
+    pub code: Code,
+    pub settings: StageSettings,
+    pub argument_bytes: u32,
+}
+
+impl Shader {
+    pub fn load(
+        code_object: &[u8],
+        reflection: &Reflection,
+        memory: &mut Memory,
+    ) -> Result<Self, Error> {
+        let object =
+            pal::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
+        let refuse =
+            |problem: &str| Error::BadCodeObject(format!("shader `{}` {problem}", object.name));
+        check_registers(&object, reflection.stage).map_err(refuse)?;
+        let listing = Listing {
+            entry: object.entry,
+            code: &object.code,
+            vgprs: object.vgprs,
+            sgprs: object.sgprs,
+        };
+        let ops = listing.decode().map_err(|problem| refuse(&problem))?;
+        if ops
+            .iter()
+            .any(|op| op.decoded.inst.opcode == Opcode::SBarrier)
+        {
+            return Err(refuse("has a barrier, which is not emulated in this stage"));
+        }
+        Ok(Self {
+            code: Code {
+                base: memory.allocate_constant(&object.image)?,
+                vgprs: object.vgprs as usize,
+                scratch_bytes: object.scratch_bytes,
+                ops,
+            },
+            settings: object.settings,
+            argument_bytes: reflection.layout.argument_bytes(),
+        })
+    }
+}
+
+fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static str> {
+    use hotshade_isa::abi::PixelInput;
+    let registers = &object.registers;
+    let mut requirements = vec![
+        (!object.code.is_empty(), "has no code"),
+        (registers.wave32(), "runs in wave64, which is not emulated"),
+        (
+            registers.has_default_float_mode(),
+            "asks for a float mode that is not emulated",
+        ),
+        (
+            object.vgprs <= registers.vgprs().min(Operand::VGPRS.into()),
+            "counts more VGPRs than its registers ask for, or than 256",
+        ),
+        (
+            object.scratch_bytes <= MAX_SCRATCH_BYTES,
+            "asks for more scratch memory than a wave can have",
+        ),
+        (
+            object.scratch_bytes == 0 || registers.scratch_enabled(),
+            "has a scratch size but does not enable scratch memory",
+        ),
+    ];
+    let (own_stage, user_sgprs, vgprs, varyings) = match &object.settings {
+        StageSettings::Vertex(settings) => (
+            Stage::Vertex,
+            vertex_entry::USER_SGPRS,
+            vertex_entry::INSTANCE_VGPR + 1,
+            settings.parameters.clone(),
+        ),
+        StageSettings::Fragment(settings) => {
+            let (inputs, [first, second, rest @ ..]) = (settings.inputs, settings.colors);
+            let has_two_sources = first == second
+                && first != ExportFormat::Nothing
+                && rest == [ExportFormat::Nothing; 6];
+            requirements.extend([
+                (
+                    inputs.0 & BARYCENTRIC_INPUTS != 0,
+                    "enables no barycentric input, which hangs the hardware",
+                ),
+                (
+                    !inputs.has(PixelInput::W) || inputs.0 & PERSPECTIVE_INPUTS != 0,
+                    "enables w without a perspective input, which hangs the hardware",
+                ),
+                (
+                    inputs.0 & OTHER_INPUTS == 0,
+                    "enables an input that is not emulated",
+                ),
+                (
+                    !settings.dual_source || has_two_sources,
+                    "blends two sources, but does not export just two colours in one format",
+                ),
+            ]);
+            let varyings = settings.parameters.iter().map(|entry| entry.0).collect();
+            (
+                Stage::Fragment,
+                fragment_entry::USER_SGPRS,
+                inputs.registers(),
+                varyings,
+            )
+        }
+        _ => return Err("is for a stage that is not emulated"),
+    };
+    requirements.extend([
+        (
+            own_stage == stage,
+            "is for another stage than its reflection",
+        ),
+        (
+            registers.user_sgprs() == user_sgprs,
+            "asks for other user SGPRs than the ABI has",
+        ),
+        (
+            object.vgprs >= vgprs.into(),
+            "counts fewer VGPRs than it starts with",
+        ),
+        (
+            !varyings
+                .iter()
+                .rev()
+                .skip(1)
+                .any(|&varying| varying == Varying::PrimitiveIndex),
+            "has a parameter after the primitive index",
+        ),
+    ]);
+    let broken = requirements.into_iter().find(|(holds, _)| !holds);
+    broken.map_or(Ok(()), |(_, problem)| Err(problem))
+}
+
+/// The state for running one wave of a stage after another, on one thread.
+pub struct StageWave<'a> {
+    wave: Wave<'a>,
+    shared: Shared<'a>,
+    stage: Stage,
+    has_run: Vec<bool>,
+    steps: u64,
+    step_budget: u64,
+}
+
+impl<'a> StageWave<'a> {
+    pub fn new(shader: &'a Shader, memory: &'a Memory, step_budget: u64) -> Self {
+        let code = &shader.code;
+        Self {
+            wave: Wave::new(0, code),
+            shared: Shared {
+                code,
+                memory,
+                lds: Lds::new(0),
+                coherence: Coherence::new(1, false, false),
+            },
+            stage: match shader.settings {
+                StageSettings::Vertex(_) => Stage::Vertex,
+                _ => Stage::Fragment,
+            },
+            has_run: vec![false; code.ops.len()],
+            steps: 0,
+            step_budget,
+        }
+    }
+
+    /// Starts the draw's `serial`th wave, with no register written but `exec`, if that is given.
+    pub fn start(&mut self, serial: u64, exec: Option<u32>) {
+        self.shared.coherence.start(serial);
+        self.wave
+            .start(exec.map_or(Scalar::UNWRITTEN, Scalar::known));
+    }
+
+    /// Gives consecutive scalar registers their entry values.
+    pub fn set_sgprs(&mut self, first: u8, values: &[u32]) {
+        for (number, &value) in (first.into()..).zip(values) {
+            self.wave.set_entry_sgpr(number, value);
+        }
+    }
+
+    pub fn vgpr_mut(&mut self, number: u8) -> &mut Vector {
+        self.wave.file.vgpr_mut(Operand::vgpr(number.into()))
+    }
+
+    /// Runs the wave to its end.
+    pub fn run(&mut self, ports: &mut dyn Ports) -> Checked {
+        let (wave, ops) = (&mut self.wave, &self.shared.code.ops);
+        let last_step = self.steps.saturating_add(self.step_budget);
+        while wave.state == State::Running {
+            if self.steps == last_step {
+                return stop(Cause::StepBudget(self.step_budget));
+            }
+            self.steps += 1;
+            let (op, exec) = (&ops[wave.next], wave.file.sgpr(Operand::EXEC_LO));
+            if exec.poison != 0 && depends_on_exec(op) {
+                return stop(Cause::Protocol(
+                    "a vertex wave must set `exec` before it uses it",
+                ));
+            }
+            self.has_run[wave.next] |= exec.bits != 0;
+            wave.step(op, &mut self.shared, ports)?;
+        }
+        Ok(())
+    }
+
+    /// The fault for `cause` at the wave's last instruction.
+    pub fn fault(&self, place: [u32; 3], wave: u32, cause: Cause) -> Fault {
+        let last = self.wave.next - usize::from(self.wave.state == State::Ended);
+        let op = &self.shared.code.ops[last];
+        Fault {
+            address: op.address,
+            instruction: op.decoded.to_string(),
+            stage: self.stage,
+            workgroup: place,
+            wave,
+            cause,
+        }
+    }
+
+    /// Adds all that this has run to `statistics`.
+    pub fn add_to(&self, statistics: &mut Statistics) {
+        statistics.instructions += self.steps;
+        statistics
+            .mnemonics
+            .extend(self.shared.code.mnemonics(&self.has_run));
+    }
+}
+
+fn depends_on_exec(op: &Op) -> bool {
+    use Opcode::*;
+    let opcode = op.decoded.inst.opcode;
+    match op.class {
+        Class::Salu => opcode.info().has(Traits::SETS_EXEC),
+        Class::Branch => matches!(opcode, SCbranchExecz | SCbranchExecnz),
+        Class::Smem | Class::Wait | Class::Control => false,
+        _ => !matches!(opcode, VReadlaneB32 | VWritelaneB32),
+    }
+}
