@@ -93,6 +93,13 @@ impl Bindings {
         self
     }
 
+    /// A copy with only the first `bytes` of the immediate data.
+    pub(crate) fn with_immediates_cut(&self, bytes: u32) -> Self {
+        let mut copy = self.clone();
+        copy.immediates.truncate(bytes as usize);
+        copy
+    }
+
     /// Checks that the shader has all that it uses, and puts its tables on `device`. Only a compute
     /// shader has `workgroups`.
     pub fn upload(

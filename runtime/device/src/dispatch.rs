@@ -11,7 +11,18 @@ pub struct Dispatch<'a> {
     bindings: Bindings,
 }
 
+/// Gives a builder the setters of its `bindings`.
 macro_rules! forward {
+    () => {
+        forward! {
+            bind(group: u32, binding: u32, address: Address, bytes: u64);
+            bind_view(group: u32, binding: u32, view: View);
+            bind_sampler(group: u32, binding: u32, sampler: Sampler);
+            bind_element(group: u32, binding: u32, index: u32, bound: impl Into<Bound>);
+            immediates(bytes: &[u8]);
+            dynamic_offsets(offsets: &[u32]);
+        }
+    };
     ($($name:ident($($parameter:ident: $type:ty),*);)*) => {$(
         #[doc = concat!("As [`Bindings::", stringify!($name), "`].")]
         pub fn $name(&mut self, $($parameter: $type),*) -> &mut Self {
@@ -20,6 +31,7 @@ macro_rules! forward {
         }
     )*};
 }
+pub(crate) use forward;
 
 impl<'a> Dispatch<'a> {
     /// A dispatch of the entry point that `reflection` describes, with nothing bound.
@@ -35,14 +47,7 @@ impl<'a> Dispatch<'a> {
         }
     }
 
-    forward! {
-        bind(group: u32, binding: u32, address: Address, bytes: u64);
-        bind_view(group: u32, binding: u32, view: View);
-        bind_sampler(group: u32, binding: u32, sampler: Sampler);
-        bind_element(group: u32, binding: u32, index: u32, bound: impl Into<Bound>);
-        immediates(bytes: &[u8]);
-        dynamic_offsets(offsets: &[u32]);
-    }
+    forward!();
 
     /// Runs `kernel`, which `device` loaded with this dispatch's reflection.
     pub fn launch(

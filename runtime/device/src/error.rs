@@ -101,6 +101,11 @@ pub enum Error {
     #[error("the layout has {needed} bytes of immediate data, but the dispatch has {given}")]
     ImmediateSize { needed: u32, given: usize },
 
+    #[error("this device runs only compute shaders")]
+    OnlyCompute,
+    #[error("the draw cannot be made: {0}")]
+    BadDraw(String),
+
     /// The kernel did something wrong. The cause has the device's own error type.
     #[error("the kernel stopped: {0}")]
     Fault(Box<dyn std::error::Error + Send + Sync>),

@@ -1,6 +1,6 @@
 //! Something that runs compiled kernels: its memory, loading and launching.
 //!
-//! A [`Device`] deals in addresses and argument blocks. [`Dispatch`] builds those from bound
+//! A [`Device`] deals in addresses and argument blocks. [`Dispatch`] and [`Draw`] build those from bound
 //! buffers, views and samplers, as `docs/abi.md` lays them out, for any device.
 //!
 //! This crate does not know the compiler.
@@ -9,7 +9,9 @@ pub mod arrays;
 mod bindings;
 pub mod cuda;
 mod dispatch;
+mod draw;
 mod error;
+mod render_state;
 mod sampler;
 mod texture;
 
@@ -21,7 +23,9 @@ use hotshade_isa::{Target, cubin};
 
 pub use bindings::{Arguments, Bindings, Bound};
 pub use dispatch::Dispatch;
+pub use draw::*;
 pub use error::Error;
+pub use render_state::*;
 pub use sampler::*;
 pub use texture::*;
 
@@ -161,6 +165,21 @@ pub trait Device: Send {
         arguments: &[u8],
         workgroups: Workgroups,
     ) -> Result<(), Error>;
+
+    /// Draws with shaders that [`Self::load`] gave, and gives the number of samples that passed every test.
+    fn draw(&mut self, _call: &DrawCall<'_>) -> Result<u64, Error> {
+        Err(Error::OnlyCompute)
+    }
+
+    /// Fills one aspect of every layer of an attachment.
+    fn clear(&mut self, _attachment: Attachment, _value: ClearValue) -> Result<(), Error> {
+        Err(Error::OnlyCompute)
+    }
+
+    /// Writes the mean of the samples of each pixel of `source` to `target`.
+    fn resolve(&mut self, _source: Attachment, _target: Attachment) -> Result<(), Error> {
+        Err(Error::OnlyCompute)
+    }
 
     /// How long the last launch took by the device's own clock, if it has one and anything ran.
     fn last_launch_time(&self) -> Option<Duration> {

@@ -5,6 +5,7 @@
 
 mod fault;
 mod float;
+mod graphics;
 mod lanes;
 mod launch;
 mod memory;
@@ -16,18 +17,16 @@ mod workgroup;
 use std::collections::{BTreeSet, HashMap};
 
 use hotshade_device::{
-    Address, Device, Error, KernelId, Region, Sampler, SamplerDescription, SamplerId,
-    TextureDescription, TextureId, View, ViewDescription, ViewId, Workgroups, arrays,
+    Address, Attachment, ClearValue, Device, DrawCall, Error, KernelId, Region, Sampler,
+    SamplerDescription, SamplerId, TextureDescription, TextureId, View, ViewDescription, ViewId,
+    Workgroups, arrays,
 };
 use hotshade_isa::Target;
-use hotshade_isa::abi::Reflection;
+use hotshade_isa::abi::{Reflection, Stage};
 
 pub use fault::{Cause, Fault, Space};
 use launch::Launch;
 use memory::Memory;
-
-/// The argument block's allocation is padded to this, its alignment.
-const ARGUMENT_ALIGNMENT: usize = 16;
 
 /// An emulated GPU. A kernel that it stops gives [`Error::Fault`] with a [`Fault`] inside.
 pub struct Emulator {
@@ -39,6 +38,7 @@ pub struct Emulator {
     on_arrays: arrays::Textures,
     objects: sass::Objects,
     kernels: HashMap<KernelId, Program>,
+    shaders: HashMap<KernelId, rdna::Shader>,
     loaded: u64,
     statistics: Statistics,
 }
@@ -73,6 +73,7 @@ impl Emulator {
             on_arrays: Default::default(),
             objects: Default::default(),
             kernels: HashMap::new(),
+            shaders: HashMap::new(),
             loaded: 0,
             statistics: Statistics::default(),
         }
@@ -93,6 +94,12 @@ impl Emulator {
     /// What it has run so far.
     pub fn statistics(&self) -> &Statistics {
         &self.statistics
+    }
+
+    fn check_draws(&self) -> Result<(), Error> {
+        (self.target == Target::Gfx1100)
+            .then_some(())
+            .ok_or(Error::OnlyCompute)
     }
 }
 
@@ -214,6 +221,14 @@ impl Device for Emulator {
 
     fn load(&mut self, code_object: &[u8], reflection: &Reflection) -> Result<KernelId, Error> {
         hotshade_device::check_compatible(self, reflection)?;
+        self.loaded += 1;
+        let kernel = KernelId(self.loaded);
+        if reflection.stage != Stage::Compute {
+            self.check_draws()?;
+            let shader = rdna::Shader::load(code_object, reflection, &mut self.memory)?;
+            self.shaders.insert(kernel, shader);
+            return Ok(kernel);
+        }
         let program = match self.target {
             Target::Sm90 => Program::Sass(sass::Program::load(code_object, reflection)?),
             _ => Program::Rdna(rdna::Program::load(
@@ -222,13 +237,14 @@ impl Device for Emulator {
                 &mut self.memory,
             )?),
         };
-        self.loaded += 1;
-        let kernel = KernelId(self.loaded);
         self.kernels.insert(kernel, program);
         Ok(kernel)
     }
 
     fn unload(&mut self, kernel: KernelId) -> Result<(), Error> {
+        if let Some(shader) = self.shaders.remove(&kernel) {
+            return self.memory.free(shader.code.base);
+        }
         match self
             .kernels
             .remove(&kernel)
@@ -237,6 +253,34 @@ impl Device for Emulator {
             Program::Rdna(program) => self.memory.free(program.code.base),
             Program::Sass(_) => Ok(()),
         }
+    }
+
+    fn draw(&mut self, call: &DrawCall<'_>) -> Result<u64, Error> {
+        self.check_draws()?;
+        let ranges = call.vertices.ranges(self)?;
+        let shader = |id| self.shaders.get(&id).ok_or(Error::UnknownKernel(id));
+        let drawing = graphics::Drawing {
+            call,
+            ranges: &ranges,
+            vertex: shader(call.vertex.shader)?,
+            fragment: call
+                .fragment
+                .map(|stage| shader(stage.shader))
+                .transpose()?,
+            textures: &self.textures,
+            step_budget: self.step_budget,
+        };
+        drawing.run(&mut self.memory, &mut self.statistics)
+    }
+
+    fn clear(&mut self, attachment: Attachment, value: ClearValue) -> Result<(), Error> {
+        self.check_draws()?;
+        graphics::clear(&self.memory, &self.textures, attachment, value)
+    }
+
+    fn resolve(&mut self, source: Attachment, target: Attachment) -> Result<(), Error> {
+        self.check_draws()?;
+        graphics::resolve(&self.memory, &self.textures, source, target)
     }
 
     fn launch(
@@ -258,9 +302,7 @@ impl Device for Emulator {
         if given < needed as usize {
             return Err(Error::ShortArguments { needed, given });
         }
-        let mut block = arguments.to_vec();
-        block.resize(given.next_multiple_of(ARGUMENT_ALIGNMENT), 0);
-        let arguments = self.memory.allocate_constant(&block)?;
+        let arguments = self.memory.allocate_arguments(arguments)?;
         let (memory, step_budget, statistics) =
             (&self.memory, self.step_budget, &mut self.statistics);
         let outcome = match program {

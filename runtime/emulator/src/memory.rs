@@ -14,6 +14,7 @@ const FIRST_ADDRESS: u64 = (1 << 32) - 256;
 const END_ADDRESS: u64 = 1 << 47;
 /// Unallocated addresses between allocations. No address is used twice.
 const GAP: u64 = 1 << 16;
+const ARGUMENT_ALIGNMENT: usize = 16;
 const MAX_ALLOCATION_BYTES: u64 = 1 << 34;
 
 /// All allocations, ordered by address.
@@ -87,6 +88,18 @@ impl Memory {
             .expect("it was just allocated")
             .constant = true;
         Ok(address)
+    }
+
+    /// The same for an argument block, which is padded to its alignment.
+    pub fn allocate_arguments(&mut self, bytes: &[u8]) -> Result<Address, Error> {
+        let mut block = bytes.to_vec();
+        block.resize(bytes.len().next_multiple_of(ARGUMENT_ALIGNMENT), 0);
+        self.allocate_constant(&block)
+    }
+
+    /// Checks that `bytes` at `address` are inside one allocation.
+    pub fn check_range(&self, address: Address, bytes: u64) -> Result<(), Error> {
+        self.host_words(address, bytes as usize).map(drop)
     }
 
     pub fn free(&mut self, address: Address) -> Result<(), Error> {

@@ -178,6 +178,33 @@ pub enum PixelInput {
     SampleCoverage = 14,
 }
 
+impl PixelInput {
+    /// Every input, in the order of their registers.
+    pub const ALL: [Self; 13] = {
+        use PixelInput::*;
+        [
+            PerspectiveSample,
+            PerspectiveCenter,
+            PerspectiveCentroid,
+            LinearSample,
+            LinearCenter,
+            LinearCentroid,
+            X,
+            Y,
+            Z,
+            W,
+            FrontFace,
+            Ancillary,
+            SampleCoverage,
+        ]
+    };
+
+    /// How many vector registers it fills.
+    pub fn registers(self) -> u8 {
+        PixelInputs(1 << self as u16).registers()
+    }
+}
+
 impl PixelInputs {
     /// Whether `input` is enabled.
     pub fn has(self, input: PixelInput) -> bool {

@@ -160,13 +160,11 @@ impl Counters {
         if counts.lgkm == 0 {
             self.wait_for(Queue::ScalarLoads, 0);
         }
-        if counts.exp != Waitcnt::NONE.exp {
-            use Queue::*;
-            for queue in [Parameters, PixelExports, PositionExports, PrimitiveExports] {
-                self.wait_for(queue, counts.exp.into());
-            }
-            self.locked.retain(|lock| !self.finished.covers(lock.1));
+        use Queue::{Parameters, PixelExports, PositionExports, PrimitiveExports};
+        for queue in [Parameters, PixelExports, PositionExports, PrimitiveExports] {
+            self.wait_for(queue, counts.exp.into());
         }
+        self.locked.retain(|lock| !self.finished.covers(lock.1));
         let mut queues = self.last_loads.0.iter().zip(self.finished.0);
         self.loads_in_flight = queues.any(|(&last, finished)| last > finished);
     }

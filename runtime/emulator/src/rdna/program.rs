@@ -176,8 +176,9 @@ impl Listing<'_> {
         while position < self.code.len() {
             let address = self.entry + 4 * position as u64;
             let decoded = rdna::decode(&self.code[position..]);
-            let decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
+            let mut decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
             position += decoded.words;
+            narrow_literal(&mut decoded.inst);
             let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
             decoded
                 .validate()
@@ -221,6 +222,15 @@ impl Listing<'_> {
             }
         }
         Ok(ops)
+    }
+}
+
+/// LLVM's code generator extends the sign of a 16-bit literal, which its assembler does not.
+fn narrow_literal(inst: &mut Inst) {
+    let slots = inst.opcode.info().src;
+    let is_narrow = |index: usize| inst.src[index] != Operand::LITERAL || slots[index].ty.is_half();
+    if inst.literal >> 15 == 0x1_ffff && (0..4).all(is_narrow) {
+        inst.literal &= 0xffff;
     }
 }
 

@@ -132,6 +132,8 @@ impl<'a> Wave<'a> {
     fn use_port(&mut self, op: &Op, queue: Queue, ports: &mut dyn Ports) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
         self.counters.issue(op, queue);
+        // The wave stalls while `expcnt` is full, and LLVM counts on that.
+        self.counters.wait(Waitcnt::NONE);
         let (exec, finished) = (file.exec(), &self.counters.finished);
         if op.class == Class::Export {
             self.hazards.export();
@@ -173,7 +175,9 @@ impl<'a> Wave<'a> {
                 .execute(inst, op.transfer, file, &shared.coherence, access),
             Format::Scratch => vmem::access_scratch(inst, op.transfer, file, &mut self.scratch),
             _ if op.class != Class::VmemLoad && file.exec() & !ports.real_lanes() != 0 => {
-                stop(Cause::Protocol("a helper lane writes memory"))
+                stop(Cause::Protocol(
+                    "a helper lane writes memory, or the shader's registers do not say that it writes any",
+                ))
             }
             format => {
                 let mut global = Global::new(shared.memory, &mut shared.coherence, access);

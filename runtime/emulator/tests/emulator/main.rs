@@ -1,6 +1,8 @@
 //! The emulator against small programs that break one rule each, and against the vendors' kernels.
 
 mod device;
+mod graphics;
+mod images;
 mod program;
 mod sass;
 mod semantics;

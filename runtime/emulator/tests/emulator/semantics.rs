@@ -1,6 +1,9 @@
 //! Behaviour that no kernel of clang's shows. The answers come from AMD's description alone.
 
-use hotshade_isa::rdna::{Accepts, Class, Inst, Opcode, Opcode::*, Operand, Slot};
+use hotshade_isa::abi::VertexFormat;
+use hotshade_isa::rdna::{
+    Accepts, Class, DataFormat, Dim, Format, ImageControl, Inst, Opcode, Opcode::*, Operand, Slot,
+};
 
 use crate::program::*;
 
@@ -136,7 +139,7 @@ fn every_opcode_is_implemented() {
     let mut prologue: Vec<Inst> = prologue.chain([zero(Operand::VCC_LO)]).collect();
     prologue.extend([
         op(SCmpEqU32, NONE, &[s(8), s(8)]),
-        op(DsStoreB32, NONE, &[v(0), v(0)]),
+        op(DsStoreB64, NONE, &[v(0), v(0)]),
     ]);
     let mut stopped = Vec::new();
     for &opcode in Opcode::ALL {
@@ -158,11 +161,35 @@ fn every_opcode_is_implemented() {
         if info.class == Class::VmemAtomic {
             inst.dst = NONE;
         }
+        match info.format {
+            Format::Mtbuf => {
+                inst.data_format = DataFormat::of_vertex(VertexFormat::Uint8x4).unwrap()
+            }
+            Format::Mimg => {
+                let dmask = if opcode == ImageAtomicCmpswap { 3 } else { 1 };
+                inst.imm = ImageControl {
+                    dim: Dim::D1,
+                    dmask,
+                    unorm: false,
+                }
+                .pack();
+            }
+            _ => {}
+        }
         if launch(&[&prologue[..], &[inst]].concat(), 1).is_err() {
             stopped.push(opcode.mnemonic());
         }
     }
-    // These use the address zero, or are not meant to run.
+    // These use the address zero, or are not meant to run in a kernel.
     stopped.retain(|mnemonic| !mnemonic.starts_with("global_") && !mnemonic.starts_with("s_load_"));
-    assert_eq!(stopped, ["s_setpc_b64", "s_sendmsg", "s_code_end"]);
+    assert_eq!(
+        stopped,
+        [
+            "s_setpc_b64",
+            "s_sendmsg",
+            "s_code_end",
+            "lds_param_load",
+            "exp"
+        ]
+    );
 }

@@ -4,8 +4,10 @@
 //! `UPDATE_EXPECT=1 cargo test -p hotshade-emulator -- --include-ignored --test-threads 1` rewrites
 //! the code objects and the text files in `tests/kernels`.
 
+mod checks;
 mod deletions;
 mod ptxas;
+mod widths;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,8 +19,13 @@ use hotshade_isa::Target;
 use hotshade_isa::hsa::{self, KernelEntry};
 use hotshade_witnesses::Witness;
 
+use crate::graphics::{Bench, stages};
+
 const CLANG: &str = "-x cl -cl-std=CL2.0 -nogpulib -O2 -ffp-contract=off -w";
 const AMD: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -mcode-object-version=5 -Wl,-s";
+
+/// Leaves out the callable copy of each kernel.
+const ALONE: &str = "-mllvm -amdgpu-internalize-symbols";
 
 /// Each source file, and its own flags.
 const FILES: [(&str, &str); 4] = [
@@ -112,7 +119,11 @@ fn check_all(code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
 
 #[test]
 fn every_kernel_gives_its_known_result() {
-    expect_text("opcodes.txt", &lines(&check_all(&recorded())));
+    let mut mnemonics = check_all(&recorded());
+    mnemonics.extend(widths::check_recorded());
+    mnemonics.extend(checks::check_recorded());
+    mnemonics.extend(stages::check_all(Bench::new()));
+    expect_text("opcodes.txt", &lines(&mnemonics));
 }
 
 /// Compiles one of the source files into a temporary file.
@@ -143,4 +154,39 @@ fn clang_builds_kernels_that_pass_today() {
         code_object
     });
     check_all(&fresh);
+}
+
+/// clang has no way to ask for a graphics stage, so its IR is given the calling conventions as text.
+#[test]
+#[ignore = "needs clang-22 and llc-22"]
+fn llc_builds_stages_that_pass_today() {
+    let file = clang(
+        "stages",
+        "-target amdgcn--amdpal -mcpu=gfx1100 -S -emit-llvm -fno-discard-value-names",
+    );
+    let rewrite = |line: &str| match line.starts_with("define") {
+        true => {
+            line.replace("void @vs_", "amdgpu_gs void @vs_")
+                .replace("void @ps_", "amdgpu_ps void @ps_")
+                .replace("%s_", "inreg %s_")
+                + "\n"
+        }
+        false => format!("{line}\n"),
+    };
+    let text: String = std::fs::read_to_string(&file)
+        .unwrap()
+        .lines()
+        .map(rewrite)
+        .collect();
+    std::fs::write(&file, text).unwrap();
+    let built = Command::new("llc-22")
+        .args(["-mcpu=gfx1100", "-filetype=obj", "-o", "-"])
+        .arg(&file)
+        .output();
+    let built = built.expect("cannot run llc-22");
+    assert!(built.status.success());
+    if updating() {
+        std::fs::write(path("stages.o"), &built.stdout).unwrap();
+    }
+    stages::check_all(Bench::with_object(built.stdout));
 }

@@ -1,0 +1,442 @@
+//! The vertex stage: a primitive shader in passthrough mode, which writes its parameters to a ring.
+
+use hotshade_device::{Address, DrawRange, DrawResources, Error};
+use hotshade_isa::abi::{MAX_VERTEX_BUFFERS, Varying, VertexSettings, vertex_entry as entry};
+use hotshade_isa::rdna::{BufferDescriptor, Export, ExportTarget, RangeCheck};
+
+use super::assembly::{GROUP_SIZE, Group, corners};
+use super::clip::{Corner, Screen};
+use super::triangle::{Source, Triangle};
+use super::{Context, address_words, refuse};
+use crate::Fault;
+use crate::fault::{Cause, Checked, stop};
+use crate::lanes::{LANES, Scalar, Vector, lanes_of};
+use crate::rdna::{Ports, Progress, Shader, StageWave, Ticket};
+
+/// The ring is no allocation: only the stores through its descriptor reach it.
+const RING_ADDRESS: u64 = 1 << 30;
+const RING_OFFSET_UNIT: u32 = 512;
+/// Groups take turns at this many places in the ring, none of which is its start.
+const RING_PLACES: u32 = 7;
+
+/// Set in the fields of the entry registers that are not the shader's to read.
+const OTHER_WAVE_INFO: u32 = 0x00a5_0000;
+const OTHER_RING_BITS: u32 = 0x5a00_8000;
+
+/// A primitive has ten bits for each vertex, of which the top one is an edge flag.
+const VERTEX_BITS: u32 = 10;
+const NULL_PRIMITIVE: u32 = 1 << 31;
+
+fn ring_descriptor(settings: &VertexSettings) -> BufferDescriptor {
+    BufferDescriptor {
+        address: RING_ADDRESS,
+        stride: 16 * settings.parameters.len() as u32,
+        records: GROUP_SIZE as u32,
+        check: RangeCheck::IndexAndOffset,
+        swizzled: true,
+    }
+}
+
+/// The vertex table: the ring's descriptor, and those of the buffers that the shader reads.
+pub fn table(settings: &VertexSettings, resources: &DrawResources) -> Result<Vec<u8>, Error> {
+    let mut table = vec![[0; 4]; 1 + MAX_VERTEX_BUFFERS as usize];
+    table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(settings).pack();
+    for number in settings.attributes.iter().map(|attribute| attribute.buffer) {
+        let buffer = resources
+            .vertex_buffers
+            .get(&number)
+            .filter(|_| number < MAX_VERTEX_BUFFERS);
+        let Some(buffer) = buffer else {
+            return refuse(format!("vertex buffer {number} is not set"));
+        };
+        if buffer.stride > BufferDescriptor::MAX_STRIDE {
+            return refuse(format!(
+                "the stride of vertex buffer {number} is above {}",
+                BufferDescriptor::MAX_STRIDE
+            ));
+        }
+        let own = settings
+            .attributes
+            .iter()
+            .filter(|attribute| attribute.buffer == number);
+        let end = own.map(|attribute| {
+            u64::from(attribute.offset) + u64::from(attribute.format.channels().bytes())
+        });
+        // A last vertex counts if it has its attributes, even without the rest of its stride.
+        let (records, check) = match (
+            buffer.stride,
+            buffer.bytes.checked_sub(end.max().unwrap_or(0)),
+        ) {
+            (0, _) => (buffer.bytes, RangeCheck::Raw),
+            (stride, spare) => (
+                spare.map_or(0, |spare| spare / u64::from(stride) + 1),
+                RangeCheck::Index,
+            ),
+        };
+        let descriptor = BufferDescriptor {
+            address: buffer.address.0,
+            stride: buffer.stride,
+            records: records.try_into().unwrap_or(u32::MAX),
+            check,
+            swizzled: false,
+        };
+        table[entry::buffer_descriptor(number) as usize / 16] = descriptor.pack();
+    }
+    Ok(table
+        .as_flattened()
+        .iter()
+        .flat_map(|word| word.to_le_bytes())
+        .collect())
+}
+
+/// What a group's waves made.
+pub struct ShadedGroup {
+    pub triangles: Vec<Triangle>,
+    layout: BufferDescriptor,
+    /// The group's part of the ring.
+    ring: Vec<Scalar>,
+}
+
+impl ShadedGroup {
+    /// A word of a parameter that the group's `thread`th lane stored.
+    #[inline]
+    pub fn parameter(&self, thread: u8, parameter: usize, channel: u8) -> Scalar {
+        let offset = 16 * parameter as u64 + 4 * u64::from(channel);
+        self.ring[self.layout.place(thread.into(), offset) as usize / 4]
+    }
+}
+
+pub struct VertexStage<'a> {
+    pub context: &'a Context<'a>,
+    pub screen: &'a Screen,
+    pub shader: &'a Shader,
+    pub settings: &'a VertexSettings,
+    pub arguments: Address,
+    pub table: Address,
+}
+
+impl<'a> VertexStage<'a> {
+    pub fn wave(&self) -> StageWave<'a> {
+        StageWave::new(self.shader, self.context.memory, self.context.step_budget)
+    }
+
+    /// Runs the waves of a group of the call's `draw`th draw, and sets up its primitives.
+    pub fn shade(
+        &self,
+        wave: &mut StageWave<'_>,
+        group: &Group,
+        range: &DrawRange,
+        draw: u32,
+    ) -> Result<ShadedGroup, Fault> {
+        let waves = group
+            .vertices
+            .len()
+            .max(group.primitives.len())
+            .div_ceil(LANES);
+        let layout = ring_descriptor(self.settings);
+        let ring_offset = (1 + group.number % RING_PLACES) * layout.stride * GROUP_SIZE as u32;
+        let mut outputs = Outputs {
+            settings: self.settings,
+            group,
+            corners: corners(self.context.state.topology),
+            ring_start: RING_ADDRESS + u64::from(ring_offset),
+            shaded: ShadedGroup {
+                triangles: Vec::new(),
+                layout,
+                ring: vec![Scalar::UNWRITTEN; waves * LANES * layout.stride as usize / 4],
+            },
+            vertices: vec![Corner::default(); group.vertices.len()],
+            primitives: vec![None; group.primitives.len()],
+            wave: WaveProgress::default(),
+        };
+        for index in 0..waves {
+            wave.start(self.context.next_wave(), None);
+            outputs.start(wave, index, waves);
+            wave.set_sgprs(
+                entry::RING_OFFSET_SGPR,
+                &[OTHER_RING_BITS | (ring_offset / RING_OFFSET_UNIT)],
+            );
+            wave.set_sgprs(entry::ARGUMENTS_SGPR, &address_words(self.arguments));
+            wave.set_sgprs(entry::TABLE_SGPR, &address_words(self.table));
+            wave.set_sgprs(
+                entry::BASE_VERTEX_SGPR,
+                &[range.base_vertex.map_or(range.first, i32::cast_unsigned)],
+            );
+            wave.set_sgprs(entry::FIRST_INSTANCE_SGPR, &[range.first_instance]);
+            wave.set_sgprs(entry::DRAW_INDEX_SGPR, &[draw]);
+            wave.set_sgprs(entry::VIEW_INDEX_SGPR, &[self.context.state.view_index]);
+            wave.run(&mut outputs)
+                .map_err(|cause| wave.fault([group.number, 0, 0], index as u32, *cause))?;
+        }
+        for (primitive, vertices) in (0..).zip(&outputs.primitives) {
+            if let Some(vertices) = *vertices {
+                let corners = vertices.map(|vertex| outputs.vertices[usize::from(vertex)]);
+                self.screen.set_up(
+                    &corners[..outputs.corners],
+                    self.settings,
+                    Source {
+                        vertices,
+                        primitive,
+                    },
+                    &mut outputs.shaded.triangles,
+                );
+            }
+        }
+        Ok(outputs.shaded)
+    }
+}
+
+/// What the running wave has still to do.
+#[derive(Default)]
+struct WaveProgress {
+    /// The thread of its first lane.
+    first: usize,
+    /// The lanes that have a vertex and have not exported each position vector.
+    positions: [u32; 4],
+    /// The lanes that have a primitive and have not exported it.
+    primitives: u32,
+    is_done: bool,
+    last_store: Ticket,
+    /// The lanes that have stored their primitive's index, and the last such store.
+    indices: (u32, Ticket),
+}
+
+/// What the waves of a group write.
+struct Outputs<'a> {
+    settings: &'a VertexSettings,
+    group: &'a Group,
+    corners: usize,
+    ring_start: u64,
+    shaded: ShadedGroup,
+    vertices: Vec<Corner>,
+    /// None for a null primitive.
+    primitives: Vec<Option<[u8; 3]>>,
+    wave: WaveProgress,
+}
+
+impl Outputs<'_> {
+    fn distances(&self) -> usize {
+        usize::from(self.settings.clip_distances + self.settings.cull_distances)
+    }
+
+    fn position_vectors(&self) -> usize {
+        1 + usize::from(self.settings.writes_point_size) + self.distances().div_ceil(4)
+    }
+
+    fn has_primitive_index(&self) -> bool {
+        self.settings.parameters.last() == Some(&Varying::PrimitiveIndex)
+    }
+
+    /// Gives the `index`th of `waves` waves its vertices and primitives.
+    fn start(&mut self, wave: &mut StageWave<'_>, index: usize, waves: usize) {
+        let first = index * LANES;
+        let (mut vertices, mut primitives) = (0u32, 0u32);
+        for (lane, id) in self
+            .group
+            .vertices
+            .iter()
+            .skip(first)
+            .take(LANES)
+            .enumerate()
+        {
+            wave.vgpr_mut(entry::VERTEX_VGPR)
+                .set_lane(lane, Scalar::known(id.vertex));
+            wave.vgpr_mut(entry::INSTANCE_VGPR)
+                .set_lane(lane, Scalar::known(id.instance));
+            vertices |= 1 << lane;
+        }
+        for (lane, primitive) in self
+            .group
+            .primitives
+            .iter()
+            .skip(first)
+            .take(LANES)
+            .enumerate()
+        {
+            let packed = primitive.vertices[..self.corners]
+                .iter()
+                .rfold(0, |packed, &vertex| {
+                    packed << VERTEX_BITS | u32::from(vertex)
+                });
+            wave.vgpr_mut(entry::PRIMITIVE_VGPR)
+                .set_lane(lane, Scalar::known(packed));
+            if self.has_primitive_index() {
+                wave.vgpr_mut(entry::PRIMITIVE_INDEX_VGPR)
+                    .set_lane(lane, Scalar::known(primitive.index));
+            }
+            primitives |= 1 << lane;
+        }
+        let counts = vertices.count_ones() | primitives.count_ones() << 8;
+        wave.set_sgprs(
+            entry::WAVE_INFO_SGPR,
+            &[counts | OTHER_WAVE_INFO | (index as u32) << 24 | (waves as u32) << 28],
+        );
+        let positions = [0, 1, 2, 3].map(|vector| {
+            if vector < self.position_vectors() {
+                vertices
+            } else {
+                0
+            }
+        });
+        self.wave = WaveProgress {
+            first,
+            positions,
+            primitives,
+            ..WaveProgress::default()
+        };
+    }
+
+    fn export_primitives(
+        &mut self,
+        done: bool,
+        packed: Option<&Vector>,
+        exec: u32,
+        finished: &Progress,
+    ) -> Checked {
+        let (stored, store) = self.wave.indices;
+        let problem = match packed {
+            _ if exec != self.wave.primitives => {
+                "exactly the lanes that have a primitive must export it, once"
+            }
+            _ if self.has_primitive_index() && (exec & !stored != 0 || !finished.covers(store)) => {
+                "a primitive's index must be stored, and waited for with vscnt, before its export"
+            }
+            Some(packed) if done => {
+                let packed = packed.require(exec, "an export")?;
+                for lane in lanes_of(exec).filter(|&lane| packed[lane] & NULL_PRIMITIVE == 0) {
+                    let vertex =
+                        |corner: usize| packed[lane] >> (VERTEX_BITS * corner as u32) & 0x1ff;
+                    let vertices = [0, 1, 2]
+                        .map(|corner| vertex(if corner < self.corners { corner } else { 0 }));
+                    if vertices
+                        .iter()
+                        .any(|&vertex| vertex as usize >= self.vertices.len())
+                    {
+                        return stop(Cause::Protocol(
+                            "the primitive names a vertex that its group lacks",
+                        ));
+                    }
+                    self.primitives[self.wave.first + lane] =
+                        Some(vertices.map(|vertex| vertex as u8));
+                }
+                self.wave.primitives = 0;
+                return Ok(());
+            }
+            _ => "a primitive export needs its first channel, and `done`",
+        };
+        stop(Cause::Protocol(problem))
+    }
+
+    fn export_position(
+        &mut self,
+        vector: usize,
+        channels: [Option<&Vector>; 4],
+        exec: u32,
+    ) -> Checked {
+        if self.wave.is_done || exec != self.wave.positions[vector] {
+            return stop(Cause::Protocol(
+                "exactly the lanes that have a vertex must export each declared position, once",
+            ));
+        }
+        self.wave.positions[vector] = 0;
+        let first_distance = vector
+            .checked_sub(1 + usize::from(self.settings.writes_point_size))
+            .map(|vector| 4 * vector);
+        let needed = match (vector, first_distance) {
+            (0, _) => 4,
+            (_, None) => 1,
+            (_, Some(first)) => (self.distances() - first).min(4),
+        };
+        for (channel, value) in channels.into_iter().enumerate().take(needed) {
+            let lanes = value
+                .unwrap_or(&Vector::UNWRITTEN)
+                .require(exec, "an export")?;
+            for lane in lanes_of(exec) {
+                let corner = &mut self.vertices[self.wave.first + lane];
+                *match (vector, first_distance) {
+                    (0, _) => &mut corner.position[channel],
+                    (_, None) => &mut corner.size,
+                    (_, Some(first)) => &mut corner.distances[first + channel],
+                } = f32::from_bits(lanes[lane]);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Ports for Outputs<'_> {
+    fn export(
+        &mut self,
+        export: Export,
+        channels: [Option<&Vector>; 4],
+        exec: u32,
+        finished: &Progress,
+    ) -> Checked {
+        match export.target {
+            ExportTarget::Primitive | ExportTarget::Position(_) if exec == 0 => Ok(()),
+            ExportTarget::Primitive => {
+                self.export_primitives(export.done, channels[0], exec, finished)
+            }
+            ExportTarget::Position(vector) => {
+                self.export_position(vector.into(), channels, exec)?;
+                self.wave.is_done = export.done;
+                if export.done != (self.wave.positions == [0; 4]) {
+                    stop(Cause::Protocol(
+                        "the last position export, and only that, must have `done`",
+                    ))
+                } else if export.done && !finished.covers(self.wave.last_store) {
+                    stop(Cause::Protocol(
+                        "fragment waves may start before the parameters arrive; a wait for vscnt is missing",
+                    ))
+                } else {
+                    Ok(())
+                }
+            }
+            _ => stop(Cause::Protocol(
+                "a vertex shader exports only primitives and positions",
+            )),
+        }
+    }
+
+    fn store_to_ring(&mut self, address: u64, value: Scalar, ticket: Ticket) -> Checked {
+        let stride = u64::from(self.shaded.layout.stride);
+        let (offset, own_start) = (
+            address.wrapping_sub(self.ring_start),
+            self.wave.first as u64 * stride,
+        );
+        let in_wave = offset.wrapping_sub(own_start);
+        if in_wave >= LANES as u64 * stride || !address.is_multiple_of(4) {
+            return stop(Cause::Protocol(
+                "the store misses the words of this wave in the attribute ring",
+            ));
+        }
+        if self.wave.is_done {
+            return stop(Cause::Protocol(
+                "a parameter is stored after the position export with `done`",
+            ));
+        }
+        self.shaded.ring[offset as usize / 4] = value;
+        self.wave.last_store = ticket;
+        // The wave's lanes follow each other, 16 bytes each, for one parameter after another.
+        let is_last_parameter = in_wave / (16 * LANES as u64) + 1 == stride / 16;
+        if is_last_parameter && self.has_primitive_index() {
+            self.wave.indices = (
+                self.wave.indices.0 | 1 << (in_wave / 16 % LANES as u64),
+                ticket,
+            );
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Checked {
+        match (self.wave.primitives, self.wave.positions) {
+            (0, [0, 0, 0, 0]) => Ok(()),
+            (0, _) => stop(Cause::Protocol(
+                "the wave ends without exporting its positions, which hangs the hardware",
+            )),
+            _ => stop(Cause::Protocol(
+                "the wave ends without exporting its primitives, which hangs the hardware",
+            )),
+        }
+    }
+}
