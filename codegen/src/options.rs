@@ -79,6 +79,7 @@ impl RegisterLimit {
 }
 
 /// What a vertex shader knows of its pipeline. The default is neutral.
+// Logs store this and the next as they are, so a change needs a new version of that format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VertexState {

@@ -2,8 +2,8 @@
 
 use hotshade_codegen::Options;
 
-use crate::abi::PipelineLayout;
-use crate::{Key, RegisterLimit, Shader, Target, Tier, keys};
+use crate::abi::{ColorTarget, PipelineLayout, StageSettings, VertexAttribute};
+use crate::{Key, Pipeline, RegisterLimit, Shader, Target, Tier, keys};
 
 /// How soon a request should run. Those of one priority run in the order in which they were made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +69,46 @@ impl Request {
     /// Sets the pipeline layout. Without one, it is the bindings that the entry point uses.
     pub fn layout(mut self, layout: PipelineLayout) -> Self {
         self.options.layout = Some(layout);
+        self
+    }
+
+    /// Says where a vertex shader's inputs are. Without this, they follow each other in buffer 0,
+    /// with 32 bits a component.
+    pub fn vertex_attributes(
+        mut self,
+        attributes: impl IntoIterator<Item = VertexAttribute>,
+    ) -> Self {
+        let mut attributes = Vec::from_iter(attributes);
+        attributes.sort_by_key(|attribute| attribute.location);
+        self.options.vertex.attributes = Some(attributes);
+        self
+    }
+
+    /// Makes a vertex shader write only what `fragment` reads; nothing, if the pipeline has no
+    /// fragment shader. One that is not linked suits any that does not read the primitive index.
+    pub fn linked_to(mut self, fragment: Option<&Pipeline>) -> Self {
+        let mut varyings =
+            match fragment.and_then(|fragment| fragment.reflection().settings.as_ref()) {
+                Some(StageSettings::Fragment(settings)) => {
+                    Vec::from_iter(settings.parameters.iter().map(|&(varying, _)| varying))
+                }
+                _ => Vec::new(),
+            };
+        varyings.sort_unstable();
+        self.options.vertex.varyings = Some(varyings);
+        self
+    }
+
+    /// Says what a fragment shader draws to, by location. Without this, each of its outputs has a
+    /// target with four 16-bit channels.
+    pub fn color_targets(mut self, targets: impl IntoIterator<Item = Option<ColorTarget>>) -> Self {
+        self.options.fragment.targets = Some(targets.into_iter().collect());
+        self
+    }
+
+    /// Says whether a fragment shader's first alpha decides which samples are covered.
+    pub fn alpha_to_coverage(mut self, enabled: bool) -> Self {
+        self.options.fragment.alpha_to_coverage = enabled;
         self
     }
 

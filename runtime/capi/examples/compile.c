@@ -1,4 +1,4 @@
-/* Compiles a shader in two runs, the second from the cache, and shows an error.
+/* Compiles a shader in two runs, the second from the cache, links two stages, and shows an error.
  * It is C and C++ alike. docs/linking.md says how to build it. Usage: compile CACHE_DIRECTORY
  */
 #include <stdio.h>
@@ -24,6 +24,10 @@ static const char SCALE[] = "override width: u32;\n"
                             "    data[id.x] *= 2.0;\n"
                             "}\n";
 
+static const char DRAW[] = "struct Out { @builtin(position) at: vec4f, @location(0) tint: vec4f }\n"
+                           "@vertex fn corner(@location(0) at: vec4f) -> Out { return Out(at, at); }\n"
+                           "@fragment fn red() -> @location(0) vec4f { return vec4f(1, 0, 0, 1); }\n";
+
 static const char BROKEN[] = "#version 450\nvoid main() { int x = VALUE + missing; }\n";
 
 static HotshadePipeline *get_pipeline(const HotshadeRuntime *runtime) {
@@ -34,8 +38,8 @@ static HotshadePipeline *get_pipeline(const HotshadeRuntime *runtime) {
     REQUIRE(shader);
 
     HotshadeOverride width = {"width", 128};
-    HotshadeBinding bindings[] = {{1, 0, HOTSHADE_UNIFORM_BUFFER, false, 0, 0},
-                                  {1, 3, HOTSHADE_STORAGE_BUFFER, true, 0, 0}};
+    HotshadeBinding bindings[] = {{1, 0, HOTSHADE_UNIFORM_BUFFER, false, 1, 0, 0},
+                                  {1, 3, HOTSHADE_STORAGE_BUFFER, true, 1, 0, 0}};
     HotshadeLayout layout = {bindings, 2, 8};
     ZEROED(HotshadeRequestDesc, desc);
     desc.shader = shader;
@@ -70,6 +74,47 @@ static void describe(const HotshadePipeline *pipeline) {
     REQUIRE(data->table_offset == 16 && data->min_bytes == 8);
 }
 
+static HotshadePipeline *compile(const HotshadeRuntime *runtime, const HotshadeRequestDesc *desc) {
+    HotshadeRequest *request = hotshade_request(runtime, desc);
+    REQUIRE(request && hotshade_request_wait(request, UINT32_MAX) == HOTSHADE_READY);
+    HotshadePipeline *pipeline = hotshade_request_pipeline(request);
+    hotshade_request_free(request);
+    return pipeline;
+}
+
+/* The fragment shader comes first, since it decides what the vertex shader must write. */
+static void link_stages(const HotshadeRuntime *runtime) {
+    ZEROED(HotshadeShaderDesc, source);
+    source.source = DRAW;
+    HotshadeShader *shader = hotshade_shader_create(&source);
+    HotshadeColorTarget target = {"bgra8unorm-srgb", 0, false};
+    ZEROED(HotshadeRequestDesc, desc);
+    desc.shader = shader;
+    desc.target = "gfx1100";
+    HotshadeRequestDesc vertex_desc = desc;
+    desc.entry_point = "red";
+    desc.color_targets = &target;
+    desc.color_target_count = 1;
+    HotshadePipeline *fragment = compile(runtime, &desc);
+
+    HotshadeAttribute attribute = {"snorm16x4", 0, 0, 8, false};
+    vertex_desc.entry_point = "corner";
+    vertex_desc.attributes = &attribute;
+    vertex_desc.attribute_count = 1;
+    HotshadePipeline *alone = compile(runtime, &vertex_desc);
+    vertex_desc.is_linked = true;
+    vertex_desc.fragment = fragment;
+    HotshadePipeline *linked = compile(runtime, &vertex_desc);
+    REQUIRE(linked->code_object_bytes != alone->code_object_bytes ||
+            memcmp(linked->code_object, alone->code_object, alone->code_object_bytes) != 0);
+    attribute.format = "snorm17";
+    REQUIRE(!hotshade_request(runtime, &vertex_desc) && strstr(hotshade_last_error(), "snorm17"));
+    hotshade_pipeline_free(linked);
+    hotshade_pipeline_free(alone);
+    hotshade_pipeline_free(fragment);
+    hotshade_shader_free(shader);
+}
+
 static void show_errors(const HotshadeRuntime *runtime) {
     HotshadeDefine value = {"VALUE", "1"};
     HotshadeShaderDesc source = {"broken.comp", BROKEN, sizeof BROKEN - 1, HOTSHADE_GLSL_COMPUTE, &value, 1};
@@ -98,6 +143,7 @@ int main(int argc, char **argv) {
         REQUIRE(runtime);
         pipelines[run] = get_pipeline(runtime);
         if (run == 1) {
+            link_stages(runtime);
             show_errors(runtime);
         }
         hotshade_runtime_free(runtime);

@@ -33,7 +33,14 @@ enum { HOTSHADE_PRIORITY_BACKGROUND = -1, HOTSHADE_PRIORITY_NORMAL, HOTSHADE_PRI
 /* INTERIM: there is a pipeline, and a better one is on its way. */
 enum { HOTSHADE_PENDING, HOTSHADE_INTERIM, HOTSHADE_READY, HOTSHADE_FAILED };
 
-enum { HOTSHADE_UNIFORM_BUFFER, HOTSHADE_READ_ONLY_STORAGE_BUFFER, HOTSHADE_STORAGE_BUFFER };
+enum {
+    HOTSHADE_UNIFORM_BUFFER,
+    HOTSHADE_READ_ONLY_STORAGE_BUFFER,
+    HOTSHADE_STORAGE_BUFFER,
+    HOTSHADE_TEXTURE,
+    HOTSHADE_STORAGE_TEXTURE,
+    HOTSHADE_SAMPLER
+};
 
 typedef struct HotshadeRuntimeDesc {
     const char *cache_directory; /* NULL: the platform's usual place */
@@ -69,6 +76,7 @@ typedef struct HotshadeBinding {
     uint32_t binding;
     int32_t kind;
     bool has_dynamic_offset;
+    uint32_t count;        /* the length of a binding array; 0 is 1 */
     uint32_t table_offset; /* where its descriptor goes in its group's table */
     uint32_t min_bytes;    /* 0 if the shader does not use it */
 } HotshadeBinding;
@@ -78,6 +86,20 @@ typedef struct HotshadeLayout {
     size_t binding_count;
     uint32_t immediate_bytes;
 } HotshadeLayout;
+
+typedef struct HotshadeAttribute {
+    const char *format; /* WebGPU's name, such as "float32x3" */
+    uint32_t location;
+    uint32_t buffer;
+    uint32_t offset;
+    bool per_instance;
+} HotshadeAttribute;
+
+typedef struct HotshadeColorTarget {
+    const char *format; /* WebGPU's name, such as "rgba8unorm"; NULL: no target at this location */
+    uint8_t masked_channels; /* those that are not written, from red in bit 0 */
+    bool blends;
+} HotshadeColorTarget;
 
 typedef struct HotshadeRequestDesc {
     const HotshadeShader *shader;
@@ -90,6 +112,13 @@ typedef struct HotshadeRequestDesc {
     const HotshadeLayout *layout; /* NULL: the bindings that the entry point uses */
     bool no_bounds_checks;        /* a wrong index may then read or write any memory */
     bool no_workgroup_zeroing;
+    const HotshadeAttribute *attributes; /* NULL: 32 bits a component, in order, in buffer 0 */
+    size_t attribute_count;
+    const HotshadeColorTarget *color_targets; /* NULL: four 16-bit channels for each output */
+    size_t color_target_count;
+    bool alpha_to_coverage;
+    bool is_linked; /* a vertex shader then writes only what `fragment` reads */
+    const struct HotshadePipeline *fragment; /* NULL: the pipeline has no fragment shader */
 } HotshadeRequestDesc;
 
 /* Machine code, and how to launch it as docs/abi.md says. Its pointers live as long as it does. */

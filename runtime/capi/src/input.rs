@@ -4,14 +4,20 @@
 use std::ffi::{CStr, c_char};
 
 use anyhow::{Context, Result, bail, ensure};
-use hotshade::abi::{BindingKind, BindingLayout, PipelineLayout};
+use hotshade::abi::{
+    BindingKind, BindingLayout, ColorTarget, PipelineLayout, TextureFormat, VertexAttribute,
+    VertexFormat,
+};
 use hotshade::{Builder, Language, Priority, Recorder, Request, Runtime, Shader, Tier};
 
 /// The header's enumerations, in its order.
-pub const BINDING_KINDS: [BindingKind; 3] = [
+pub const BINDING_KINDS: [BindingKind; 6] = [
     BindingKind::UniformBuffer,
     BindingKind::ReadOnlyStorageBuffer,
     BindingKind::StorageBuffer,
+    BindingKind::Texture,
+    BindingKind::StorageTexture,
+    BindingKind::Sampler,
 ];
 const LANGUAGES: [Language; 4] = [
     Language::Wgsl,
@@ -158,6 +164,7 @@ pub struct Binding {
     pub binding: u32,
     pub kind: i32,
     pub has_dynamic_offset: bool,
+    pub count: u32,
     pub table_offset: u32,
     pub min_bytes: u32,
 }
@@ -172,7 +179,8 @@ impl Layout {
     fn layout(&self) -> Result<PipelineLayout> {
         let convert = |given: &Binding| {
             let kind = choose(&BINDING_KINDS, given.kind, "kind of binding")?;
-            let mut binding = BindingLayout::new(given.group, given.binding, kind);
+            let mut binding =
+                BindingLayout::new(given.group, given.binding, kind).with_count(given.count.max(1));
             binding.dynamic_offset = given.has_dynamic_offset;
             Ok(binding)
         };
@@ -187,6 +195,47 @@ impl Layout {
 }
 
 #[repr(C)]
+struct Attribute {
+    format: Text,
+    location: u32,
+    buffer: u32,
+    offset: u32,
+    per_instance: bool,
+}
+
+impl Attribute {
+    fn attribute(&self) -> Result<VertexAttribute> {
+        let name = self.format.required("format")?;
+        let format = VertexFormat::from_name(name)
+            .with_context(|| format!("`{name}` is no vertex format"))?;
+        let mut attribute = VertexAttribute::new(self.location, self.buffer, self.offset, format);
+        attribute.per_instance = self.per_instance;
+        Ok(attribute)
+    }
+}
+
+#[repr(C)]
+struct Target {
+    format: Text,
+    masked_channels: u8,
+    blends: bool,
+}
+
+impl Target {
+    fn target(&self) -> Result<Option<ColorTarget>> {
+        let Some(name) = self.format.optional("format")? else {
+            return Ok(None);
+        };
+        let format = TextureFormat::from_name(name)
+            .with_context(|| format!("`{name}` is no texture format"))?;
+        let mut target = ColorTarget::new(format);
+        (target.write_mask, target.blends) =
+            (target.write_mask & !self.masked_channels, self.blends);
+        Ok(Some(target))
+    }
+}
+
+#[repr(C)]
 pub struct RequestDesc<'a> {
     shader: Option<&'a Shader>,
     target: Text,
@@ -197,6 +246,11 @@ pub struct RequestDesc<'a> {
     layout: Option<&'a Layout>,
     no_bounds_checks: bool,
     no_workgroup_zeroing: bool,
+    attributes: Array<Attribute>,
+    color_targets: Array<Target>,
+    alpha_to_coverage: bool,
+    is_linked: bool,
+    fragment: Option<&'a crate::output::OwnedPipeline>,
 }
 
 impl RequestDesc<'_> {
@@ -220,6 +274,27 @@ impl RequestDesc<'_> {
         if let Some(layout) = self.layout {
             request = request.layout(layout.layout()?);
         }
-        Ok(request.priority(priority(self.priority)))
+        if !self.attributes.start.is_null() {
+            let attributes = self
+                .attributes
+                .items("attributes")?
+                .iter()
+                .map(Attribute::attribute);
+            request = request.vertex_attributes(attributes.collect::<Result<Vec<_>>>()?);
+        }
+        if !self.color_targets.start.is_null() {
+            let targets = self
+                .color_targets
+                .items("color_targets")?
+                .iter()
+                .map(Target::target);
+            request = request.color_targets(targets.collect::<Result<Vec<_>>>()?);
+        }
+        if self.is_linked {
+            request = request.linked_to(self.fragment.map(|fragment| &fragment.pipeline));
+        }
+        Ok(request
+            .alpha_to_coverage(self.alpha_to_coverage)
+            .priority(priority(self.priority)))
     }
 }

@@ -22,7 +22,8 @@ pub struct OwnedPipeline {
     scratch_bytes: u32,
     argument_bytes: u32,
     tier: i32,
-    _owners: (Pipeline, CString, Option<CString>, Vec<Binding>),
+    pub(crate) pipeline: Pipeline,
+    _owners: (CString, Option<CString>, Vec<Binding>),
 }
 
 impl OwnedPipeline {
@@ -53,7 +54,8 @@ impl OwnedPipeline {
             scratch_bytes: reflection.scratch_bytes,
             argument_bytes: reflection.layout.argument_bytes(),
             tier: (pipeline.tier() == Tier::Fast).into(),
-            _owners: (pipeline, entry_point, miss_reason, bindings),
+            pipeline,
+            _owners: (entry_point, miss_reason, bindings),
         })
     }
 }
@@ -70,6 +72,7 @@ fn binding(place: BindingPlace, reflection: &Reflection) -> Result<Binding> {
         binding,
         kind: kind.context("the header has no such kind of binding")? as i32,
         has_dynamic_offset: place.layout.dynamic_offset,
+        count: place.layout.count,
         table_offset: place.table_offset,
         min_bytes: used.map_or(0, |resource| resource.min_bytes),
     })

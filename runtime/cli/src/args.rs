@@ -160,7 +160,7 @@ pub enum Log {
 /// Which entry points to compile, and how to report them.
 #[derive(Args)]
 pub struct Shaders {
-    /// .wgsl, .comp, .vert or .frag files, or folders of them
+    /// .wgsl, .comp, .vert or .frag files, folders of them, or .json lists of pipelines
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -174,6 +174,9 @@ pub struct Shaders {
     /// Define a macro in GLSL, as 1 if no value is given; may be repeated
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_define)]
     pub defines: Vec<(String, String)>,
+    /// In a list of pipelines, keep the varyings that the fragment shader does not read
+    #[arg(long)]
+    pub no_link: bool,
     /// Print a line of JSON for each entry point
     #[arg(long)]
     pub json: bool,

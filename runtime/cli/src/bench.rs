@@ -18,6 +18,7 @@ pub fn run(arguments: &Bench, console: &Console) -> Result<()> {
     let bar = progress_bar(plan.len(), !json);
     let rows = bar.wrap_iter(plan.into_iter()).map(|work| match work {
         Ok(work) => {
+            let work = work.link(direct::compile);
             let outcome = measure(&work, arguments.runs);
             work.row.with(outcome)
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use hotshade::{Handle, Recorder, Request, Runtime, direct};
+use hotshade::{Handle, Recorder, Request, direct};
 use rayon::ThreadPool;
 
 use crate::args::{Compile, Emit};
@@ -38,8 +38,14 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
         .output
         .as_ref()
         .map(|folder| OutputPaths::new(folder, target));
-    let mut start = |work| start(work, &runtime, paths.as_mut(), arguments);
-    let pending = Vec::from_iter(plan.into_iter().map(|work| work.map(&mut start)));
+    // Linking waits for a fragment shader, so all that needs no wait is requested first.
+    let request = |work: &Work| work.link.is_none().then(|| runtime.request(&work.request));
+    let early = Vec::from_iter(plan.iter().map(|work| work.as_ref().ok().and_then(request)));
+    let pending = Vec::from_iter(plan.into_iter().zip(early).map(|(work, handle)| {
+        let work = work?.link(|fragment| runtime.request(fragment).wait());
+        let handle = handle.unwrap_or_else(|| runtime.request(&work.request));
+        Ok::<_, Box<Row>>(start(work, handle, paths.as_mut(), arguments))
+    }));
 
     let json = arguments.shaders.json;
     let bar = progress_bar(pending.len(), !json);
@@ -60,14 +66,14 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
 
 fn start(
     work: Work,
-    runtime: &Runtime,
+    handle: Handle,
     paths: Option<&mut OutputPaths>,
     arguments: &Compile,
 ) -> Pending {
     let entry = work.row.entry.as_deref().unwrap_or_default();
     Pending {
-        handle: runtime.request(&work.request),
-        output: paths.map(|paths| paths.next(&work.short_path, entry)),
+        handle,
+        output: paths.map(|paths| paths.next(&work.short_path, entry, work.stage)),
         request: (arguments.emit == Some(Emit::Ir)).then_some(work.request),
         row: work.row,
     }

@@ -57,6 +57,28 @@ impl Input {
         self.path.to_string_lossy().into_owned()
     }
 
+    /// The same path, which fails to read with this message.
+    pub fn with_problem(&self, problem: String) -> Self {
+        Self {
+            path: self.path.clone(),
+            in_folder: None,
+            problem: Some(problem),
+        }
+    }
+
+    pub fn has_problem(&self) -> bool {
+        self.problem.is_some()
+    }
+
+    /// The file that this one calls `name`.
+    pub fn beside(&self, name: &str) -> Self {
+        Self {
+            path: self.path.parent().unwrap_or(Path::new("")).join(name),
+            in_folder: None,
+            problem: None,
+        }
+    }
+
     /// The file's text, or a message that starts with its name.
     pub fn read(&self) -> Result<String, String> {
         let describe = |problem: &dyn std::fmt::Display| format!("{}: {problem}", self.name());

@@ -10,6 +10,7 @@ mod devices;
 mod files;
 mod log;
 mod output_paths;
+mod pipeline_list;
 mod plan;
 mod rows;
 

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use hotshade::Target;
+use hotshade::abi::Stage;
 
 /// Two names of this length and an extension stay within every file system's limit of 255 bytes.
 const MAX_NAME_BYTES: usize = 110;
 
 pub struct OutputPaths {
     folder: PathBuf,
-    extension: &'static str,
+    target: Target,
     /// With case folded, since the file system may ignore it.
     taken: HashSet<String>,
 }
@@ -19,13 +20,13 @@ impl OutputPaths {
     pub fn new(folder: &Path, target: Target) -> Self {
         Self {
             folder: folder.to_owned(),
-            extension: target.code_object_extension(),
+            target,
             taken: HashSet::new(),
         }
     }
 
     /// `FOLDER/SOURCE.ENTRY.EXTENSION`, with a number after the entry point if that is taken.
-    pub fn next(&mut self, source: &Path, entry: &str) -> PathBuf {
+    pub fn next(&mut self, source: &Path, entry: &str, stage: Stage) -> PathBuf {
         let parts = source
             .iter()
             .map(|part| plain_name(&part.to_string_lossy()));
@@ -38,7 +39,12 @@ impl OutputPaths {
             name = format!("{stem}-{number}");
         }
         let mut path = self.folder.clone();
-        path.extend(format!("{name}.{}", self.extension).split('/'));
+        let extension = if stage == Stage::Compute {
+            self.target.code_object_extension()
+        } else {
+            "elf"
+        };
+        path.extend(format!("{name}.{extension}").split('/'));
         path
     }
 }
@@ -67,9 +73,16 @@ mod tests {
             ("sub/é.wgsl", "main", "out/sub/é.wgsl.main.hsaco"),
             ("../b.wgsl", "../../c:\\d", "out/_./b.wgsl._._.._c__d.hsaco"),
         ] {
-            assert_eq!(paths.next(Path::new(source), entry), Path::new(expected));
+            assert_eq!(
+                paths.next(Path::new(source), entry, Stage::Compute),
+                Path::new(expected)
+            );
         }
-        let long = paths.next(Path::new(&"ü".repeat(200)), &"界".repeat(200));
+        let long = paths.next(
+            Path::new(&"ü".repeat(200)),
+            &"界".repeat(200),
+            Stage::Compute,
+        );
         assert!(long.file_name().unwrap().len() <= 255);
     }
 }

@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use hotshade::{EntryPoint, Error, Language, Outline, Request, Shader};
+use hotshade::abi::Stage;
+use hotshade::{EntryPoint, Error, Language, Outline, Pipeline, Request, Shader};
 use rayon::prelude::*;
 
 use crate::args::Shaders;
 use crate::files::{self, Input};
+use crate::pipeline_list::{self, Stages};
 use crate::rows::{Failure, Row};
 
 const EXTENSIONS: &str = ".wgsl, .comp, .vert or .frag";
@@ -15,10 +17,41 @@ const EXTENSIONS: &str = ".wgsl, .comp, .vert or .frag";
 pub struct Work {
     /// Says which it is, and has no outcome yet.
     pub row: Row,
-    /// The file's path inside the folder that was given, or else its name.
+    /// What its output is named after.
     pub short_path: PathBuf,
     pub shader: Shader,
+    pub stage: Stage,
     pub request: Request,
+    /// For a vertex shader that is to be linked, its pipeline's fragment shader, if that has one.
+    pub link: Option<Option<Request>>,
+}
+
+impl Work {
+    /// Links a vertex shader. If its fragment shader fails, that has a row to say so.
+    pub fn link(mut self, compile: impl Fn(&Request) -> Result<Pipeline, Error>) -> Self {
+        if let Some(Ok(fragment)) = self
+            .link
+            .take()
+            .map(|fragment| fragment.as_ref().map(compile).transpose())
+        {
+            self.request = self.request.linked_to(fragment.as_ref());
+        }
+        self
+    }
+}
+
+/// A shader file, and what a pipeline list wants of it.
+struct Source {
+    input: Input,
+    listed: Option<Listed>,
+}
+
+struct Listed {
+    pipeline: String,
+    stage: Stage,
+    wanted: pipeline_list::Stage,
+    /// Whether the next source is its pipeline's fragment shader.
+    has_fragment: bool,
 }
 
 /// The work, or else the row of a failure, for each entry point in the order of the input.
@@ -28,31 +61,131 @@ pub fn plan(
 ) -> Vec<Result<Work, Box<Row>>> {
     let is_shader = |path: &Path| Language::from_path(path).is_some();
     let inputs = files::find(&arguments.paths, is_shader, EXTENSIONS);
-    let load = |input| {
-        let shader = read_shader(input, arguments).map_err(Failure::new)?;
+    let sources = Vec::from_iter(inputs.into_iter().flat_map(sources));
+    let load = |source: &Source| {
+        let shader = read_shader(&source.input, arguments).map_err(Failure::new)?;
         let outline = outline(&shader)?;
         Ok((shader, outline))
     };
-    let loaded: Vec<Result<_, Failure>> = inputs.par_iter().map(load).collect();
+    let loaded: Vec<Result<_, Failure>> = sources.par_iter().map(load).collect();
     let outlines = Vec::from_iter(loaded.iter().flatten().map(|(_, outline)| outline));
     let selection = Selection::new(arguments, &outlines);
 
+    let work_of = |index: usize| {
+        let (shader, outline) = loaded[index].as_ref().map_err(Failure::clone)?;
+        selection.work(&sources[index], shader, outline)
+    };
     let mut plan = Vec::new();
-    for (input, loaded) in inputs.iter().zip(loaded) {
-        let work = loaded.and_then(|(shader, outline)| selection.work(input, &shader, &outline));
-        match work {
-            Ok(work) => plan.extend(work.into_iter().map(Ok)),
-            Err(failure) => plan.push(Err(Box::new(Row::new(input.name(), None).failed(failure)))),
+    for (index, source) in sources.iter().enumerate() {
+        let link = match &source.listed {
+            Some(listed) if listed.stage != Stage::Vertex || arguments.no_link => None,
+            Some(listed) if listed.has_fragment => {
+                let fragment = work_of(index + 1).ok().and_then(|mut work| work.pop());
+                fragment.map(|fragment| Some(fragment.request))
+            }
+            listed => listed.as_ref().map(|_| None),
+        };
+        match work_of(index) {
+            Ok(work) => plan.extend(work.into_iter().map(|work| {
+                Ok(Work {
+                    link: link.clone(),
+                    ..work
+                })
+            })),
+            Err(failure) => plan.push(Err(Box::new(source.row(None).failed(failure)))),
         }
     }
     plan
 }
 
+/// The file itself, or if it is a pipeline list, the stages of its pipelines.
+fn sources(input: Input) -> Vec<Source> {
+    let plain = |input: Input| {
+        vec![Source {
+            input,
+            listed: None,
+        }]
+    };
+    let is_list = input
+        .path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let Some(Ok(text)) = is_list.then(|| input.read()) else {
+        return plain(input);
+    };
+    let pipelines = match pipeline_list::parse(&text) {
+        Ok(pipelines) => pipelines,
+        Err(problem) => return plain(input.with_problem(problem)),
+    };
+    let stages = |pipeline: pipeline_list::Pipeline| {
+        let source = |stage: Stage, wanted: pipeline_list::Stage, has_fragment: bool| Source {
+            input: input.beside(&wanted.file),
+            listed: Some(Listed {
+                pipeline: pipeline.name.clone(),
+                stage,
+                wanted,
+                has_fragment,
+            }),
+        };
+        match pipeline.stages {
+            Err(problem) => {
+                plain(input.with_problem(format!("pipeline `{}`: {problem}", pipeline.name)))
+            }
+            Ok(Stages::Compute(stage)) => vec![source(Stage::Compute, stage, false)],
+            Ok(Stages::Render { vertex, fragment }) => {
+                let vertex = source(Stage::Vertex, vertex, fragment.is_some());
+                let fragment = fragment.map(|fragment| source(Stage::Fragment, fragment, false));
+                [vertex].into_iter().chain(fragment).collect()
+            }
+        }
+    };
+    pipelines.into_iter().flat_map(stages).collect()
+}
+
+impl Source {
+    fn row(&self, entry: Option<&EntryPoint>) -> Row {
+        let mut row = Row::new(self.input.name(), entry);
+        row.pipeline = self.listed.as_ref().map(|listed| listed.pipeline.clone());
+        row
+    }
+
+    fn short_path(&self) -> PathBuf {
+        match (&self.listed, &self.input.in_folder) {
+            (Some(listed), _) => format!("{}.{}", listed.pipeline, listed.stage.name()).into(),
+            (_, Some(path)) => path.clone(),
+            _ => self.input.path.file_name().unwrap_or_default().into(),
+        }
+    }
+}
+
+impl Listed {
+    fn entry_point<'o>(&self, outline: &'o Outline) -> Result<&'o EntryPoint, String> {
+        let (stage, name) = (self.stage.name(), self.wanted.entry.as_ref());
+        let of_stage = outline
+            .entry_points
+            .iter()
+            .filter(|entry| entry.stage == self.stage);
+        let chosen =
+            Vec::from_iter(of_stage.filter(|entry| name.is_none_or(|name| *name == entry.name)));
+        match (&chosen[..], name) {
+            ([entry], _) => Ok(entry),
+            (_, Some(name)) => Err(format!("there is no {stage} entry point `{name}`")),
+            ([], None) => Err(format!("there is no {stage} entry point")),
+            _ => Err(format!(
+                "pipeline `{}` must name its {stage} entry point",
+                self.pipeline
+            )),
+        }
+    }
+}
+
 fn read_shader(input: &Input, arguments: &Shaders) -> Result<Shader, String> {
     let name = input.name();
     let language = Language::from_path(&input.path);
-    if language.is_none() && input.path.is_file() {
-        return Err(format!("{name}: not a {EXTENSIONS} file"));
+    if language.is_none() && input.path.is_file() && !input.has_problem() {
+        return Err(format!(
+            "{name}: not a {EXTENSIONS} file, nor a .json list of pipelines"
+        ));
     }
     let shader = Shader::new(language.unwrap_or(Language::Wgsl), &input.read()?).with_name(&name);
     let define = |shader: Shader, (name, value): &(String, String)| shader.with_define(name, value);
@@ -81,44 +214,58 @@ impl<'a> Selection<'a> {
 
     fn work(
         &self,
-        input: &Input,
+        source: &Source,
         shader: &Shader,
         outline: &Outline,
     ) -> Result<Vec<Work>, Failure> {
-        let refuse = |problem: &str| Failure::new(format!("{}: {problem}", input.name()));
+        let refuse = |problem: &str| Failure::new(format!("{}: {problem}", source.input.name()));
         if let Some(name) = self.undeclared_overrides.first() {
             return Err(refuse(&format!("there is no override `{name}`")));
         }
         let mut request = self.arguments.code.request(shader);
+        if let Some(listed) = &source.listed {
+            request = listed.wanted.add_state(request);
+            for (name, value) in listed.wanted.constants() {
+                request =
+                    request.override_value(override_key(outline, name).unwrap_or(name), value);
+            }
+        }
         for (name, value) in &self.arguments.overrides {
             if let Some(key) = override_key(outline, name) {
                 request = request.override_value(key, *value);
             }
         }
-        let file_name = input.path.file_name().unwrap_or_default();
-        let entry_points = self.entry_points(input, outline).map_err(|p| refuse(&p))?;
+        let entry_points = self.entry_points(source, outline).map_err(|p| refuse(&p))?;
         let work = entry_points.into_iter().map(|entry| Work {
-            row: Row::new(input.name(), Some(entry)),
-            short_path: input.in_folder.clone().unwrap_or_else(|| file_name.into()),
+            row: source.row(Some(entry)),
+            short_path: source.short_path(),
             shader: shader.clone(),
+            stage: entry.stage,
             request: request.clone().entry_point(&entry.name),
+            link: None,
         });
         Ok(work.collect())
     }
 
     fn entry_points<'o>(
         &self,
-        input: &Input,
+        source: &Source,
         outline: &'o Outline,
     ) -> Result<Vec<&'o EntryPoint>, String> {
+        let all = match &source.listed {
+            Some(listed) => vec![listed.entry_point(outline)?],
+            None => outline.entry_points.iter().collect(),
+        };
         let wanted = self.arguments.entry.as_ref();
-        let all = outline.entry_points.iter();
-        let chosen = Vec::from_iter(all.clone().filter(|e| wanted.is_none_or(|w| *w == e.name)));
-        let names = Vec::from_iter(all.map(|entry| entry.name.as_str()));
+        let chosen = Vec::from_iter(
+            all.iter()
+                .copied()
+                .filter(|e| wanted.is_none_or(|w| *w == e.name)),
+        );
+        let names = Vec::from_iter(all.iter().map(|entry| entry.name.as_str()));
+        let is_one_of_many = source.input.in_folder.is_some() || source.listed.is_some();
         match wanted {
-            _ if !chosen.is_empty() || (self.entry_exists && input.in_folder.is_some()) => {
-                Ok(chosen)
-            }
+            _ if !chosen.is_empty() || (self.entry_exists && is_one_of_many) => Ok(chosen),
             Some(name) if !names.is_empty() => {
                 let names = names.join("`, `");
                 Err(format!("there is no entry point `{name}`, only `{names}`"))

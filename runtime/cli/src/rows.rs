@@ -8,6 +8,8 @@ use crate::console::Console;
 /// One line of `--json`. It has either `failure` or `figures`.
 #[derive(Clone, Serialize)]
 pub struct Row {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pipeline: Option<String>,
     file: String,
     pub entry: Option<String>,
     stage: Option<&'static str>,
@@ -52,6 +54,7 @@ pub struct Figures {
 impl Row {
     pub fn new(file: String, entry: Option<&EntryPoint>) -> Self {
         Self {
+            pipeline: None,
             file,
             entry: entry.map(|entry| entry.name.clone()),
             stage: entry.map(|entry| entry.stage.name()),
@@ -147,6 +150,7 @@ pub fn print(rows: &[Row], json: bool, console: &Console) -> serde_json::Result<
         return Ok(());
     }
     let mut table = Vec::new();
+    let has_pipelines = rows.iter().any(|row| row.pipeline.is_some());
     for (row, figures) in rows
         .iter()
         .filter_map(|row| Some((row, row.figures.as_ref()?)))
@@ -155,7 +159,16 @@ pub fn print(rows: &[Row], json: bool, console: &Console) -> serde_json::Result<
         // Printed code stands alone, so that it can be piped into an assembler.
         match figures.asm.as_ref().or(figures.ir.as_ref()) {
             Some(text) => console.print(format_args!("; {file:?}, {entry}\n{text}")),
-            None => table.push([vec![("file", file), ("entry", entry)], figures.cells()].concat()),
+            None => {
+                let pipeline =
+                    has_pipelines.then(|| ("pipeline", row.pipeline.clone().unwrap_or_default()));
+                table.push(Vec::from_iter(
+                    pipeline
+                        .into_iter()
+                        .chain([("file", file), ("entry", entry)])
+                        .chain(figures.cells()),
+                ));
+            }
         }
     }
     print_table(&table, console);
@@ -177,7 +190,7 @@ fn print_table(rows: &[Vec<(&'static str, String)>], console: &Console) {
             .iter()
             .zip(&widths)
             .map(|((name, cell), width)| match *name {
-                "file" | "entry" | "cache" => format!("{cell:<width$}"),
+                "pipeline" | "file" | "entry" | "cache" => format!("{cell:<width$}"),
                 _ => format!("{cell:>width$}"),
             });
         console.print(Vec::from_iter(cells).join("  ").trim_end());

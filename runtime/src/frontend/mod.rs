@@ -127,8 +127,20 @@ impl Validated {
             (whole.global_variables.iter())
                 .filter(|(handle, _)| !uses[*handle].is_empty())
                 .map(|(_, global)| {
-                    let size = whole.types[global.ty].inner.try_size(whole.to_ctx());
-                    (&global.name, global.space, global.binding, size)
+                    let mut ty = &whole.types[global.ty].inner;
+                    let mut count = None;
+                    if let naga::TypeInner::BindingArray { base, size } = *ty {
+                        (ty, count) = (&whole.types[base].inner, Some(size));
+                    }
+                    let handle = (global.space == naga::AddressSpace::Handle).then_some(ty);
+                    (
+                        &global.name,
+                        global.space,
+                        global.binding,
+                        ty.try_size(whole.to_ctx()),
+                        count,
+                        handle,
+                    )
                 }),
         );
         let overrides = self.outline().overrides;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use hotshade_codegen::{FragmentState, VertexState};
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
@@ -44,12 +45,14 @@ pub(super) struct LoggedPipeline {
     layout: Option<LoggedLayout>,
     bounds_checks: bool,
     zeroes_workgroup_memory: bool,
+    vertex: VertexState,
+    fragment: FragmentState,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 struct LoggedLayout {
-    /// Group, binding, kind, and whether it has a dynamic offset.
-    bindings: Vec<(u32, u32, BindingKind, bool)>,
+    /// Group, binding, kind, whether it has a dynamic offset, and count.
+    bindings: Vec<(u32, u32, BindingKind, bool, u32)>,
     immediate_bytes: u32,
 }
 
@@ -62,7 +65,7 @@ impl LoggedPipeline {
             } => (*language, defines.clone()),
             Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
         };
-        let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset);
+        let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
         Self {
             name: request.shader.name().map(str::to_owned),
             source: content.text_digest,
@@ -77,6 +80,8 @@ impl LoggedPipeline {
             }),
             bounds_checks: request.options.bounds_checks,
             zeroes_workgroup_memory: request.options.zeroes_workgroup_memory,
+            vertex: request.options.vertex.clone(),
+            fragment: request.options.fragment.clone(),
         }
     }
 
@@ -119,14 +124,16 @@ impl LoggedPipeline {
         request.shader.name = self.name.as_deref().map(Into::into);
         request.entry_point.clone_from(&self.entry_point);
         request.options.overrides.clone_from(&self.overrides);
+        request.options.vertex.clone_from(&self.vertex);
+        request.options.fragment.clone_from(&self.fragment);
         let Some(layout) = &self.layout else {
             return Some(request);
         };
         let bindings = layout
             .bindings
             .iter()
-            .map(|&(group, binding, kind, dynamic)| {
-                let mut binding = BindingLayout::new(group, binding, kind);
+            .map(|&(group, binding, kind, dynamic, count)| {
+                let mut binding = BindingLayout::new(group, binding, kind).with_count(count);
                 binding.dynamic_offset = dynamic;
                 binding
             });

@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use hotshade::abi::{BindingKind, BindingLayout, PipelineLayout};
+use hotshade::abi::{
+    BindingKind, BindingLayout, ColorTarget, PipelineLayout, TextureFormat, VertexAttribute,
+    VertexFormat,
+};
 use hotshade::{Budget, Language, Log, Recorder, Tier, direct};
 use tempfile::tempdir;
 
@@ -56,7 +59,23 @@ fn varied_requests() -> Vec<Request> {
         .replace("factor", "factor2")
         .replace("data", "d3");
     let module = Shader::from(naga::front::wgsl::parse_str(&module).unwrap());
+    let stages = Shader::wgsl(
+        "enable wgpu_binding_array;
+        @group(0) @binding(0) var images: binding_array<texture_2d<f32>>;
+        struct Out { @builtin(position) at: vec4f, @location(0) tint: vec4f }
+        @vertex fn corner(@location(0) at: vec4f) -> Out { return Out(at, at); }
+        @fragment fn paint() -> @location(0) vec4f { return textureLoad(images[7], vec2(0), 0); }",
+    );
+    let stage = |name| Request::new(&stages, TARGET).entry_point(name);
+    let images = BindingLayout::new(0, 0, BindingKind::Texture).with_count(3);
     vec![
+        stage("corner")
+            .vertex_attributes([VertexAttribute::new(0, 2, 4, VertexFormat::Snorm8x4)])
+            .linked_to(None),
+        stage("paint")
+            .color_targets([Some(ColorTarget::new(TextureFormat::R32Float))])
+            .alpha_to_coverage(true)
+            .layout(PipelineLayout::new([images], 0).unwrap()),
         pair.entry_point("first"),
         second.clone().tier(Tier::Fast),
         second.clone().bounds_checks(false),
@@ -90,7 +109,7 @@ fn a_replay_makes_every_recorded_request_a_hit() {
         fs::read(&log).unwrap() == bytes,
         "a second run added to the log"
     );
-    assert_eq!(hits_after_warming(&log, &requests), [true; 10]);
+    assert_eq!(hits_after_warming(&log, &requests), [true; 12]);
 }
 
 /// Set `UPDATE_EXPECT` to write the file, which is only ever done for a new format version.
@@ -100,7 +119,7 @@ fn a_log_of_version_1_still_replays() {
     if std::env::var_os("UPDATE_EXPECT").is_some() && !log.exists() {
         record(&log, &varied_requests());
     }
-    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 10]);
+    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 12]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod cache;
 mod check;
 mod compile;
 mod devices;
+mod pipelines;
 
 use std::fs;
 use std::path::PathBuf;
