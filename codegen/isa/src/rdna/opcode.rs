@@ -41,6 +41,7 @@ pub enum Format {
 
 impl Format {
     /// Whether this is one of the one-word vector encodings.
+    #[inline]
     pub const fn is_short_valu(self) -> bool {
         matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
     }
@@ -131,6 +132,7 @@ pub enum Type {
 
 impl Type {
     /// Whether it takes one half of a register, which `op_sel` picks.
+    #[inline]
     pub const fn is_half(self) -> bool {
         matches!(self, Self::F16 | Self::Bits16)
     }
@@ -150,6 +152,7 @@ pub struct Slot {
 
 impl Slot {
     /// Whether it takes `neg` and `abs` as a source, or `clamp` and `omod` as a destination.
+    #[inline]
     pub const fn is_float(self) -> bool {
         !matches!(self.ty, Type::Bits | Type::Bits16 | Type::PairOfBits16)
     }
@@ -292,16 +295,19 @@ impl Info {
     }
 
     /// Whether it has all of `traits`.
+    #[inline]
     pub const fn has(&self, traits: Traits) -> bool {
         self.traits.contains(traits)
     }
 
     /// Whether it is an image instruction that takes a sampler.
+    #[inline]
     pub const fn has_sampler(&self) -> bool {
         matches!(self.format, Format::Mimg) && self.src[2].dwords != 0
     }
 
     /// Its number in the VOP3 encoding, if it has that form.
+    #[inline]
     pub const fn vop3_number(&self, generation: Generation) -> Option<u16> {
         let number = self.number(generation);
         match self.format {

@@ -5,6 +5,7 @@
 
 mod container;
 mod cubin;
+mod descriptors;
 mod encoding;
 mod legality;
 mod pal;

@@ -2,7 +2,8 @@
 
 use hotshade_device::Error;
 use hotshade_isa::abi::{
-    ExportFormat, Reflection, Stage, StageSettings, Varying, fragment_entry, vertex_entry,
+    ExportFormat, FragmentSettings, PixelInput, Reflection, Stage, StageSettings, Varying,
+    fragment_entry, vertex_entry,
 };
 use hotshade_isa::pal::{self, ShaderObject};
 use hotshade_isa::rdna::{Class, Opcode, Operand, Traits};
@@ -68,7 +69,6 @@ impl Shader {
 }
 
 fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static str> {
-    use hotshade_isa::abi::PixelInput;
     let registers = &object.registers;
     let mut requirements = vec![
         (!object.code.is_empty(), "has no code"),
@@ -98,33 +98,12 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
             settings.parameters.clone(),
         ),
         StageSettings::Fragment(settings) => {
-            let (inputs, [first, second, rest @ ..]) = (settings.inputs, settings.colors);
-            let has_two_sources = first == second
-                && first != ExportFormat::Nothing
-                && rest == [ExportFormat::Nothing; 6];
-            requirements.extend([
-                (
-                    inputs.0 & BARYCENTRIC_INPUTS != 0,
-                    "enables no barycentric input, which hangs the hardware",
-                ),
-                (
-                    !inputs.has(PixelInput::W) || inputs.0 & PERSPECTIVE_INPUTS != 0,
-                    "enables w without a perspective input, which hangs the hardware",
-                ),
-                (
-                    inputs.0 & OTHER_INPUTS == 0,
-                    "enables an input that is not emulated",
-                ),
-                (
-                    !settings.dual_source || has_two_sources,
-                    "blends two sources, but does not export just two colours in one format",
-                ),
-            ]);
+            requirements.extend(fragment_requirements(settings));
             let varyings = settings.parameters.iter().map(|entry| entry.0).collect();
             (
                 Stage::Fragment,
                 fragment_entry::USER_SGPRS,
-                inputs.registers(),
+                settings.inputs.registers(),
                 varyings,
             )
         }
@@ -154,6 +133,30 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
     ]);
     let broken = requirements.into_iter().find(|(holds, _)| !holds);
     broken.map_or(Ok(()), |(_, problem)| Err(problem))
+}
+
+fn fragment_requirements(settings: &FragmentSettings) -> [(bool, &'static str); 4] {
+    let (inputs, [first, second, rest @ ..]) = (settings.inputs, settings.colors);
+    let has_two_sources =
+        first == second && first != ExportFormat::Nothing && rest == [ExportFormat::Nothing; 6];
+    [
+        (
+            inputs.0 & BARYCENTRIC_INPUTS != 0,
+            "enables no barycentric input, which hangs the hardware",
+        ),
+        (
+            !inputs.has(PixelInput::W) || inputs.0 & PERSPECTIVE_INPUTS != 0,
+            "enables w without a perspective input, which hangs the hardware",
+        ),
+        (
+            inputs.0 & OTHER_INPUTS == 0,
+            "enables an input that is not emulated",
+        ),
+        (
+            !settings.dual_source || has_two_sources,
+            "blends two sources, but does not export just two colours in one format",
+        ),
+    ]
 }
 
 /// The state for running one wave of a stage after another, on one thread.

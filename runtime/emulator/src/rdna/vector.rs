@@ -111,18 +111,17 @@ pub fn source<'a>(
     let operand = inst.src[index];
     let is_set = |bits: u8| u32::from(bits >> index & 1);
     let is_modified = is_set(inst.neg | inst.abs | inst.op_sel) != 0;
-    let register = || match index == 0 && inst.imm != 0 {
-        true => &file.exchanged,
-        false => file.vgpr(operand),
+    let register = match operand {
+        _ if !operand.is_vgpr() => &Vector::ZERO,
+        _ if index == 0 && inst.imm != 0 => &file.exchanged,
+        _ => file.vgpr(operand),
     };
-    if operand == Operand::NONE {
-        return &Vector::ZERO;
-    } else if operand.is_vgpr() && !is_modified {
-        return register();
+    if operand == Operand::NONE || (operand.is_vgpr() && !is_modified) {
+        return register;
     }
     let is_half = inst.opcode.info().src[index].ty == Type::F16;
     let value = spare.insert(if operand.is_vgpr() {
-        *register()
+        *register
     } else if is_half && let Some(bits) = operand.inline_half_bits() {
         Vector::splat(Scalar::known(bits.into()))
     } else {
