@@ -26,6 +26,10 @@ pub struct ImageRequest {
     pub data: [Value; 4],
     /// Whether the texture may be written during the launch.
     pub may_change: bool,
+    /// Whether the texture is in an array, whose entries may be null.
+    pub may_be_unbound: bool,
+    /// Whether a sampled texture's channels are integers.
+    pub has_integers: bool,
 }
 
 /// Builds a request, and gives four words of texel, or the result of a comparison first.
@@ -44,6 +48,17 @@ impl Builder {
             offset,
         };
         self.load(at.plus(4 * index), None, offset)
+    }
+
+    /// The word `offset` bytes from an address in a table. It means nothing unless `guard` holds.
+    pub fn load_through(&mut self, [low, high]: [Value; 2], offset: Value, guard: Value) -> Value {
+        let guard = self.word_of_bool(guard);
+        let operands = self.numbered_tuple(&[low, high, offset, guard]);
+        self.cost += FORBIDDING_COST;
+        self.intern(
+            Inst::special(Op::LoadThrough, Type::Word, 0, [operands, Value::ZERO], 0),
+            Known::NOTHING,
+        )
     }
 
     /// An instruction for `request` that does what `access` says. Its `Tuple` has the two entries,

@@ -161,6 +161,17 @@ impl Builder {
         class: AliasClass,
         data: &[Value],
     ) -> [Value; 2] {
+        if let (Some(class), Some(operation)) = (class, self.looped_operation(op, at)) {
+            let operand = self.pair([data[0], data[1]]);
+            let old = self.swap_until_unchanged(operation, at, class, operand);
+            return self.words_of(old);
+        }
+        if op == Op::AtomicSub {
+            let [zero, operand] =
+                [[Value::ZERO; 2], [data[0], data[1]]].map(|words| self.pair(words));
+            let negated = self.binary(Op::ISub, zero, operand);
+            return self.long_atomic(Op::AtomicAdd, at, class, &self.words_of(negated));
+        }
         let mut inst = match class {
             Some(class) if !data.is_empty() => {
                 self.advance_version(class);
@@ -190,8 +201,66 @@ impl Builder {
     }
 
     pub fn atomic(&mut self, op: Op, at: Address, class: Slot, data: Value) -> Value {
+        if self.looped_operation(op, at) == Some(Op::FAdd) {
+            return self.swap_until_unchanged(Op::FAdd, at, class, data);
+        }
         self.advance_version(class);
         self.push_effect(Inst::write(op, at, data))
+    }
+
+    /// What an atomic on floats or on 64 bits computes, if the chip lacks it at `at`.
+    fn looped_operation(&self, op: Op, at: Address) -> Option<Op> {
+        Some(match op {
+            _ if at.memory != MemoryId::WORKGROUP || !self.chip.loops_for_workgroup_atomics => {
+                return None;
+            }
+            Op::AtomicAdd => Op::IAdd,
+            Op::AtomicSub => Op::ISub,
+            Op::AtomicAnd => Op::And,
+            Op::AtomicOr => Op::Or,
+            Op::AtomicXor => Op::Xor,
+            Op::AtomicUMin => Op::UMin,
+            Op::AtomicUMax => Op::UMax,
+            Op::AtomicIMin => Op::IMin,
+            Op::AtomicIMax => Op::IMax,
+            Op::AtomicFAdd => Op::FAdd,
+            _ => return None,
+        })
+    }
+
+    /// Applies `op` to a word or a pair by compare-and-swap, and gives the old value.
+    fn swap_until_unchanged(&mut self, op: Op, at: Address, class: Slot, operand: Value) -> Value {
+        let (is_pair, results) = (
+            self.is_pair(operand),
+            [self.new_slot(Value::ZERO), self.new_slot(Value::ZERO)],
+        );
+        let rounds = self.open_loop();
+        self.carry(class);
+        let (old, found) = if is_pair {
+            let words = self.long_atomic(Op::AtomicLoad, at, None, &[]);
+            let old = self.pair(words);
+            let new = self.binary(op, old, operand);
+            let found = self.long_atomic(
+                Op::AtomicCompareSwap,
+                at,
+                Some(class),
+                [self.words_of(new), words].as_flattened(),
+            );
+            (0..2).for_each(|word| self.set(results[word], words[word]));
+            (old, self.pair(found))
+        } else {
+            let old = self.atomic_load(at);
+            let data = [self.binary(op, old, operand), old];
+            let data = self.tuple(&data);
+            self.set(results[0], old);
+            (old, self.atomic(Op::AtomicCompareSwap, at, class, data))
+        };
+        let is_done = self.binary(Op::IEq, old, found);
+        self.exit_if(rounds, is_done);
+        self.close();
+        let old = results.map(|slot| self.get(slot));
+        self.release_slots(results[0]);
+        if is_pair { self.pair(old) } else { old[0] }
     }
 
     /// `orders` holds bits of [`Barrier`].

@@ -220,6 +220,8 @@ operations! {
     /// Four words of texel. The immediate is an [`ImageAccess`](super::ImageAccess). The `Tuple` has
     /// the texture's and the sampler's offsets in their tables, then what the target needs.
     ImageRead "image_read" Special(1);
+    /// A word that never changes. The `Tuple` has two words of address, an offset, and whether to read it.
+    LoadThrough "load_through" Special(1);
     /// Word `aux` of a result with several.
     Extract "extract" Pure(1);
     /// An operand of several words.

@@ -168,7 +168,7 @@ fn operand_type(inst: &Inst, position: usize) -> Option<Type> {
     match (inst.op, position) {
         (Op::If | Op::Select | Op::Ballot | Op::Discard, 0) => Some(Type::Bool),
         (Op::And | Op::Or | Op::Xor | Op::Not | Op::Alias, _) => Some(inst.ty),
-        (Op::Extract, _) => Some(Type::Words),
+        (Op::Extract | Op::LoadThrough, _) => Some(Type::Words),
         (Op::ImageRead | Op::ImageWrite | Op::StoreParameter | Op::Export, _) => Some(Type::Words),
         (op, _) if op.takes_doubles() => Some(Type::Words),
         (op, _) if matches!(op.form(), Form::Read | Form::Write) => None,

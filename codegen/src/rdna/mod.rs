@@ -29,6 +29,7 @@ pub const CHIP: Chip = Chip {
     checks_each_word: true,
     splits_floats: true,
     draws: true,
+    loops_for_workgroup_atomics: false,
     reductions: SCANS,
     scans: SCANS,
 };

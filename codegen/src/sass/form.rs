@@ -4,8 +4,8 @@
 //! registers that a guarded result is tied to fill no slot.
 
 use hotshade_isa::sass::{
-    Atomic, Combine, Compare, Inst, Opcode, Operand as Hardware, Order, Predicate, Rounding,
-    SpecialRegister, Width,
+    Atomic, Combine, Compare, Inst, Opcode, Operand as Hardware, Order, Predicate, Rounding, Shape,
+    SpecialRegister, Swizzle, Width,
 };
 
 use super::PREDICATES;
@@ -19,11 +19,47 @@ pub const WRAP: u16 = 1 << 3;
 pub const GUARDED: u16 = 1 << 4;
 /// A comparison is joined with its predicate by "or", not by "and".
 pub const OR: u16 = 1 << 5;
+/// A store takes 16 bits.
+pub const HALF: u16 = 1 << 6;
 /// From here on: the comparison, rounding, atomic or order that the opcode takes.
 const VARIANT_SHIFT: u32 = 8;
 
 pub const fn variant(encoding: u8) -> u16 {
     (encoding as u16) << VARIANT_SHIFT
+}
+
+/// The `imm` of an instruction on pairs of halves.
+pub fn swizzle(sources: [Swizzle; 3]) -> u8 {
+    sources
+        .iter()
+        .rfold(0, |bits, &source| bits << 2 | source as u8)
+}
+
+/// The `imm` of a texture or surface instruction.
+pub struct ImageForm {
+    pub shape: Shape,
+    pub width: Width,
+    pub channels: u8,
+    pub has_offsets: bool,
+}
+
+impl ImageForm {
+    pub fn pack(&self) -> i32 {
+        i32::from_le_bytes([
+            self.shape as u8,
+            self.width as u8,
+            self.channels,
+            self.has_offsets.into(),
+        ])
+    }
+}
+
+/// The one of `all` that has this encoding.
+fn find<T: Copy>(all: &[T], encoding: impl Fn(T) -> u8, wanted: u8) -> T {
+    all.iter()
+        .copied()
+        .find(|&value| encoding(value) == wanted)
+        .unwrap_or(all[0])
 }
 
 // The kinds of special operand, in the top byte of their codes.
@@ -106,6 +142,17 @@ pub fn hardware(program: &Program, source: &machine::Inst) -> Inst {
             .unwrap_or(Predicate::TRUE);
     }
     let mut data_width = 1;
+    let is_store = matches!(
+        inst.opcode,
+        Opcode::Stg
+            | Opcode::Sts
+            | Opcode::Stl
+            | Opcode::Atomg
+            | Opcode::Atoms
+            | Opcode::Redg
+            | Opcode::AtomgCas
+            | Opcode::AtomsCas
+    );
     if let Some(&def) = program.operands[source.defs()].first() {
         match predicate(def) {
             Some(predicate) => inst.predicate_dst[0] = predicate,
@@ -126,61 +173,82 @@ pub fn hardware(program: &Program, source: &machine::Inst) -> Inst {
         inst.neg |= u8::from(operand.has(Operand::NEGATED)) << words;
         inst.abs |= u8::from(operand.has(Operand::ABSOLUTE)) << words;
         words += 1;
-        if matches!(inst.opcode, Opcode::Stg | Opcode::Sts | Opcode::Stl) {
+        if is_store {
             data_width = operand.width;
         }
     }
     (inst.signed, inst.saturate, inst.high, inst.wrap) =
         (has(SIGNED), has(SATURATE), has(HIGH), has(WRAP));
+    if matches!(inst.opcode, Opcode::Tex | Opcode::Tld) {
+        inst.second_dst = program.operands[source.defs()]
+            .get(2)
+            .map_or(Hardware::RZ, |&def| word(def));
+    }
     set_variant(&mut inst, source, data_width);
     inst
 }
 
 fn set_variant(inst: &mut Inst, source: &machine::Inst, data_width: u8) {
-    fn find<T: Copy>(all: &[T], encoding: impl Fn(T) -> u16, modifiers: u16) -> T {
-        all.iter()
-            .copied()
-            .find(|&value| encoding(value) == modifiers >> VARIANT_SHIFT)
-            .unwrap_or(all[0])
-    }
-    let modifiers = source.modifiers;
+    use Opcode::*;
+    let (modifiers, variant) = (source.modifiers, (source.modifiers >> VARIANT_SHIFT) as u8);
+    let width = |words: u8| Width::ALL[words.ilog2() as usize];
     match inst.opcode {
-        Opcode::Lop3 | Opcode::Plop3 => inst.lut = source.imm as u8,
-        Opcode::Lea => inst.shift = source.imm as u8,
-        Opcode::Isetp | Opcode::Fsetp => {
-            inst.compare = find(Compare::ALL, |value| value as u16, modifiers);
+        Lop3 | Plop3 => inst.lut = source.imm as u8,
+        Lea => inst.shift = source.imm as u8,
+        Isetp | Fsetp | Dsetp => {
+            inst.compare = find(Compare::ALL, |value| value as u8, variant);
             inst.combine = if modifiers & OR == 0 {
                 Combine::And
             } else {
                 Combine::Or
             };
         }
-        Opcode::Frnd | Opcode::F2i => {
-            inst.rounding = find(Rounding::ALL, |value| value as u16, modifiers)
+        Frnd | F2i | Frnd64 | F2i32From64 => {
+            inst.rounding = find(Rounding::ALL, |value| value as u8, variant)
         }
-        Opcode::Atomg | Opcode::Atoms | Opcode::Redg | Opcode::AtomgCas | Opcode::AtomsCas => {
-            (inst.atomic, inst.offset) = (
-                find(Atomic::ALL, |value| value as u16, modifiers),
-                source.imm,
-            );
-            if let (Opcode::AtomgCas | Opcode::AtomsCas, Hardware::Register(expected)) =
-                (inst.opcode, inst.src[1])
+        Hadd2 | Hmul2 | Hfma2 | Hmnmx2 => {
+            inst.swizzle = [0, 2, 4].map(|shift| {
+                find(
+                    Swizzle::ALL,
+                    |value| value as u8,
+                    source.imm as u8 >> shift & 3,
+                )
+            });
+        }
+        // A zero is an immediate here, since `RZ` has no witness.
+        ShflIdx | ShflUp | ShflBfly => {
+            for source in inst.src[1..]
+                .iter_mut()
+                .filter(|source| **source == Hardware::RZ)
             {
-                inst.src[2] = Hardware::Register(expected + 1);
+                *source = Hardware::Immediate(0);
             }
         }
-        Opcode::Ldc
-        | Opcode::Ldg
-        | Opcode::Lds
-        | Opcode::Ldl
-        | Opcode::Stg
-        | Opcode::Sts
-        | Opcode::Stl => {
-            (inst.order, inst.offset) = (
-                find(Order::ALL, |value| value as u16, modifiers),
-                source.imm,
-            );
-            inst.width = Width::ALL[data_width.ilog2() as usize];
+        Atomg | Atoms | Redg | AtomgF32 | RedgF32 => {
+            inst.atomic = find(Atomic::ALL, |value| value as u8, variant);
+            (inst.offset, inst.width) = (source.imm, width(data_width));
+        }
+        AtomgCas | AtomsCas => {
+            (inst.offset, inst.width) = (source.imm, width(data_width / 2));
+            if let Hardware::Register(expected) = inst.src[1] {
+                inst.src[2] = Hardware::Register(expected + data_width / 2);
+            }
+        }
+        Ldc | Ldg | Lds | Ldl | Stg | Sts | Stl => {
+            (inst.order, inst.offset) =
+                (find(Order::ALL, |value| value as u8, variant), source.imm);
+            inst.width = if modifiers & HALF == 0 {
+                width(data_width)
+            } else {
+                Width::U16
+            };
+        }
+        Tex | Tld | Suld | Sust | Sured => {
+            let [shape, width, channels, has_offsets] = source.imm.to_le_bytes();
+            inst.shape = find(Shape::ALL, |value| value as u8, shape);
+            inst.width = find(Width::ALL, |value| value as u8, width);
+            inst.atomic = find(Atomic::ALL, |value| value as u8, variant);
+            (inst.channels, inst.has_offsets) = (channels, has_offsets != 0);
         }
         _ => {}
     }

@@ -1,7 +1,7 @@
 //! From allocated machine IR to hardware instructions and labels, without their control bits.
 
 use hotshade_isa::cubin;
-use hotshade_isa::sass::{Compare, Inst, Opcode, Operand, Predicate, Width};
+use hotshade_isa::sass::{Compare, Inst, Opcode, Operand, Predicate, Unit, Width};
 
 use super::form::{self, immediate};
 use super::{ALLOCATED_PREDICATES, PREDICATES, REGISTERS};
@@ -12,6 +12,11 @@ const TEMPORARY: Predicate = Predicate::new(ALLOCATED_PREDICATES);
 
 /// A uniform register, which is written only at the start, while the warp is together.
 const GLOBAL_DESCRIPTOR: u8 = 4;
+
+/// These two are written just before their use, with no branch between at which another path could run.
+/// A texture's handle is a pair, whose second register is zero.
+const HANDLE: u8 = 6;
+const TOTAL: Operand = Operand::Uniform(8);
 
 const STACK_ALIGNMENT: u32 = 16;
 
@@ -92,9 +97,12 @@ impl Lowering<'_> {
     #[inline]
     fn push(&mut self, mut inst: Inst) {
         match inst.opcode {
-            Opcode::Ldg | Opcode::Stg | Opcode::Atomg | Opcode::Redg => {
-                inst.uniform = Some(GLOBAL_DESCRIPTOR)
-            }
+            Opcode::Ldg
+            | Opcode::Stg
+            | Opcode::Atomg
+            | Opcode::Redg
+            | Opcode::AtomgF32
+            | Opcode::RedgF32 => inst.uniform = Some(GLOBAL_DESCRIPTOR),
             Opcode::Ldl | Opcode::Stl => inst.src[0] = self.local_address(inst.src[0]),
             Opcode::Bar => self.usage.has_barrier = true,
             _ => {}
@@ -174,6 +182,12 @@ impl Lowering<'_> {
                 match inst.opcode {
                     Opcode::Mov if inst.dst == inst.src[0] => return,
                     Opcode::Bssy => inst.offset = after_join,
+                    opcode if opcode.unit() == Unit::Texture => self.pass_handle(&mut inst),
+                    opcode if opcode.unit() == Unit::Reduction => {
+                        let result = std::mem::replace(&mut inst.dst, TOTAL);
+                        self.push(inst);
+                        inst = Inst::with(Opcode::Mov, result, &[TOTAL]);
+                    }
                     _ => {}
                 }
                 self.push(inst);
@@ -181,6 +195,26 @@ impl Lowering<'_> {
                     self.lines.push(Line::Label(after_join as u32));
                 }
             }
+        }
+    }
+
+    /// Moves the last source, on which the running lanes agree, to where the instruction reads it.
+    fn pass_handle(&mut self, inst: &mut Inst) {
+        let handle = std::mem::take(&mut inst.src[2]);
+        self.push(Inst::with(
+            Opcode::R2ur,
+            Operand::Uniform(HANDLE),
+            &[handle],
+        ));
+        inst.uniform = Some(HANDLE);
+        match inst.opcode {
+            Opcode::Tex | Opcode::Tld => self.push(Inst::with(
+                Opcode::Umov,
+                Operand::Uniform(HANDLE + 1),
+                &[Operand::URZ],
+            )),
+            Opcode::Suld => inst.src[1] = Operand::None,
+            _ => {}
         }
     }
 

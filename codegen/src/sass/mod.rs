@@ -4,6 +4,7 @@
 
 mod assemble;
 mod form;
+mod image;
 mod lower;
 mod schedule;
 mod select;
@@ -12,6 +13,7 @@ use hotshade_isa::abi::Reflection;
 use hotshade_isa::cubin;
 use hotshade_isa::sass::{Opcode, Predicate};
 
+pub use image::lower_image;
 pub use select::opcodes;
 
 use crate::backend::{Job, Shared};
@@ -28,49 +30,10 @@ pub const CHIP: Chip = Chip {
     checks_each_word: false,
     splits_floats: false,
     draws: false,
-    reductions: &[],
-    scans: &[],
+    reductions: select::COLLECTIVES,
+    scans: select::COLLECTIVES,
+    loops_for_workgroup_atomics: true,
 };
-
-pub fn lower_image(
-    b: &mut crate::builder::Builder,
-    request: &crate::builder::ImageRequest,
-) -> [crate::ir::Value; 4] {
-    b.image(request, request.access, &[])
-}
-
-/// Refuses what selection does not cover.
-fn check_operations(job: Job<'_>) -> Result<()> {
-    use crate::ir::{Form, Op, Type, Value};
-    for (index, inst) in job.func.insts.iter().enumerate() {
-        let is_access = matches!(inst.op.form(), Form::Read | Form::Write);
-        let is_missing = matches!(
-            inst.op,
-            Op::HAdd
-                | Op::HMul
-                | Op::HMulAdd
-                | Op::HMin
-                | Op::HMax
-                | Op::HNeg
-                | Op::StoreHalf
-                | Op::AtomicFAdd
-                | Op::LaneId
-                | Op::ImageRead
-                | Op::ImageWrite
-        ) || inst.op.is_double()
-            || inst.op.crosses_lanes()
-            || (inst.op.is_atomic() && inst.ty == Type::Words)
-            || (is_access
-                && (inst.address().memory.table().is_some()
-                    || job.func.ty(inst.arg(0)) == Type::Words));
-        if is_missing && job.analysis.is_live(Value::at(index)) {
-            return Err(crate::Error::unsupported(
-                "on sm_90, textures, subgroups, binding arrays and 16-bit and 64-bit operations",
-            ));
-        }
-    }
-    Ok(())
-}
 
 /// The last predicate serves lowering as a temporary.
 const ALLOCATED_PREDICATES: u8 = Predicate::COUNT - 1;
@@ -115,7 +78,6 @@ impl Backend {
             passes,
             ..
         } = job;
-        check_operations(job)?;
         shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
         let frame = &shared.frame;
         let usage = passes.run("lower", || {

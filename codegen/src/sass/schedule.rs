@@ -14,6 +14,9 @@ const SCOREBOARDS: usize = Control::SCOREBOARDS as usize;
 /// The first scoreboards count results, and the rest count sources that are still to be read.
 const RESULT_SCOREBOARDS: usize = 4;
 
+/// Among the registers that a scoreboard guards, the number of `RZ` stands for all uniform ones.
+const ANY_UNIFORM: u8 = u8::MAX;
+
 /// Where each file starts in the table of producers.
 const PREDICATES: usize = 256;
 const UNIFORMS: usize = PREDICATES + 8;
@@ -42,7 +45,7 @@ impl Outstanding {
     #[inline]
     fn guarding(&self, access: &Access, candidates: u8) -> u8 {
         let guards = |&index: &usize| {
-            (0..access.count).any(|offset| self.registers[index].contains(access.first + offset))
+            guarded(access).any(|register| self.registers[index].contains(register))
         };
         bits(self.busy & candidates)
             .filter(guards)
@@ -54,6 +57,21 @@ impl Outstanding {
             .for_each(|index| self.registers[index] = RegisterSet::default());
         self.busy &= !scoreboards;
     }
+}
+
+fn guarded(access: &Access) -> impl Iterator<Item = u8> {
+    let (first, count) = if access.file == File::Uniform {
+        (ANY_UNIFORM, 1)
+    } else {
+        (access.first, access.count)
+    };
+    (0..count).map(move |offset| first + offset)
+}
+
+/// A uniform register may be written late, but is read at once.
+fn is_tracked(access: &Access) -> bool {
+    access.file == File::Register
+        || access.file == File::Uniform && access.dependency == Dependency::Overwrite
 }
 
 fn bits(mut set: u8) -> impl Iterator<Item = usize> {
@@ -130,7 +148,7 @@ impl Scheduler {
                         + u32::from(latency(producer.opcode, inst.opcode, access.dependency)),
                 );
             }
-            if access.file == File::Register {
+            if matches!(access.file, File::Register | File::Uniform) {
                 let candidates = if access.dependency == Dependency::Overwrite {
                     u8::MAX
                 } else {
@@ -147,7 +165,9 @@ impl Scheduler {
 
         if inst.opcode.writes_late() {
             inst.control.write_scoreboard = self.track(&writes, 0..RESULT_SCOREBOARDS);
-            inst.control.read_scoreboard = self.track(&reads, RESULT_SCOREBOARDS..SCOREBOARDS);
+            if inst.opcode.reads_late() {
+                inst.control.read_scoreboard = self.track(&reads, RESULT_SCOREBOARDS..SCOREBOARDS);
+            }
         } else {
             writes.iter().for_each(|access| self.produce(inst, access));
         }
@@ -173,14 +193,14 @@ impl Scheduler {
     fn track(&mut self, accesses: &[Access], scoreboards: std::ops::Range<usize>) -> Option<u8> {
         let mut registers = accesses
             .iter()
-            .filter(|access| access.file == File::Register)
+            .filter(|access| is_tracked(access))
             .peekable();
         registers.peek()?;
         let index = scoreboards
             .min_by_key(|&index| (self.outstanding.busy >> index & 1, self.set_at[index]))?;
         registers
-            .flat_map(places)
-            .for_each(|register| self.outstanding.registers[index].insert(register as u8));
+            .flat_map(guarded)
+            .for_each(|register| self.outstanding.registers[index].insert(register));
         self.outstanding.busy |= 1 << index;
         self.set_at[index] = self.cycle;
         Some(index as u8)
@@ -194,12 +214,12 @@ impl Scheduler {
 
 /// The longest stall, and a wait for everything. If code works only like this, its timing is wrong.
 pub fn make_safe(inst: &mut Inst) {
-    let has_register =
-        |accesses: &[Access]| accesses.iter().any(|access| access.file == File::Register);
+    let has_register = |accesses: &[Access]| accesses.iter().any(is_tracked);
     inst.control = Control::stall(Control::MAX_STALL);
     inst.control.wait = 0b11;
     if inst.opcode.writes_late() {
         inst.control.write_scoreboard = has_register(&inst.writes()).then_some(0);
-        inst.control.read_scoreboard = has_register(&inst.reads()).then_some(1);
+        inst.control.read_scoreboard =
+            (inst.opcode.reads_late() && has_register(&inst.reads())).then_some(1);
     }
 }

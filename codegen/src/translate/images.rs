@@ -23,6 +23,7 @@ struct Entry {
     number: (u32, u32),
     /// In its group's table.
     offset: Value,
+    is_element: bool,
 }
 
 fn view_dimension(dimension: ImageDimension, is_array: bool, class: ImageClass) -> ViewDimension {
@@ -63,6 +64,7 @@ impl Translator<'_> {
         Ok(Entry {
             number: (place.layout.group, place.layout.binding),
             offset: self.b.binary_with(Op::IAdd, element, place.table_offset),
+            is_element: place.layout.count > 1,
         })
     }
 
@@ -113,6 +115,8 @@ impl Translator<'_> {
             reference: Value::ZERO,
             data: [Value::ZERO; 4],
             may_change,
+            may_be_unbound: entry.is_element,
+            has_integers: matches!(class, ImageClass::Sampled { kind, .. } if kind != ScalarKind::Float),
         };
         Ok((request, class))
     }

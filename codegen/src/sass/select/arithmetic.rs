@@ -33,6 +33,10 @@ fn float_function(op: Op) -> Option<(Opcode, u16)> {
     })
 }
 
+fn is_rounding(op: Op) -> bool {
+    matches!(op, Op::FFloor | Op::FCeil | Op::FTrunc | Op::FRound)
+}
+
 impl Selector<'_> {
     /// A float source, with its negation and absolute value as modifiers.
     #[inline]
@@ -124,17 +128,6 @@ impl Selector<'_> {
                 if inst.op == Op::IToF { SIGNED } else { 0 },
                 a,
             ),
-            Op::PackHalves => {
-                let high = self.shift(Op::Shl, b, Operand::constant(16));
-                let a = self.in_register(a);
-                self.compute_with(
-                    Opcode::Lop3,
-                    0,
-                    A & B | 0xaa,
-                    &[a, Operand::constant(0xffff), high],
-                )
-            }
-            Op::HalfToF => self.on_register(Opcode::Hadd2F32, 0, a),
             Op::FToHalf => {
                 let a = self.in_register(a);
                 self.compute(Opcode::F2fp, 0, &[ZERO, a])
@@ -152,7 +145,12 @@ impl Selector<'_> {
         }
     }
 
-    fn on_register(&mut self, opcode: Opcode, modifiers: u16, source: Operand) -> Operand {
+    pub(super) fn on_register(
+        &mut self,
+        opcode: Opcode,
+        modifiers: u16,
+        source: Operand,
+    ) -> Operand {
         let source = self.in_register(source);
         self.compute(opcode, modifiers, &[source])
     }
@@ -261,6 +259,15 @@ impl Selector<'_> {
                     self.compute(Opcode::Fadd, SATURATE, &[ZERO, a])
                 }
             },
+            Op::FToU | Op::FToI
+                if self.budget.matches_patterns && is_rounding(self.func.def(inst.arg(0)).op) =>
+            {
+                // The conversion can round by itself.
+                let inner = self.func.def(inst.arg(0));
+                let rounding = float_function(inner.op).map_or(0, |(_, modifiers)| modifiers);
+                let signed = if inst.op == Op::FToI { SIGNED } else { 0 };
+                self.on_register(Opcode::F2i, rounding | signed, self.float(inner.arg(0)))
+            }
             op => {
                 let (opcode, modifiers) =
                     float_function(op).expect("the builder expands what this chip lacks");

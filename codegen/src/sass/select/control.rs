@@ -83,6 +83,7 @@ impl SelectControl for Selector<'_> {
     }
 
     fn begin_else(&mut self) {
+        self.forget_lanes();
         if let Some(label) = self
             .target
             .constructs
@@ -94,6 +95,7 @@ impl SelectControl for Selector<'_> {
     }
 
     fn end(&mut self, index: usize) {
+        self.forget_lanes();
         let Some(construct) = self.target.constructs.pop() else {
             return;
         };
@@ -121,6 +123,7 @@ impl SelectControl for Selector<'_> {
 
 impl Selector<'_> {
     fn branch(&mut self, opcode: Opcode, guard: Option<Operand>, target: LabelId) {
+        self.forget_lanes();
         self.emit(Role::Edge, opcode, 0, &[], &[guard.unwrap_or(TRUE)]);
         self.make_edge(target, guard.is_some());
     }

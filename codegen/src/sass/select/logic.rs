@@ -28,7 +28,7 @@ fn comparison(op: Op) -> [Compare; 2] {
     }
 }
 
-fn combine(op: Op, a: u8, b: u8) -> u8 {
+pub fn combine(op: Op, a: u8, b: u8) -> u8 {
     match op {
         Op::And => a & b,
         Op::Or => a | b,

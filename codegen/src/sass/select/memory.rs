@@ -7,9 +7,9 @@ use hotshade_isa::sass::{Atomic, Compare, Opcode, Order};
 use hotshade_isa::{abi, cubin};
 
 use super::{Purpose, REGISTERS, Selector, ZERO, negated_if};
-use crate::ir::{Address, Barrier, Inst, MemoryId, Op, Value};
+use crate::ir::{Address, Barrier, Inst, MemoryId, Op, Type, Value};
 use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
-use crate::sass::form::{self, GUARDED, SIGNED, TRUE, variant};
+use crate::sass::form::{self, GUARDED, HALF, SIGNED, TRUE, variant};
 
 /// This many descriptors are loaded at the start. Any others would take too many registers, and
 /// are loaded where they are used.
@@ -66,10 +66,10 @@ impl Selector<'_> {
         }
     }
 
-    fn load_descriptor(&mut self, index: usize, region: Option<u32>) -> Descriptor {
-        let buffer = self.func.buffers[index];
-        let pointer = argument(abi::group_table_argument(buffer.group));
-        let table = self.remember(
+    /// The address of a group's table, `offset` bytes on.
+    fn table_address(&mut self, group: u32, offset: Operand) -> [Operand; 2] {
+        let pointer = argument(abi::group_table_argument(group));
+        let table = pair(self.remember(
             pointer,
             Purpose::Address(MemoryId::IMMEDIATES).into(),
             |this| {
@@ -77,37 +77,79 @@ impl Selector<'_> {
                 this.emit(Role::Pure, Opcode::Ldc, 0, &table, &[pointer, ZERO]);
                 table[0]
             },
+        ));
+        if offset.is(ZERO) {
+            return table;
+        }
+        let (offset, purpose) = (
+            self.in_register(offset),
+            Purpose::Address(MemoryId::of_table(group as u8)),
         );
-        let words @ [low, high, length, _] = self.new_tuple();
+        pair(self.remember(offset, purpose.into(), |this| {
+            this.offset_address(table, offset)
+        }))
+    }
+
+    /// Returns the first of its four words. `element` is in bytes.
+    fn load_entry(&mut self, index: usize, element: Operand) -> Operand {
+        let buffer = self.func.buffers[index];
+        let (excess, offset) = (
+            buffer.table_offset & !MAX_OFFSET,
+            buffer.table_offset & MAX_OFFSET,
+        );
+        let start = if excess == 0 {
+            element
+        } else {
+            self.add(element, Operand::constant(excess))
+        };
+        let (table, words) = (
+            self.table_address(buffer.group, start),
+            self.new_tuple::<4>(),
+        );
         self.emit(
             Role::Pure,
             Opcode::Ldg,
             variant(Order::Constant as u8),
             &words,
-            &pair(table),
+            &table,
         )
-        .imm = buffer.table_offset as i32;
-        let mut address = tuple([low, high]);
-        if let Some(offset) = buffer.dynamic_offset_argument {
+        .imm = offset as i32;
+        words[0].alone()
+    }
+
+    fn load_descriptor(&mut self, index: usize, region: Option<u32>) -> Descriptor {
+        let entry = self.load_entry(index, ZERO);
+        let mut address = pair(entry);
+        if let Some(offset) = self.func.buffers[index].dynamic_offset_argument {
             let bytes = self.in_register(argument(offset));
             address = pair(self.offset_address(address, bytes));
         }
         *self.target.descriptors[index].insert(Descriptor {
             address,
-            length: length.alone(),
+            length: entry.plus(abi::BUFFER_LENGTH_WORD),
             region,
         })
     }
 
-    pub(super) fn descriptor(&mut self, memory: MemoryId) -> Descriptor {
+    pub(super) fn descriptor(&mut self, memory: MemoryId, element: Option<Value>) -> Descriptor {
         let index = memory.buffer().expect("only a buffer has a descriptor");
+        if let Some(element) = element.map(|element| self.operand(element)) {
+            let entry = self.remember(element, Purpose::Element(memory).into(), |this| {
+                this.load_entry(index, element)
+            });
+            return Descriptor {
+                address: pair(entry),
+                length: entry.plus(abi::BUFFER_LENGTH_WORD),
+                region: None,
+            };
+        }
         let valid = self.target.descriptors[index]
             .filter(|known| known.region.is_none_or(|region| region == self.region));
         valid.unwrap_or_else(|| self.load_descriptor(index, Some(self.region)))
     }
 
     /// Returns the first of a [`pair`].
-    fn offset_address(&mut self, [low, high]: [Operand; 2], bytes: Operand) -> Operand {
+    pub(super) fn offset_address(&mut self, [low, high]: [Operand; 2], bytes: Operand) -> Operand {
         let sum: [Operand; 2] = self.new_tuple();
         self.emit(
             Role::Pure,
@@ -122,7 +164,9 @@ impl Selector<'_> {
     /// A register or zero, and an offset of at most `max_offset`, which is all ones.
     fn split_address(&mut self, at: Address, max_offset: u32) -> (Operand, u32) {
         let base = self.operand(at.base);
-        let total = at.offset.saturating_add(base.bits().unwrap_or(0)) & !3;
+        let total = at.offset.saturating_add(base.bits().unwrap_or(0));
+        // What saturates is beyond every buffer, and must stay aligned.
+        let total = total.min(!3);
         let excess = Operand::constant(total & !max_offset);
         let base = match base.bits() {
             Some(_) => excess,
@@ -132,29 +176,41 @@ impl Selector<'_> {
         (self.in_register(base), total & max_offset)
     }
 
-    /// Whether the word at `base + offset` is in the buffer. `base` is at most `largest`.
-    fn in_bounds(&mut self, memory: MemoryId, base: Operand, largest: u32, offset: u32) -> Operand {
-        let length = self.descriptor(memory).length;
-        self.remember(base, Purpose::InBounds(memory, offset).into(), |this| {
-            let mut word = base;
-            if base.is(ZERO) {
-                word = Operand::constant(offset);
-            } else if offset > 0 {
-                word = this.add(base, Operand::constant(offset));
-                if largest.checked_add(offset).is_none() {
-                    // If the sum wrapped, the base is the larger, and beyond every buffer.
-                    word = this.compute(Opcode::Vimnmx, 0, &[word, base, negated_if(TRUE, true)]);
+    /// Whether the byte at `base + offset` is below `length`. `base` is at most `largest`.
+    fn in_bounds(&mut self, length: Operand, base: Operand, largest: u32, offset: u32) -> Operand {
+        self.remember(
+            base,
+            Purpose::InBounds(length.temp(), offset).into(),
+            |this| {
+                let mut word = base;
+                if base.is(ZERO) {
+                    word = Operand::constant(offset);
+                } else if offset > 0 {
+                    word = this.add(base, Operand::constant(offset));
+                    if largest.checked_add(offset).is_none() {
+                        // If the sum wrapped, the base is the larger, and beyond every buffer.
+                        word =
+                            this.compute(Opcode::Vimnmx, 0, &[word, base, negated_if(TRUE, true)]);
+                    }
                 }
-            }
-            this.compute(
-                Opcode::Isetp,
-                variant(Compare::Gt as u8),
-                &[length, word, TRUE],
-            )
-        })
+                this.compute(
+                    Opcode::Isetp,
+                    variant(Compare::Gt as u8),
+                    &[length, word, TRUE],
+                )
+            },
+        )
     }
 
-    fn access(&mut self, at: Address, words: u32) -> Access {
+    fn access(&mut self, at: Address, element: Option<Value>, words: u32) -> Access {
+        if let Some(group) = at.memory.table() {
+            let (base, offset) = self.split_address(at, MAX_OFFSET);
+            return Access {
+                operands: OperandList::from_iter(self.table_address(group, base)),
+                offset,
+                guard: None,
+            };
+        }
         if at.memory.buffer().is_none() {
             let start = if at.memory == MemoryId::WORKGROUP {
                 cubin::SHARED_BASE
@@ -174,15 +230,20 @@ impl Selector<'_> {
         } else {
             u32::MAX
         };
-        let guard = (!self.func.is_unchecked)
-            .then(|| self.in_bounds(at.memory, base, largest, offset + 4 * (words - 1)));
-        let mut address = self.descriptor(at.memory).address;
+        let Descriptor {
+            mut address,
+            length,
+            ..
+        } = self.descriptor(at.memory, element);
+        // An element that is not bound has no length, and no address either.
+        let guard = (!self.func.is_unchecked || element.is_some())
+            .then(|| self.in_bounds(length, base, largest, offset + 4 * (words - 1)));
         if !base.is(ZERO) {
-            address = pair(
-                self.remember(base, Purpose::Address(at.memory).into(), |this| {
-                    this.offset_address(address, base)
-                }),
-            );
+            address = pair(self.remember(
+                base,
+                Purpose::Offset(address[0].temp()).into(),
+                |this| this.offset_address(address, base),
+            ));
         }
         Access {
             operands: OperandList::from_iter(address),
@@ -234,7 +295,12 @@ impl Selector<'_> {
                 (cubin::LAUNCH_BANK, cubin::WORKGROUP_COUNTS_OFFSET.into())
             }
             MemoryId::CONSTANTS => (cubin::DATA_BANK, 0),
-            _ => return self.load_words(value, REGISTERS, Self::load_memory),
+            _ => {
+                let (_, element) = self.func.split_element(at);
+                return self.load_words(value, REGISTERS, |this, at, wanted, defs| {
+                    this.load_memory(at, element, wanted, defs)
+                });
+            }
         };
         if at.base == Value::ZERO && start + at.offset < MAX_BANK_OFFSET / 2 {
             return form::bank_word(bank, start + at.offset);
@@ -255,7 +321,13 @@ impl Selector<'_> {
         })
     }
 
-    fn load_memory(&mut self, at: Address, wanted: u32, defs: &mut [Operand]) -> u32 {
+    fn load_memory(
+        &mut self,
+        at: Address,
+        element: Option<Value>,
+        wanted: u32,
+        defs: &mut [Operand],
+    ) -> u32 {
         let words = self.access_words(at, (wanted & 0xf).ilog2() + 1);
         let order = if self.func.is_writable(at.memory) {
             Order::Weak
@@ -264,7 +336,7 @@ impl Selector<'_> {
         };
         let (opcode, access) = (
             by_memory(at.memory, [Opcode::Ldg, Opcode::Lds, Opcode::Ldl]),
-            self.access(at, words),
+            self.access(at, element, words),
         );
         self.emit_access(
             Role::Pure,
@@ -277,8 +349,8 @@ impl Selector<'_> {
     }
 
     fn order(&self, inst: Inst) -> u16 {
-        let is_shared_with_device =
-            inst.op != Op::Store && inst.address().memory.buffer().is_some();
+        let is_shared_with_device = !matches!(inst.op, Op::Store | Op::StoreHalf)
+            && inst.address().memory.buffer().is_some();
         variant(if is_shared_with_device {
             Order::StrongGpu
         } else {
@@ -287,12 +359,16 @@ impl Selector<'_> {
     }
 
     pub(super) fn store(&mut self, inst: Inst) -> Operand {
-        let (mut at, data) = (inst.address(), inst.arg(1));
+        let ((mut at, element), data) = (self.func.split_element(inst.address()), inst.arg(1));
+        let modifiers = self.order(inst) | if inst.op == Op::StoreHalf { HALF } else { 0 };
         let mut words = self.func.words(&data);
         while !words.is_empty() {
-            let count = self.access_words(at, words.len() as u32);
+            let count = match inst.op {
+                Op::Store => self.access_words(at, words.len() as u32),
+                _ => words.len() as u32,
+            };
             let (now, later) = words.split_at(count as usize);
-            let mut access = self.access(at, count);
+            let mut access = self.access(at, element, count);
             let first = access.operands.len();
             // `RZ` is zero at any width.
             let is_zero = now.iter().all(|&word| word == Value::ZERO);
@@ -305,16 +381,19 @@ impl Selector<'_> {
             }
             make_tuple(&mut access.operands[first..]);
             let opcode = by_memory(at.memory, [Opcode::Stg, Opcode::Sts, Opcode::Stl]);
-            self.emit_access(Role::Effect, opcode, self.order(inst), &mut [], access);
+            self.emit_access(Role::Effect, opcode, modifiers, &mut [], access);
             (at, words) = (at.plus(4 * count), later);
         }
         ZERO
     }
 
     pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
-        let (at, data) = (inst.address(), inst.arg(1));
-        let is_used = self.needs_result(value);
-        let mut access = self.access(at, 1);
+        let (at, element) = self.func.split_element(inst.address());
+        let (is_used, words) = (
+            self.needs_result(value),
+            1 + u32::from(inst.ty == Type::Words),
+        );
+        let mut access = self.access(at, element, words);
         let operation = |atomic: Atomic| variant(atomic as u8);
         let general = if is_used {
             [Opcode::Atomg, Opcode::Atoms]
@@ -325,6 +404,8 @@ impl Selector<'_> {
             Op::AtomicLoad => ([Opcode::Ldg, Opcode::Lds], self.order(inst)),
             Op::AtomicCompareSwap => ([Opcode::AtomgCas, Opcode::AtomsCas], 0),
             Op::AtomicSwap => ([Opcode::Atomg, Opcode::Atoms], operation(Atomic::Exchange)),
+            Op::AtomicFAdd if is_used => ([Opcode::AtomgF32; 2], 0),
+            Op::AtomicFAdd => ([Opcode::RedgF32; 2], 0),
             Op::AtomicAnd => (general, operation(Atomic::And)),
             Op::AtomicOr => (general, operation(Atomic::Or)),
             Op::AtomicXor => (general, operation(Atomic::Xor)),
@@ -334,40 +415,50 @@ impl Selector<'_> {
             Op::AtomicIMax => (general, operation(Atomic::Max) | SIGNED),
             _ => (general, operation(Atomic::Add)),
         };
-        let words = if inst.op == Op::AtomicLoad {
-            &[]
-        } else {
-            self.func.words(&data)
-        };
-        if let &[new, expected] = words {
-            // As ptxas does, in a pair.
-            let both = [
-                self.in_temp(self.operand(expected), 0),
-                self.in_temp(self.operand(new), 1),
-            ];
-            access.operands.extend(tuple(both));
-        } else if let &[word] = words {
-            let word = self.in_register(self.operand(word));
-            access.operands.push(if inst.op == Op::AtomicSub {
-                self.add(negated_if(word, true), ZERO)
-            } else {
-                word
-            });
+        if inst.op != Op::AtomicLoad {
+            self.push_atomic_data(&mut access.operands, inst);
         }
-        let mut result = is_used.then(|| self.program.new_temp(REGISTERS));
+        self.program.need_registers(2 + 5 * words as usize);
+        let first = self.program.new_temps(REGISTERS, words as usize);
+        let results = &mut [first, first.plus(1)][..if is_used { words as usize } else { 0 }];
         self.emit_access(
             Role::Effect,
             by_memory(at.memory, [global, shared, shared]),
             modifiers,
-            result.as_mut_slice(),
+            results,
             access,
         );
-        result.unwrap_or(ZERO)
+        first
+    }
+
+    fn push_atomic_data(&mut self, operands: &mut OperandList, inst: Inst) {
+        let data = inst.arg(1);
+        match (inst.op, self.func.words(&data)) {
+            // As ptxas does, in one tuple.
+            (Op::AtomicCompareSwap, &[new, expected]) => {
+                self.push_tuple(operands, &[expected, new])
+            }
+            (Op::AtomicCompareSwap, &[a, b, c, d]) => self.push_tuple(operands, &[c, d, a, b]),
+            (op, &[word]) => {
+                let word = self.in_register(self.operand(word));
+                operands.push(if op == Op::AtomicSub {
+                    self.add(negated_if(word, true), ZERO)
+                } else {
+                    word
+                });
+            }
+            (_, words) => self.push_tuple(operands, words),
+        }
     }
 
     /// `BAR` orders all memory for its workgroup, which runs on one multiprocessor. The fences are
     /// the `.SC` ones, since the others do not wait for earlier loads.
     pub(super) fn barrier(&mut self, orders: u16) -> Operand {
+        if orders & Barrier::SUBGROUP != 0 {
+            // That also orders memory for those lanes.
+            self.wait_for_lanes();
+            return ZERO;
+        }
         let may_be_apart = self.is_in_divergent_construct();
         let opcodes: &[Opcode] = match orders {
             _ if orders & Barrier::EXECUTION != 0 && may_be_apart => {
@@ -390,6 +481,6 @@ impl Selector<'_> {
 }
 
 /// `low` and the temp after it.
-fn pair(low: Operand) -> [Operand; 2] {
+pub fn pair(low: Operand) -> [Operand; 2] {
     tuple([low, low.plus(1)])
 }

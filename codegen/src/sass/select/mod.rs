@@ -4,14 +4,19 @@
 
 mod arithmetic;
 mod control;
+mod image;
 mod logic;
 mod memory;
+mod subgroup;
+mod widths;
 
 use hotshade_isa::sass::{Opcode, SpecialRegister};
 
+pub use subgroup::COLLECTIVES;
+
 use super::{PREDICATES, REGISTERS, form};
 use crate::ir::{Inst, MemoryId, Op, Type, Value};
-use crate::machine::{self, File, Operand, Role};
+use crate::machine::{self, File, Operand, OperandList, Role, Temp, make_tuple};
 use crate::select::Select;
 
 /// Also stands for `RZ`.
@@ -24,6 +29,9 @@ pub struct State {
     /// The open constructs that hold a convergence barrier, by its number.
     converging: Vec<Value>,
     descriptors: Vec<Option<memory::Descriptor>>,
+    /// The running lanes, and whether they have waited for each other, since the last branch.
+    active_lanes: Option<Operand>,
+    is_converged: bool,
 }
 
 type Selector<'a> = crate::select::Selector<'a, State>;
@@ -34,8 +42,12 @@ enum Purpose {
     /// For this place in a tuple, since equal parts of one need registers of their own.
     Copy(u8),
     Address(MemoryId),
-    /// Whether the word at this offset is in the buffer.
-    InBounds(MemoryId, u32),
+    /// The descriptor of the element of an array of buffers.
+    Element(MemoryId),
+    /// Whether the byte at this offset is below the length that the temp holds.
+    InBounds(Temp, u32),
+    /// From the address that starts in this temp.
+    Offset(Temp),
 }
 
 impl From<Purpose> for u64 {
@@ -43,8 +55,10 @@ impl From<Purpose> for u64 {
         match purpose {
             Purpose::Copy(place) => place.into(),
             Purpose::Address(memory) => 1 << 48 | Self::from(memory.0),
-            Purpose::InBounds(memory, offset) => {
-                2 << 48 | Self::from(memory.0) << 32 | Self::from(offset)
+            Purpose::Element(memory) => 3 << 48 | Self::from(memory.0),
+            Purpose::Offset(address) => 2 << 48 | Self::from(address.0),
+            Purpose::InBounds(length, offset) => {
+                1 << 63 | Self::from(length.0) << 32 | Self::from(offset)
             }
         }
     }
@@ -54,6 +68,7 @@ impl Select for Selector<'_> {
     fn begin(&mut self) {
         self.target.constructs.clear();
         self.target.converging.clear();
+        self.forget_lanes();
         self.load_descriptors();
     }
 
@@ -72,11 +87,18 @@ impl Select for Selector<'_> {
                     &[form::special_register(registers[usize::from(inst.aux)])],
                 )
             }
-            Op::BufferBytes => self.descriptor(MemoryId(inst.aux)).length,
+            Op::LaneId => self.special_register(SpecialRegister::LaneId),
+            Op::BufferBytes => self.descriptor(MemoryId(inst.aux), None).length,
+            Op::LoadThrough => self.load_through(inst),
+            Op::ImageRead | Op::ImageWrite => self.image(value, inst),
+            Op::HAdd | Op::HMul | Op::HMulAdd | Op::HMin | Op::HMax => self.half_arithmetic(inst),
+            Op::HNeg | Op::HalfToF | Op::PackHalves => self.half_bits(inst),
             Op::Load => self.load(value, inst.address()),
-            Op::Store | Op::AtomicStore => self.store(inst),
+            Op::Store | Op::StoreHalf | Op::AtomicStore => self.store(inst),
             Op::Barrier => self.barrier(inst.aux),
             op if op.is_atomic() => self.atomic(value, inst),
+            op if op.is_double() => self.double_operation(inst),
+            op if op.crosses_lanes() => self.across_lanes(inst),
             op if op.is_comparison() => self.compare(inst, 0, form::TRUE),
             Op::And | Op::Or | Op::Xor | Op::Not => self.logic(inst),
             _ => self.arithmetic(inst),
@@ -121,7 +143,10 @@ impl Selector<'_> {
         imm: u8,
         uses: &[Operand],
     ) -> Operand {
-        let is_predicate = matches!(opcode, Opcode::Isetp | Opcode::Fsetp | Opcode::Plop3);
+        let is_predicate = matches!(
+            opcode,
+            Opcode::Isetp | Opcode::Fsetp | Opcode::Dsetp | Opcode::Plop3
+        );
         let result = self
             .program
             .new_temp(if is_predicate { PREDICATES } else { REGISTERS });
@@ -146,6 +171,19 @@ impl Selector<'_> {
             copy
         });
         copy.with(source.flags)
+    }
+
+    /// Adds `words` as an operand in consecutive registers.
+    fn push_tuple(&mut self, uses: &mut OperandList, words: &[Value]) {
+        let first = uses.len();
+        for &word in words {
+            uses.push(self.in_temp(self.operand(word), uses.len() as u8));
+        }
+        make_tuple(&mut uses[first..]);
+    }
+
+    fn forget_lanes(&mut self) {
+        (self.target.active_lanes, self.target.is_converged) = (None, false);
     }
 
     /// A temp, or `RZ`.
@@ -190,7 +228,11 @@ pub fn opcodes() -> Vec<Opcode> {
         Isetp, Fsetp, Plop3, Fadd, Fmul, Ffma, Fmnmx, MufuCos, MufuSin, MufuEx2, MufuLg2, MufuRcp,
         MufuRsq, MufuSqrt, Frnd, F2i, I2fp, F2fp, Hadd2F32, S2r, Uldc, Ldc, Ldg, Stg, Atomg,
         AtomgCas, Redg, Ldl, Stl, Lds, Sts, Atoms, AtomsCas, Bar, MembarScCta, MembarScGpu, Errbar,
-        Cgaerrbar, CctlIvall, Bra, Bssy, Bsync, Break, Warpsync, Exit,
+        Cgaerrbar, CctlIvall, Bra, Bssy, Bsync, Break, Warpsync, Exit, Prmt, Flo, Umov, R2ur,
+        Hadd2, Hmul2, Hfma2, Hmnmx2, Dadd, Dmul, Dfma, Dsetp, MufuRcp64h, MufuRsq64h, Frnd64,
+        F2f64From32, F2f32From64, F2i32From64, I2f64From32, AtomgF32, RedgF32, VoteAny, ShflIdx,
+        ShflUp, ShflBfly, ReduxAnd, ReduxOr, ReduxXor, ReduxSum, ReduxMin, ReduxMax, WarpsyncMask,
+        Tex, Tld, Suld, Sust, Sured,
     ];
     all.sort_unstable();
     all

@@ -219,3 +219,64 @@ fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
         device.destroy_view(view.id).unwrap();
     }
 }
+
+#[test]
+fn a_cube_follows_writes_to_its_layers() {
+    let source = "
+@group(0) @binding(0) var<storage, read_write> seen: f32;
+@group(0) @binding(1) var cube: texture_cube<f32>;
+@group(0) @binding(2) var filters: sampler;
+@group(0) @binding(3) var layer: texture_storage_2d<r32float, write>;
+@compute @workgroup_size(1) fn main() {
+    seen = textureSampleLevel(cube, filters, vec3(0, 2, 0), 0).r;
+    textureStore(layer, vec2(0), vec4(seen + 1));
+}";
+    let (mut device, pipeline) = (
+        open(),
+        direct::compile(&Request::new(&Shader::wgsl(source), Target::Sm90)).unwrap(),
+    );
+    let kernel = device
+        .load(pipeline.code_object(), pipeline.reflection())
+        .unwrap();
+    let description =
+        TextureDescription::new(TextureDimension::D2, TextureFormat::R32Float, [1, 1, 7]);
+    let texture = device.create_texture(&description).unwrap();
+    let [cube, layer] =
+        [(ViewDimension::Cube, 1), (ViewDimension::D2, 3)].map(|(dimension, first_layer)| {
+            let view = hotshade_device::ViewDescription {
+                first_layer,
+                ..description.view(dimension)
+            };
+            device.create_view(texture, &view).unwrap()
+        });
+    let (sampler, seen) = (
+        device.create_sampler(&Default::default()).unwrap(),
+        device.allocate(4).unwrap(),
+    );
+    let mut dispatch = Dispatch::new(pipeline.reflection());
+    dispatch
+        .bind(0, 0, seen, 4)
+        .bind_view(0, 1, cube)
+        .bind_sampler(0, 2, sampler)
+        .bind_view(0, 3, layer);
+    let one = Workgroups::Direct([1; 3]);
+    for expected in [0f32, 1.0, 10.0, 11.0] {
+        if expected == 10.0 {
+            device
+                .write_texture(
+                    texture,
+                    &description.region(0),
+                    &10f32.to_le_bytes().repeat(7),
+                )
+                .unwrap();
+        }
+        dispatch.launch(&mut device, kernel, one).unwrap();
+        assert_eq!(device.download(seen, 4).unwrap(), expected.to_le_bytes());
+    }
+    refused(
+        dispatch
+            .bind_view(0, 3, cube)
+            .launch(&mut device, kernel, one),
+        "cannot be a storage texture",
+    );
+}

@@ -157,7 +157,7 @@ fn sample(
         ..Lookup::default()
     };
     if inst.shape == Shape::CubeArray {
-        let (face, on_face) = cube::project_scaled(lookup.coordinates);
+        let (face, on_face) = cube::project(lookup.coordinates);
         (lookup.layer, lookup.coordinates) = (6 * layer + face, on_face);
     }
     let [lod, du_dy, dv_dx, dv_dy] = rest.map(f32::from_bits);

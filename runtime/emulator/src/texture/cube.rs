@@ -36,15 +36,8 @@ fn face_of(direction: [f32; 3]) -> u32 {
     2 * axis as u32 + u32::from(direction[axis] < 0.0)
 }
 
-/// The face that `direction` meets, and the point on it from 0 to 1.
+/// The face that `direction` meets, and the point on it from 0 to 1. Its longest part must be one.
 pub fn project(direction: [f32; 3]) -> (u32, [f32; 3]) {
-    let face = face_of(direction);
-    let [u, v, out] = onto_face(face, direction);
-    (face, [0.5 * u / out + 0.5, 0.5 * v / out + 0.5, 0.0])
-}
-
-/// The same for a unit that does not divide, since the longest part of `direction` is one already.
-pub fn project_scaled(direction: [f32; 3]) -> (u32, [f32; 3]) {
     let face = face_of(direction);
     let [u, v, _] = onto_face(face, direction);
     (face, [0.5 * u + 0.5, 0.5 * v + 0.5, 0.0])

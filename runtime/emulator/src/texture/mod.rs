@@ -4,9 +4,6 @@
 //! for each instruction, and then asks for each lane. Filter weights are exact, where a GPU keeps
 //! eight bits of them, and filtering is isotropic.
 
-// The instruction sets that call it follow.
-#![allow(dead_code, unused_imports)]
-
 mod codec;
 pub mod cube;
 mod filter;
@@ -20,7 +17,7 @@ mod texels;
 pub use codec::{decode, decode_channels, encode};
 pub use filter::Lookup;
 pub use layout::{Image, Plane};
-pub use store::{Textures, ViewRecord};
+pub use store::Textures;
 pub use texels::{At, Texels};
 
 /// Red, green, blue and alpha as a shader has them: the bits of floats, or integers. A 64-bit channel

@@ -273,8 +273,9 @@ fn cubes_have_no_seams() {
     let faces: [f32; 24] = std::array::from_fn(|index| (index * index % 17) as f32);
     with_floats(ViewDimension::Cube, [2, 2, 6], &[&faces], |texels| {
         let sampler = SamplerDescription::new(Filter::Linear, AddressMode::Repeat);
-        let towards = |direction| {
-            let (layer, coordinates) = cube::project(direction);
+        let towards = |direction: [f32; 3]| {
+            let longest = direction.map(f32::abs).into_iter().fold(0.0, f32::max);
+            let (layer, coordinates) = cube::project(direction.map(|part| part / longest));
             red(
                 texels,
                 &sampler,

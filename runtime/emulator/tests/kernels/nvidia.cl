@@ -24,6 +24,8 @@ WITNESS(ptx_integers, 64) {
     CASE(((a < b) ^ (b < c) ^ (j < 0)) ? a : c)
     CASE(PTX1("cvt.rzi.u32.f32", a))
     CASE(PTX1("cvt.rzi.s32.f32", a))
+    CASE(PTX1("cvt.rni.u32.f32", a))
+    CASE(PTX1("cvt.rmi.s32.f32", a))
     CASE(PTX1("cvt.rz.f32.u32", a))
     FLOAT_CASE(a)
     FLOAT_CASE(i)

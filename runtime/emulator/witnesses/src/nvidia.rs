@@ -22,6 +22,8 @@ const INTEGERS: Rows<u32> = rows! { |a, b, c, i, j, k, x, y, z|
     if (a < b) ^ (b < c) ^ (j < 0) { a } else { c },
     x as u32,
     (x as i32).cast_unsigned(),
+    x.round_ties_even() as u32,
+    (x.floor() as i32).cast_unsigned(),
     toward_zero(a.into()).to_bits(),
     (a as f32).to_bits(),
     (i as f32).to_bits(),
