@@ -183,7 +183,8 @@ impl Translator<'_> {
                 buffers.words.push((leaf.offset, word));
                 continue;
             }
-            let starts_word = b.has_aligned_base(at) && at.plus(leaf.offset).offset % 4 == 0;
+            let starts_word =
+                b.has_aligned_base(at) && at.plus(leaf.offset).offset.is_multiple_of(4);
             match leaves.next_if(|(next, _)| starts_word && next.offset == leaf.offset + 2) {
                 Some((_, &high)) => buffers
                     .words

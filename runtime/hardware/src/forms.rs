@@ -57,7 +57,8 @@ fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
     );
     let words =
         |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
-    let pairs = words(output).into_iter().zip(words(&emulated)).enumerate();
+    let [real, ours] = [output, &emulated].map(|bytes| without_payloads(form, words(bytes)));
+    let pairs = real.into_iter().zip(ours).enumerate();
     let mut differing =
         pairs.filter(|&(_, (real, ours))| real != ours && !is_close(form.opcode, real, ours));
     let Some((index, (real, ours))) = differing.next() else {
@@ -73,11 +74,32 @@ fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
     )
 }
 
+/// The instructions on `f64` pass a NaN's payload on, which the emulator does not model.
+fn without_payloads(form: &Inst, mut words: Vec<u32>) -> Vec<u32> {
+    use Opcode::*;
+    if matches!(form.opcode, Dadd | Dmul | Dfma | Frnd64 | F2f64From32) {
+        let (low, high) = words.split_at_mut(THREADS);
+        for (low, high) in low.iter_mut().zip(high) {
+            if f64::from_bits(u64::from(*high) << 32 | u64::from(*low)).is_nan() {
+                (*low, *high) = (!0, !0);
+            }
+        }
+    } else if form.opcode == F2f32From64 {
+        words
+            .iter_mut()
+            .filter(|word| f32::from_bits(**word).is_nan())
+            .for_each(|word| *word = !0);
+    }
+    words
+}
+
 fn is_close(opcode: Opcode, real: u32, ours: u32) -> bool {
     // Near their zeros, these three promise only an absolute error.
     let least_scale = match opcode {
         Opcode::MufuSin | Opcode::MufuCos | Opcode::MufuLg2 => 1.0,
         Opcode::MufuEx2 | Opcode::MufuRcp | Opcode::MufuRsq | Opcode::MufuSqrt => 0.0,
+        // They give twenty bits of mantissa.
+        Opcode::MufuRcp64h | Opcode::MufuRsq64h => return real.abs_diff(ours) <= 4,
         _ => return false,
     };
     let (real, ours) = (f32::from_bits(real), f32::from_bits(ours));

@@ -42,12 +42,23 @@ const CELL: u8 = 24;
 const DESCRIPTOR: u8 = 4;
 const WINDOW_BASE: (u8, u32) = (6, 0x40);
 
+/// Its operands are then high words.
+fn takes_doubles(form: &Inst) -> bool {
+    form.opcode
+        .accepts(0)
+        .contains(Accepts::FLOAT | Accepts::PAIR)
+        || matches!(form.opcode, MufuRcp64h | MufuRsq64h)
+}
+
 pub fn operands(form: &Inst, thread: usize) -> [u32; 4] {
-    let is_float = (0..3).any(|index| form.opcode.accepts(index).contains(Accepts::FLOAT));
-    let edges = if is_float {
-        FLOATS.map(f32::to_bits)
-    } else {
-        INTEGERS
+    let accepts = form.opcode.accepts(0) | form.opcode.accepts(1);
+    let edges = match form.opcode {
+        _ if takes_doubles(form) => FLOATS.map(|value| (f64::from(value).to_bits() >> 32) as u32),
+        AtomgF32 | RedgF32 => FLOATS.map(f32::to_bits),
+        _ if accepts.contains(Accepts::FLOAT) && !accepts.contains(Accepts::HALVES) => {
+            FLOATS.map(f32::to_bits)
+        }
+        _ => INTEGERS,
     };
     let (row, column) = (thread / edges.len(), thread % edges.len());
     let scattered = (thread as u32).wrapping_mul(0x9e37_79b9).rotate_left(9);
@@ -59,7 +70,8 @@ pub fn operands(form: &Inst, thread: usize) -> [u32; 4] {
     ]
 }
 
-/// Whether `form` has a result that this can observe, and no access at a fixed address.
+/// Whether `form` has a result that this can observe, and no access at a fixed address. Textures are
+/// left to the witnesses and the shaders, and so is a shuffle from lanes that a guard leaves out.
 pub fn can_run(form: &Inst) -> bool {
     let accesses = || form.reads().into_iter().chain(form.writes());
     let is_fixed = match form.opcode.unit() {
@@ -69,14 +81,25 @@ pub fn can_run(form: &Inst) -> bool {
     };
     (!form.writes().is_empty() || changes_memory(form))
         && !is_fixed
-        && form.opcode.unit() != Unit::Branch
+        && !matches!(form.opcode.unit(), Unit::Branch | Unit::Texture)
+        && (form.guard == Predicate::TRUE
+            || !matches!(form.opcode, ShflIdx | ShflUp | ShflDown | ShflBfly))
         && accesses().all(|access| access.file != File::UniformPredicate)
 }
 
 fn changes_memory(form: &Inst) -> bool {
     matches!(
         form.opcode,
-        Stg | Stl | Sts | Atomg | AtomgCas | Redg | Atoms | AtomsCas | AtomsInc
+        Stg | Stl
+            | Sts
+            | Atomg
+            | AtomgCas
+            | AtomgF32
+            | Redg
+            | RedgF32
+            | Atoms
+            | AtomsCas
+            | AtomsInc
     )
 }
 
@@ -217,6 +240,17 @@ impl Builder {
 
     /// Points the form's address at the thread's cell, and adds the form.
     fn subject(&mut self, mut form: Inst) {
+        if form
+            .opcode
+            .accepts(0)
+            .contains(Accepts::FLOAT | Accepts::PAIR)
+        {
+            // Only the last source has a low word, so that the others keep their zeros and infinities.
+            for (word, low) in [(0, Operand::RZ), (1, Operand::RZ), (2, Register(CELL + 3))] {
+                self.plain(Mov, Register(12 + 4 * word), &[low]);
+                self.plain(Mov, Register(13 + 4 * word), &[Register(CELL + word)]);
+            }
+        }
         let back = form.offset.wrapping_neg().cast_unsigned();
         if let Some([_, store]) = window_accesses(&form) {
             if store == Stl {

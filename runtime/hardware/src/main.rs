@@ -5,6 +5,7 @@ mod folding;
 mod forms;
 mod harness;
 mod report;
+mod shaders;
 mod stage;
 mod supervisor;
 mod times;

@@ -12,7 +12,7 @@ use hotshade_vectors::{Vector, run_and_compare};
 use hotshade_witnesses::{CUBINS, Witness};
 use serde::{Deserialize, Serialize};
 
-use crate::{bundle, folding, forms, times};
+use crate::{bundle, folding, forms, shaders, times};
 
 /// A case that takes longer has hung.
 pub const CASE_TIME_LIMIT: Duration = Duration::from_secs(8);
@@ -26,6 +26,7 @@ pub enum Stage {
     Spilled,
     Forms,
     Folding,
+    Shaders,
     Times,
 }
 
@@ -39,6 +40,7 @@ impl Stage {
             Self::Spilled => "the vectors in the fast tier with the fewest registers",
             Self::Forms => "each instruction form against the emulator",
             Self::Folding => "each operator against the constant folder",
+            Self::Shaders => "textures, subgroups, 16 and 64 bits against the emulator",
             Self::Times => "module load and kernel times",
         }
     }
@@ -47,9 +49,9 @@ impl Stage {
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // The first start of a driver can be slow.
-            Self::Ptxas | Self::Forms => 30,
+            Self::Ptxas | Self::Forms | Self::Shaders => 30,
             Self::Container | Self::Folding => 15,
-            Self::Safe | Self::Scheduled | Self::Spilled => 60,
+            Self::Safe | Self::Scheduled | Self::Spilled => 50,
             Self::Times => 20,
         })
     }
@@ -67,6 +69,7 @@ impl Stage {
             }),
             Self::Forms => Ok(forms::cases()),
             Self::Folding => Ok(folding::cases()),
+            Self::Shaders => Ok(shaders::cases()),
             Self::Times => Ok(times::cases()),
         }
     }

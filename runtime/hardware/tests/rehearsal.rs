@@ -67,7 +67,7 @@ fn a_bundle_passes_every_stage_and_its_records_replay() {
         .join(Path::new(PROGRAM).file_name().unwrap());
     let (passed, text) = run(bundled, folder, "run --patience 20");
     assert!(
-        passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 8,
+        passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 9,
         "{text}"
     );
     let report = fs::read_to_string(folder.join("results/report.txt")).unwrap();

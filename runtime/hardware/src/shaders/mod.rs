@@ -1,0 +1,164 @@
+//! Compiled shaders that use each texture, subgroup, 16-bit, 64-bit and atomic operation, on the device
+//! and in the emulator.
+
+mod operations;
+mod textures;
+
+use anyhow::{Result, bail, ensure};
+use hotshade::{Request, Shader, Target, direct};
+use hotshade_device::{Device, Dispatch, Workgroups};
+use hotshade_emulator::Emulator;
+
+use crate::stage::Case;
+use textures::Scene;
+
+const INVOCATIONS: usize = 64;
+
+/// A shader whose invocations each give four words.
+struct Probe {
+    name: String,
+    /// Before everything else.
+    declarations: String,
+    /// It has the index `i`, noise `n`, and a point `p` that is never on a texel's edge. It ends by
+    /// declaring `result`.
+    body: String,
+    scene: Option<Scene>,
+    /// For floats: the greatest difference, relative to one or to the value if that is greater.
+    tolerance: Option<f32>,
+}
+
+fn probes() -> impl Iterator<Item = Probe> {
+    textures::probes().into_iter().chain(operations::probes())
+}
+
+pub fn cases() -> Vec<Case> {
+    let case = |probe: Probe| {
+        Case::new(probe.name.clone(), move |device, _| {
+            probe.compare(device, &mut Emulator::new(Target::Sm90), |request| request)
+        })
+    };
+    probes().map(case).collect()
+}
+
+/// Numbers that look random, and are the same on every run.
+fn noise(seed: u64) -> impl Iterator<Item = u32> {
+    let next = |state: &u64| Some(state.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1));
+    std::iter::successors(Some(!seed), next)
+        .skip(2)
+        .map(|state| (state >> 32) as u32)
+}
+
+impl Probe {
+    fn source(&self) -> String {
+        let Self {
+            declarations, body, ..
+        } = self;
+        format!(
+            "{declarations}
+@group(0) @binding(0) var<storage, read_write> data: array<vec4u>;
+@compute @workgroup_size({INVOCATIONS}) fn main(@builtin(local_invocation_index) i: u32) {{
+    let n = data[i];
+    let p = (vec4f(n % 128) * 2 - 63) / 128;
+    {body}
+    data[i] = bitcast<vec4u>(result);
+}}"
+        )
+    }
+
+    fn observe(
+        &self,
+        device: &mut dyn Device,
+        options: fn(Request) -> Request,
+    ) -> Result<Vec<u32>> {
+        let pipeline = direct::compile(&options(Request::new(
+            &Shader::wgsl(&self.source()),
+            device.target(),
+        )))?;
+        let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
+        let input = Vec::from_iter(noise(0).take(4 * INVOCATIONS).flat_map(u32::to_le_bytes));
+        let (data, spare) = (device.upload(&input)?, device.upload(&input)?);
+        let mut dispatch = Dispatch::new(pipeline.reflection());
+        dispatch
+            .bind(0, 0, data, input.len() as u64)
+            .bind(0, 1, spare, input.len() as u64);
+        let made = self
+            .scene
+            .as_ref()
+            .map(|scene| scene.bind(device, &mut dispatch))
+            .transpose()?;
+        dispatch.launch(device, kernel, Workgroups::Direct([1; 3]))?;
+        let output = device.download(data, input.len())?;
+        made.map_or(Ok(()), |made| made.destroy(device))?;
+        device
+            .unload(kernel)
+            .and(device.free(data))
+            .and(device.free(spare))?;
+        ensure!(
+            output != input && output.iter().any(|&byte| byte != 0),
+            "it gives nothing to compare"
+        );
+        Ok(output
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(u32::from_le_bytes)
+            .collect())
+    }
+
+    fn compare(
+        &self,
+        device: &mut dyn Device,
+        reference: &mut Emulator,
+        options: fn(Request) -> Request,
+    ) -> Result<()> {
+        let pairs = self
+            .observe(device, options)?
+            .into_iter()
+            .zip(self.observe(reference, |request| request)?);
+        let is_close = |real: u32, ours: u32| {
+            let (real, ours) = (f32::from_bits(real), f32::from_bits(ours));
+            self.tolerance
+                .is_some_and(|tolerance| (real - ours).abs() <= tolerance * ours.abs().max(1.0))
+        };
+        let mut differing = pairs
+            .enumerate()
+            .filter(|&(_, (real, ours))| real != ours && !is_close(real, ours));
+        let Some((index, (real, ours))) = differing.next() else {
+            return Ok(());
+        };
+        let (invocation, word, more) = (index / 4, index % 4, differing.count());
+        bail!(
+            "word {word} of invocation {invocation} is {real:#x}, but {ours:#x} in the emulator ({more} more differ)"
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use hotshade::{RegisterLimit, Tier};
+
+    use super::*;
+
+    /// gfx1100 has its hardware do what the code for sm_90 works out, so they share little.
+    #[test]
+    fn both_targets_agree() {
+        let [mut ours, mut theirs] = [Target::Sm90, Target::Gfx1100].map(Emulator::new);
+        let spilled = |request: Request| {
+            request
+                .tier(Tier::Fast)
+                .register_limit(RegisterLimit::SMALLEST)
+        };
+        for options in [|request| request, spilled, Request::safe_scheduling] {
+            let failure = |probe: Probe| {
+                Some(format!(
+                    "{}: {:#}",
+                    probe.name,
+                    probe.compare(&mut ours, &mut theirs, options).err()?
+                ))
+            };
+            let failures = Vec::from_iter(probes().filter_map(failure));
+            assert!(failures.is_empty(), "{failures:#?}");
+        }
+    }
+}
