@@ -55,7 +55,7 @@ pub(crate) struct Chip {
     pub splits_floats: bool,
     /// Whether it has vertex and fragment stages.
     pub draws: bool,
-    /// Whether workgroup memory can only load, store and swap floats and 64 bits atomically.
+    /// Whether workgroup memory can only load, store and swap 64 bits atomically.
     pub loops_for_workgroup_atomics: bool,
     /// The operations that it has a `Reduce` for.
     pub reductions: &'static [Op],

@@ -163,8 +163,7 @@ impl Builder {
     ) -> [Value; 2] {
         if let (Some(class), Some(operation)) = (class, self.looped_operation(op, at)) {
             let operand = self.pair([data[0], data[1]]);
-            let old = self.swap_until_unchanged(operation, at, class, operand);
-            return self.words_of(old);
+            return self.swap_until_unchanged(operation, at, class, operand);
         }
         if op == Op::AtomicSub {
             let [zero, operand] =
@@ -201,14 +200,11 @@ impl Builder {
     }
 
     pub fn atomic(&mut self, op: Op, at: Address, class: Slot, data: Value) -> Value {
-        if self.looped_operation(op, at) == Some(Op::FAdd) {
-            return self.swap_until_unchanged(Op::FAdd, at, class, data);
-        }
         self.advance_version(class);
         self.push_effect(Inst::write(op, at, data))
     }
 
-    /// What an atomic on floats or on 64 bits computes, if the chip lacks it at `at`.
+    /// What a 64-bit atomic computes, if the chip lacks it at `at`.
     fn looped_operation(&self, op: Op, at: Address) -> Option<Op> {
         Some(match op {
             _ if at.memory != MemoryId::WORKGROUP || !self.chip.loops_for_workgroup_atomics => {
@@ -223,44 +219,34 @@ impl Builder {
             Op::AtomicUMax => Op::UMax,
             Op::AtomicIMin => Op::IMin,
             Op::AtomicIMax => Op::IMax,
-            Op::AtomicFAdd => Op::FAdd,
             _ => return None,
         })
     }
 
-    /// Applies `op` to a word or a pair by compare-and-swap, and gives the old value.
-    fn swap_until_unchanged(&mut self, op: Op, at: Address, class: Slot, operand: Value) -> Value {
-        let (is_pair, results) = (
-            self.is_pair(operand),
-            [self.new_slot(Value::ZERO), self.new_slot(Value::ZERO)],
-        );
+    /// Applies `op` to a pair by compare-and-swap, and gives the old value.
+    fn swap_until_unchanged(
+        &mut self,
+        op: Op,
+        at: Address,
+        class: Slot,
+        operand: Value,
+    ) -> [Value; 2] {
+        let results = [(); 2].map(|()| self.new_slot(Value::ZERO));
         let rounds = self.open_loop();
         self.carry(class);
-        let (old, found) = if is_pair {
-            let words = self.long_atomic(Op::AtomicLoad, at, None, &[]);
-            let old = self.pair(words);
-            let new = self.binary(op, old, operand);
-            let found = self.long_atomic(
-                Op::AtomicCompareSwap,
-                at,
-                Some(class),
-                [self.words_of(new), words].as_flattened(),
-            );
-            (0..2).for_each(|word| self.set(results[word], words[word]));
-            (old, self.pair(found))
-        } else {
-            let old = self.atomic_load(at);
-            let data = [self.binary(op, old, operand), old];
-            let data = self.tuple(&data);
-            self.set(results[0], old);
-            (old, self.atomic(Op::AtomicCompareSwap, at, class, data))
-        };
+        let words = self.long_atomic(Op::AtomicLoad, at, None, &[]);
+        let old = self.pair(words);
+        let new = self.binary(op, old, operand);
+        let data = [self.words_of(new), words];
+        let found = self.long_atomic(Op::AtomicCompareSwap, at, Some(class), data.as_flattened());
+        (0..2).for_each(|word| self.set(results[word], words[word]));
+        let found = self.pair(found);
         let is_done = self.binary(Op::IEq, old, found);
         self.exit_if(rounds, is_done);
         self.close();
         let old = results.map(|slot| self.get(slot));
         self.release_slots(results[0]);
-        if is_pair { self.pair(old) } else { old[0] }
+        old
     }
 
     /// `orders` holds bits of [`Barrier`].
