@@ -47,7 +47,6 @@ impl Tier {
 /// What building the IR must know about a chip.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Chip {
-    pub max_workgroup_bytes: u32,
     pub max_constant_bytes: u32,
     /// Whether each word of a buffer access is checked by itself, so that accesses can be merged.
     pub checks_each_word: bool,

@@ -81,10 +81,7 @@ pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     };
     for (position, inst) in (0..).zip(&program.insts) {
         lowering.apply_edits(position, Phase::Before);
-        // The first instruction only names what the wave starts with.
-        if position > 0 {
-            lowering.instruction(position, inst);
-        }
+        lowering.instruction(position, inst);
         lowering.apply_edits(position, Phase::After);
     }
     lowering.end();
@@ -127,6 +124,8 @@ impl Lowering<'_> {
                 match hardware.opcode {
                     Opcode::SMovB32 | Opcode::VMovB32
                         if hardware.dst == hardware.src[0] && inst.imm == 0 => {}
+                    // This only names what the wave starts with.
+                    Opcode::SNop => {}
                     Opcode::SCbranchScc0 => self.leave_if_all_discarded(),
                     _ if inst.modifiers & modifier::SCANS != 0 => self.scan(hardware),
                     _ => self.push(hardware),

@@ -24,7 +24,6 @@ use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VE
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
-    max_workgroup_bytes: 64 << 10,
     max_constant_bytes: 16 << 20,
     checks_each_word: true,
     splits_floats: true,

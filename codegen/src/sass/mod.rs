@@ -25,7 +25,6 @@ use crate::regalloc::{FileLimits, NARROW as PREDICATES, Resources, WIDE as REGIS
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
-    max_workgroup_bytes: cubin::MAX_SHARED_BYTES,
     max_constant_bytes: cubin::MAX_CONSTANT_BYTES,
     checks_each_word: false,
     splits_floats: false,

@@ -1,5 +1,6 @@
 //! A compute shader's built-in inputs, and the workgroup memory that it starts with.
 
+use hotshade_isa::abi::MAX_INVOCATIONS;
 use naga::{Binding, BuiltIn};
 
 use super::stages::{Port, misplaced};
@@ -7,8 +8,6 @@ use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Address, Barrier, Known, MemoryId, Op, SUBGROUP_LANES, Value};
-
-const MAX_INVOCATIONS: u64 = 1024;
 
 /// Zeroing that takes more stores than this is a loop.
 const MAX_ZEROING_STORES: u32 = 8;
@@ -19,7 +18,7 @@ impl Translator<'_> {
         let invocations = size
             .iter()
             .fold(1, |product: u64, &side| product.saturating_mul(side.into()));
-        if !(1..=MAX_INVOCATIONS).contains(&invocations) {
+        if !(1..=MAX_INVOCATIONS.into()).contains(&invocations) {
             let message =
                 format!("a workgroup of {size:?} is not within 1 to {MAX_INVOCATIONS} invocations");
             return Err(Error::new(ErrorKind::Limit, message));

@@ -1,6 +1,6 @@
 //! The module's variables, and the start of the entry point's body.
 
-use hotshade_isa::abi::BindingPlace;
+use hotshade_isa::abi::{BindingPlace, max_workgroup_bytes};
 use naga::{AddressSpace, GlobalVariable, Handle, Type};
 
 use super::bindings::layout_error;
@@ -103,7 +103,7 @@ impl<'a> Translator<'a> {
         };
         // Whole 16-byte units allow the widest accesses, and zeroing without a remainder.
         let end = u64::from(offset) + bytes.next_multiple_of(16);
-        let limit = self.b.chip.max_workgroup_bytes;
+        let limit = max_workgroup_bytes(self.reflection.target);
         if end > limit.into() {
             let message =
                 format!("{end} bytes of workgroup memory are beyond the limit of {limit}");

@@ -8,4 +8,6 @@ mod harness;
 mod interface;
 mod memory;
 mod random;
+mod subgroups;
+mod widths;
 mod witnesses;

@@ -93,6 +93,16 @@ pub trait Device: Send {
     /// The chip whose code it runs.
     fn target(&self) -> Target;
 
+    /// What to call it in front of a user.
+    fn name(&self) -> String {
+        self.target().to_string()
+    }
+
+    /// Whether it runs vertex and fragment shaders.
+    fn can_draw(&self) -> bool {
+        false
+    }
+
     /// Allocates `bytes` of zeroed memory, aligned to [`ALLOCATION_ALIGNMENT`].
     fn allocate(&mut self, bytes: u64) -> Result<Address, Error>;
 

@@ -104,6 +104,14 @@ impl Emulator {
 }
 
 impl Device for Emulator {
+    fn name(&self) -> String {
+        format!("Hotshade's emulator of {}", self.target)
+    }
+
+    fn can_draw(&self) -> bool {
+        self.target != Target::Sm90
+    }
+
     fn target(&self) -> Target {
         self.target
     }

@@ -18,6 +18,17 @@ pub const VERSION: u32 = 1;
 /// The argument block has a table pointer for each of this many bind groups.
 pub const MAX_BIND_GROUPS: u32 = 8;
 
+/// The most invocations in a workgroup.
+pub const MAX_INVOCATIONS: u32 = 1024;
+
+/// The most workgroup memory that a shader may have.
+pub const fn max_workgroup_bytes(target: Target) -> u32 {
+    match target {
+        Target::Gfx1100 => 64 << 10,
+        Target::Sm90 => crate::cubin::MAX_SHARED_BYTES,
+    }
+}
+
 /// The most immediate data that a pipeline may have.
 pub const MAX_IMMEDIATE_BYTES: u32 = 2048;
 

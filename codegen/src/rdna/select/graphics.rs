@@ -11,7 +11,7 @@ use hotshade_isa::rdna::{self, DataFormat, Opcode, ParameterLoad};
 
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::ir::{Export, Inst, Op, Value};
-use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
+use crate::machine::{File, Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{FORMAT_SHIFT, modifier};
 
 const M0: Operand = Operand::special(rdna::Operand::M0.code() as u32);
@@ -39,7 +39,7 @@ pub struct GraphicsState {
 }
 
 impl Selector<'_> {
-    /// Emits the first instruction, which defines what is in registers at the start, and sets `exec`.
+    /// Defines what is in registers at the start, and sets `exec`.
     pub(super) fn receive_stage_inputs(&mut self) {
         self.target.graphics = GraphicsState::default();
         let is_vertex = self.func.stage == Stage::Vertex;
@@ -59,25 +59,30 @@ impl Selector<'_> {
                 self.target.graphics.pixel_inputs.registers(),
             )
         };
-        let mut defs: ArrayVec<Operand, 32> = ArrayVec::new();
-        let [first_scalar, first_vector] =
-            [(SCALAR, scalars), (VECTOR, vectors)].map(|(file, count)| {
-                let first = self.program.new_temps(file, count.into());
-                defs.extend(
-                    (0..count).map(|register| first.plus(register.into()).fixed_in(register)),
-                );
-                first
-            });
-        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
-        self.program.need_registers(vectors.into());
-        (
-            self.target.graphics.first_scalar,
-            self.target.graphics.first_vector,
-        ) = (first_scalar, first_vector);
+        self.target.graphics.first_scalar = self.name_registers(SCALAR, scalars);
         self.target.entry.arguments = self.entry_pair(arguments);
         if is_vertex {
-            return self.set_exec(Opcode::SMovB32, &[Operand::constant(u32::MAX)]);
+            self.set_exec(Opcode::SMovB32, &[Operand::constant(u32::MAX)]);
+        } else {
+            self.start_helpers();
         }
+        // Only now, or a spill of one of these would miss the lanes that were just switched on.
+        self.target.graphics.first_vector = self.name_registers(VECTOR, vectors);
+        self.program.need_registers(vectors.into());
+    }
+
+    /// Gives the first of the temps that stand for the first `count` registers of `file`.
+    fn name_registers(&mut self, file: File, count: u8) -> Operand {
+        let first = self.program.new_temps(file, count.into());
+        let defs: ArrayVec<Operand, 32> = (0..count)
+            .map(|register| first.plus(register.into()).fixed_in(register))
+            .collect();
+        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
+        first
+    }
+
+    fn start_helpers(&mut self) {
+        let first_scalar = self.target.graphics.first_scalar;
         self.target.graphics.live = self.copy(SCALAR, EXEC);
         if self.target.graphics.parameters != 0 {
             let primitives = first_scalar.plus(fragment_entry::PRIMITIVE_MASK_SGPR.into());

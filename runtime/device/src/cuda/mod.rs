@@ -218,6 +218,10 @@ impl Cuda {
 }
 
 impl Device for Cuda {
+    fn name(&self) -> String {
+        self.gpu().to_string()
+    }
+
     fn target(&self) -> Target {
         self.target
     }
