@@ -8,7 +8,7 @@ use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
 use naga::front::{glsl, wgsl};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
-use naga::{EntryPoint, GlobalVariable, Module, ShaderStage};
+use naga::{Binding, EntryPoint, GlobalVariable, Handle, Module, ShaderStage, Type, TypeInner};
 
 /// A module with exactly one entry point and no overrides.
 pub struct Entry {
@@ -18,11 +18,21 @@ pub struct Entry {
     pub info: ModuleInfo,
 }
 
+/// An input or an output.
+#[allow(missing_docs)]
+pub struct Varying<'a> {
+    pub binding: &'a Binding,
+    pub ty: &'a TypeInner,
+}
+
 /// The whole module, validated.
 pub(crate) fn parse(language: Language, text: &str) -> Result<(Module, ModuleInfo)> {
+    let glsl = |stage: ShaderStage| glsl::Frontend::default().parse(&stage.into(), text);
     let module = match language {
         Language::Wgsl => wgsl::parse_str(text)?,
-        _ => glsl::Frontend::default().parse(&ShaderStage::Compute.into(), text)?,
+        Language::GlslVertex => glsl(ShaderStage::Vertex)?,
+        Language::GlslFragment => glsl(ShaderStage::Fragment)?,
+        _ => glsl(ShaderStage::Compute)?,
     };
     let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
     let info = validator.validate(&module)?;
@@ -31,8 +41,8 @@ pub(crate) fn parse(language: Language, text: &str) -> Result<(Module, ModuleInf
 
 impl Entry {
     /// Drops the other entry points and gives overrides their defaults.
-    pub(crate) fn new(module: &Module, info: &ModuleInfo, name: &str) -> Result<Self> {
-        let point = Some((ShaderStage::Compute, name));
+    pub(crate) fn new(module: &Module, info: &ModuleInfo, point: &EntryPoint) -> Result<Self> {
+        let point = Some((point.stage, point.name.as_str()));
         let (module, info) = process_overrides(module, info, point, &PipelineConstants::default())?;
         Ok(Self {
             module: Cow::into_owned(module),
@@ -43,6 +53,30 @@ impl Entry {
     /// The entry point.
     pub fn point(&self) -> &EntryPoint {
         &self.module.entry_points[0]
+    }
+
+    /// The entry point's inputs.
+    pub fn inputs(&self) -> impl Iterator<Item = Varying<'_>> {
+        let arguments = self.point().function.arguments.iter();
+        arguments.flat_map(|argument| self.varyings(&argument.binding, argument.ty))
+    }
+
+    /// The entry point's outputs.
+    pub fn outputs(&self) -> impl Iterator<Item = Varying<'_>> {
+        let result = self.point().function.result.iter();
+        result.flat_map(|result| self.varyings(&result.binding, result.ty))
+    }
+
+    fn varyings<'a>(&'a self, binding: &'a Option<Binding>, ty: Handle<Type>) -> Vec<Varying<'a>> {
+        match (binding, &self.module.types[ty].inner) {
+            (Some(binding), ty) => vec![Varying { binding, ty }],
+            (None, TypeInner::Struct { members, .. }) => Vec::from_iter(
+                members
+                    .iter()
+                    .flat_map(|member| self.varyings(&member.binding, member.ty)),
+            ),
+            (None, _) => Vec::new(),
+        }
     }
 
     /// The variables that the entry point uses.

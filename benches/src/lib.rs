@@ -7,7 +7,7 @@ mod report;
 mod run;
 mod source;
 
-pub use entry::Entry;
+pub use entry::{Entry, Varying};
 pub use measure::{Subject, Turns};
 pub use run::{Arguments, run};
 

@@ -117,7 +117,7 @@ pub fn compare<P: Peer>(
     let fast = turns.compiler.compile(shader, &turns.options[1])?;
     let subject = Subject {
         file: Path::new(&source.name),
-        entry: Entry::new(&module, &info, entry)?,
+        entry: Entry::new(&module, &info, &module.entry_points[shader.entry_point])?,
         ours: &optimized,
     };
     let outcome = peer.measure(&subject, &mut turns)?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::value_parser;
-use hotshade::abi::Stage;
+
 use hotshade::{EntryPoint, ErrorKind, Request, direct};
 
 use crate::measure::{self, Comparison};
@@ -16,7 +16,7 @@ use crate::{Peer, isolate, report};
 /// The options of every comparison.
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// .wgsl or .comp files, or folders of them [default: Vello's shaders without textures]
+    /// Shader files, or folders of them [default: Vello's shaders]
     paths: Vec<PathBuf>,
     /// Take the least time of this many compiles
     #[arg(long, default_value = "10", value_parser = value_parser!(u32).range(1..))]
@@ -76,11 +76,6 @@ unsafe fn compare_all<P: Peer>(
         direct::compile(
             &Request::new(&source.shader, P::options().target).entry_point(&entry.name),
         )?;
-        ensure!(
-            entry.stage == Stage::Compute,
-            "{}: only compute is measured",
-            source.name
-        );
         let work = || measure::compare(peer, source, &entry.name, runs);
         // SAFETY: there is one thread, and only children load the peer.
         let result = unsafe { isolate::in_child(work) };

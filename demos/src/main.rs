@@ -81,7 +81,7 @@ fn run_pathtracer(arguments: &Arguments) -> Result<()> {
     let target = arguments.target;
     let (mut device, place) = arguments.device.open(target)?;
     let mut sources = vec![("pathtracer.wgsl".to_owned(), pathtracer::SOURCE.to_owned())];
-    sources.extend(vello::shaders_without_textures());
+    sources.extend(vello::shaders());
 
     // A new directory, so that the first start is cold on every run.
     let cache = tempfile::tempdir()?;

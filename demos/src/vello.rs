@@ -1,9 +1,9 @@
 //! The shaders of the Vello renderer.
 
-use vello_shaders::{BindType, SHADERS, Shaders};
+use vello_shaders::{SHADERS, Shaders};
 
-/// The name and WGSL of each one that needs no textures.
-pub fn shaders_without_textures() -> Vec<(String, String)> {
+/// The name and WGSL of each one.
+pub fn shaders() -> Vec<(String, String)> {
     // The crate has no list. Matching every field makes a new shader a compile error here.
     macro_rules! all {
         ($($name:ident)*) => {{
@@ -17,9 +17,7 @@ pub fn shaders_without_textures() -> Vec<(String, String)> {
         path_tiling_setup pathtag_reduce pathtag_reduce2 pathtag_scan1 pathtag_scan_large
         pathtag_scan_small tile_alloc
     };
-    let is_texture = |binding: &BindType| matches!(binding, BindType::Image | BindType::ImageRead);
     all.into_iter()
-        .filter(|shader| !shader.bindings.iter().any(is_texture))
         .map(|shader| (shader.name.into_owned(), shader.wgsl.code.into_owned()))
         .collect()
 }

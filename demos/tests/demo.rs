@@ -16,7 +16,7 @@ const FRAME: Frame = Frame {
 
 #[test]
 fn every_vello_shader_without_textures_compiles_and_is_cached() {
-    let sources = vello::shaders_without_textures();
+    let sources = vello::shaders();
     assert_eq!(sources.len(), 20);
     let cache = tempfile::tempdir().unwrap();
     let [cold, warm] =
@@ -56,7 +56,7 @@ fn the_demo_draws_its_scene() {
         .unwrap();
     assert!(output.status.success(), "{output:?}");
     let text = String::from_utf8(output.stdout).unwrap();
-    assert!(text.contains("21 compiled, 0 from") && text.contains("0 compiled, 21 from"));
+    assert!(text.contains("24 compiled, 0 from") && text.contains("0 compiled, 24 from"));
 
     let file = std::fs::read(folder.path().join("small.png")).unwrap();
     let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();

@@ -77,7 +77,7 @@ pub fn requests_with_a_long_queue() -> Result<()> {
 
 pub fn batch_on_one_and_two_threads() -> Result<()> {
     const COPIES: u32 = 10;
-    let sources = vello::shaders_without_textures();
+    let sources = vello::shaders();
     let batch = |threads| {
         let cache = tempfile::tempdir()?;
         let runtime = Runtime::builder()

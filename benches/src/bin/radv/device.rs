@@ -11,6 +11,8 @@ pub const WAVE_SIZE: u32 = 32;
 /// Each is enabled if offered. With its LLVM back end, RADV withholds several.
 const EXTENSIONS: &[&CStr] = &[
     khr::pipeline_executable_properties::NAME,
+    khr::pipeline_library::NAME,
+    ext::graphics_pipeline_library::NAME,
     ext::robustness2::NAME,
     // What WGSL's optional features need.
     ext::shader_atomic_float::NAME,
@@ -20,13 +22,16 @@ const EXTENSIONS: &[&CStr] = &[
     khr::ray_query::NAME,
 ];
 
-/// Asks for wave32 and turns every cache off, keeping the options already in the environment.
+/// Asks for wave32, and for neither a cache nor the triangle culling that no source asks for. Keeps the options already in the environment.
 ///
 /// # Safety
 ///
 /// No other thread may be running.
 pub unsafe fn configure_radv() {
-    for (name, options) in [("RADV_PERFTEST", "cswave32"), ("RADV_DEBUG", "nocache")] {
+    for (name, options) in [
+        ("RADV_PERFTEST", "cswave32,pswave32,gewave32"),
+        ("RADV_DEBUG", "nocache,nonggc"),
+    ] {
         let earlier = env::var(name).unwrap_or_default();
         // SAFETY: the caller's promise.
         unsafe { env::set_var(name, format!("{options},{earlier}")) };
@@ -41,6 +46,8 @@ pub struct Device {
     pub driver: String,
     pub name: String,
     pub limits: vk::PhysicalDeviceLimits,
+    /// The stages that may ask for a wave size.
+    pub sized_stages: vk::ShaderStageFlags,
     _loader: ash::Entry,
 }
 
@@ -57,7 +64,10 @@ impl Device {
         // SAFETY: the instance is alive.
         for gpu in unsafe { instance.enumerate_physical_devices() }.unwrap_or_default() {
             let mut driver = vk::PhysicalDeviceDriverProperties::default();
-            let mut query = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            let mut v13 = vk::PhysicalDeviceVulkan13Properties::default();
+            let mut query = vk::PhysicalDeviceProperties2::default()
+                .push_next(&mut driver)
+                .push_next(&mut v13);
             // SAFETY: `gpu` belongs to the instance.
             unsafe { instance.get_physical_device_properties2(gpu, &mut query) };
             let properties = query.properties;
@@ -72,6 +82,7 @@ impl Device {
                 driver: driver.driver_info_as_c_str()?.to_str()?.to_owned(),
                 name: properties.device_name_as_c_str()?.to_str()?.to_owned(),
                 limits: properties.limits,
+                sized_stages: v13.required_subgroup_size_stages,
                 _loader: loader,
             });
         }
@@ -103,6 +114,7 @@ fn create_device(
     let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
     let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
     let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+    let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
     let mut float_atomics = vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT::default();
     let mut image_atomics = vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT::default();
     let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default();
@@ -113,6 +125,7 @@ fn create_device(
         .push_next(&mut v12)
         .push_next(&mut v13)
         .push_next(&mut executables)
+        .push_next(&mut libraries)
         .push_next(&mut float_atomics)
         .push_next(&mut image_atomics)
         .push_next(&mut structures)

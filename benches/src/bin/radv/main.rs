@@ -6,6 +6,7 @@
 
 mod device;
 mod figures;
+mod graphics;
 mod layout;
 mod pipeline;
 mod spirv;
@@ -25,7 +26,7 @@ use device::Device;
 use figures::Figures;
 use pipeline::Compiler;
 
-/// Times Hotshade and RADV on the same compute shaders, and compares their code.
+/// Times Hotshade and RADV on the same shaders, and compares their code.
 #[derive(Parser)]
 struct Arguments {
     #[command(flatten)]

@@ -3,26 +3,45 @@
 use std::ffi::CString;
 
 use anyhow::Result;
-use ash::vk;
+use ash::vk::{self, ShaderStageFlags};
+use naga::ShaderStage;
 
 use crate::device::{Device, WAVE_SIZE};
+use crate::graphics::{FragmentState, VertexState};
 use crate::layout::Layout;
 use crate::spirv;
 use hotshade_benches::Entry;
 
-const STAGE: vk::ShaderStageFlags = vk::ShaderStageFlags::COMPUTE;
+enum State {
+    Compute,
+    Vertex(VertexState),
+    Fragment(FragmentState),
+}
 
 /// Everything that can be made ready beforehand, SPIR-V included, so that [`Self::compile`] adds
 /// nothing measurable to the driver's work.
 pub struct Compiler<'a> {
     device: &'a Device,
     name: CString,
+    stage: ShaderStageFlags,
+    state: State,
     module: vk::ShaderModule,
     layout: vk::PipelineLayout,
 }
 
 impl<'a> Compiler<'a> {
     pub fn new(device: &'a Device, entry: &Entry) -> Result<Self> {
+        let (stage, state) = match entry.point().stage {
+            ShaderStage::Vertex => (
+                ShaderStageFlags::VERTEX,
+                State::Vertex(VertexState::new(entry, &device.limits)?),
+            ),
+            ShaderStage::Fragment => (
+                ShaderStageFlags::FRAGMENT,
+                State::Fragment(FragmentState::new(entry, &device.limits)?),
+            ),
+            _ => (ShaderStageFlags::COMPUTE, State::Compute),
+        };
         let layout = Layout::reflect(entry)?;
         let words = spirv::write(entry, &spirv::options(layout.binding_map()))?;
         let info = vk::ShaderModuleCreateInfo::default().code(&words);
@@ -31,26 +50,44 @@ impl<'a> Compiler<'a> {
         Ok(Self {
             device,
             name: CString::new(entry.point().name.as_str())?,
+            stage,
+            state,
             module,
-            layout: layout.create(device, STAGE)?,
+            layout: layout.create(device, stage)?,
         })
     }
 
     pub fn compile(&self, flags: vk::PipelineCreateFlags) -> Result<vk::Pipeline> {
         let mut wave_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(WAVE_SIZE);
-        let stage = vk::PipelineShaderStageCreateInfo::default()
-            .stage(STAGE)
+        let mut stage = vk::PipelineShaderStageCreateInfo::default()
+            .stage(self.stage)
             .module(self.module)
-            .name(&self.name)
-            .push_next(&mut wave_size);
-        let info = vk::ComputePipelineCreateInfo::default()
-            .flags(flags)
-            .stage(stage)
+            .name(&self.name);
+        if self.device.sized_stages.contains(self.stage) {
+            stage = stage.push_next(&mut wave_size);
+        }
+        let (device, no_cache, stages) = (&self.device.raw, vk::PipelineCache::null(), [stage]);
+        let library = vk::GraphicsPipelineCreateInfo::default()
+            .flags(flags | vk::PipelineCreateFlags::LIBRARY_KHR)
+            .stages(&stages)
             .layout(self.layout);
-        let (device, no_cache) = (&self.device.raw, vk::PipelineCache::null());
-        // SAFETY: the handles belong to the device, and the layout was derived from the shader.
-        let created = unsafe { device.create_compute_pipelines(no_cache, &[info], None) };
+        // SAFETY: the handles belong to the device, and the state was derived from the shader.
+        let create_library = |info: vk::GraphicsPipelineCreateInfo| unsafe {
+            device.create_graphics_pipelines(no_cache, &[info], None)
+        };
+        let created = match &self.state {
+            State::Vertex(state) => state.complete(library, create_library),
+            State::Fragment(state) => state.complete(library, create_library),
+            State::Compute => {
+                let info = vk::ComputePipelineCreateInfo::default()
+                    .flags(flags)
+                    .stage(stage)
+                    .layout(self.layout);
+                // SAFETY: as above.
+                unsafe { device.create_compute_pipelines(no_cache, &[info], None) }
+            }
+        };
         Ok(created.map_err(|(_, error)| error)?[0])
     }
 
