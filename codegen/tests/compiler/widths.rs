@@ -167,7 +167,9 @@ fn doubles_are_exact() {
         a.clamp(0.0, 1.0) + b.signum() + f64::from(a <= b)
     });
     case("ldexp(a, -600)", |a, _| a * 2f64.powi(-600));
-    case("ldexp(frexp(a).fract, frexp(a).exp + 1)", |a, _| 2.0 * a);
+    case("ldexp(frexp(a).fract, i32(frexp(a).exp) + 1)", |a, _| {
+        2.0 * a
+    });
     case("f64(frexp(a).exp)", |a, _| a.abs().log2().floor() + 1.0);
     case("(mat2x2<f64>(a, b, b, 2.0lf) * vec2(b, a)).y", |a, b| {
         2f64.mul_add(a, b * b)

@@ -31,7 +31,7 @@ pub fn cases() -> Vec<Case> {
             render(&request, device, findings)
         })
     });
-    let loads = vello::shaders_without_textures().into_iter();
+    let loads = vello::shaders().into_iter();
     let loads = loads.map(|(name, source)| {
         Case::new(format!("Vello's {name}"), move |device, findings| {
             load(&source, device, findings)

@@ -1,0 +1,117 @@
+//! The command on a large body of real shaders, with outside tools as witnesses to its output.
+//!
+//! `SHADERS` names the folder. It has Bevy's pipelines in `bench/bevy/pipelines.json`.
+
+mod llvm;
+mod nvidia;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+
+const WAYS: [&[&str]; 3] = [
+    &["--tier", "optimized"],
+    &["--tier", "fast"],
+    &["--tier", "optimized", "--registers", "smallest"],
+];
+
+/// One entry point's code object, and what the command said about it.
+pub struct Compiled {
+    object: Vec<u8>,
+    row: Value,
+}
+
+impl Compiled {
+    fn figure(&self, name: &str) -> u64 {
+        self.row[name].as_u64().unwrap()
+    }
+}
+
+fn shaders() -> PathBuf {
+    std::env::var_os("SHADERS")
+        .expect("SHADERS names a folder")
+        .into()
+}
+
+/// What compiles, and the rows of what does not.
+fn compile(path: &Path, target: &str, flags: &[&str]) -> (Vec<Compiled>, Vec<Value>) {
+    let out = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hotshade"));
+    command
+        .args(["compile", "--no-cache", "--json", "--target", target])
+        .args(flags);
+    let output = command.arg("-o").args([out.path(), path]).output().unwrap();
+    let rows = output
+        .stdout
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.is_empty());
+    let (done, failed): (Vec<Value>, _) = rows
+        .map(|line| serde_json::from_slice(line).unwrap())
+        .partition(|row: &Value| row["error"].is_null());
+    assert_eq!(output.status.code(), Some(i32::from(!failed.is_empty())));
+    let read = |row: Value| Compiled {
+        object: std::fs::read(row["output"].as_str().unwrap()).unwrap(),
+        row,
+    };
+    (done.into_iter().map(read).collect(), failed)
+}
+
+/// Compiles the folder. Only the files that no compiler could take may fail, each saying why.
+fn compile_all(target: &str, flags: &[&str]) -> Vec<Compiled> {
+    let (done, mut failed) = compile(&shaders(), target, flags);
+    let says = |row: &Value, text: &str| {
+        row["error"]
+            .as_str()
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+            .contains(text)
+    };
+    if target == "sm_90" {
+        failed.retain(|row| row["stage"] == "compute" || !says(row, "runs only compute shaders"));
+    }
+    for (reason, most) in [("external textures", 4), ("was given no value", 12)] {
+        let files = BTreeSet::from_iter(
+            failed
+                .extract_if(.., |row| says(row, reason))
+                .map(|row| row["file"].to_string()),
+        );
+        assert!(
+            files.len() <= most && !files.is_empty(),
+            "{reason}: {files:?}"
+        );
+    }
+    assert_eq!(failed, [] as [Value; 0]);
+    done
+}
+
+#[test]
+#[ignore = "needs SHADERS, llvm-mc-22 and llvm-readobj-22"]
+fn everything_compiles_for_gfx1100_and_llvm_agrees() {
+    for flags in WAYS {
+        let (mut all, failed) = compile(
+            &shaders().join("bench/bevy/pipelines.json"),
+            "gfx1100",
+            flags,
+        );
+        assert_eq!(failed, [] as [Value; 0]);
+        assert_eq!(
+            BTreeSet::from_iter(all.iter().map(|stage| stage.row["pipeline"].to_string())).len(),
+            100
+        );
+        all.extend(compile_all("gfx1100", flags));
+        llvm::check_round_trip(&all);
+        all.iter().step_by(40).for_each(llvm::check_container);
+    }
+}
+
+#[test]
+#[ignore = "needs SHADERS and NVIDIA's tools"]
+fn every_compute_shader_compiles_for_sm_90_and_nvdisasm_agrees() {
+    let all = Vec::from_iter(WAYS.iter().flat_map(|flags| compile_all("sm_90", flags)));
+    nvidia::check_disassembly(&all);
+    all.iter().step_by(40).for_each(nvidia::check_container);
+}
