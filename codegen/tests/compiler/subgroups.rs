@@ -139,10 +139,8 @@ fn integers_are_combined() {
 #[test]
 fn floats_are_combined() {
     // Sums of these are exact in any order, and so are products of the others.
-    let (small, signs): (fn(u32) -> f32, fn(u32) -> f32) = (
-        |x| (x >> 28) as f32 - 5.0,
-        |x| if x >> 30 == 0 { -2.0 } else { 1.0 },
-    );
+    let small: fn(u32) -> f32 = |x| (x >> 28) as f32 - 5.0;
+    let signs: fn(u32) -> f32 = |x| if x >> 30 == 0 { -2.0 } else { 1.0 };
     for ty in ["f32", "f16", "f64"] {
         let (of_small, of_signs) = (
             format!("{ty}(x >> 28) - 5"),

@@ -85,19 +85,24 @@ fn comparison(function: wgpu::CompareFunction) -> Comparison {
 
 pub fn sampler(descriptor: &hal::SamplerDescriptor<'_>) -> SamplerDescription {
     let filter = |mode: wgpu::FilterMode| variants!(mode, FilterMode => Filter: Nearest Linear);
-    let mut sampler = SamplerDescription::default();
-    sampler.address_modes = descriptor.address_modes.map(|mode| variants!(mode, AddressMode => AddressMode: ClampToEdge Repeat MirrorRepeat ClampToBorder));
-    if let Some(color) = descriptor.border_color {
-        sampler.border = variants!(color, SamplerBorderColor => BorderColor: TransparentBlack OpaqueBlack OpaqueWhite Zero = TransparentBlack);
+    let address = |mode: wgpu::AddressMode| variants!(mode, AddressMode => AddressMode: ClampToEdge Repeat MirrorRepeat ClampToBorder);
+    let border = |color: wgpu::SamplerBorderColor| {
+        variants!(color, SamplerBorderColor => BorderColor:
+            TransparentBlack OpaqueBlack OpaqueWhite Zero = TransparentBlack)
+    };
+    SamplerDescription {
+        address_modes: descriptor.address_modes.map(address),
+        border: descriptor
+            .border_color
+            .map_or(SamplerDescription::default().border, border),
+        mag_filter: filter(descriptor.mag_filter),
+        min_filter: filter(descriptor.min_filter),
+        mip_filter: variants!(descriptor.mipmap_filter, MipmapFilterMode => Filter: Nearest Linear),
+        min_lod: descriptor.lod_clamp.start,
+        max_lod: descriptor.lod_clamp.end,
+        comparison: descriptor.compare.map(comparison),
+        max_anisotropy: descriptor.anisotropy_clamp,
     }
-    (sampler.mag_filter, sampler.min_filter) =
-        (filter(descriptor.mag_filter), filter(descriptor.min_filter));
-    sampler.mip_filter =
-        variants!(descriptor.mipmap_filter, MipmapFilterMode => Filter: Nearest Linear);
-    (sampler.min_lod, sampler.max_lod) = (descriptor.lod_clamp.start, descriptor.lod_clamp.end);
-    sampler.comparison = descriptor.compare.map(comparison);
-    sampler.max_anisotropy = descriptor.anisotropy_clamp;
-    sampler
 }
 
 pub fn blend(state: wgpu::BlendState) -> Blend {

@@ -205,7 +205,8 @@ impl Gpu {
 
     /// Each target, in the optimized tier, and in the fast one with the fewest registers.
     pub fn emulated() -> impl Iterator<Item = Self> {
-        let ways: [(&str, fn(Request) -> Request); 2] = [
+        type Adjust = fn(Request) -> Request;
+        let ways: [(&str, Adjust); 2] = [
             ("optimized", Request::verify),
             ("fast", |request| {
                 request

@@ -19,12 +19,14 @@ use base64::prelude::*;
 
 use crate::gpu::Gpu;
 
+type Program = dyn Fn(&Gpu) -> Vec<f32>;
+
 /// A program, and how far each of its results may be from lavapipe's.
 struct Case {
     name: String,
     tolerance: f32,
     draws: bool,
-    run: Box<dyn Fn(&Gpu) -> Vec<f32>>,
+    run: Box<Program>,
 }
 
 impl Case {
