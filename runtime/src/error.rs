@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use codespan_reporting::diagnostic::{self, Diagnostic, LabelStyle};
-use codespan_reporting::files::{Files, SimpleFile};
+use codespan_reporting::files::{Files, SimpleFiles};
 use codespan_reporting::term;
 
 /// The kind of an [`Error`], for programs that react to it.
@@ -56,8 +56,16 @@ pub struct Location {
     pub column: usize,
 }
 
-/// Some bytes of the text, and what is to be said about them.
-pub(crate) type Label = (Range<usize>, String);
+/// The name of a file, unless it is the shader's own text, and its text.
+pub(crate) type File = (Option<Arc<str>>, Arc<str>);
+
+/// Some bytes of a file, and what is to be said about them.
+#[derive(Clone, Debug)]
+pub(crate) struct Label {
+    pub file: usize,
+    pub bytes: Range<usize>,
+    pub message: String,
+}
 
 /// An [`Error`] without the shader's name, which requests that share a job may differ in.
 #[derive(Clone, Debug)]
@@ -67,7 +75,7 @@ pub(crate) struct Failure(Arc<Details>);
 struct Details {
     kind: ErrorKind,
     message: String,
-    text: Arc<str>,
+    files: Vec<File>,
     /// The first is the place of the error.
     labels: Vec<Label>,
     notes: Vec<String>,
@@ -78,7 +86,7 @@ impl Failure {
         Self(Arc::new(Details {
             kind,
             message: message.into(),
-            text: Arc::default(),
+            files: Vec::new(),
             labels: Vec::new(),
             notes: Vec::new(),
         }))
@@ -88,12 +96,25 @@ impl Failure {
         Self::new(ErrorKind::Cancelled, "the request was cancelled")
     }
 
-    /// Keeps those of `labels` that lie in `text`. GLSL's may point into a define instead.
-    pub fn with_labels(mut self, text: Option<&Arc<str>>, mut labels: Vec<Label>) -> Self {
-        if let Some(text) = text {
-            labels.retain(|(span, _)| text.get(span.clone()).is_some());
-            let details = Arc::make_mut(&mut self.0);
-            (details.text, details.labels) = (text.clone(), labels);
+    /// Keeps those of `labels` that lie in `files`.
+    pub fn with_labels(mut self, files: &[File], mut labels: Vec<Label>) -> Self {
+        let text = |label: &Label| files.get(label.file)?.1.get(label.bytes.clone());
+        labels.retain(|label| text(label).is_some());
+        let details = Arc::make_mut(&mut self.0);
+        (details.files, details.labels) = (files.to_vec(), labels);
+        self
+    }
+
+    pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
+        let Details {
+            message, labels, ..
+        } = Arc::make_mut(&mut self.0);
+        for text in labels
+            .iter_mut()
+            .map(|label| &mut label.message)
+            .chain([message])
+        {
+            *text = reword(text);
         }
         self
     }
@@ -141,8 +162,8 @@ impl Error {
 
     /// Where it is wrong, if the shader is text and the cause has a place.
     pub fn location(&self) -> Option<Location> {
-        let (span, _) = self.failure.0.labels.first()?;
-        let location = self.file().location((), span.start).ok()?;
+        let label = self.failure.0.labels.first()?;
+        let location = self.files().location(label.file, label.bytes.start).ok()?;
         Some(Location {
             line: location.line_number,
             column: location.column_number,
@@ -157,27 +178,41 @@ impl Error {
                 0 => LabelStyle::Primary,
                 _ => LabelStyle::Secondary,
             };
-            diagnostic::Label::new(style, (), label.0.clone()).with_message(&label.1)
+            diagnostic::Label::new(style, label.file, label.bytes.clone())
+                .with_message(&label.message)
         });
         let diagnostic = Diagnostic::error()
             .with_labels_iter(labels)
             .with_notes(details.notes.clone());
-        let excerpt = term::emit_into_string(&term::Config::default(), &self.file(), &diagnostic);
+        let excerpt = term::emit_into_string(&term::Config::default(), &self.files(), &diagnostic);
         // Our own heading replaces the first line.
         let excerpt = excerpt.unwrap_or_default();
         let (_, excerpt) = excerpt.split_once('\n').unwrap_or_default();
         format!("{self}\n{excerpt}").trim_end().to_owned()
     }
 
-    fn file(&self) -> SimpleFile<&str, &str> {
-        let name = self.name.as_deref().unwrap_or("shader");
-        SimpleFile::new(name, &self.failure.0.text)
+    /// The name of the file that [`Self::location`] is in: the shader's, or an included one's.
+    pub fn file(&self) -> Option<&str> {
+        let Details { files, labels, .. } = &*self.failure.0;
+        let included = labels
+            .first()
+            .and_then(|label| files[label.file].0.as_deref());
+        included.or(self.name.as_deref())
+    }
+
+    fn files(&self) -> SimpleFiles<&str, &str> {
+        let mut files = SimpleFiles::new();
+        for (name, text) in &self.failure.0.files {
+            let name = name.as_deref().or(self.name.as_deref());
+            files.add(name.unwrap_or("shader"), &**text);
+        }
+        files
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.name, self.location()) {
+        match (self.file(), self.location()) {
             (Some(name), Some(at)) => write!(f, "{name}:{}:{}: ", at.line, at.column)?,
             (Some(name), None) => write!(f, "{name}: ")?,
             (None, Some(at)) => write!(f, "{}:{}: ", at.line, at.column)?,

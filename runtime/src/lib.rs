@@ -26,6 +26,7 @@ mod error;
 mod frontend;
 mod handle;
 mod history;
+mod includes;
 mod keys;
 mod levels;
 mod log;
@@ -46,6 +47,7 @@ pub use handle::Handle;
 pub use hotshade_cache::{Error as FileError, Key};
 pub use hotshade_codegen::{RegisterLimit, Statistics as CodeStatistics, Tier};
 pub use hotshade_isa::{Target, UnknownTarget, abi};
+pub use includes::Include;
 pub use log::{Log, Recorder};
 pub use pipeline::{MissReason, Origin, Pipeline};
 pub use request::{Priority, Request};
@@ -57,3 +59,7 @@ pub use warmup::{Budget, Warmup, WarmupProgress};
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/linking.md")]
 struct LinkingGuide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/glsl.md")]
+struct GlslGuide;

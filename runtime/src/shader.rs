@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::abi::Stage;
 use crate::error::Failure;
 use crate::frontend::{self, ModuleText, Validated};
-use crate::{Key, keys};
+use crate::includes::Includes;
+use crate::{Include, Key, keys};
 
 /// The language of a shader's text. A GLSL file has one stage.
 // Logs store the variant's index, so new ones go last.
@@ -25,13 +26,27 @@ pub enum Language {
 }
 
 impl Language {
-    /// The language of a `.wgsl`, `.comp`, `.vert` or `.frag` file, in upper or lower case.
+    /// The language of a `.wgsl`, `.comp`, `.vert` or `.frag` file, in upper or lower case. GLSL's
+    /// stage may also come before `.glsl`, as in `sky.frag.glsl`, `sky_fs.glsl` or `frag.glsl`.
     pub fn from_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "wgsl" => Some(Self::Wgsl),
-            "comp" => Some(Self::GlslCompute),
-            "vert" => Some(Self::GlslVertex),
-            "frag" => Some(Self::GlslFragment),
+        let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+        let stage = match name.rsplit_once('.')? {
+            (_, "wgsl") => return Some(Self::Wgsl),
+            (stem, "glsl") => stem.rsplit(['.', '_', '-']).next()?,
+            (_, extension)
+                if matches!(
+                    extension,
+                    "comp" | "vert" | "frag" | "vs" | "fs" | "vsh" | "fsh"
+                ) =>
+            {
+                extension
+            }
+            _ => return None,
+        };
+        match stage {
+            "comp" | "compute" | "cs" => Some(Self::GlslCompute),
+            "vert" | "vertex" | "vs" | "vsh" => Some(Self::GlslVertex),
+            "frag" | "fragment" | "fs" | "fsh" => Some(Self::GlslFragment),
             _ => None,
         }
     }
@@ -57,22 +72,47 @@ pub(crate) struct Content {
 }
 
 pub(crate) enum Source {
-    Text {
-        language: Language,
-        text: Arc<str>,
-        defines: BTreeMap<String, String>,
-    },
+    Text(Text),
     Module(frontend::Module),
     /// Stands in for the module that a log recorded, and has that module's digest.
     Logged(ModuleText),
 }
 
+#[derive(Clone)]
+pub(crate) struct Text {
+    pub language: Language,
+    pub text: Arc<str>,
+    pub includes: Arc<Includes>,
+    pub defines: BTreeMap<String, String>,
+}
+
+impl Text {
+    pub fn new(language: Language, text: &str) -> Self {
+        Self {
+            language,
+            text: text.into(),
+            includes: Arc::default(),
+            defines: BTreeMap::new(),
+        }
+    }
+}
+
+impl From<Text> for Shader {
+    fn from(source: Text) -> Self {
+        let mut digest = keys::text_digest(&source.text);
+        if !source.includes.is_empty() {
+            digest = keys::hash("text with includes", &(digest, &source.includes));
+        }
+        Self::from_source(Source::Text(source), digest)
+    }
+}
+
 impl Content {
     pub fn new(source: Source, text_digest: Key) -> Arc<Self> {
         let digest = match &source {
-            Source::Text {
-                language, defines, ..
-            } => keys::hash("source", &(text_digest, language, defines)),
+            Source::Text(text) => {
+                keys::hash("source", &(text_digest, text.language, &text.defines))
+            }
             Source::Module(_) | Source::Logged(_) => text_digest,
         };
         Arc::new(Self {
@@ -97,12 +137,7 @@ impl Shader {
     /// A shader in any language. A byte-order mark is ignored.
     pub fn new(language: Language, text: &str) -> Self {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-        let source = Source::Text {
-            language,
-            text: text.into(),
-            defines: BTreeMap::new(),
-        };
-        Self::from_source(source, keys::text_digest(text))
+        Text::new(language, text).into()
     }
 
     /// A shader in WGSL.
@@ -128,23 +163,36 @@ impl Shader {
     /// Adds `#define name value` to GLSL. Other shaders have no preprocessor, and stay as they are.
     #[must_use]
     pub fn with_define(mut self, name: &str, value: &str) -> Self {
-        if let Source::Text {
-            language,
-            text,
-            defines,
-        } = &self.content.source
-            && *language != Language::Wgsl
-        {
-            let mut defines = defines.clone();
-            defines.insert(name.to_owned(), value.to_owned());
-            let source = Source::Text {
-                language: *language,
-                text: text.clone(),
-                defines,
-            };
-            self.content = Content::new(source, self.content.text_digest);
+        if let Some(mut source) = self.glsl() {
+            source.defines.insert(name.to_owned(), value.to_owned());
+            self.content = Content::new(Source::Text(source), self.content.text_digest);
         }
         self
+    }
+
+    /// Gives GLSL the files that it includes. Other shaders stay as they are.
+    ///
+    /// `resolve` is called now, for each `#include` in the text and in what that includes, even one
+    /// that an `#if` leaves out. It returns the file's name, which errors show and which must be the
+    /// same however the file is reached, and its text. Or it says why there is no such file, which
+    /// is an error only if that `#include` is carried out.
+    #[must_use]
+    pub fn with_includes(
+        mut self,
+        resolve: impl FnMut(Include<'_>) -> Result<(String, String), String>,
+    ) -> Self {
+        if let Some(mut source) = self.glsl() {
+            source.includes = Arc::new(Includes::gather(&source.text, resolve));
+            self.content = Self::from(source).content;
+        }
+        self
+    }
+
+    fn glsl(&self) -> Option<Text> {
+        match &self.content.source {
+            Source::Text(text) if text.language != Language::Wgsl => Some(text.clone()),
+            _ => None,
+        }
     }
 
     /// The name that it was given.

@@ -56,6 +56,12 @@ typedef struct HotshadeDefine {
     const char *value;
 } HotshadeDefine;
 
+/* A file that GLSL may include, by exactly the path that an #include gives. */
+typedef struct HotshadeInclude {
+    const char *path;
+    const char *source;
+} HotshadeInclude;
+
 typedef struct HotshadeShaderDesc {
     const char *name; /* for messages, or NULL */
     const char *source;
@@ -63,6 +69,8 @@ typedef struct HotshadeShaderDesc {
     int32_t language;
     const HotshadeDefine *defines;
     size_t define_count;
+    const HotshadeInclude *includes;
+    size_t include_count;
 } HotshadeShaderDesc;
 
 typedef struct HotshadeOverride {

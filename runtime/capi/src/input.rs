@@ -1,6 +1,7 @@
 //! The descriptions that C passes in. Their fields are private, so only C can make one, and the
 //! header says what their pointers must be.
 
+use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -124,11 +125,18 @@ struct Define {
 }
 
 #[repr(C)]
+struct Include {
+    path: Text,
+    source: Text,
+}
+
+#[repr(C)]
 pub struct ShaderDesc {
     name: Text,
     source: Array<u8>,
     language: i32,
     defines: Array<Define>,
+    includes: Array<Include>,
 }
 
 impl ShaderDesc {
@@ -148,7 +156,19 @@ impl ShaderDesc {
                 define.value.required("value")?,
             );
         }
-        Ok(shader)
+        let mut sources = HashMap::new();
+        for include in self.includes.items("includes")? {
+            sources.insert(
+                include.path.required("path")?,
+                include.source.required("source")?,
+            );
+        }
+        Ok(
+            shader.with_includes(|include| match sources.get(include.path) {
+                Some(&source) => Ok((include.path.to_owned(), source.to_owned())),
+                None => Err("it is not among the `includes`".to_owned()),
+            }),
+        )
     }
 }
 

@@ -160,7 +160,7 @@ pub enum Log {
 /// Which entry points to compile, and how to report them.
 #[derive(Args)]
 pub struct Shaders {
-    /// .wgsl, .comp, .vert or .frag files, folders of them, or .json lists of pipelines
+    /// .wgsl, .comp, .vert, .frag or .glsl files, folders of them, or .json lists of pipelines
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -174,12 +174,33 @@ pub struct Shaders {
     /// Define a macro in GLSL, as 1 if no value is given; may be repeated
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_define)]
     pub defines: Vec<(String, String)>,
+    /// Look here too for what GLSL includes; may be repeated
+    #[arg(
+        long = "include",
+        short = 'I',
+        visible_alias = "include-dir",
+        value_name = "DIR"
+    )]
+    pub include_folders: Vec<PathBuf>,
+    /// The stage of the GLSL files whose names do not give one
+    #[arg(long)]
+    pub stage: Option<Stage>,
     /// In a list of pipelines, keep the varyings that the fragment shader does not read
     #[arg(long)]
     pub no_link: bool,
     /// Print a line of JSON for each entry point
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Stage {
+    #[value(alias = "comp")]
+    Compute,
+    #[value(alias = "vert")]
+    Vertex,
+    #[value(alias = "frag")]
+    Fragment,
 }
 
 /// What code to make.

@@ -66,10 +66,6 @@ impl Input {
         }
     }
 
-    pub fn has_problem(&self) -> bool {
-        self.problem.is_some()
-    }
-
     /// The file that this one calls `name`.
     pub fn beside(&self, name: &str) -> Self {
         Self {
@@ -85,16 +81,27 @@ impl Input {
         if let Some(problem) = &self.problem {
             return Err(describe(problem));
         }
-        let bytes = fs::read(&self.path).map_err(|error| describe(&error))?;
-        let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        match text.split_once(char::REPLACEMENT_CHARACTER) {
-            Some((before, _)) if malformed => {
-                let (line, encoding) = (before.split('\n').count(), encoding.name());
-                Err(describe(&format_args!(
-                    "line {line} is not {encoding} text"
-                )))
-            }
-            _ => Ok(text.into_owned()),
-        }
+        read_text(&self.path).map_err(|problem| describe(&problem))
     }
+}
+
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    // GLSL has only ASCII outside its comments, which come in any encoding.
+    let is_glsl = !["wgsl", "json", "jsonl"]
+        .iter()
+        .any(|other| has_extension(path, other));
+    match text.split_once(char::REPLACEMENT_CHARACTER) {
+        Some((before, _)) if malformed && !is_glsl => {
+            let (line, encoding) = (before.split('\n').count(), encoding.name());
+            Err(format!("line {line} is not {encoding} text"))
+        }
+        _ => Ok(text.into_owned()),
+    }
+}
+
+pub fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -8,6 +8,8 @@ mod compile;
 mod console;
 mod devices;
 mod files;
+mod includes;
+mod languages;
 mod log;
 mod output_paths;
 mod pipeline_list;

@@ -1,17 +1,16 @@
 //! Turns the paths and flags of `compile` and `bench` into one request for each entry point.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hotshade::abi::Stage;
-use hotshade::{EntryPoint, Error, Language, Outline, Pipeline, Request, Shader};
+use hotshade::{EntryPoint, Error, Outline, Pipeline, Request, Shader};
 use rayon::prelude::*;
 
-use crate::args::Shaders;
+use crate::args::{self, Shaders};
 use crate::files::{self, Input};
 use crate::pipeline_list::{self, Stages};
 use crate::rows::{Failure, Row};
-
-const EXTENSIONS: &str = ".wgsl, .comp, .vert or .frag";
+use crate::{includes, languages};
 
 /// One entry point to compile.
 pub struct Work {
@@ -59,11 +58,14 @@ pub fn plan(
     arguments: &Shaders,
     outline: impl Fn(&Shader) -> Result<Outline, Error> + Sync,
 ) -> Vec<Result<Work, Box<Row>>> {
-    let is_shader = |path: &Path| Language::from_path(path).is_some();
-    let inputs = files::find(&arguments.paths, is_shader, EXTENSIONS);
+    let inputs = files::find(
+        &arguments.paths,
+        languages::is_shader,
+        languages::EXTENSIONS,
+    );
     let sources = Vec::from_iter(inputs.into_iter().flat_map(sources));
     let load = |source: &Source| {
-        let shader = read_shader(&source.input, arguments).map_err(Failure::new)?;
+        let shader = read_shader(source, arguments).map_err(Failure::new)?;
         let outline = outline(&shader)?;
         Ok((shader, outline))
     };
@@ -106,10 +108,7 @@ fn sources(input: Input) -> Vec<Source> {
             listed: None,
         }]
     };
-    let is_list = input
-        .path
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+    let is_list = files::has_extension(&input.path, "json");
     let Some(Ok(text)) = is_list.then(|| input.read()) else {
         return plain(input);
     };
@@ -179,15 +178,18 @@ impl Listed {
     }
 }
 
-fn read_shader(input: &Input, arguments: &Shaders) -> Result<Shader, String> {
-    let name = input.name();
-    let language = Language::from_path(&input.path);
-    if language.is_none() && input.path.is_file() && !input.has_problem() {
-        return Err(format!(
-            "{name}: not a {EXTENSIONS} file, nor a .json list of pipelines"
-        ));
-    }
-    let shader = Shader::new(language.unwrap_or(Language::Wgsl), &input.read()?).with_name(&name);
+fn read_shader(source: &Source, arguments: &Shaders) -> Result<Shader, String> {
+    let (Input { path, .. }, name) = (&source.input, source.input.name());
+    let stage = source.listed.as_ref().map(|listed| match listed.stage {
+        Stage::Vertex => args::Stage::Vertex,
+        Stage::Fragment => args::Stage::Fragment,
+        _ => args::Stage::Compute,
+    });
+    let text = source.input.read()?;
+    let language = languages::language(path, &text, stage.or(arguments.stage));
+    let language = language.map_err(|problem| format!("{name}: {problem}"))?;
+    let shader = Shader::new(language, &text).with_name(&name);
+    let shader = includes::resolve(shader, path, &arguments.include_folders);
     let define = |shader: Shader, (name, value): &(String, String)| shader.with_define(name, value);
     Ok(arguments.defines.iter().fold(shader, define))
 }

@@ -22,6 +22,9 @@ pub struct Row {
 #[derive(Clone, Serialize)]
 pub struct Failure {
     error: String,
+    /// The file that `line` is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_file: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,6 +83,7 @@ impl Failure {
     pub fn new(error: String) -> Self {
         Self {
             error,
+            in_file: None,
             line: None,
             column: None,
         }
@@ -90,6 +94,7 @@ impl From<hotshade::Error> for Failure {
     fn from(error: hotshade::Error) -> Self {
         Self {
             error: error.report(),
+            in_file: error.location().and(error.file()).map(str::to_owned),
             line: error.location().map(|at| at.line),
             column: error.location().map(|at| at.column),
         }

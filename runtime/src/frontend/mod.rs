@@ -1,9 +1,11 @@
 //! Everything that touches naga's types: parsing, validation, hashing and the call to the compiler.
 
+mod glsl;
 mod module_text;
+mod source_map;
+mod wgsl;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::sync::Arc;
 
@@ -12,9 +14,11 @@ use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use tracing::info_span;
 
+pub(crate) use self::glsl::include_directives;
 pub(crate) use self::module_text::ModuleText;
+use self::source_map::SourceMap;
 use crate::error::Failure;
-use crate::shader::Source;
+use crate::shader::{Source, Text};
 use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Shader, keys};
 
 pub(crate) type Module = Arc<naga::Module>;
@@ -37,22 +41,16 @@ pub(crate) struct Validated {
     module: Module,
     info: ModuleInfo,
     /// What the module's spans refer to.
-    text: Option<Arc<str>>,
+    map: SourceMap,
 }
 
 impl Validated {
     pub fn new(source: &Source) -> Result<Self, Failure> {
-        let (module, text) = match source {
-            Source::Text {
-                language,
-                text,
-                defines,
-            } => (
-                Arc::new(parse(*language, text, defines)?),
-                Some(text.clone()),
-            ),
-            Source::Module(module) => (module.clone(), None),
-            Source::Logged(logged) => (Arc::new(logged.to_module()?), Some(logged.text.clone())),
+        let shared = |(module, map)| (Arc::new(module), map);
+        let (module, map) = match source {
+            Source::Text(text) => shared(parse(text)?),
+            Source::Module(module) => (module.clone(), SourceMap::default()),
+            Source::Logged(logged) => shared(logged.to_module()?),
         };
         let _span = info_span!("validate").entered();
         // With every capability, the compiler gets to name the feature that it lacks.
@@ -61,11 +59,13 @@ impl Validated {
             let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
             let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
             // naga goes from the function to the expression, and the last is the place to look at.
-            let mut labels = labels(error.spans().map(|(span, label)| (*span, label.as_str())));
-            labels.reverse();
-            Failure::new(ErrorKind::Validation, message).with_labels(text.as_ref(), labels)
+            let spans = Vec::from_iter(error.spans().map(|(span, label)| (*span, label.as_str())));
+            map.locate(
+                Failure::new(ErrorKind::Validation, message),
+                spans.into_iter().rev(),
+            )
         })?;
-        Ok(Self { module, info, text })
+        Ok(Self { module, info, map })
     }
 
     pub fn outline(&self) -> Outline {
@@ -171,9 +171,11 @@ impl Validated {
         let result = work(&mut compiler, shader);
         COMPILER.set(Some(compiler));
         result.map_err(|error| {
-            let labels = Vec::from_iter(error.span().map(|span| (span, String::new())));
             let failure = Failure::new(ErrorKind::of_compiler(error.kind()), error.to_string());
-            failure.with_labels(self.text.as_ref(), labels)
+            let span = error
+                .span()
+                .map(|bytes| naga::Span::new(bytes.start as u32, bytes.end as u32));
+            self.map.locate(failure, span.map(|span| (span, "")))
         })
     }
 
@@ -184,39 +186,21 @@ impl Validated {
 
 type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
 
-fn parse(
-    language: Language,
-    text: &Arc<str>,
-    defines: &BTreeMap<String, String>,
-) -> Result<naga::Module, Failure> {
+fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
+    let Text {
+        text,
+        includes,
+        defines,
+        ..
+    } = source;
     let _span = info_span!("parse", bytes = text.len()).entered();
-    let failure = |message: String, labels| {
-        Failure::new(ErrorKind::Parse, message).with_labels(Some(text), labels)
+    let mut map = SourceMap::new(text, includes);
+    let mut glsl = |stage| glsl::parse(stage, text, includes, defines, &mut map);
+    let module = match source.language {
+        Language::GlslCompute => glsl(naga::ShaderStage::Compute),
+        Language::GlslVertex => glsl(naga::ShaderStage::Vertex),
+        Language::GlslFragment => glsl(naga::ShaderStage::Fragment),
+        Language::Wgsl => wgsl::parse(text, &map),
     };
-    let stage = match language {
-        Language::GlslCompute => naga::ShaderStage::Compute,
-        Language::GlslVertex => naga::ShaderStage::Vertex,
-        Language::GlslFragment => naga::ShaderStage::Fragment,
-        Language::Wgsl => {
-            return naga::front::wgsl::parse_str(text).map_err(|error| {
-                let failure = failure(error.message().to_owned(), labels(error.labels()));
-                failure.with_notes(error.notes().map(str::to_owned).collect())
-            });
-        }
-    };
-    let defines = defines.clone().into_iter().collect();
-    let options = naga::front::glsl::Options { stage, defines };
-    let parsed = naga::front::glsl::Frontend::default().parse(&options, text);
-    parsed.map_err(|errors| {
-        let errors = errors.errors.iter();
-        let mut all = Vec::from_iter(errors.map(|error| (error.meta, error.kind.to_string())));
-        let first = all.first_mut().map(|(_, message)| std::mem::take(message));
-        let labels = labels(all.iter().map(|(span, label)| (*span, label.as_str())));
-        failure(first.unwrap_or_default(), labels)
-    })
-}
-
-fn labels<'a>(spans: impl Iterator<Item = (naga::Span, &'a str)>) -> Vec<crate::error::Label> {
-    let known = |(span, label): (naga::Span, &str)| Some((span.to_range()?, label.to_owned()));
-    spans.filter_map(known).collect()
+    Ok((module?, map))
 }

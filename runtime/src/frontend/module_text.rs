@@ -3,7 +3,7 @@
 //! Left to itself, naga's writer changes names, moves expressions to their uses, and drops the
 //! offsets of struct members.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use naga::back::wgsl::{WriterFlags, write_string};
@@ -11,8 +11,9 @@ use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{Function, Module, TypeInner, UniqueArena};
 use serde::{Deserialize, Serialize};
 
-use super::parse;
+use super::{SourceMap, parse};
 use crate::error::Failure;
+use crate::shader::Text;
 use crate::{ErrorKind, Language};
 
 /// A module as WGSL, with the names that requests and reflection use, which naga's writer changes.
@@ -35,8 +36,8 @@ impl ModuleText {
         })
     }
 
-    pub(super) fn to_module(&self) -> Result<Module, Failure> {
-        let mut module = parse(Language::Wgsl, &self.text, &BTreeMap::new())?;
+    pub(super) fn to_module(&self) -> Result<(Module, SourceMap), Failure> {
+        let (mut module, map) = parse(&Text::new(Language::Wgsl, &self.text))?;
         for (entry, name) in module.entry_points.iter_mut().zip(&self.entry_points) {
             entry.name.clone_from(name);
         }
@@ -46,7 +47,7 @@ impl ModuleText {
         for ((_, global), name) in module.global_variables.iter_mut().zip(&self.globals) {
             global.name.clone_from(name);
         }
-        Ok(module)
+        Ok((module, map))
     }
 }
 

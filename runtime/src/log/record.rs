@@ -2,13 +2,15 @@
 //! go last. `docs/formats.md` describes them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use hotshade_codegen::{FragmentState, VertexState};
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
 use crate::frontend::ModuleText;
-use crate::shader::Source;
+use crate::includes::Includes;
+use crate::shader::{Source, Text};
 use crate::{Key, Language, Request, Shader, Target, Tier, keys};
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +20,8 @@ pub(super) enum Record<'a> {
     Text(&'a str),
     /// Its key is the digest of the module that the text was written from.
     Module(ModuleText),
+    /// Its key is a digest of both.
+    TextWithIncludes(&'a str, Arc<Includes>),
 }
 
 impl Record<'_> {
@@ -60,9 +64,7 @@ impl LoggedPipeline {
     pub fn new(request: &Request) -> Self {
         let content = &request.shader.content;
         let (language, defines) = match &content.source {
-            Source::Text {
-                language, defines, ..
-            } => (*language, defines.clone()),
+            Source::Text(text) => (text.language, text.defines.clone()),
             Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
         };
         let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
@@ -102,18 +104,19 @@ impl LoggedPipeline {
     }
 
     pub fn shader(&self, source_record: &[u8]) -> Option<Shader> {
-        match postcard::from_bytes(source_record).ok()? {
-            Record::Pipeline(_) => None,
-            Record::Module(text) => Some(Shader::from_source(Source::Logged(text), self.source)),
-            Record::Text(text) => {
-                let source = Source::Text {
-                    language: self.language,
-                    text: text.into(),
-                    defines: self.defines.clone(),
-                };
-                Some(Shader::from_source(source, keys::text_digest(text)))
+        let (text, includes) = match postcard::from_bytes(source_record).ok()? {
+            Record::Pipeline(_) => return None,
+            Record::Module(text) => {
+                return Some(Shader::from_source(Source::Logged(text), self.source));
             }
-        }
+            Record::Text(text) => (text, Arc::default()),
+            Record::TextWithIncludes(text, includes) => (text, includes),
+        };
+        Some(Shader::from(Text {
+            includes,
+            defines: self.defines.clone(),
+            ..Text::new(self.language, text)
+        }))
     }
 
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {

@@ -77,7 +77,8 @@ impl Recorder {
         }
         let _span = tracing::info_span!("record").entered();
         let source = keys::serialize(&match &request.shader.content.source {
-            Source::Text { text, .. } => Record::Text(text),
+            Source::Text(source) if source.includes.is_empty() => Record::Text(&source.text),
+            Source::Text(source) => Record::TextWithIncludes(&source.text, source.includes.clone()),
             Source::Logged(text) => Record::Module(text.clone()),
             Source::Module(_) => Record::Module(faithful_text(request, pipeline)?),
         });

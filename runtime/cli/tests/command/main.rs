@@ -4,6 +4,7 @@ mod cache;
 mod check;
 mod compile;
 mod devices;
+mod glsl;
 mod pipelines;
 
 use std::fs;
