@@ -14,13 +14,23 @@ use parking_lot::{Condvar, Mutex};
 use rayon::ThreadPool;
 
 use crate::error::Failure;
-use crate::handle::Job;
+use crate::handle::{Job, Product};
 use crate::queue::Queue;
-use crate::resolve::{Resolver, Task};
+use crate::resolve::Resolver;
 use crate::{Handle, Key, Priority, Request, Tier, keys};
 
 /// How long a pool thread that waits for many jobs sleeps when none is left for it to run.
 const HELPER_PAUSE: Duration = Duration::from_millis(1);
+
+/// What a runner does for a job.
+pub(crate) trait Work: Send + 'static {
+    fn requested(&self) -> Instant;
+
+    fn run(&self, resolver: &Resolver) -> Result<Product, Failure>;
+
+    /// What nobody should have to wait for, such as writing the log.
+    fn follow_up(&self, resolver: &Resolver, product: &Product);
+}
 
 pub(crate) struct Engine {
     pub resolver: Resolver,
@@ -32,12 +42,13 @@ pub(crate) struct Engine {
 
 #[derive(Default)]
 struct State {
-    queue: Queue<Arc<Job>, Task>,
+    queue: Queue<Arc<Job>, Box<dyn Work>>,
     /// Runners that have been spawned and have not ended.
     runners: usize,
     /// The threads that are in a job.
     busy: Vec<ThreadId>,
     closed: bool,
+    clients: u64,
 }
 
 impl Engine {
@@ -51,11 +62,23 @@ impl Engine {
         })
     }
 
-    pub fn request(self: &Arc<Self>, request: &Request) -> Handle {
-        let key = request.key();
-        let handle = |first, better| Handle::new(self, &request.shader, first, better);
-        if let Some(pipeline) = self.resolver.get_from_memory(&key) {
-            return handle(Job::finished(key, Ok(pipeline)), None);
+    /// A number that no other caller gets.
+    pub fn new_client(&self) -> u64 {
+        let mut state = self.state.lock();
+        state.clients += 1;
+        state.clients
+    }
+
+    pub fn request<T>(
+        self: &Arc<Self>,
+        request: &Request,
+        extract: fn(&Product) -> Option<T>,
+    ) -> Handle<T> {
+        let (key, name) = (request.key(), request.shader.name.clone());
+        let handle = |first, better| Handle::new(self, name, first, better, extract);
+        if let Some(pipeline) = self.resolver.levels.get_from_memory(&key) {
+            self.resolver.count_memory_hit();
+            return handle(Job::finished(key, Ok(Product::Native(pipeline))), None);
         }
         let task = self.resolver.task(request.clone(), key, None);
         if !request.tiered {
@@ -69,7 +92,8 @@ impl Engine {
         handle(first, Some(self.submit(key, Priority::Background, task)))
     }
 
-    fn submit(self: &Arc<Self>, key: Key, priority: Priority, task: Task) -> Arc<Job> {
+    pub fn submit(self: &Arc<Self>, key: Key, priority: Priority, task: impl Work) -> Arc<Job> {
+        let task = Box::new(task);
         let mut state = self.state.lock();
         if state.closed {
             return Job::finished(key, Err(Failure::cancelled()));
@@ -120,14 +144,14 @@ impl Engine {
         state.busy.push(this_thread);
         drop(state);
 
-        let result = Failure::catch_panic(|| self.resolver.resolve(&task));
-        let latency = task.requested.elapsed();
+        let result = Failure::catch_panic(|| task.run(&self.resolver));
+        let latency = task.requested().elapsed();
         self.resolver.counters.lock().finished(&result, latency);
         self.state.lock().queue.finish(job.key);
         // The engine's wakers run here, and may panic too.
         let _ = Failure::catch_panic(|| {
             job.complete(result.clone());
-            self.resolver.record(&task, &result?);
+            task.follow_up(&self.resolver, &result?);
             Ok(())
         });
         drop(task);

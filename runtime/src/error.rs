@@ -9,6 +9,8 @@ use codespan_reporting::diagnostic::{self, Diagnostic, LabelStyle};
 use codespan_reporting::files::{Files, SimpleFiles};
 use codespan_reporting::term;
 
+use crate::Shader;
+
 /// The kind of an [`Error`], for programs that react to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -27,6 +29,8 @@ pub enum ErrorKind {
     Layout,
     /// The shader is beyond a limit of the chip or of the compiler.
     Limit,
+    /// Another compiler, such as wgpu with a GPU's driver, refused the pipeline.
+    Refused,
     /// The request was cancelled, or the runtime was dropped before it ran.
     Cancelled,
     /// Hotshade or naga panicked or failed a check of its own. This is a bug.
@@ -103,6 +107,18 @@ impl Failure {
         let details = Arc::make_mut(&mut self.0);
         (details.files, details.labels) = (files.to_vec(), labels);
         self
+    }
+
+    /// For a request with several shaders, whose own name may be another.
+    pub fn in_shader(mut self, shader: &Shader) -> Self {
+        if let Some((name, _)) = Arc::make_mut(&mut self.0).files.first_mut() {
+            name.clone_from(&shader.name);
+        }
+        self
+    }
+
+    pub fn is_cancellation(&self) -> bool {
+        self.0.kind == ErrorKind::Cancelled
     }
 
     pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {

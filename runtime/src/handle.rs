@@ -10,9 +10,37 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::engine::Engine;
 use crate::error::Failure;
-use crate::{Error, Key, Pipeline, Priority, Shader};
+use crate::foreign::AnyPipeline;
+use crate::{Error, ErrorKind, Key, Origin, Pipeline, Priority};
 
-type Outcome = Result<Pipeline, Failure>;
+type Outcome = Result<Product, Failure>;
+
+/// What a job makes.
+#[derive(Clone)]
+pub(crate) enum Product {
+    Native(Pipeline),
+    Foreign(AnyPipeline, Origin),
+}
+
+impl Product {
+    pub fn origin(&self) -> Origin {
+        match self {
+            Self::Native(pipeline) => pipeline.origin,
+            Self::Foreign(_, origin) => *origin,
+        }
+    }
+
+    pub fn only_origin(&self) -> Option<Origin> {
+        Some(self.origin())
+    }
+
+    pub fn native(&self) -> Option<Pipeline> {
+        match self {
+            Self::Native(pipeline) => Some(pipeline.clone()),
+            Self::Foreign(..) => None,
+        }
+    }
+}
 
 /// What all the requests for one key wait on.
 pub(crate) struct Job {
@@ -54,7 +82,7 @@ impl Job {
 ///
 /// Dropping it does not cancel the request, whose result still reaches the cache. A thread of the
 /// runtime's pool that waits or awaits does the work itself, if nobody has started it.
-pub struct Handle {
+pub struct Handle<T = Pipeline> {
     engine: Weak<Engine>,
     name: Option<Arc<str>>,
     first: Arc<Job>,
@@ -62,21 +90,24 @@ pub struct Handle {
     better: Option<Arc<Job>>,
     /// What it gave when it was cancelled, and gives from then on.
     frozen: OnceLock<Outcome>,
+    extract: fn(&Product) -> Option<T>,
 }
 
-impl Handle {
+impl<T> Handle<T> {
     pub(crate) fn new(
         engine: &Arc<Engine>,
-        shader: &Shader,
+        name: Option<Arc<str>>,
         first: Arc<Job>,
         better: Option<Arc<Job>>,
+        extract: fn(&Product) -> Option<T>,
     ) -> Self {
         Self {
             engine: Arc::downgrade(engine),
-            name: shader.name.clone(),
+            name,
             first,
             better,
             frozen: OnceLock::new(),
+            extract,
         }
     }
 
@@ -94,9 +125,16 @@ impl Handle {
     }
 
     /// The result, if there is one yet. For a tiered request, the best so far. Never blocks.
-    pub fn poll(&self) -> Option<Result<Pipeline, Error>> {
-        let outcome = self.outcome()?.clone();
-        Some(outcome.map_err(|failure| failure.named(&self.name)))
+    pub fn poll(&self) -> Option<Result<T, Error>> {
+        let mistyped = || Failure::new(ErrorKind::Internal, "the pipeline is of another type");
+        let outcome = self.outcome()?.as_ref().map_err(Failure::clone);
+        let result = outcome.and_then(|product| (self.extract)(product).ok_or_else(mistyped));
+        Some(result.map_err(|failure| failure.named(&self.name)))
+    }
+
+    /// Where the pipeline that [`Self::poll`] gives came from, if it gives one.
+    pub fn origin(&self) -> Option<Origin> {
+        self.outcome()?.as_ref().ok().map(Product::origin)
     }
 
     /// Whether [`Self::poll`] has a result that will not be replaced by a better one.
@@ -105,24 +143,24 @@ impl Handle {
     }
 
     /// Waits for the first result.
-    pub fn wait(&self) -> Result<Pipeline, Error> {
+    pub fn wait(&self) -> Result<T, Error> {
         let result = self.wait_until(None);
         result.expect("a wait without a deadline ends with a result")
     }
 
     /// Waits for the first result, for `timeout` at most. A pool thread that does the work itself
     /// takes as long as that takes.
-    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<Pipeline, Error>> {
+    pub fn wait_timeout(&self, timeout: Duration) -> Option<Result<T, Error>> {
         self.wait_until(Instant::now().checked_add(timeout))
     }
 
     /// Waits for the result that will not be replaced.
-    pub fn wait_final(&self) -> Result<Pipeline, Error> {
+    pub fn wait_final(&self) -> Result<T, Error> {
         self.block_on(self.last(), None);
         self.wait()
     }
 
-    fn wait_until(&self, deadline: Option<Instant>) -> Option<Result<Pipeline, Error>> {
+    fn wait_until(&self, deadline: Option<Instant>) -> Option<Result<T, Error>> {
         if self.outcome().is_none() {
             self.block_on(&self.first, deadline);
         }
@@ -174,8 +212,8 @@ impl Handle {
 }
 
 /// Completes with the first result. Await `&handle` to keep the handle.
-impl Future for &Handle {
-    type Output = Result<Pipeline, Error>;
+impl<T> Future for &Handle<T> {
+    type Output = Result<T, Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         self.help_with(&self.first);
@@ -190,15 +228,15 @@ impl Future for &Handle {
     }
 }
 
-impl Future for Handle {
-    type Output = Result<Pipeline, Error>;
+impl<T> Future for Handle<T> {
+    type Output = Result<T, Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         Future::poll(Pin::new(&mut &*self), context)
     }
 }
 
-impl fmt::Debug for Handle {
+impl<T: fmt::Debug> fmt::Debug for Handle<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Handle").field(&self.poll()).finish()
     }

@@ -87,7 +87,7 @@ impl Levels {
             let mut object = self.disk.get(&home)?;
             match Stored::decode(&object).ok_or(Miss::Damaged)? {
                 (Stored::Alias { home: next, .. }, _) => home = next,
-                (Stored::Outline(_), _) => return Err(Miss::Damaged),
+                (Stored::Outline(_) | Stored::Blob { .. }, _) => return Err(Miss::Damaged),
                 (
                     Stored::Code {
                         reflection,

@@ -23,6 +23,7 @@ mod cache_directory;
 pub mod direct;
 mod engine;
 mod error;
+pub mod foreign;
 mod frontend;
 mod handle;
 mod history;

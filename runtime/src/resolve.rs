@@ -2,27 +2,29 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use hotshade_cache::Miss;
 use parking_lot::Mutex;
 use tracing::info_span;
 
+use crate::engine::Work;
 use crate::error::Failure;
 use crate::frontend::Validated;
+use crate::handle::Product;
 use crate::history::History;
 use crate::levels::Levels;
 use crate::pipeline::Code;
 use crate::shader::{Content, Source};
 use crate::statistics::Counters;
-use crate::{Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys};
+use crate::{Error, Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys};
 
 pub(crate) struct Task {
     request: Request,
     source_key: Key,
     /// For the fast half of a tiered request, the source key of the optimized half.
     stands_in_for: Option<Key>,
-    pub requested: Instant,
+    requested: Instant,
 }
 
 pub(crate) struct Resolver {
@@ -50,13 +52,11 @@ impl Resolver {
         }
     }
 
-    /// Answers a job at once, if that is possible.
-    pub fn get_from_memory(&self, key: &Key) -> Option<Pipeline> {
-        let pipeline = self.levels.get_from_memory(key)?;
+    /// Counts a job that was answered at once.
+    pub fn count_memory_hit(&self) {
         let totals = &mut self.counters.lock().totals;
         totals.jobs += 1;
         totals.memory_hits += 1;
-        Some(pipeline)
     }
 
     pub fn task(&self, mut request: Request, source_key: Key, stands_in_for: Option<Key>) -> Task {
@@ -69,7 +69,7 @@ impl Resolver {
         }
     }
 
-    fn share(&self, content: &Arc<Content>) -> Arc<Content> {
+    pub fn share(&self, content: &Arc<Content>) -> Arc<Content> {
         match content.source {
             // It is known to equal its module only for the pipelines that were recorded with it.
             Source::Logged(_) => content.clone(),
@@ -77,7 +77,7 @@ impl Resolver {
         }
     }
 
-    fn validated<'a>(&self, content: &'a Content) -> Result<&'a Validated, Failure> {
+    pub fn validated<'a>(&self, content: &'a Content) -> Result<&'a Validated, Failure> {
         content.validated(|| self.counters.lock().totals.parses += 1)
     }
 
@@ -91,7 +91,7 @@ impl Resolver {
         Ok(outline)
     }
 
-    pub fn resolve(&self, task: &Task) -> Result<Pipeline, Failure> {
+    fn resolve(&self, task: &Task) -> Result<Pipeline, Failure> {
         let request = &task.request;
         let (shader, entry) = (request.shader.name(), request.entry_point.as_deref());
         let _span = info_span!("job", shader, entry).entered();
@@ -144,21 +144,41 @@ impl Resolver {
         Ok(Pipeline { code, origin })
     }
 
-    /// Adds a finished job to the log, if there is one.
-    pub fn record(&self, task: &Task, pipeline: &Pipeline) {
-        let Some(recorder) = &self.recorder else {
-            return;
-        };
-        let options = &task.request.options;
-        let tests_the_compiler = options.register_limit.is_some() || options.safe_scheduling;
-        if task.stands_in_for.is_some() || tests_the_compiler {
-            return;
-        }
-        let first_use = task.requested - self.started;
-        if let Err(failure) = recorder.record(&task.request, pipeline, first_use) {
+    /// Lets `write` add a finished job to the log, if there is one, with the time of its request.
+    pub fn record(
+        &self,
+        requested: Instant,
+        write: impl FnOnce(&Recorder, Duration) -> Result<(), Error>,
+    ) {
+        if let Some(recorder) = &self.recorder
+            && let Err(error) = write(recorder, requested - self.started)
+        {
             self.counters.lock().totals.unrecorded += 1;
-            let error = failure.named(&task.request.shader.name);
             tracing::debug!(%error, "left out of the log");
+        }
+    }
+}
+
+impl Work for Task {
+    fn requested(&self) -> Instant {
+        self.requested
+    }
+
+    fn run(&self, resolver: &Resolver) -> Result<Product, Failure> {
+        resolver.resolve(self).map(Product::Native)
+    }
+
+    fn follow_up(&self, resolver: &Resolver, product: &Product) {
+        let request = &self.request;
+        let tests_the_compiler =
+            request.options.register_limit.is_some() || request.options.safe_scheduling;
+        if let (Product::Native(pipeline), None, false) =
+            (product, self.stands_in_for, tests_the_compiler)
+        {
+            resolver.record(self.requested, |recorder, first_use| {
+                let recorded = recorder.record(request, pipeline, first_use);
+                recorded.map_err(|failure| failure.named(&request.shader.name))
+            });
         }
     }
 }

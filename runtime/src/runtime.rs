@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use crate::engine::Engine;
 use crate::error::Failure;
+use crate::handle::Product;
+use crate::log::Wanted;
 use crate::{
-    Budget, Builder, Error, FileError, Handle, Key, Log, Outline, Pipeline, Recorder, Request,
-    Shader, Statistics, Target, Warmup,
+    Budget, Builder, Error, FileError, Handle, Key, Log, Outline, Pipeline, Priority, Recorder,
+    Request, Shader, Statistics, Target, Warmup,
 };
 
 /// Compiles shaders on a thread pool, behind a cache in memory and on disk.
@@ -30,7 +32,7 @@ impl Runtime {
 
     /// Returns at once, without touching the disk or naga. Equal requests share one job.
     pub fn request(&self, request: &Request) -> Handle {
-        self.engine.request(request)
+        self.engine.request(request, Product::native)
     }
 
     /// Makes all the requests and waits for their final results, which keep their order.
@@ -52,9 +54,20 @@ impl Runtime {
     }
 
     /// Starts to compile the pipelines of `log` that the cache lacks, in the order of their first
-    /// use and at background priority.
+    /// use and at background priority. It passes over those of [other compilers](crate::foreign).
     pub fn warm(&self, log: Log, target: Target, budget: Budget) -> Warmup {
-        Warmup::start(&self.engine, log, target, budget)
+        Warmup::start(
+            &self.engine,
+            log,
+            Wanted::Native,
+            budget,
+            move |engine, step, shaders| {
+                let request = step
+                    .request(shaders.first()?, target)?
+                    .priority(Priority::Background);
+                Some(engine.request(&request, Product::only_origin))
+            },
+        )
     }
 
     /// Progress, hits, the reasons for misses, and latency.

@@ -6,7 +6,8 @@ use std::time::Duration;
 use hdrhistogram::Histogram;
 
 use crate::error::Failure;
-use crate::{MissReason, Origin, Pipeline};
+use crate::handle::Product;
+use crate::{MissReason, Origin};
 
 /// What a runtime has done since it was built.
 ///
@@ -33,7 +34,7 @@ pub struct Statistics {
     pub cancelled: u64,
     /// How often naga's front end ran.
     pub parses: u64,
-    /// Modules' pipelines that the log left out, because naga cannot write them as equal WGSL.
+    /// Modules' pipelines that the log left out, because they cannot be written as equal WGSL.
     pub unrecorded: u64,
     /// What the memory level holds.
     pub memory_bytes: usize,
@@ -80,16 +81,17 @@ impl Default for Counters {
 }
 
 impl Counters {
-    pub fn finished(&mut self, result: &Result<Pipeline, Failure>, latency: Duration) {
+    pub fn finished(&mut self, result: &Result<Product, Failure>, latency: Duration) {
         let totals = &mut self.totals;
         totals.pending -= 1;
-        match result.as_ref().map(Pipeline::origin) {
+        match result.as_ref().map(Product::origin) {
             Ok(Origin::Memory) => totals.memory_hits += 1,
             Ok(Origin::Disk) => totals.disk_hits += 1,
             Ok(Origin::Compiled(reason)) => {
                 totals.compiled += 1;
                 *totals.misses.entry(reason).or_default() += 1;
             }
+            Err(failure) if failure.is_cancellation() => totals.cancelled += 1,
             Err(_) => totals.failed += 1,
         }
         // It fails only beyond 2^63 microseconds.

@@ -5,6 +5,7 @@
 //! compiler that wrote a description reads it, so that part may change freely.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,11 @@ pub(crate) enum Stored<'a> {
         target: Target,
     },
     Outline(Cow<'a, Outline>),
+    /// Another compiler's cache, in the place of the code object.
+    Blob {
+        owner: Key,
+        pipelines: Cow<'a, BTreeSet<Key>>,
+    },
 }
 
 impl<'a> Stored<'a> {
@@ -56,6 +62,7 @@ impl<'a> Stored<'a> {
             Self::Code { reflection, .. } => targets.contains(&reflection.target),
             Self::Alias { target, .. } => targets.contains(target),
             Self::Outline(_) => true,
+            Self::Blob { .. } => false,
         }
     }
 }

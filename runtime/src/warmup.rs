@@ -14,8 +14,8 @@ use hashlink::LruCache;
 use parking_lot::{Condvar, Mutex};
 
 use crate::engine::Engine;
-use crate::log::Step;
-use crate::{Error, ErrorKind, Handle, Key, Log, Origin, Pipeline, Priority, Shader, Target};
+use crate::log::{Step, Wanted};
+use crate::{Error, ErrorKind, Handle, Key, Log, Origin, Shader};
 
 /// What a parsed shader and its compile are taken to need, for each byte of source.
 const MEMORY_PER_SOURCE_BYTE: usize = 64;
@@ -57,7 +57,7 @@ impl Budget {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WarmupProgress {
-    /// The pipelines in the log.
+    /// The pipelines in the log that are for this compiler.
     pub total: usize,
     /// Those that the cache had already.
     pub cached: usize,
@@ -83,10 +83,27 @@ struct Shared {
     cancelled: AtomicBool,
 }
 
+/// Makes the request for one pipeline of a log, from its shaders.
+pub(crate) trait Submit:
+    Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<Origin>> + Send + 'static
+{
+}
+
+impl<F> Submit for F where
+    F: Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<Origin>> + Send + 'static
+{
+}
+
 impl Warmup {
-    pub(crate) fn start(engine: &Arc<Engine>, log: Log, target: Target, budget: Budget) -> Self {
+    pub(crate) fn start(
+        engine: &Arc<Engine>,
+        log: Log,
+        wanted: Wanted,
+        budget: Budget,
+        submit: impl Submit,
+    ) -> Self {
         let shared = Arc::new(Shared::default());
-        shared.progress.lock().total = log.len();
+        shared.progress.lock().total = log.steps().filter(|step| step.is(wanted)).count();
         let engine = Arc::downgrade(engine);
         let mut feeder = Feeder {
             shared: shared.clone(),
@@ -96,7 +113,7 @@ impl Warmup {
             parsed: LruCache::new_unbounded(),
         };
         let builder = thread::Builder::new().name("hotshade-warmup".to_owned());
-        if let Err(error) = builder.spawn(move || feeder.run(&log, target)) {
+        if let Err(error) = builder.spawn(move || feeder.run(&log, wanted, submit)) {
             tracing::warn!(%error, "the warm-up could not start");
         }
         Self { shared, engine }
@@ -130,32 +147,54 @@ struct Feeder {
     shared: Arc<Shared>,
     engine: Weak<Engine>,
     budget: Budget,
-    /// Each request that is under way, with its shader's key and estimated memory.
-    running: Vec<(Handle, Key, usize)>,
+    /// Each request that is under way, with its shaders' keys and estimated memory.
+    running: Vec<(Handle<Origin>, Vec<Key>, usize)>,
     /// Shaders that a later pipeline needs, kept so that they are parsed once.
     parsed: LruCache<Key, (Shader, usize)>,
 }
 
 impl Feeder {
-    fn run(&mut self, log: &Log, target: Target) {
-        let keys = log.steps().map(|step| step.shader_key());
-        let last_use: HashMap<Key, usize> = keys.zip(0..).collect();
-        for (index, step) in log.steps().enumerate() {
-            let (key, cost) = (
-                step.shader_key(),
-                step.source_bytes() * MEMORY_PER_SOURCE_BYTE,
+    fn run(&mut self, log: &Log, wanted: Wanted, submit: impl Submit) {
+        let steps = || log.steps().filter(move |step| step.is(wanted)).enumerate();
+        let mut last_use = HashMap::new();
+        for (index, step) in steps() {
+            last_use.extend(step.shaders().map(|(key, _)| (key, index)));
+        }
+        for (index, step) in steps() {
+            let needs = Vec::from_iter(
+                step.shaders()
+                    .map(|(key, bytes)| (key, bytes * MEMORY_PER_SOURCE_BYTE)),
             );
-            let shader = self.parsed.remove(&key).map(|(shader, _)| shader);
+            let kept = Vec::from_iter(needs.iter().map(|(key, _)| self.parsed.remove(key)));
+            let cost = needs.iter().map(|(_, cost)| cost).sum();
             self.make_room(cost);
-            if self.shared.cancelled.load(Ordering::Relaxed) {
+            let Some(engine) = self
+                .engine
+                .upgrade()
+                .filter(|_| !self.shared.cancelled.load(Ordering::Relaxed))
+            else {
                 break;
-            }
-            let Some(shader) = shader.or_else(|| step.shader()) else {
+            };
+            let load = |(at, kept): (usize, Option<(Shader, usize)>)| {
+                kept.map(|(shader, _)| shader)
+                    .or_else(|| step.load_shader(at))
+            };
+            let Some(shaders) = kept
+                .into_iter()
+                .enumerate()
+                .map(load)
+                .collect::<Option<Vec<_>>>()
+            else {
                 continue;
             };
-            self.submit(&step, &shader, target, cost);
-            if last_use[&key] > index {
-                self.parsed.insert(key, (shader, cost));
+            if let Some(handle) = submit(&engine, &step, &shaders) {
+                self.running
+                    .push((handle, needs.iter().map(|(key, _)| *key).collect(), cost));
+            }
+            for ((key, cost), shader) in needs.into_iter().zip(shaders) {
+                if last_use[&key] > index {
+                    self.parsed.insert(key, (shader, cost));
+                }
             }
         }
         while !self.running.is_empty() {
@@ -163,20 +202,14 @@ impl Feeder {
         }
     }
 
-    fn submit(&mut self, step: &Step<'_>, shader: &Shader, target: Target, cost: usize) {
-        let Some(engine) = self.engine.upgrade() else {
-            return self.shared.cancelled.store(true, Ordering::Relaxed);
-        };
-        if let Some(request) = step.request(shader, target) {
-            let handle = engine.request(&request.priority(Priority::Background));
-            self.running.push((handle, step.shader_key(), cost));
-        }
-    }
-
     /// Waits, and forgets parsed shaders, until one more job of this cost is within the budget.
     fn make_room(&mut self, cost: usize) {
         loop {
-            let is_idle = |key: &Key| self.running.iter().all(|(_, running, _)| running != key);
+            let is_idle = |key: &Key| {
+                self.running
+                    .iter()
+                    .all(|(_, running, _)| !running.contains(key))
+            };
             let idle = || self.parsed.iter().filter(|(key, _)| is_idle(key));
             let running = self.running.iter().map(|(_, _, cost)| cost);
             let used: usize = running.chain(idle().map(|(_, (_, cost))| cost)).sum();
@@ -221,9 +254,9 @@ impl Drop for Feeder {
 }
 
 impl Shared {
-    fn count(&self, result: Result<Pipeline, Error>) {
+    fn count(&self, result: Result<Origin, Error>) {
         let mut progress = self.progress.lock();
-        match result.map(|pipeline| pipeline.origin) {
+        match result {
             Ok(Origin::Compiled(_)) => progress.compiled += 1,
             Ok(_) => progress.cached += 1,
             Err(error) if error.kind() == ErrorKind::Cancelled => {

@@ -19,8 +19,16 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
     let budget = Budget::default()
         .threads(pool.current_num_threads())
         .memory_bytes(arguments.memory.as_u64().try_into().unwrap_or(usize::MAX));
-    let bar = progress_bar(log.len(), true);
+    let logged = log.len();
     let warmup = runtime.warm(log, arguments.target, budget);
+    let total = warmup.progress().total;
+    if total < logged {
+        let others = logged - total;
+        console.warn(format_args!(
+            "{others} pipelines are for a GPU's driver, and are passed over"
+        ));
+    }
+    let bar = progress_bar(total, true);
     while !bar.is_hidden()
         && let progress = warmup.progress()
         && !progress.finished

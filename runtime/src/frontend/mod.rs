@@ -68,6 +68,10 @@ impl Validated {
         Ok(Self { module, info, map })
     }
 
+    pub fn module(&self) -> &naga::Module {
+        &self.module
+    }
+
     pub fn outline(&self) -> Outline {
         let entry_points = self.module.entry_points.iter().map(|entry| EntryPoint {
             name: entry.name.clone(),

@@ -11,8 +11,9 @@ use std::path::Path;
 
 use hotshade_cache::{Format, Journal, JournalEntry};
 
-use self::record::{LoggedPipeline, Record};
+use self::record::Logged;
 pub use self::recorder::Recorder;
+use crate::foreign::Order;
 use crate::{FileError, Key, Request, Shader, Target};
 
 const FORMAT: Format = Format {
@@ -41,15 +42,17 @@ impl Log {
             ..Self::default()
         };
         for entry in contents.entries {
-            match Record::is_pipeline(&entry.value) {
+            match Logged::is_in(&entry.value) {
                 true => log.pipelines.push(entry),
                 false => _ = log.sources.insert(entry.key, entry),
             }
         }
         let count = log.pipelines.len();
-        let has_source = |pipeline: LoggedPipeline| log.sources.contains_key(&pipeline.source);
+        let has_sources = |logged: Logged| {
+            (logged.shaders().iter()).all(|shader| log.sources.contains_key(&shader.source))
+        };
         log.pipelines
-            .retain(|entry| Record::pipeline(&entry.value).is_some_and(has_source));
+            .retain(|entry| Logged::read(&entry.value).is_some_and(has_sources));
         log.damaged |= log.pipelines.len() < count;
         log.put_in_order();
         Ok(log)
@@ -87,39 +90,66 @@ impl Log {
     /// Each pipeline, in order.
     pub(crate) fn steps(&self) -> impl Iterator<Item = Step<'_>> {
         self.pipelines.iter().filter_map(|entry| {
-            let pipeline = Record::pipeline(&entry.value)?;
-            let source = self.sources.get(&pipeline.source)?;
+            let logged = Logged::read(&entry.value)?;
+            let sources = logged
+                .shaders()
+                .iter()
+                .map(|shader| self.sources.get(&shader.source));
+            let sources = sources.collect::<Option<_>>()?;
             Some(Step {
                 entry,
-                source,
-                pipeline,
+                sources,
+                logged,
             })
         })
     }
 }
 
+/// Whose pipelines a warm-up makes: Hotshade's, or those in another compiler's format.
+#[derive(Clone, Copy)]
+pub(crate) enum Wanted {
+    Native,
+    Foreign(&'static str),
+}
+
 /// One pipeline of a log.
 pub(crate) struct Step<'a> {
     entry: &'a JournalEntry,
-    source: &'a JournalEntry,
-    pipeline: LoggedPipeline,
+    /// For each of its shaders.
+    sources: Vec<&'a JournalEntry>,
+    logged: Logged,
 }
 
 impl Step<'_> {
-    /// Equal for pipelines that can share a [`Shader`].
-    pub fn shader_key(&self) -> Key {
-        self.pipeline.shader_key()
+    pub fn is(&self, wanted: Wanted) -> bool {
+        match (&self.logged, wanted) {
+            (Logged::Pipeline(_), Wanted::Native) => true,
+            (Logged::Order(order), Wanted::Foreign(format)) => order.format == format,
+            _ => false,
+        }
     }
 
-    pub fn source_bytes(&self) -> usize {
-        self.source.value.len()
+    /// For each shader, a key that is equal where a [`Shader`] can be shared, and its source's size.
+    pub fn shaders(&self) -> impl Iterator<Item = (Key, usize)> {
+        let shaders = self.logged.shaders().iter().zip(&self.sources);
+        shaders.map(|(shader, source)| (shader.key(), source.value.len()))
     }
 
-    pub fn shader(&self) -> Option<Shader> {
-        self.pipeline.shader(&self.source.value)
+    pub fn load_shader(&self, index: usize) -> Option<Shader> {
+        self.logged.shaders()[index].load(&self.sources[index].value)
     }
 
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
-        self.pipeline.request(shader, target)
+        match &self.logged {
+            Logged::Pipeline(pipeline) => pipeline.request(shader, target),
+            Logged::Order(_) => None,
+        }
+    }
+
+    pub fn order(&self, shaders: &[Shader]) -> Option<Order> {
+        match &self.logged {
+            Logged::Pipeline(_) => None,
+            Logged::Order(order) => Some(order.order(shaders)),
+        }
     }
 }

@@ -8,6 +8,7 @@ use hotshade_codegen::{FragmentState, VertexState};
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
+use crate::foreign::Order;
 use crate::frontend::ModuleText;
 use crate::includes::Includes;
 use crate::shader::{Source, Text};
@@ -15,34 +16,135 @@ use crate::{Key, Language, Request, Shader, Target, Tier, keys};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record<'a> {
-    Pipeline(LoggedPipeline),
+    Pipeline(Box<LoggedPipeline>),
     /// Its key is the text's digest.
     Text(&'a str),
     /// Its key is the digest of the module that the text was written from.
     Module(ModuleText),
     /// Its key is a digest of both.
     TextWithIncludes(&'a str, Arc<Includes>),
+    Order(LoggedOrder),
 }
 
-impl Record<'_> {
-    pub fn is_pipeline(bytes: &[u8]) -> bool {
-        bytes.first() == Some(&0)
+/// A record that is not a source.
+pub(super) enum Logged {
+    Pipeline(Box<LoggedPipeline>),
+    Order(LoggedOrder),
+}
+
+impl Logged {
+    pub fn is_in(bytes: &[u8]) -> bool {
+        matches!(bytes.first(), Some(0 | 4))
     }
 
-    pub fn pipeline(bytes: &[u8]) -> Option<LoggedPipeline> {
+    pub fn read(bytes: &[u8]) -> Option<Self> {
         match postcard::from_bytes(bytes).ok()? {
-            Record::Pipeline(pipeline) => Some(pipeline),
+            Record::Pipeline(pipeline) => Some(Self::Pipeline(pipeline)),
+            Record::Order(order) => Some(Self::Order(order)),
             _ => None,
+        }
+    }
+
+    pub fn shaders(&self) -> &[LoggedShader] {
+        match self {
+            Self::Pipeline(pipeline) => std::slice::from_ref(&pipeline.shader),
+            Self::Order(order) => &order.shaders,
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct LoggedShader {
+    name: Option<String>,
+    pub source: Key,
+    language: Language,
+    defines: BTreeMap<String, String>,
+}
+
+impl LoggedShader {
+    pub fn new(shader: &Shader) -> Self {
+        let (language, defines) = match &shader.content.source {
+            Source::Text(text) => (text.language, text.defines.clone()),
+            Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
+        };
+        Self {
+            name: shader.name().map(str::to_owned),
+            source: shader.content.text_digest,
+            language,
+            defines,
+        }
+    }
+
+    pub fn key(&self) -> Key {
+        keys::hash(
+            "logged shader",
+            &(self.source, self.language, &self.defines),
+        )
+    }
+
+    pub fn load(&self, source_record: &[u8]) -> Option<Shader> {
+        let (text, includes) = match postcard::from_bytes(source_record).ok()? {
+            Record::Pipeline(_) | Record::Order(_) => return None,
+            Record::Module(text) => {
+                return Some(Shader::from_source(Source::Logged(text), self.source));
+            }
+            Record::Text(text) => (text, Arc::default()),
+            Record::TextWithIncludes(text, includes) => (text, includes),
+        };
+        Some(Shader::from(Text {
+            includes,
+            defines: self.defines.clone(),
+            ..Text::new(self.language, text)
+        }))
+    }
+
+    fn name(&self, shader: &Shader) -> Shader {
+        Shader {
+            name: self.name.as_deref().map(Into::into),
+            ..shader.clone()
+        }
+    }
+}
+
+/// A pipeline of another compiler.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct LoggedOrder {
+    pub format: String,
+    name: Option<String>,
+    shaders: Vec<LoggedShader>,
+    state: Vec<u8>,
+}
+
+impl LoggedOrder {
+    pub fn new(format: &str, order: &Order) -> Self {
+        Self {
+            format: format.to_owned(),
+            name: order.name.clone(),
+            shaders: order.shaders.iter().map(LoggedShader::new).collect(),
+            state: order.state.clone(),
+        }
+    }
+
+    /// The record's key, which the names are no part of.
+    pub fn key(&self) -> Key {
+        let shaders = Vec::from_iter(self.shaders.iter().map(LoggedShader::key));
+        keys::hash("logged order", &(&self.format, shaders, &self.state))
+    }
+
+    pub fn order(&self, shaders: &[Shader]) -> Order {
+        let named = self.shaders.iter().zip(shaders);
+        Order {
+            name: self.name.clone(),
+            shaders: named.map(|(logged, shader)| logged.name(shader)).collect(),
+            state: self.state.clone(),
+            ..Order::default()
         }
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LoggedPipeline {
-    name: Option<String>,
-    pub source: Key,
-    language: Language,
-    defines: BTreeMap<String, String>,
+    shader: LoggedShader,
     entry_point: Option<String>,
     tier: Tier,
     overrides: BTreeMap<String, f64>,
@@ -62,17 +164,9 @@ struct LoggedLayout {
 
 impl LoggedPipeline {
     pub fn new(request: &Request) -> Self {
-        let content = &request.shader.content;
-        let (language, defines) = match &content.source {
-            Source::Text(text) => (text.language, text.defines.clone()),
-            Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
-        };
         let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
         Self {
-            name: request.shader.name().map(str::to_owned),
-            source: content.text_digest,
-            language,
-            defines,
+            shader: LoggedShader::new(&request.shader),
             entry_point: request.entry_point.clone(),
             tier: request.options.tier,
             overrides: request.options.overrides.clone(),
@@ -89,42 +183,16 @@ impl LoggedPipeline {
 
     /// The record's key, which the name is no part of.
     pub fn key(&self) -> Key {
-        let unnamed = Self {
-            name: None,
-            ..self.clone()
-        };
+        let mut unnamed = self.clone();
+        unnamed.shader.name = None;
         keys::hash("logged pipeline", &unnamed)
     }
 
-    pub fn shader_key(&self) -> Key {
-        keys::hash(
-            "logged shader",
-            &(self.source, self.language, &self.defines),
-        )
-    }
-
-    pub fn shader(&self, source_record: &[u8]) -> Option<Shader> {
-        let (text, includes) = match postcard::from_bytes(source_record).ok()? {
-            Record::Pipeline(_) => return None,
-            Record::Module(text) => {
-                return Some(Shader::from_source(Source::Logged(text), self.source));
-            }
-            Record::Text(text) => (text, Arc::default()),
-            Record::TextWithIncludes(text, includes) => (text, includes),
-        };
-        Some(Shader::from(Text {
-            includes,
-            defines: self.defines.clone(),
-            ..Text::new(self.language, text)
-        }))
-    }
-
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
-        let mut request = Request::new(shader, target)
+        let mut request = Request::new(&self.shader.name(shader), target)
             .tier(self.tier)
             .bounds_checks(self.bounds_checks)
             .zero_workgroup_memory(self.zeroes_workgroup_memory);
-        request.shader.name = self.name.as_deref().map(Into::into);
         request.entry_point.clone_from(&self.entry_point);
         request.options.overrides.clone_from(&self.overrides);
         request.options.vertex.clone_from(&self.vertex);

@@ -8,12 +8,13 @@ use std::time::Duration;
 use hotshade_cache::Journal;
 use parking_lot::Mutex;
 
-use super::record::{LoggedPipeline, Record};
+use super::record::{LoggedOrder, LoggedPipeline, Record};
 use super::{FORMAT, Log};
 use crate::error::Failure;
+use crate::foreign::Order;
 use crate::frontend::{ModuleText, Validated};
 use crate::shader::Source;
-use crate::{ErrorKind, FileError, Key, Pipeline, Request, keys};
+use crate::{Error, ErrorKind, FileError, Key, Pipeline, Request, Shader, keys};
 
 /// A log that is open for appending, for [`Builder::record`](crate::Builder::record).
 #[derive(Debug)]
@@ -53,7 +54,9 @@ impl Recorder {
     /// Adds the pipelines of `log` that the file lacks.
     pub fn append(&self, log: &Log) -> Result<(), FileError> {
         let mut output = self.output.lock();
-        let mut entries = log.steps().flat_map(|step| [step.source, step.entry]);
+        let mut entries = log
+            .steps()
+            .flat_map(|step| step.sources.into_iter().chain([step.entry]));
         entries.try_for_each(|entry| output.append(entry.key, entry.stamp, &entry.value))
     }
 
@@ -70,23 +73,70 @@ impl Recorder {
         first_use: Duration,
     ) -> Result<(), Failure> {
         let logged = LoggedPipeline::new(request);
-        let (source_key, key) = (logged.source, logged.key());
-        let is_known = |key| self.output.lock().known.contains(key);
-        if is_known(&key) && is_known(&source_key) {
+        let (key, shaders) = (logged.key(), std::slice::from_ref(&request.shader));
+        let record = Record::Pipeline(Box::new(logged));
+        self.write(key, &record, shaders, first_use, &|| {
+            faithful_text(request, pipeline)
+        })
+    }
+
+    /// Fails for a module: only Hotshade's own code can show that its WGSL is faithful.
+    pub(crate) fn record_order(
+        &self,
+        format: &str,
+        order: &Order,
+        first_use: Duration,
+    ) -> Result<(), Error> {
+        let logged = LoggedOrder::new(format, order);
+        let refuse = || Err(Failure::new(ErrorKind::Unsupported, "a shader is not text"));
+        let is_text = |shader: &Shader| matches!(shader.content.source, Source::Text(_));
+        let written = match order.shaders.iter().all(is_text) {
+            true => self.write(
+                logged.key(),
+                &Record::Order(logged),
+                &order.shaders,
+                first_use,
+                &refuse,
+            ),
+            false => refuse().map(drop),
+        };
+        written.map_err(|failure| failure.named(&order.name.as_deref().map(Into::into)))
+    }
+
+    fn write(
+        &self,
+        key: Key,
+        record: &Record<'_>,
+        shaders: &[Shader],
+        first_use: Duration,
+        module_text: &dyn Fn() -> Result<ModuleText, Failure>,
+    ) -> Result<(), Failure> {
+        let is_known = |key: &Key| self.output.lock().known.contains(key);
+        if is_known(&key)
+            && shaders
+                .iter()
+                .all(|shader| is_known(&shader.content.text_digest))
+        {
             return Ok(());
         }
         let _span = tracing::info_span!("record").entered();
-        let source = keys::serialize(&match &request.shader.content.source {
-            Source::Text(source) if source.includes.is_empty() => Record::Text(&source.text),
-            Source::Text(source) => Record::TextWithIncludes(&source.text, source.includes.clone()),
-            Source::Logged(text) => Record::Module(text.clone()),
-            Source::Module(_) => Record::Module(faithful_text(request, pipeline)?),
-        });
-        let logged = keys::serialize(&Record::Pipeline(logged));
+        let mut entries = Vec::new();
+        for shader in shaders {
+            let source = match &shader.content.source {
+                Source::Text(source) if source.includes.is_empty() => Record::Text(&source.text),
+                Source::Text(source) => {
+                    Record::TextWithIncludes(&source.text, source.includes.clone())
+                }
+                Source::Logged(text) => Record::Module(text.clone()),
+                Source::Module(_) => Record::Module(module_text()?),
+            };
+            entries.push((shader.content.text_digest, 0, keys::serialize(&source)));
+        }
+        entries.push((key, first_use.as_micros() as u64, keys::serialize(record)));
         let mut output = self.output.lock();
-        let written = output.append(source_key, 0, &source);
-        let written =
-            written.and_then(|()| output.append(key, first_use.as_micros() as u64, &logged));
+        let written = entries
+            .iter()
+            .try_for_each(|(key, stamp, value)| output.append(*key, *stamp, value));
         if let Err(error) = written
             && self.failure.set(error.clone()).is_ok()
         {

@@ -113,6 +113,7 @@ fn constants_may_be_infinite() {
 #[test]
 fn what_is_unsupported_matters_only_if_it_is_used() {
     let header = "struct Q { uint8_t q[4]; }; const int16_t TABLE[2] = { 1, 2 };
+        layout(binding = 5) buffer Packed { Q all[]; };
         int first(Q q) { return 1; } int second() { { int o = TABLE[0]; } return 2; }";
     check(&format!("{header} void main() {{ o[0] = 3; }}"), &[3]);
     let error =

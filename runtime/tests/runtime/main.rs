@@ -2,6 +2,7 @@
 
 mod caching;
 mod errors;
+mod foreign;
 mod log;
 mod properties;
 mod requests;

@@ -1,4 +1,4 @@
-//! Passes over a struct, constant or function that is not supported, until something uses it.
+//! Passes over a struct, constant, function or block that is not supported, until something uses it.
 //!
 //! Shared headers declare much that one shader does not need.
 
@@ -12,14 +12,17 @@ impl<'a> Rewriter<'a> {
         let Err(problem) = self.declaration(true) else {
             return Ok(());
         };
-        let skipped = self.name_and_end(start);
-        let Some((name, end)) = skipped.filter(|_| problem.kind == ErrorKind::Unsupported) else {
+        let skipped = self
+            .name_and_end(start)
+            .map(|(name, end)| (vec![name], end));
+        let skipped = skipped.or_else(|| self.block_names_and_end(start));
+        let Some((names, end)) = skipped.filter(|_| problem.kind == ErrorKind::Unsupported) else {
             return Err(problem);
         };
         self.at = end + 1;
         self.out.truncate(out);
         self.head.truncate(head);
-        self.known.refused.insert(name, problem);
+        (self.known.refused).extend(names.into_iter().map(|name| (name, problem.clone())));
         Ok(())
     }
 
@@ -41,6 +44,28 @@ impl<'a> Rewriter<'a> {
             }
         }
         (text(end) == ";").then_some((text(name), end))
+    }
+
+    /// The same for a block with a `binding`. One without would change the numbers of the others.
+    fn block_names_and_end(&self, start: usize) -> Option<(Vec<&'a str>, usize)> {
+        let find = |from: usize, wanted: &[&str]| {
+            (from..self.tokens.len()).find(|&at| wanted.contains(&self.tokens[at].text))
+        };
+        let open = find(start, &["{", ";"]).filter(|&at| self.tokens[at].text == "{")?;
+        find(start, &["binding", "{"]).filter(|&at| at < open)?;
+        let close = token::closing(self.tokens, open)?;
+        let end = find(close, &[";"])?;
+        let first = if end == close + 1 { open } else { close };
+        let is_name = |&at: &usize| {
+            self.tokens[at].is_word() && matches!(self.token(at + 1).text, ";" | "," | "[")
+        };
+        Some((
+            (first..end)
+                .filter(is_name)
+                .map(|at| self.tokens[at].text)
+                .collect(),
+            end,
+        ))
     }
 
     /// Fails with the reason why `name` was passed over, if it was.

@@ -1,0 +1,217 @@
+//! Another compiler behind the runtime, and what becomes of its cache.
+
+use std::fs;
+use std::sync::Mutex;
+
+use hotshade::foreign::{AnyPipeline, Compiler, Foreign, Order};
+use hotshade::{Budget, ErrorKind, Log, MissReason, Priority, Recorder};
+
+use crate::*;
+
+/// What a [`Mock`] has been told, in order.
+type Calls = Arc<Mutex<Vec<String>>>;
+
+/// Its pipelines are their states as text, and its cache is those texts joined.
+struct Mock {
+    owner: [&'static str; 2],
+    cache: Mutex<String>,
+    calls: Calls,
+}
+
+impl Compiler for Mock {
+    fn format(&self) -> &'static str {
+        "mock"
+    }
+
+    fn cache_owner(&self) -> Option<[String; 2]> {
+        Some(self.owner.map(str::to_owned))
+    }
+
+    fn open_cache(&self, kept: Option<&[u8]>) {
+        let kept = String::from_utf8_lossy(kept.unwrap_or_default());
+        self.calls.lock().unwrap().push(format!("open {kept}"));
+        *self.cache.lock().unwrap() = kept.into_owned();
+    }
+
+    fn export_cache(&self) -> Option<Vec<u8>> {
+        Some(self.cache.lock().unwrap().clone().into_bytes())
+    }
+
+    fn create(
+        &self,
+        _: Option<&str>,
+        state: &[u8],
+        modules: &[&naga::Module],
+    ) -> Result<AnyPipeline, String> {
+        let state = String::from_utf8(state.to_vec()).unwrap();
+        assert_eq!(modules.len(), 2);
+        if state == "bad" {
+            return Err("it is bad".to_owned());
+        }
+        self.calls.lock().unwrap().push(state.clone());
+        self.cache.lock().unwrap().push_str(&state);
+        Ok(Arc::new(state))
+    }
+}
+
+fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls) {
+    let (cache, calls) = (Mutex::default(), Calls::default());
+    let compiler = Mock {
+        owner,
+        cache,
+        calls: calls.clone(),
+    };
+    (Foreign::new(runtime.clone(), compiler), calls)
+}
+
+fn order(state: &str) -> Order {
+    Order {
+        shaders: vec![Shader::wgsl(PAIR), Shader::wgsl("")],
+        state: state.into(),
+        ..Order::default()
+    }
+}
+
+const OWNER: [&str; 2] = ["card", "1.0"];
+
+#[test]
+fn orders_share_the_queue_with_requests() {
+    let pool = one_thread();
+    let release = stall(&pool);
+    let runtime = Arc::new(in_memory().thread_pool(pool).build().unwrap());
+    let (foreign, calls) = mock(&runtime, OWNER);
+    let (other, other_calls) = mock(&runtime, OWNER);
+    let request = |state, priority| {
+        foreign.request::<String>(Order {
+            priority,
+            ..order(state)
+        })
+    };
+    let handles =
+        ["a", "b", "a", "raised", "cancelled"].map(|state| request(state, Priority::Background));
+    let native = runtime.request(&numbered(1));
+    let urgent = request("urgent", Priority::Urgent);
+    let elsewhere = other.request::<String>(order("a"));
+    handles[3].raise(Priority::Normal);
+    handles[4].cancel();
+    drop(release);
+    runtime.flush();
+    assert_eq!(
+        *calls.lock().unwrap(),
+        ["open ", "urgent", "raised", "a", "b"]
+    );
+    assert_eq!(*other_calls.lock().unwrap(), ["open ", "a"]);
+    assert_eq!(
+        [&handles[2], &urgent, &elsewhere].map(|h| h.wait().unwrap()),
+        ["a", "urgent", "a"]
+    );
+    native.wait().unwrap();
+    assert_eq!(
+        request("b", Priority::Normal).origin(),
+        Some(Origin::Memory)
+    );
+    let s = runtime.statistics();
+    assert_eq!(
+        [s.jobs, s.compiled, s.joined, s.cancelled, s.memory_hits],
+        [9, 6, 1, 1, 1]
+    );
+}
+
+#[test]
+fn errors_name_the_order_or_its_shader_and_dropping_cancels() {
+    let pool = one_thread();
+    let runtime = Arc::new(in_memory().thread_pool(pool.clone()).build().unwrap());
+    let (foreign, _) = mock(&runtime, OWNER);
+    let mut bad = Order {
+        name: Some("sky".into()),
+        ..order("bad")
+    };
+    let error = foreign.request::<String>(bad.clone()).wait().unwrap_err();
+    assert_eq!(
+        (error.kind(), &*error.to_string()),
+        (ErrorKind::Refused, "sky: it is bad")
+    );
+    bad.shaders[1] = Shader::wgsl("fn (").with_name("second.wgsl");
+    let error = foreign.request::<String>(bad).wait().unwrap_err();
+    assert!(
+        error.to_string().starts_with("second.wgsl:1:4: "),
+        "{error}"
+    );
+
+    let release = stall(&pool);
+    let late = foreign.request::<String>(order("late"));
+    drop((foreign, release));
+    assert_eq!(late.wait().unwrap_err().kind(), ErrorKind::Cancelled);
+}
+
+#[test]
+fn a_damaged_or_foreign_cache_never_reaches_the_compiler() {
+    const STATE: &str = "machine code";
+    let folder = tempfile::tempdir().unwrap();
+    let run = |owner| {
+        let (foreign, calls) = mock(&Arc::new(on_disk(folder.path()).build().unwrap()), owner);
+        let handle = foreign.request::<String>(order(STATE));
+        handle.wait().unwrap();
+        (calls.lock().unwrap().remove(0), handle.origin().unwrap())
+    };
+    let cold = |reason| ("open ".to_owned(), Origin::Compiled(reason));
+    let warm = (format!("open {STATE}"), Origin::Disk);
+    assert_eq!(run(OWNER), cold(MissReason::New));
+    assert_eq!(run(OWNER), warm);
+
+    let mut damaged = 0;
+    for entry in fs::read_dir(folder.path()).unwrap() {
+        let path = entry.unwrap().path();
+        let mut bytes = fs::read(&path).unwrap_or_default();
+        if let Some(at) = bytes
+            .windows(STATE.len())
+            .position(|part| part == STATE.as_bytes())
+        {
+            bytes[at] ^= 1;
+            fs::write(path, bytes).unwrap();
+            damaged += 1;
+        }
+    }
+    assert_eq!(damaged, 1);
+    assert_eq!(run(OWNER), cold(MissReason::Damaged));
+    assert_eq!(run(["card", "2.0"]), cold(MissReason::CompilerChanged));
+    assert_eq!(run(["other card", "1.0"]), cold(MissReason::New));
+    assert_eq!(run(OWNER), warm);
+}
+
+#[test]
+fn one_log_serves_both_kinds_of_warm_up() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let recording = in_memory().record(Recorder::open(log.path()).unwrap());
+    let (foreign, _) = mock(&Arc::new(recording.build().unwrap()), OWNER);
+    let mut of_module = order("module");
+    of_module.shaders[0] = naga::Module::default().into();
+    for order in [order("b"), of_module, order("a")] {
+        foreign.request::<String>(order).wait().unwrap();
+    }
+    compile(foreign.runtime(), &numbered(1));
+    foreign.runtime().flush();
+    assert_eq!(foreign.runtime().statistics().unrecorded, 1);
+    drop(foreign);
+
+    let merged = tempfile::NamedTempFile::new().unwrap();
+    Recorder::open(merged.path())
+        .unwrap()
+        .append(&Log::read(log.path()).unwrap())
+        .unwrap();
+    let read = || Log::read(merged.path()).unwrap();
+    let runtime = Arc::new(in_memory().build().unwrap());
+    let (foreign, calls) = mock(&runtime, ["another card", "1.0"]);
+    let done = foreign.warm(read(), Budget::default()).wait();
+    assert_eq!(
+        (done.total, done.compiled, runtime.statistics().parses),
+        (2, 2, 2)
+    );
+    assert_eq!(*calls.lock().unwrap(), ["open ", "b", "a"]);
+    assert_eq!(
+        foreign.request::<String>(order("a")).origin(),
+        Some(Origin::Memory)
+    );
+    let done = runtime.warm(read(), TARGET, Budget::default()).wait();
+    assert_eq!((done.total, done.compiled), (1, 1));
+}

@@ -1,0 +1,66 @@
+//! Pipelines of a stock `wgpu::Device`, made through the runtime's queue.
+
+mod compiler;
+mod request;
+mod stored;
+
+use std::sync::Arc;
+
+use hotshade::foreign::Foreign;
+use hotshade::{Budget, Handle, Log, Runtime, Warmup};
+
+pub use self::request::{ComputeRequest, RenderRequest, Stage};
+
+/// Makes the pipelines of any `wgpu::Device` on a [`Runtime`]'s threads, with its priorities,
+/// statistics and log. The GPU's driver compiles them, and on Vulkan its cache is kept in the
+/// runtime's.
+///
+/// Equal requests give the same pipeline. Dropping this cancels the requests that have not started,
+/// waits for the others, and saves the driver's cache.
+#[derive(Debug)]
+pub struct Driver(Foreign);
+
+impl Driver {
+    /// What to add to a device's required features, so that its driver's cache is kept. In wgpu
+    /// only Vulkan has one, so elsewhere this is empty.
+    pub fn features(adapter: &wgpu::Adapter) -> wgpu::Features {
+        adapter.features() & wgpu::Features::PIPELINE_CACHE
+    }
+
+    /// Returns without touching the disk. Use one for each device.
+    pub fn new(runtime: Arc<Runtime>, device: &wgpu::Device) -> Self {
+        Self(Foreign::new(runtime, compiler::Compiler::new(device)))
+    }
+
+    /// Returns at once, without touching the disk, naga or the device.
+    pub fn compute(&self, request: &ComputeRequest) -> Handle<wgpu::ComputePipeline> {
+        self.0.request(request.order())
+    }
+
+    /// Returns at once, without touching the disk, naga or the device.
+    pub fn render(&self, request: &RenderRequest) -> Handle<wgpu::RenderPipeline> {
+        self.0.request(request.order())
+    }
+
+    /// Starts to make the pipelines that a `Driver` recorded in `log`, on any GPU, in the order of
+    /// their first use and at background priority. A later request finds them ready.
+    pub fn warm(&self, log: Log, budget: Budget) -> Warmup {
+        self.0.warm(log, budget)
+    }
+
+    /// Writes the driver's cache now, if it has gained a pipeline. That also happens on drop, and
+    /// when the queue runs empty, at most every ten seconds.
+    pub fn save(&self) {
+        self.0.save();
+    }
+
+    /// Lets go of the pipelines made so far, as after a level. Handles keep theirs.
+    pub fn clear(&self) {
+        self.0.clear();
+    }
+
+    /// The runtime, which has the statistics.
+    pub fn runtime(&self) -> &Arc<Runtime> {
+        self.0.runtime()
+    }
+}

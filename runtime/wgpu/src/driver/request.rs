@@ -1,0 +1,240 @@
+//! What a program asks a [`Driver`](super::Driver) for: wgpu's descriptors, with shaders and layouts
+//! as values that can be compared and logged.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use hotshade::foreign::Order;
+use hotshade::{Priority, Shader};
+
+use super::stored::Stored;
+
+/// One stage of a pipeline. A `&Shader` converts to the stage with its only entry point of that kind.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Stage {
+    shader: Shader,
+    entry: Entry,
+}
+
+impl Stage {
+    /// The shader's entry point of this name.
+    pub fn new(shader: &Shader, entry_point: &str) -> Self {
+        let mut stage = Self::from(shader);
+        stage.entry.name = Some(entry_point.to_owned());
+        stage
+    }
+
+    /// Sets an `override`, by its `@id` in decimal if it has one, or else by name.
+    pub fn override_value(mut self, key: &str, value: f64) -> Self {
+        self.entry.overrides.insert(key.to_owned(), value);
+        self
+    }
+}
+
+impl From<&Shader> for Stage {
+    fn from(shader: &Shader) -> Self {
+        Self {
+            shader: shader.clone(),
+            entry: Entry::default(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Entry {
+    pub name: Option<String>,
+    pub overrides: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
+    pub immediate_bytes: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct VertexBuffer {
+    pub stride: u64,
+    pub step_mode: wgpu::VertexStepMode,
+    pub attributes: Vec<wgpu::VertexAttribute>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Compute {
+    pub layout: Option<Layout>,
+    pub entry: Entry,
+    pub zeroes_workgroup_memory: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Render {
+    pub layout: Option<Layout>,
+    pub vertex: Entry,
+    pub buffers: Vec<Option<VertexBuffer>>,
+    pub fragment: Option<Entry>,
+    pub targets: Vec<Option<wgpu::ColorTargetState>>,
+    pub primitive: wgpu::PrimitiveState,
+    pub depth_stencil: Option<wgpu::DepthStencilState>,
+    pub multisample: wgpu::MultisampleState,
+    pub multiview_mask: Option<NonZeroU32>,
+}
+
+/// A compute pipeline.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct ComputeRequest {
+    order: Order,
+    state: Compute,
+}
+
+/// A render pipeline.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct RenderRequest {
+    order: Order,
+    state: Render,
+}
+
+/// The methods of both kinds of request. `$tag` starts the stored state.
+macro_rules! common_methods {
+    ($tag:literal) => {
+        /// Names it in errors and to graphics debuggers. The name is no part of its identity.
+        pub fn label(mut self, label: &str) -> Self {
+            self.order.name = Some(label.to_owned());
+            self
+        }
+
+        /// Gives the entries of each bind group. Any `wgpu::BindGroupLayout` with the same entries
+        /// fits the pipeline. Without this, wgpu derives a layout that fits this pipeline alone.
+        pub fn layout(
+            mut self,
+            groups: &[&[wgpu::BindGroupLayoutEntry]],
+            immediate_bytes: u32,
+        ) -> Self {
+            let mut groups = Vec::from_iter(groups.iter().map(|entries| entries.to_vec()));
+            groups
+                .iter_mut()
+                .for_each(|entries| entries.sort_by_key(|entry| entry.binding));
+            self.state.layout = Some(Layout {
+                groups,
+                immediate_bytes,
+            });
+            self
+        }
+
+        /// Sets how soon it runs. [`Handle::raise`](hotshade::Handle::raise) can make that sooner.
+        pub fn priority(mut self, priority: Priority) -> Self {
+            self.order.priority = priority;
+            self
+        }
+
+        pub(super) const TAG: u8 = $tag;
+
+        pub(super) fn order(&self) -> Order {
+            let mut state = vec![Self::TAG];
+            self.state.write(&mut state);
+            Order {
+                state,
+                ..self.order.clone()
+            }
+        }
+    };
+}
+
+fn order_of(shader: Shader) -> Order {
+    Order {
+        shaders: vec![shader],
+        ..Order::default()
+    }
+}
+
+impl ComputeRequest {
+    /// At normal priority, with a derived layout.
+    pub fn new(stage: impl Into<Stage>) -> Self {
+        let Stage { shader, entry } = stage.into();
+        Self {
+            order: order_of(shader),
+            state: Compute {
+                layout: None,
+                entry,
+                zeroes_workgroup_memory: true,
+            },
+        }
+    }
+
+    /// Says whether workgroup memory starts at zero, as it does by default.
+    pub fn zero_workgroup_memory(mut self, enabled: bool) -> Self {
+        self.state.zeroes_workgroup_memory = enabled;
+        self
+    }
+
+    common_methods!(0);
+}
+
+impl RenderRequest {
+    /// At normal priority, with a derived layout, wgpu's default state and no fragment stage.
+    pub fn new(vertex: impl Into<Stage>) -> Self {
+        let Stage { shader, entry } = vertex.into();
+        Self {
+            order: order_of(shader),
+            state: Render {
+                vertex: entry,
+                ..Render::default()
+            },
+        }
+    }
+
+    /// Sets the fragment stage and what it draws to.
+    pub fn fragment(
+        mut self,
+        stage: impl Into<Stage>,
+        targets: &[Option<wgpu::ColorTargetState>],
+    ) -> Self {
+        let Stage { shader, entry } = stage.into();
+        self.order.shaders.truncate(1);
+        self.order.shaders.push(shader);
+        (self.state.fragment, self.state.targets) = (Some(entry), targets.to_vec());
+        self
+    }
+
+    /// Sets the vertex buffers, by slot.
+    pub fn vertex_buffers(mut self, buffers: &[Option<wgpu::VertexBufferLayout<'_>>]) -> Self {
+        let owned = |buffer: &wgpu::VertexBufferLayout<'_>| VertexBuffer {
+            stride: buffer.array_stride,
+            step_mode: buffer.step_mode,
+            attributes: buffer.attributes.to_vec(),
+        };
+        self.state.buffers = buffers
+            .iter()
+            .map(|slot| slot.as_ref().map(owned))
+            .collect();
+        self
+    }
+
+    /// Sets the topology, culling and so on.
+    pub fn primitive(mut self, primitive: wgpu::PrimitiveState) -> Self {
+        self.state.primitive = primitive;
+        self
+    }
+
+    /// Sets the depth and stencil tests.
+    pub fn depth_stencil(mut self, depth_stencil: wgpu::DepthStencilState) -> Self {
+        self.state.depth_stencil = Some(depth_stencil);
+        self
+    }
+
+    /// Sets the number of samples and their coverage.
+    pub fn multisample(mut self, multisample: wgpu::MultisampleState) -> Self {
+        self.state.multisample = multisample;
+        self
+    }
+
+    /// Sets the views of a multiview pass.
+    pub fn multiview_mask(mut self, mask: NonZeroU32) -> Self {
+        self.state.multiview_mask = Some(mask);
+        self
+    }
+
+    common_methods!(1);
+}
