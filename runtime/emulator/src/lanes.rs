@@ -9,7 +9,7 @@ pub type Lanes = [u32; LANES];
 pub const GARBAGE: u32 = 0xdead_beef;
 
 /// For each byte, its bits as words of all zeros or all ones.
-static SPREAD_BITS: [[u32; 8]; 256] = {
+pub static SPREAD_BITS: [[u32; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut index = 0;
     while index < 256 * 8 {

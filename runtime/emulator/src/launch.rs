@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::memory::Memory;
 use crate::workgroup::{Waves, Workgroup};
-use crate::{Fault, Statistics};
+use crate::{Fault, Settings, Statistics};
 
 /// What all the workgroups of a launch share.
 pub struct Launch<'a, P> {
@@ -16,7 +16,7 @@ pub struct Launch<'a, P> {
     pub memory: &'a Memory,
     pub arguments: Address,
     pub counts: [u32; 3],
-    pub step_budget: u64,
+    pub settings: Settings,
 }
 
 impl<'a, P: Sync> Launch<'a, P> {
@@ -36,7 +36,7 @@ impl<'a, P: Sync> Launch<'a, P> {
         // A fault lowers `end`, so that later workgroups neither start nor spin on for its result.
         let (next, end) = (AtomicU64::new(0), AtomicU64::new(total));
         let work = |_| {
-            let mut workgroup = Workgroup::new(waves(self), self.step_budget);
+            let mut workgroup = Workgroup::new(waves(self), self.settings.step_budget);
             loop {
                 let index = next.fetch_add(1, Relaxed);
                 let is_wanted = || index < end.load(Relaxed);

@@ -9,6 +9,8 @@ mod graphics;
 mod lanes;
 mod launch;
 mod memory;
+#[cfg(target_arch = "x86_64")]
+mod quick;
 mod rdna;
 mod sass;
 mod texture;
@@ -31,7 +33,7 @@ use memory::Memory;
 /// An emulated GPU. A kernel that it stops gives [`Error::Fault`] with a [`Fault`] inside.
 pub struct Emulator {
     target: Target,
-    step_budget: u64,
+    settings: Settings,
     memory: Memory,
     textures: texture::Textures,
     /// On sm_90, `textures` holds only arrays. These are the textures made of them, and their handles.
@@ -41,6 +43,13 @@ pub struct Emulator {
     shaders: HashMap<KernelId, rdna::Shader>,
     loaded: u64,
     statistics: Statistics,
+}
+
+/// What applies to every wave.
+#[derive(Clone, Copy)]
+struct Settings {
+    step_budget: u64,
+    is_timed: bool,
 }
 
 /// A loaded kernel.
@@ -55,6 +64,8 @@ enum Program {
 pub struct Statistics {
     /// Instructions, counted once for each wave.
     pub instructions: u64,
+    /// The sum of the cycles that each wave would take alone, if [`Emulator::estimate_cycles`] is on.
+    pub cycles: u64,
     /// The mnemonics of the instructions that ran with an active lane.
     pub mnemonics: BTreeSet<&'static str>,
 }
@@ -67,7 +78,10 @@ impl Emulator {
     pub fn new(target: Target) -> Self {
         Self {
             target,
-            step_budget: Self::DEFAULT_STEP_BUDGET,
+            settings: Settings {
+                step_budget: Self::DEFAULT_STEP_BUDGET,
+                is_timed: false,
+            },
             memory: Memory::default(),
             textures: Default::default(),
             on_arrays: Default::default(),
@@ -81,7 +95,12 @@ impl Emulator {
 
     /// Sets how many instructions the waves of one workgroup may run between them.
     pub fn set_step_budget(&mut self, steps: u64) {
-        self.step_budget = steps;
+        self.settings.step_budget = steps;
+    }
+
+    /// Turns [`Statistics::cycles`] on, which slows the emulator down, or off, as it is by default.
+    pub fn estimate_cycles(&mut self, enabled: bool) {
+        self.settings.is_timed = enabled;
     }
 
     fn with_arrays<T>(&mut self, work: impl FnOnce(&mut arrays::Textures, &mut Self) -> T) -> T {
@@ -276,7 +295,7 @@ impl Device for Emulator {
                 .map(|stage| shader(stage.shader))
                 .transpose()?,
             textures: &self.textures,
-            step_budget: self.step_budget,
+            settings: self.settings,
         };
         drawing.run(&mut self.memory, &mut self.statistics)
     }
@@ -311,15 +330,14 @@ impl Device for Emulator {
             return Err(Error::ShortArguments { needed, given });
         }
         let arguments = self.memory.allocate_arguments(arguments)?;
-        let (memory, step_budget, statistics) =
-            (&self.memory, self.step_budget, &mut self.statistics);
+        let (memory, settings, statistics) = (&self.memory, self.settings, &mut self.statistics);
         let outcome = match program {
             Program::Rdna(program) => Launch {
                 program,
                 memory,
                 arguments,
                 counts,
-                step_budget,
+                settings,
             }
             .run(rdna::Waves::new, statistics),
             Program::Sass(program) => Launch {
@@ -327,7 +345,7 @@ impl Device for Emulator {
                 memory,
                 arguments,
                 counts,
-                step_budget,
+                settings,
             }
             .run(|launch| sass::Warps::new(launch, &self.objects), statistics),
         };

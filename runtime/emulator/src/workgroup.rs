@@ -34,6 +34,9 @@ pub trait Waves: Send {
     /// The address and the text of the instruction at which a wave is.
     fn locate(&self, wave: usize) -> (u64, String);
 
+    /// The estimate for all waves that have run, or zero if they are not timed.
+    fn cycles(&self) -> u64;
+
     /// Those of all instructions that have run with an active lane.
     fn mnemonics(&self) -> impl Iterator<Item = &'static str>;
 }
@@ -80,7 +83,7 @@ impl<W: Waves> Workgroup<W> {
     }
 
     fn take_turn(&mut self, wave: usize, last_step: u64) -> Checked {
-        if self.waves.state(wave) == State::Running && self.steps == last_step {
+        if self.waves.state(wave) == State::Running && self.steps >= last_step {
             return stop(Cause::StepBudget(self.step_budget));
         }
         let end = last_step.min(self.steps + TURN);
@@ -102,6 +105,7 @@ impl<W: Waves> Workgroup<W> {
     /// Adds all that this has run to `statistics`.
     pub fn add_to(&self, statistics: &mut Statistics) {
         statistics.instructions += self.steps;
+        statistics.cycles += self.waves.cycles();
         statistics.mnemonics.extend(self.waves.mnemonics());
     }
 }

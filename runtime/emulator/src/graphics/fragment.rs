@@ -216,13 +216,11 @@ pub struct TileWorker<'a> {
 impl<'a> TileWorker<'a> {
     pub fn new(stage: &'a FragmentStage<'a>) -> Self {
         let Context {
-            memory,
-            step_budget,
-            ..
+            memory, settings, ..
         } = *stage.context;
         let wave = |shading: &Shading<'a>| {
             (
-                StageWave::new(shading.shader, memory, step_budget),
+                StageWave::new(shading.shader, memory, settings),
                 Exports::new(shading.settings),
             )
         };

@@ -32,7 +32,7 @@ use self::vertex::{ShadedGroup, VertexStage};
 use crate::memory::Memory;
 use crate::rdna::{Shader, StageWave};
 use crate::texture::Textures;
-use crate::{Fault, Statistics};
+use crate::{Fault, Settings, Statistics};
 
 /// How many groups are shaded before their primitives are drawn, which bounds the memory in use.
 const BATCH: usize = 128;
@@ -48,7 +48,7 @@ fn refuse<T>(problem: impl Into<String>) -> Result<T, Error> {
 struct Context<'a> {
     memory: &'a Memory,
     state: &'a RenderState,
-    step_budget: u64,
+    settings: Settings,
     /// How many waves have started. The checks of caches treat each as a workgroup.
     waves: AtomicU64,
 }
@@ -66,7 +66,7 @@ pub struct Drawing<'a> {
     pub vertex: &'a Shader,
     pub fragment: Option<&'a Shader>,
     pub textures: &'a Textures,
-    pub step_budget: u64,
+    pub settings: Settings,
 }
 
 impl Drawing<'_> {
@@ -113,7 +113,7 @@ impl Drawing<'_> {
         let context = &Context {
             memory,
             state: call.state,
-            step_budget: self.step_budget,
+            settings: self.settings,
             waves: AtomicU64::new(0),
         };
         let targets = &Targets::new(memory, self.textures, call.resources, call.state)?;

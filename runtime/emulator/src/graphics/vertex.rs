@@ -117,7 +117,7 @@ pub struct VertexStage<'a> {
 
 impl<'a> VertexStage<'a> {
     pub fn wave(&self) -> StageWave<'a> {
-        StageWave::new(self.shader, self.context.memory, self.context.step_budget)
+        StageWave::new(self.shader, self.context.memory, self.context.settings)
     }
 
     /// Runs the waves of a group of the call's `draw`th draw, and sets up its primitives.

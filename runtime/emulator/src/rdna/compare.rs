@@ -15,7 +15,7 @@ const UNORDERED: u16 = 8;
 
 /// The opcode's number, without the bit that makes it a `v_cmpx`.
 #[inline(always)]
-fn number(opcode: Opcode) -> u16 {
+pub fn number(opcode: Opcode) -> u16 {
     opcode.info().number(Generation::Rdna3) & 0x7f
 }
 
@@ -71,12 +71,15 @@ pub fn wide(opcode: Opcode, a: [&Lanes; 2], b: [&Lanes; 2]) -> u32 {
 fn holds<T: PartialOrd>(outcomes: u16, pair: impl Fn(usize) -> (T, T)) -> u32 {
     let [if_less, if_equal, if_greater, if_unordered] =
         [LESS, EQUAL, GREATER, UNORDERED].map(|outcome| outcomes & outcome != 0);
-    mask(|lane| {
-        let (a, b) = pair(lane);
-        let (less, equal, greater) = (a < b, a == b, a > b);
-        let unordered = !(less | equal | greater);
-        less & if_less | equal & if_equal | greater & if_greater | unordered & if_unordered
-    })
+    mask(
+        #[inline(always)]
+        |lane| {
+            let (a, b) = pair(lane);
+            let (less, equal, greater) = (a < b, a == b, a > b);
+            let unordered = !(less | equal | greater);
+            less & if_less | equal & if_equal | greater & if_greater | unordered & if_unordered
+        },
+    )
 }
 
 #[inline(always)]

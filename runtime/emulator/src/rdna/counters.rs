@@ -102,8 +102,15 @@ impl Default for Counters {
 impl Counters {
     /// Checks that `op` touches no register that a load may still write, and overwrites none that an
     /// export may still read.
-    #[inline]
+    #[inline(always)]
     pub fn check(&self, op: &Op) -> Checked {
+        match self.loads_in_flight || !self.locked.is_empty() {
+            true => self.check_registers(op),
+            false => Ok(()),
+        }
+    }
+
+    fn check_registers(&self, op: &Op) -> Checked {
         if let Some((register, _)) = self.locked.iter().find(|lock| op.writes.contains(&lock.0)) {
             let register = register.to_string();
             return stop(Cause::ExportInFlight { register });

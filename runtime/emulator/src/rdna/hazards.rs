@@ -32,14 +32,31 @@ pub struct Hazards<'a> {
     follows_cmpx: bool,
 }
 
+/// Whether vector instructions after this one need checking.
+pub fn starts_hazard(opcode: Opcode) -> bool {
+    opcode.info().class == Class::Transcendental || opcode.info().has(Traits::SETS_EXEC)
+}
+
 fn uses(op: &Op, register: Operand) -> bool {
     op.reads.contains(&register) || op.writes.contains(&register)
 }
 
 impl<'a> Hazards<'a> {
     /// Checks a vector instruction, and counts it.
-    #[inline]
+    #[inline(always)]
     pub fn vector(&mut self, op: &'a Op) -> Checked {
+        // The older transcendental is safe no later than the newer.
+        if op.starts_hazard || self.follows_cmpx || self.transcendentals[0].is_some() {
+            self.check_vector(op)?;
+        }
+        self.recent[self.valus % (PIPELINE + 1)] = Some(op);
+        self.valus += 1;
+        self.unfinished += 1;
+        self.memory.clear();
+        Ok(())
+    }
+
+    fn check_vector(&mut self, op: &'a Op) -> Checked {
         for result in &mut self.transcendentals {
             if let Some((writer, remaining)) = *result {
                 if let Some(register) = writer
@@ -62,10 +79,6 @@ impl<'a> Hazards<'a> {
         }
         self.follows_cmpx =
             opcode.info().has(Traits::SETS_EXEC) || (self.follows_cmpx && opcode == Opcode::VNop);
-        self.recent[self.valus % (PIPELINE + 1)] = Some(op);
-        self.valus += 1;
-        self.unfinished += 1;
-        self.memory.clear();
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod atomic;
+mod clock;
 mod coherence;
 mod compare;
 mod counters;
@@ -17,6 +18,8 @@ mod image;
 mod lds;
 mod ports;
 mod program;
+#[cfg(target_arch = "x86_64")]
+mod quick;
 mod registers;
 mod scalar;
 mod stage;

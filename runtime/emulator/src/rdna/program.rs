@@ -7,6 +7,7 @@ use hotshade_isa::rdna::{self, Class, Decoded, Inst, Opcode, Operand, OutputScal
 
 use super::counters::Queue;
 use super::exchange::is_plain_swizzle;
+use super::hazards::starts_hazard;
 use super::transfer::Transfer;
 use crate::memory::Memory;
 
@@ -39,12 +40,15 @@ pub(super) struct Op {
     pub class: Class,
     pub queue: Option<Queue>,
     pub transfer: Transfer,
+    pub starts_hazard: bool,
     /// Its address in the image.
     pub address: u64,
     /// For a relative branch, the index of the instruction that it goes to, if there is one.
     pub target: Option<usize>,
     pub reads: Box<[Operand]>,
     pub writes: Box<[Operand]>,
+    #[cfg(target_arch = "x86_64")]
+    pub plan: Option<super::quick::Plan>,
 }
 
 impl Program {
@@ -189,8 +193,11 @@ impl Listing<'_> {
                 class: decoded.inst.opcode.info().class,
                 queue: Queue::of(&decoded.inst),
                 transfer: Transfer::of(decoded.inst.opcode),
+                starts_hazard: starts_hazard(decoded.inst.opcode),
                 address,
                 target: None,
+                #[cfg(target_arch = "x86_64")]
+                plan: super::quick::plan(&decoded),
                 reads: decoded
                     .insts()
                     .flat_map(Inst::reads)

@@ -13,11 +13,11 @@ use super::lds::Lds;
 use super::ports::Ports;
 use super::program::{Code, Listing, MAX_SCRATCH_BYTES, Op};
 use super::wave::{Shared, Wave};
-use crate::Statistics;
 use crate::fault::{Cause, Checked, Fault, stop};
 use crate::lanes::{Scalar, Vector};
 use crate::memory::Memory;
 use crate::workgroup::State;
+use crate::{Settings, Statistics};
 
 /// The bits of `SPI_PS_INPUT_ENA` for barycentric pairs, and those that are not emulated.
 const BARYCENTRIC_INPUTS: u16 = 0x77;
@@ -170,10 +170,10 @@ pub struct StageWave<'a> {
 }
 
 impl<'a> StageWave<'a> {
-    pub fn new(shader: &'a Shader, memory: &'a Memory, step_budget: u64) -> Self {
+    pub fn new(shader: &'a Shader, memory: &'a Memory, settings: Settings) -> Self {
         let code = &shader.code;
         Self {
-            wave: Wave::new(0, code),
+            wave: Wave::new(0, code, settings.is_timed),
             shared: Shared {
                 code,
                 memory,
@@ -186,7 +186,7 @@ impl<'a> StageWave<'a> {
             },
             has_run: vec![false; code.ops.len()],
             steps: 0,
-            step_budget,
+            step_budget: settings.step_budget,
         }
     }
 
@@ -225,6 +225,8 @@ impl<'a> StageWave<'a> {
             }
             self.has_run[wave.next] |= exec.bits != 0;
             wave.step(op, &mut self.shared, ports)?;
+            #[cfg(target_arch = "x86_64")]
+            wave.run_quickly(ops, &mut self.has_run, &mut self.steps, last_step)?;
         }
         Ok(())
     }
@@ -246,6 +248,7 @@ impl<'a> StageWave<'a> {
     /// Adds all that this has run to `statistics`.
     pub fn add_to(&self, statistics: &mut Statistics) {
         statistics.instructions += self.steps;
+        statistics.cycles += self.wave.cycles();
         statistics
             .mnemonics
             .extend(self.shared.code.mnemonics(&self.has_run));

@@ -5,6 +5,7 @@ use hotshade_isa::rdna::{
 };
 
 use super::arithmetic::join;
+use super::clock::Clock;
 use super::coherence::Coherence;
 use super::counters::{Counters, Queue, Ticket};
 use super::hazards::Hazards;
@@ -36,12 +37,13 @@ pub struct Wave<'a> {
     pub next: usize,
     pub file: RegisterFile,
     pub counters: Counters,
-    hazards: Hazards<'a>,
+    pub hazards: Hazards<'a>,
     scratch: Vec<Vector>,
+    clock: Option<Box<Clock>>,
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(index: u32, code: &Code) -> Self {
+    pub fn new(index: u32, code: &Code, is_timed: bool) -> Self {
         Self {
             index,
             state: State::Ended,
@@ -50,7 +52,22 @@ impl<'a> Wave<'a> {
             counters: Counters::default(),
             hazards: Hazards::default(),
             scratch: vec![Vector::UNWRITTEN; code.scratch_bytes.div_ceil(4) as usize],
+            clock: is_timed.then(|| Box::new(Clock::new())),
         }
+    }
+
+    /// The estimate for all that it has run, or zero if it is not timed.
+    pub fn cycles(&self) -> u64 {
+        self.clock.as_ref().map_or(0, |clock| clock.cycles)
+    }
+
+    /// Whether it may leave the general step, which alone keeps the clock and checks an unset `exec`.
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn can_hurry(&self) -> bool {
+        self.state == State::Running
+            && self.clock.is_none()
+            && self.file.sgpr(Operand::EXEC_LO).poison == 0
     }
 
     /// Goes to the first instruction, with nothing written but `exec`.
@@ -92,6 +109,9 @@ impl<'a> Wave<'a> {
             (Class::Parameter | Class::Export, Some(queue)) => self.use_port(op, queue, ports)?,
             (_, Some(queue)) => self.access_memory(op, queue, shared, ports)?,
             (_, None) => self.control(op, shared, ports)?,
+        }
+        if let Some(clock) = &mut self.clock {
+            clock.count(op, next != Some(self.next + 1));
         }
         match next {
             Some(next) if next < code.ops.len() || self.state == State::Ended => self.next = next,

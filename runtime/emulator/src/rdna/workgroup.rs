@@ -27,7 +27,7 @@ impl<'a> Waves<'a> {
         Self {
             launch,
             waves: (0..waves)
-                .map(|index| Wave::new(index, &program.code))
+                .map(|index| Wave::new(index, &program.code, launch.settings.is_timed))
                 .collect(),
             shared: Shared {
                 code: &program.code,
@@ -67,6 +67,8 @@ impl workgroup::Waves for Waves<'_> {
             *steps += 1;
             self.has_run[wave.next] |= wave.file.exec() != 0;
             wave.step(&ops[wave.next], &mut self.shared, &mut NoPorts)?;
+            #[cfg(target_arch = "x86_64")]
+            wave.run_quickly(ops, &mut self.has_run, steps, end)?;
         }
         Ok(())
     }
@@ -86,6 +88,10 @@ impl workgroup::Waves for Waves<'_> {
     fn locate(&self, wave: usize) -> (u64, String) {
         let op = &self.shared.code.ops[self.waves[wave].next];
         (op.address, op.decoded.to_string())
+    }
+
+    fn cycles(&self) -> u64 {
+        self.waves.iter().map(Wave::cycles).sum()
     }
 
     fn mnemonics(&self) -> impl Iterator<Item = &'static str> {

@@ -30,10 +30,11 @@ pub fn execute(
     exec: u32,
     unsure: u32,
 ) -> Checked {
+    let [a, b, c] = file.scalars(inst, banks)?;
     let src = [
-        file.source(inst.src[0], 0, banks)?,
-        file.source(inst.src[1], 0, banks)?,
-        file.source(inst.src[2], 0, banks)?,
+        file.vector(inst.src[0], 0, a),
+        file.vector(inst.src[1], 0, b),
+        file.vector(inst.src[2], 0, c),
     ];
     let mut alu = Alu {
         inst,
@@ -116,6 +117,9 @@ fn look_up_predicates(lut: u8, inputs: [Scalar; 3]) -> Scalar {
 /// The outcome of a comparison, joined with its predicate source.
 #[inline(always)]
 pub fn combined(inst: &Inst, file: &RegisterFile, outcome: Scalar) -> Scalar {
+    if inst.combine == Combine::And && inst.predicate_src[0] == Predicate::TRUE {
+        return outcome;
+    }
     let lut = match inst.combine {
         Combine::Or => 0xfc,
         Combine::Xor => 0x3c,
@@ -558,7 +562,19 @@ impl Alu<'_> {
                     half::f16::from_bits((a >> (16 * u32::from(inst.high))) as u16).to_f32(),
                 )
             }),
-            MufuCos | MufuSin | MufuEx2 | MufuLg2 | MufuRcp | MufuRsq | MufuSqrt => {
+            MufuRcp => self.map_floats(
+                #[inline(always)]
+                |a, _, _| result_bits(transcendental(MufuRcp, a)),
+            ),
+            MufuRsq => self.map_floats(
+                #[inline(always)]
+                |a, _, _| result_bits(transcendental(MufuRsq, a)),
+            ),
+            MufuSqrt => self.map_floats(
+                #[inline(always)]
+                |a, _, _| result_bits(transcendental(MufuSqrt, a)),
+            ),
+            MufuCos | MufuSin | MufuEx2 | MufuLg2 => {
                 // These are slow, so inactive lanes are left out.
                 let mut result = self.src[0];
                 for lane in lanes_of(self.exec) {

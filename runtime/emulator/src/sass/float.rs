@@ -7,7 +7,7 @@ use hotshade_isa::sass::{Compare, Opcode, Rounding};
 use crate::float::flush;
 
 /// The only NaN that arithmetic gives.
-const NAN: u32 = 0x7fff_ffff;
+pub const NAN: u32 = 0x7fff_ffff;
 
 #[inline(always)]
 pub fn result_bits(value: f32) -> u32 {
@@ -67,11 +67,12 @@ pub fn whole(value: f32, rounding: Rounding) -> f32 {
 }
 
 /// A `MUFU`, rounded from the host's result. It knows no denormals, and angles are in turns.
+#[inline(always)]
 pub fn transcendental(opcode: Opcode, value: f32) -> f32 {
     let x = f64::from(flush(value));
     let result = match opcode {
-        Opcode::MufuCos => (x % 1.0 * TAU).cos(),
-        Opcode::MufuSin => (x % 1.0 * TAU).sin(),
+        Opcode::MufuCos => (x.fract() * TAU).cos(),
+        Opcode::MufuSin => (x.fract().copysign(x) * TAU).sin(),
         Opcode::MufuEx2 => x.exp2(),
         Opcode::MufuLg2 => x.log2(),
         Opcode::MufuRcp => x.recip(),

@@ -4,6 +4,7 @@
 //! a kernel is loaded, along every path. After that every instruction takes effect at once.
 
 mod arithmetic;
+mod clock;
 mod divergence;
 mod float;
 mod flow;
@@ -12,6 +13,8 @@ mod images;
 mod memory;
 mod objects;
 mod program;
+#[cfg(target_arch = "x86_64")]
+mod quick;
 mod registers;
 mod scoreboards;
 mod stalls;

@@ -14,6 +14,8 @@ pub struct Program {
     pub(super) workgroup_size: [u32; 3],
     pub(super) kernel: KernelEntry,
     pub(super) insts: Vec<Inst>,
+    #[cfg(target_arch = "x86_64")]
+    pub(super) plans: Vec<Option<crate::quick::Quick>>,
 }
 
 impl Program {
@@ -42,6 +44,8 @@ impl Program {
         Ok(Self {
             argument_bytes: kernel.argument_bytes,
             workgroup_size: reflection.launch_size(),
+            #[cfg(target_arch = "x86_64")]
+            plans: insts.iter().map(super::quick::plan).collect(),
             kernel,
             insts,
         })

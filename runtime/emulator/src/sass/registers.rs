@@ -1,7 +1,7 @@
 //! A warp's registers and predicates, and the constant banks.
 
 use hotshade_isa::cubin;
-use hotshade_isa::sass::{Operand, Predicate};
+use hotshade_isa::sass::{Inst, Operand, Predicate};
 
 use super::Program;
 use crate::fault::{Cause, Checked, Space, stop};
@@ -51,6 +51,12 @@ impl RegisterFile {
         .unwrap_or(&Vector::ZERO)
     }
 
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    pub fn register_mut(&mut self, number: u8) -> &mut Vector {
+        &mut self.registers[usize::from(number)]
+    }
+
     #[inline(always)]
     pub fn uniform(&self, first: u8, word: u8) -> Scalar {
         let register = self.uniforms.get(usize::from(first + word));
@@ -60,13 +66,39 @@ impl RegisterFile {
     /// Word `word` of any source.
     #[inline(always)]
     pub fn source(&self, operand: Operand, word: u8, banks: &Banks<'_>) -> Checked<Vector> {
-        Ok(Vector::splat(match operand {
+        Ok(self.vector(operand, word, self.scalar(operand, word, banks)?))
+    }
+
+    /// The same, given its [`Self::scalar`]. A vector inside a `Result` is slow to copy out.
+    #[inline(always)]
+    pub fn vector(&self, operand: Operand, word: u8, scalar: Option<Scalar>) -> Vector {
+        match scalar {
+            Some(scalar) => Vector::splat(scalar),
+            None => *self.register(operand, word),
+        }
+    }
+
+    /// The [`Self::scalar`] of each source.
+    #[inline(always)]
+    pub fn scalars(&self, inst: &Inst, banks: &Banks<'_>) -> Checked<[Option<Scalar>; 3]> {
+        let [a, b, c] = inst.src;
+        Ok([
+            self.scalar(a, 0, banks)?,
+            self.scalar(b, 0, banks)?,
+            self.scalar(c, 0, banks)?,
+        ])
+    }
+
+    /// Word `word` of a source, unless each lane has its own.
+    #[inline(always)]
+    pub fn scalar(&self, operand: Operand, word: u8, banks: &Banks<'_>) -> Checked<Option<Scalar>> {
+        Ok(Some(match operand {
             Operand::Uniform(first) => self.uniform(first, word),
             Operand::Immediate(bits) => Scalar::known(bits),
             Operand::Constant { bank, offset } => {
                 Scalar::known(banks.word(bank, u32::from(offset) + 4 * u32::from(word))?)
             }
-            _ => return Ok(*self.register(operand, word)),
+            _ => return Ok(None),
         }))
     }
 

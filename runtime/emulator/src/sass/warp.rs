@@ -2,6 +2,7 @@
 
 use hotshade_isa::sass::{Inst, Opcode, Operand, SpecialRegister, Unit};
 
+use super::clock::Clock;
 use super::divergence::{Paths, Wait};
 use super::flow::{address_of, target_of};
 use super::memory::{Local, Memories};
@@ -34,6 +35,7 @@ struct Warp {
     paths: Paths,
     file: RegisterFile,
     local: Local,
+    clock: Option<Clock>,
 }
 
 impl<'a> Warps<'a> {
@@ -44,6 +46,7 @@ impl<'a> Warps<'a> {
             paths: Paths::new(0, false),
             file: RegisterFile::new(program.kernel.registers),
             local: Local::new(program.kernel.local_bytes),
+            clock: launch.settings.is_timed.then(Clock::default),
         };
         Self {
             warps: (0..wave_count(program.workgroup_size)).map(warp).collect(),
@@ -73,6 +76,7 @@ impl Waves for Warps<'_> {
             warp.paths = Paths::new(lanes, (index + u64::from(warp.index)) % 2 == 1);
             warp.file.reset();
             warp.local.reset();
+            warp.clock.iter_mut().for_each(Clock::start);
         }
     }
 
@@ -87,8 +91,27 @@ impl Waves for Warps<'_> {
         while warp.paths.state == State::Running && (*steps < end || !has_jumped) {
             *steps += 1;
             let next = warp.paths.current.next;
-            self.has_run[next] |= warp.step(&insts[next], &mut self.shared)?;
+            let has_lanes = warp.step(&insts[next], &mut self.shared)?;
+            self.has_run[next] |= has_lanes;
+            if let Some(clock) = &mut warp.clock {
+                let is_elsewhere =
+                    warp.paths.state == State::Running && warp.paths.current.next != next + 1;
+                clock.count(&insts[next], has_lanes, is_elsewhere);
+            }
             has_jumped = warp.paths.current.next != next + 1 || warp.paths.is_whole();
+            #[cfg(target_arch = "x86_64")]
+            if warp.paths.state == State::Running && warp.clock.is_none() {
+                let before = *steps;
+                let stretch = super::quick::Stretch {
+                    program: self.shared.program,
+                    banks: &self.shared.banks,
+                    path: &mut warp.paths.current,
+                    file: &mut warp.file,
+                    has_run: &mut self.has_run,
+                };
+                stretch.run(steps, end)?;
+                has_jumped &= *steps == before || warp.paths.is_whole();
+            }
         }
         warp.paths.rotate();
         Ok(())
@@ -104,6 +127,11 @@ impl Waves for Warps<'_> {
         let index = self.warps[warp].paths.current.next;
         let address = address_of(index);
         (address, self.shared.program.insts[index].text_at(address))
+    }
+
+    fn cycles(&self) -> u64 {
+        let clocks = self.warps.iter().flat_map(|warp| &warp.clock);
+        clocks.map(|clock| clock.cycles).sum()
     }
 
     fn mnemonics(&self) -> impl Iterator<Item = &'static str> {

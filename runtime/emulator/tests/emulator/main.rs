@@ -1,9 +1,11 @@
 //! The emulator against small programs that break one rule each, and against the vendors' kernels.
 
+mod cycles;
 mod device;
 mod graphics;
 mod images;
 mod program;
+mod quick;
 mod sass;
 mod semantics;
 mod stops;

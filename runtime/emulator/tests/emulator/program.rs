@@ -118,6 +118,10 @@ pub fn launch(body: &[Inst], workgroups: u32) -> Result<Vec<u32>, Error> {
 pub fn launch_with_budget(body: &[Inst], workgroups: u32, steps: u64) -> Result<Vec<u32>, Error> {
     let mut device = Emulator::new(Target::Gfx1100);
     device.set_step_budget(steps);
+    launch_on(&mut device, body, workgroups)
+}
+
+pub fn launch_on(device: &mut Emulator, body: &[Inst], workgroups: u32) -> Result<Vec<u32>, Error> {
     let buffer = device.upload(&bytes(&Vec::from_iter(100..100 + WORDS)))?;
     let kernel = device.load(&code_object(body), &reflection("test", [WORDS, 1, 1]))?;
     let descriptor = abi::buffer_descriptor(Target::Gfx1100, buffer.0, 4 * WORDS);

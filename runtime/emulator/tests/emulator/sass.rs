@@ -98,6 +98,15 @@ fn launch_as(
     workgroups: [u32; 3],
     change: fn(&mut cubin::Kernel<'_>),
 ) -> Result<Vec<u32>, Error> {
+    launch_on(&mut Emulator::new(Target::Sm90), body, workgroups, change)
+}
+
+fn launch_on(
+    device: &mut Emulator,
+    body: &[Inst],
+    workgroups: [u32; 3],
+    change: fn(&mut cubin::Kernel<'_>),
+) -> Result<Vec<u32>, Error> {
     let launch = |offset| Constant { bank: 0, offset };
     let wide = |inst| with(inst, |it| it.width = Width::B64);
     let prologue = [
@@ -134,7 +143,6 @@ fn launch_as(
         kernel.constant_data,
     ) = (256, 16, &[7, 0, 0, 0]);
     change(&mut kernel);
-    let mut device = Emulator::new(Target::Sm90);
     device.set_step_budget(100_000);
     let reflection = Reflection::new(
         Target::Sm90,
@@ -571,4 +579,58 @@ fn a_texture_needs_a_handle() {
         &[with(sample, |it| it.uniform = Some(6))],
         "an unwritten value reaches a handle",
     );
+}
+
+#[test]
+fn cycles_are_stalls_and_waits_for_scoreboards() {
+    let cycles = |body: &[Inst]| {
+        let mut device = Emulator::new(Target::Sm90);
+        device.estimate_cycles(true);
+        launch_on(&mut device, body, [1; 3], |_| {}).unwrap();
+        device.statistics().cycles / 2
+    };
+    let (empty, other) = (cycles(&[]), stalling(7, hasty(set(R(5), 1))));
+    assert_eq!(cycles(&[other]) - empty, 7);
+    assert_eq!(cycles(&[load(R(4))]) - empty, 320);
+    assert_eq!(cycles(&[load(R(4)), other]) - empty, 320);
+    assert_eq!(cycles(&[skip(1), other]) - empty, 15 + 10);
+}
+
+#[test]
+fn the_quick_paths_agree_with_the_general_code() {
+    let (sources, outcome) = ([R(4), R(5), R(6)], Predicate::new(2));
+    let [two, three] = [2, 3].map(|count| move |opcode| op(opcode, R(7), &sources[..count]));
+    let choosing = |opcode, by| with(two(opcode), |it| it.predicate_src[0] = by);
+    let mut insts = vec![
+        two(Fadd),
+        two(Fmul),
+        three(Ffma),
+        three(Iadd3),
+        three(Imad),
+        with(three(Ffma), |it| (it.neg, it.saturate) = (0b100, true)),
+        with(three(Lop3), |it| it.lut = 0x6a),
+        choosing(Fmnmx, Predicate::TRUE),
+        choosing(Fmnmx, Predicate::FALSE),
+        choosing(Sel, FEW),
+    ];
+    for (opcode, signed) in [(Fsetp, false), (Isetp, false), (Isetp, true)] {
+        insts.extend([Compare::Lt, Compare::Ne, Compare::Ge].map(|compare| {
+            with(op(opcode, NONE, &sources[..2]), |it| {
+                (it.predicate_dst[0], it.compare, it.signed) = (outcome, compare, signed)
+            })
+        }));
+    }
+    for inst in insts {
+        crate::quick::compare(Target::Sm90, &inst.to_string(), |device, [x, y, z]| {
+            let setup = [
+                set(R(4), x),
+                set(R(5), y),
+                set(R(6), z),
+                set(R(7), 7),
+                below(outcome, ID, 0),
+            ];
+            let body = [when(MORE, inst), when(outcome, set(R(7), 1)), store(R(7))];
+            launch_on(device, &[&setup[..], &body].concat(), [1; 3], |_| {}).unwrap()
+        });
+    }
 }
