@@ -6,6 +6,7 @@ mod measure;
 mod report;
 mod run;
 mod source;
+pub mod vello;
 
 pub use entry::{Entry, Varying};
 pub use measure::{Subject, Turns};

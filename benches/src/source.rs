@@ -28,7 +28,7 @@ impl Source {
 /// The shaders in these files and folders or, given none, Vello's.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Source>> {
     if paths.is_empty() {
-        let vello = hotshade_demos::vello::shaders().into_iter();
+        let vello = crate::vello::shaders().into_iter();
         return Ok(vello
             .map(|(name, text)| Source::new(name, Language::Wgsl, text))
             .collect());

@@ -1,132 +1,157 @@
 //! Runs a demo.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum, value_parser};
-use hotshade::Target;
-use hotshade_demos::pathtracer::{self, Frame};
-use hotshade_demos::{latency, vello};
+use hotshade::{Runtime, Target};
+use hotshade_demos::{Gpu, Name, Settings, SharedDevice, window};
+use hotshade_device::Device as _;
 use hotshade_device::cuda::Cuda;
 use hotshade_emulator::Emulator;
 
-/// Compiles a demo's shaders, runs them and writes the picture.
+/// Runs a wgpu program, and writes its picture or shows it in a window.
 #[derive(Parser)]
 struct Arguments {
-    demo: Demo,
-    /// The picture to write
-    #[arg(long, default_value = "pathtracer.png", value_name = "FILE.png")]
-    out: PathBuf,
+    demo: Name,
     /// Where to run it
     #[arg(long, default_value = "emulator")]
     device: Device,
-    /// The chip to compile for
-    #[arg(
-        long,
-        default_value = "gfx1100",
-        default_value_if("device", "cuda", "sm_90")
-    )]
-    target: Target,
+    /// The chip to compile for [default: gfx1100, or the GPU's]
+    #[arg(long)]
+    target: Option<Target>,
+    /// The picture to write [default: DEMO.png]
+    #[arg(long, value_name = "FILE.png")]
+    out: Option<PathBuf>,
+    /// Show it live, until the window is closed or Escape is pressed
+    #[arg(long, conflicts_with = "out")]
+    window: bool,
+    /// Hotshade's cache [default: the user's]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
     /// The picture's width; its height is 9/16 of that
-    #[arg(long, default_value = "640", value_parser = value_parser!(u32).range(16..=8192))]
+    #[arg(long, default_value_t = Settings::DEFAULT.width, value_parser = value_parser!(u32).range(16..=3840))]
     width: u32,
-    /// Paths for each pixel; a power of two gives the least noise
-    #[arg(long, default_value = "64", value_parser = value_parser!(u32).range(1..=1024))]
+    /// The path tracer's paths for each pixel; a power of two gives the least noise
+    #[arg(long, default_value_t = Settings::DEFAULT.samples, value_parser = value_parser!(u32).range(1..=1024))]
     samples: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Demo {
-    /// A path tracer. Vello's shaders are compiled along with it
-    Pathtracer,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Device {
+    /// Hotshade's code, on the CPU
     Emulator,
-    /// The first NVIDIA GPU that Hotshade has a target for
+    /// Hotshade's code, on the first NVIDIA GPU that it has a target for
     Cuda,
+    /// Stock wgpu, on the system's Vulkan driver
+    Driver,
 }
 
-impl Device {
-    /// The device, and where to say that the demo runs.
-    fn open(self, target: Target) -> Result<(Box<dyn hotshade_device::Device>, String)> {
-        Ok(match self {
-            Self::Emulator => (
-                Box::new(Emulator::new(target)),
-                "in the emulator".to_owned(),
-            ),
-            Self::Cuda => {
-                let device = Cuda::open()?;
-                let place = format!("on the {}", device.gpu());
-                (Box::new(device), place)
+impl Arguments {
+    fn open(&self) -> Result<Gpu> {
+        let device: SharedDevice = match self.device {
+            Device::Emulator => Arc::new(Mutex::new(Emulator::new(
+                self.target.unwrap_or(Target::Gfx1100),
+            ))),
+            Device::Cuda => {
+                let cuda = Cuda::open()?;
+                if let Some(target) = self.target.filter(|&target| target != cuda.target()) {
+                    bail!("{} cannot run code for {target}", cuda.name());
+                }
+                Arc::new(Mutex::new(cuda))
             }
-        })
+            Device::Driver => {
+                ensure!(
+                    self.target.is_none() && self.cache.is_none(),
+                    "`--target` and `--cache` are for Hotshade's compiler, which `--device driver` does not use"
+                );
+                return Gpu::driver();
+            }
+        };
+        let runtime = match &self.cache {
+            Some(directory) => Runtime::builder().cache_directory(directory),
+            None => Runtime::builder(),
+        };
+        Gpu::native(device, runtime, |request| request)
     }
 }
 
-fn main() -> Result<()> {
-    let arguments = Arguments::parse();
-    match arguments.demo {
-        Demo::Pathtracer => run_pathtracer(&arguments),
-    }
+/// The picture is the result, so a closed pipe does not stop the demo.
+fn say(line: String) {
+    _ = writeln!(io::stdout(), "{line}");
 }
 
-fn run_pathtracer(arguments: &Arguments) -> Result<()> {
-    // The picture is the result, so a closed pipe does not stop the demo.
-    let say = |line: String| _ = writeln!(io::stdout(), "{line}");
-    let target = arguments.target;
-    let (mut device, place) = arguments.device.open(target)?;
-    let mut sources = vec![("pathtracer.wgsl".to_owned(), pathtracer::SOURCE.to_owned())];
-    sources.extend(vello::shaders());
+fn describe_pipelines(gpu: &Gpu) -> String {
+    let source = gpu.runtime().map_or(
+        "from the driver, which may have cached them".to_owned(),
+        |runtime| {
+            let done = runtime.statistics();
+            let start = match (done.compiled, done.disk_hits) {
+                (0, _) => "warm",
+                (_, 0) => "cold",
+                _ => "partly warm",
+            };
+            format!(
+                "{start}: {} shaders compiled, {} from the disk cache",
+                done.compiled, done.disk_hits
+            )
+        },
+    );
+    format!(
+        "Pipelines took {:.1} ms, {source}",
+        gpu.pipeline_time().as_secs_f64() * 1e3
+    )
+}
 
-    // A new directory, so that the first start is cold on every run.
-    let cache = tempfile::tempdir()?;
-    let cold = latency::start(&sources, target, cache.path())?;
-    let warm = latency::start(&sources, target, cache.path())?;
-    let pipelines = cold.pipelines.iter();
-    let instructions: u32 = pipelines.map(|p| p.statistics().instructions).sum();
-    let vello = sources.len() - 1;
-    say(format!(
-        "The path tracer and {vello} Vello shaders: {instructions} {target} instructions"
-    ));
-    for (name, start) in [("cold", &cold), ("warm", &warm)] {
-        let (done, milliseconds) = (&start.statistics, start.elapsed.as_secs_f64() * 1e3);
-        let (compiled, hits) = (done.compiled, done.disk_hits);
-        say(format!(
-            "  {name}: {milliseconds:6.1} ms, {compiled} compiled, {hits} from the disk cache"
-        ));
+fn run(arguments: &Arguments) -> Result<()> {
+    let (name, settings) = (
+        arguments.demo,
+        Settings {
+            width: arguments.width,
+            samples: arguments.samples,
+        },
+    );
+    let gpu = arguments.open()?;
+    say(format!("Running `{name}` on {}", gpu.name()));
+    let mut demo = name.start(&gpu, settings)?;
+    demo.findings().into_iter().for_each(say);
+    say(describe_pipelines(&gpu));
+    for warning in gpu.runtime().map_or(Vec::new(), Runtime::warnings) {
+        _ = writeln!(io::stderr(), "warning: {warning}");
     }
-
-    let (width, samples) = (arguments.width, arguments.samples);
-    let height = width * 9 / 16;
-    let frame = Frame {
-        width,
-        height,
-        samples,
-    };
-    say(format!(
-        "Running {width}×{height} pixels of {samples} paths {place}..."
-    ));
+    if arguments.window {
+        return window::show(
+            &gpu,
+            &mut *demo,
+            &format!("Hotshade: {name}"),
+            settings.size(),
+        );
+    }
     let began = Instant::now();
-    let pixels = pathtracer::render(&mut *device, &warm.pipelines[0], frame)?;
-    if let Some(time) = device.last_launch_time() {
-        say(format!("  kernel: {:.2} ms", time.as_secs_f64() * 1e3));
-    }
-    let (seconds, path) = (began.elapsed().as_secs_f64(), arguments.out.display());
-    write_png(&arguments.out, frame, &pixels).with_context(|| format!("cannot write {path}"))?;
-    say(format!("Wrote {path} after {seconds:.1} s"));
+    let picture = demo.still(&gpu, settings)?;
+    let ([width, height], milliseconds) = (picture.size, began.elapsed().as_secs_f64() * 1e3);
+    let path = arguments
+        .out
+        .clone()
+        .unwrap_or_else(|| format!("{name}.png").into());
+    picture.save(&path)?;
+    say(format!(
+        "Drew {width}×{height} pixels in {milliseconds:.0} ms, and wrote {}",
+        path.display()
+    ));
     Ok(())
 }
 
-fn write_png(path: &Path, frame: Frame, pixels: &[u8]) -> Result<()> {
-    let file = BufWriter::new(File::create(path)?);
-    let mut encoder = png::Encoder::new(file, frame.width, frame.height);
-    encoder.set_color(png::ColorType::Rgba);
-    let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels)?;
-    Ok(writer.finish()?)
+fn main() -> ExitCode {
+    match run(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            _ = writeln!(io::stderr(), "error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
 }

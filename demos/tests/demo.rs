@@ -1,91 +1,226 @@
-//! The demo and its shaders, with nothing but Rust.
+//! The demos, as a user runs them.
 
 use std::io::Cursor;
+use std::path::Path;
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 
-use hotshade::{Origin, RegisterLimit, Request, Shader, Target, Tier, direct};
-use hotshade_demos::pathtracer::{self, Frame};
-use hotshade_demos::{latency, vello};
+use hotshade::{RegisterLimit, Request, Runtime, Target, Tier};
+use hotshade_demos::{Gpu, Name, Picture, Settings};
 use hotshade_emulator::Emulator;
 
-const FRAME: Frame = Frame {
-    width: 64,
-    height: 36,
-    samples: 4,
-};
+/// Whether it succeeded, and all that it printed.
+fn run(folder: &Path, line: &str) -> (bool, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hotshade-demos"));
+    command
+        .args(line.split(' '))
+        .current_dir(folder)
+        .env_remove("DISPLAY");
+    let output = command
+        .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
+        .output()
+        .unwrap();
+    (
+        output.status.success(),
+        String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+    )
+}
+
+/// What it printed, and what it drew.
+fn draw(folder: &Path, line: &str) -> (String, Picture) {
+    let (succeeded, text) = run(folder, &format!("{line} --cache cache --out picture.png"));
+    assert!(succeeded, "{text}");
+    let file = std::fs::read(folder.join("picture.png")).unwrap();
+    let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();
+    let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
+    let frame = reader.next_frame(&mut rgb).unwrap();
+    (
+        text,
+        Picture {
+            size: [frame.width, frame.height],
+            rgb,
+        },
+    )
+}
+
+/// Both pictures, and what the second run printed.
+fn run_cold_and_warm(line: &str) -> ([Picture; 2], String) {
+    let folder = tempfile::tempdir().unwrap();
+    let [(cold, first), (warm, second)] = [(); 2].map(|()| draw(folder.path(), line));
+    assert!(cold.contains(" ms, cold: "), "{cold}");
+    assert!(warm.contains(" ms, warm: 0 shaders compiled"), "{warm}");
+    ([first, second], warm)
+}
+
+/// The strongest channel at a place in the picture of 640 by 360 pixels.
+fn hue(picture: &Picture, x: u32, y: u32) -> &'static str {
+    let width = picture.size[0];
+    let pixel = &picture.rgb[3 * (y * width / 640 * width + x * width / 640) as usize..][..3];
+    let channels = pixel.iter().zip(["red", "green", "blue"]);
+    channels.max().unwrap().1
+}
+
+fn emulated(target: Target, adjust: fn(Request) -> Request) -> Gpu {
+    let emulator = Arc::new(Mutex::new(Emulator::new(target)));
+    Gpu::native(emulator, Runtime::builder().no_cache_directory(), adjust).unwrap()
+}
 
 #[test]
-fn every_vello_shader_without_textures_compiles_and_is_cached() {
-    let sources = vello::shaders();
-    assert_eq!(sources.len(), 20);
-    let cache = tempfile::tempdir().unwrap();
-    let [cold, warm] =
-        [(); 2].map(|()| latency::start(&sources, Target::Gfx1100, cache.path()).unwrap());
-    assert_eq!((cold.statistics.compiled, warm.statistics.parses), (20, 0));
-    for (cold, warm) in cold.pipelines.iter().zip(&warm.pipelines) {
-        assert_eq!(warm.origin(), Origin::Disk);
-        assert!(cold.code_object() == warm.code_object());
-    }
+fn pathtracer_draws_the_same_again_and_compiles_nothing() {
+    let ([first, second], _) = run_cold_and_warm("pathtracer --width 64 --samples 20");
+    assert!(first == second);
+    assert_eq!(
+        [hue(&first, 140, 140), hue(&first, 440, 220)],
+        ["red", "blue"]
+    );
+}
+
+#[test]
+fn vello_draws_the_same_again_and_compiles_nothing() {
+    let ([first, second], _) = run_cold_and_warm("vello --width 128");
+    assert!(first == second);
+    assert_eq!(
+        [hue(&first, 505, 98), hue(&first, 260, 10)],
+        ["red", "blue"]
+    );
+}
+
+#[test]
+fn scene_draws_the_same_again_and_compiles_nothing() {
+    let ([first, second], _) = run_cold_and_warm("scene --width 128");
+    assert!(first == second);
+    assert_eq!(
+        [hue(&first, 150, 250), hue(&first, 440, 200)],
+        ["red", "blue"]
+    );
+}
+
+#[test]
+fn hitch_draws_the_same_materials_again_and_its_log_leaves_nothing_to_compile() {
+    let ([first, second], text) = run_cold_and_warm("hitch --width 192");
+    let materials = ..first.rgb.len() * 3 / 5;
+    assert!(first.rgb[materials] == second.rgb[materials]);
+    assert_eq!(
+        [hue(&first, 13, 13), hue(&first, 253, 13)],
+        ["red", "green"]
+    );
+    assert!(
+        text.contains("Warm from a log") && text.contains("; 0 compiled, after"),
+        "{text}"
+    );
 }
 
 #[test]
 fn spills_and_tiers_do_not_change_the_picture() {
-    let request = Request::new(&Shader::wgsl(pathtracer::SOURCE), Target::Gfx1100).verify();
-    let render = |request: Request| {
-        let pipeline = direct::compile(&request).unwrap();
-        pathtracer::render(&mut Emulator::new(Target::Gfx1100), &pipeline, FRAME).unwrap()
+    let settings = Settings {
+        width: 64,
+        samples: 8,
     };
-    let optimized = render(request.clone());
-    assert!(optimized == render(request.clone().register_limit(RegisterLimit::SMALLEST)));
+    let render = |adjust| {
+        Name::Pathtracer
+            .render(&emulated(Target::Gfx1100, adjust), settings)
+            .unwrap()
+    };
+    let optimized = render(Request::verify);
+    assert!(optimized == render(|request| request.register_limit(RegisterLimit::SMALLEST)));
     // The tiers may round differently, which now and then sends a path elsewhere.
-    let fast = render(request.tier(Tier::Fast));
-    let differing = optimized
-        .iter()
-        .zip(&fast)
-        .filter(|(a, b)| a.abs_diff(**b) > 1);
-    assert!(differing.count() < optimized.len() / 200);
+    assert!(optimized.psnr(&render(|request| request.tier(Tier::Fast))) > 40.0);
 }
 
 #[test]
-fn the_demo_draws_its_scene() {
+fn the_cuda_driver_draws_what_the_emulator_does() {
     let folder = tempfile::tempdir().unwrap();
-    let output = Command::new(env!("CARGO_BIN_EXE_hotshade-demos"))
-        .args(["pathtracer", "--width=64", "--samples=8", "--out=small.png"])
-        .current_dir(folder.path())
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{output:?}");
-    let text = String::from_utf8(output.stdout).unwrap();
-    assert!(text.contains("24 compiled, 0 from") && text.contains("0 compiled, 24 from"));
-
-    let file = std::fs::read(folder.path().join("small.png")).unwrap();
-    let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();
-    let mut pixels = vec![0; 64 * 36 * 4];
-    reader.next_frame(&mut pixels).unwrap();
-    let strongest =
-        |x: usize, y: usize| (0..3).max_by_key(|channel| pixels[4 * (64 * y + x) + channel]);
-    let (red_sphere, blue_sphere) = (strongest(14, 14), strongest(44, 22));
-    assert_eq!((red_sphere, blue_sphere), (Some(0), Some(2)));
-}
-
-#[test]
-fn the_demo_draws_the_same_through_the_cuda_driver() {
-    let folder = tempfile::tempdir().unwrap();
-    let draw = |choice: &str| {
-        let output = Command::new(env!("CARGO_BIN_EXE_hotshade-demos"))
-            .args(["pathtracer", "--width=32", "--samples=2", choice])
-            .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
-            .current_dir(folder.path())
-            .output()
-            .unwrap();
-        assert!(output.status.success(), "{output:?}");
-        let picture = std::fs::read(folder.path().join("pathtracer.png")).unwrap();
-        (String::from_utf8(output.stdout).unwrap(), picture)
+    let on = |device| {
+        draw(
+            folder.path(),
+            &format!("pathtracer --width 32 --samples 2 {device}"),
+        )
     };
-    let (text, picture) = draw("--device=cuda");
-    assert!(
-        text.contains("on the Emulated GPU 1 (sm_90)") && text.contains("kernel: "),
-        "{text}"
-    );
-    assert!(picture == draw("--target=sm_90").1);
+    let (text, picture) = on("--device cuda");
+    assert!(text.contains("Emulated GPU 1"), "{text}");
+    assert!(picture == on("--target sm_90").1);
+}
+
+#[test]
+fn what_cannot_work_is_explained() {
+    let folder = tempfile::tempdir().unwrap();
+    let small = "pathtracer --cache cache --width 16 --samples 1";
+    for (line, cause) in [
+        (
+            "scene --cache cache --target sm_90",
+            "runs only compute pipelines",
+        ),
+        (
+            "hitch --cache cache --device cuda",
+            "runs only compute pipelines",
+        ),
+        (
+            "vello --device cuda --target gfx1100",
+            "cannot run code for gfx1100",
+        ),
+        (
+            "vello --device driver --target gfx1100",
+            "are for Hotshade's compiler",
+        ),
+        (
+            &format!("{small} --out no/folder.png"),
+            "cannot write no/folder.png",
+        ),
+        #[cfg(target_os = "linux")]
+        (&format!("{small} --window"), "cannot open a window"),
+    ] {
+        let (succeeded, text) = run(folder.path(), line);
+        assert!(!succeeded && text.contains(cause), "{line}: {text}");
+    }
+}
+
+#[test]
+fn a_fault_is_an_error_that_names_its_cause() {
+    for demo in [Name::Pathtracer, Name::Vello, Name::Scene, Name::Hitch] {
+        let mut emulator = Emulator::new(Target::Gfx1100);
+        emulator.set_step_budget(10);
+        let runtime = Runtime::builder().no_cache_directory();
+        let gpu = Gpu::native(Arc::new(Mutex::new(emulator)), runtime, |request| request).unwrap();
+        let error = demo.render(&gpu, Settings::DEFAULT).err().unwrap();
+        assert!(
+            error.to_string().contains("spent its budget"),
+            "{demo}: {error}"
+        );
+    }
+}
+
+fn compare_with_lavapipe(demo: Name, targets: &[Target], settings: Settings, least: f64) {
+    let driver = Gpu::driver().unwrap();
+    assert!(driver.name().contains("llvmpipe"), "{}", driver.name());
+    let expected = demo.render(&driver, settings).unwrap();
+    for &target in targets {
+        let picture = demo
+            .render(&emulated(target, Request::verify), settings)
+            .unwrap();
+        let psnr = picture.psnr(&expected);
+        println!("{demo} on {target}: {psnr:.1} dB");
+        assert!(psnr >= least, "{demo} on {target}: {psnr:.1} dB");
+    }
+}
+
+#[test]
+#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+fn pathtracer_matches_lavapipe() {
+    let settings = Settings {
+        samples: 8,
+        ..Settings::DEFAULT
+    };
+    compare_with_lavapipe(Name::Pathtracer, Target::ALL, settings, 35.0);
+}
+
+#[test]
+#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+fn vello_matches_lavapipe() {
+    compare_with_lavapipe(Name::Vello, Target::ALL, Settings::DEFAULT, 40.0);
+}
+
+#[test]
+#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+fn scene_matches_lavapipe() {
+    compare_with_lavapipe(Name::Scene, &[Target::Gfx1100], Settings::DEFAULT, 40.0);
 }

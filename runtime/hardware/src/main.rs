@@ -1,6 +1,7 @@
 //! The hardware check. `docs/nvidia.md` is its manual.
 
 mod bundle;
+mod demos;
 mod folding;
 mod forms;
 mod harness;
@@ -8,17 +9,18 @@ mod report;
 mod shaders;
 mod stage;
 mod supervisor;
-mod times;
 mod worker;
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser, ValueEnum};
 use hotshade::Target;
+use hotshade_demos::SharedDevice;
 use hotshade_device::cuda::Cuda;
 use hotshade_emulator::Emulator;
 
@@ -60,9 +62,6 @@ enum Arguments {
 struct Run {
     #[command(flatten)]
     setup: Setup,
-    /// The folder for the results
-    #[arg(long, default_value = "results", value_name = "DIR")]
-    out: PathBuf,
     /// Only this stage; may be repeated
     #[arg(long = "stage", value_name = "STAGE")]
     stages: Vec<Stage>,
@@ -79,6 +78,12 @@ struct Setup {
     /// The test vectors [default: the bundle's]
     #[arg(long, value_name = "DIR")]
     vectors: Option<PathBuf>,
+    /// The folder for the results
+    #[arg(long, default_value = "results", value_name = "DIR")]
+    out: PathBuf,
+    /// The width of the pictures in the `vulkan` stage
+    #[arg(long, default_value = "640", value_parser = clap::value_parser!(u32).range(16..=3840))]
+    width: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -89,10 +94,10 @@ enum Device {
 
 impl Setup {
     /// The device and its description.
-    fn open(&self) -> Result<(Box<dyn hotshade_device::Device>, String)> {
+    fn open(&self) -> Result<(SharedDevice, String)> {
         Ok(match self.device {
             Device::Emulator => (
-                Box::new(Emulator::new(Target::Sm90)),
+                Arc::new(Mutex::new(Emulator::new(Target::Sm90))),
                 "the emulator, as a rehearsal".to_owned(),
             ),
             Device::Cuda => {
@@ -102,7 +107,7 @@ impl Setup {
                     device.gpu(),
                     device.gpu().driver_version()?
                 );
-                (Box::new(device), description)
+                (Arc::new(Mutex::new(device)), description)
             }
         })
     }
@@ -138,7 +143,7 @@ fn name_of(value: &impl ValueEnum) -> String {
 
 fn run(arguments: &Run) -> Result<()> {
     let (program, vectors) = (std::env::current_exe()?, arguments.setup.vectors()?);
-    let mut report = Report::new(&arguments.out)?;
+    let mut report = Report::new(&arguments.setup.out)?;
     let is_wanted =
         |stage: &&Stage| arguments.stages.is_empty() || arguments.stages.contains(stage);
     for &stage in Stage::value_variants().iter().filter(is_wanted) {
@@ -153,13 +158,17 @@ fn run(arguments: &Run) -> Result<()> {
             command.args([
                 OsString::from("--vectors"),
                 vectors.clone().into(),
+                "--out".into(),
+                arguments.setup.out.clone().into(),
+                format!("--width={}", arguments.setup.width).into(),
                 format!("--from={from}").into(),
             ]);
+            command.envs(demos::NO_DRIVER_CACHE);
             command
         };
         let limits = Limits {
             stage: stage.time_limit() * arguments.patience,
-            case: stage::CASE_TIME_LIMIT * arguments.patience,
+            case: stage.case_time_limit() * arguments.patience,
         };
         report.add(stage, &supervisor::run(worker, limits)?)?;
     }

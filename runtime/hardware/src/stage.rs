@@ -1,21 +1,20 @@
 //! The stages, each of which trusts one thing more than the last, and their cases.
 
 use std::path::Path;
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
 use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, direct};
+use hotshade_demos::SharedDevice;
 use hotshade_device::Device;
 use hotshade_isa::cubin;
 use hotshade_vectors::{Vector, run_and_compare};
 use hotshade_witnesses::{CUBINS, Witness};
 use serde::{Deserialize, Serialize};
 
-use crate::{bundle, folding, forms, shaders, times};
-
-/// A case that takes longer has hung.
-pub const CASE_TIME_LIMIT: Duration = Duration::from_secs(8);
+use crate::{Setup, bundle, demos, folding, forms, shaders};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stage {
@@ -27,7 +26,8 @@ pub enum Stage {
     Forms,
     Folding,
     Shaders,
-    Times,
+    Demos,
+    Vulkan,
 }
 
 impl Stage {
@@ -41,22 +41,33 @@ impl Stage {
             Self::Forms => "each instruction form against the emulator",
             Self::Folding => "each operator against the constant folder",
             Self::Shaders => "textures, subgroups, 16 and 64 bits against the emulator",
-            Self::Times => "module load and kernel times",
+            Self::Demos => "the demos against the emulator",
+            Self::Vulkan => "the demos against the Vulkan driver",
         }
     }
 
-    /// Together they are below five minutes.
+    /// Together they are below six minutes.
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // The first start of a driver can be slow.
             Self::Ptxas | Self::Forms | Self::Shaders => 30,
             Self::Container | Self::Folding => 15,
             Self::Safe | Self::Scheduled | Self::Spilled => 50,
-            Self::Times => 20,
+            Self::Demos | Self::Vulkan => 40,
         })
     }
 
-    pub fn cases(self, vectors: &Path) -> Result<Vec<Case>> {
+    /// A case that takes longer has hung.
+    pub fn case_time_limit(self) -> Duration {
+        Duration::from_secs(match self {
+            // A driver may take seconds to compile Vello.
+            Self::Demos | Self::Vulkan => 30,
+            _ => 8,
+        })
+    }
+
+    pub fn cases(self, setup: &Setup) -> Result<Vec<Case>> {
+        let vectors = &setup.vectors()?;
         match self {
             Self::Ptxas => witness_cases(false),
             Self::Container => witness_cases(true),
@@ -70,12 +81,13 @@ impl Stage {
             Self::Forms => Ok(forms::cases()),
             Self::Folding => Ok(folding::cases()),
             Self::Shaders => Ok(shaders::cases()),
-            Self::Times => Ok(times::cases()),
+            Self::Demos => Ok(demos::against_the_emulator()),
+            Self::Vulkan => Ok(demos::against_vulkan(setup.width, setup.out.clone())),
         }
     }
 }
 
-type Check = dyn FnOnce(&mut dyn Device, &mut Findings) -> Result<()>;
+type Check = dyn FnOnce(&SharedDevice, &mut Findings) -> Result<()>;
 
 /// One thing to try on the device.
 pub struct Case {
@@ -87,6 +99,19 @@ impl Case {
     pub fn new(
         name: String,
         check: impl FnOnce(&mut dyn Device, &mut Findings) -> Result<()> + 'static,
+    ) -> Self {
+        Self::sharing(name, |device, findings| {
+            check(
+                &mut *device.lock().unwrap_or_else(PoisonError::into_inner),
+                findings,
+            )
+        })
+    }
+
+    /// One that hands the device on to wgpu.
+    pub fn sharing(
+        name: String,
+        check: impl FnOnce(&SharedDevice, &mut Findings) -> Result<()> + 'static,
     ) -> Self {
         Self {
             name,

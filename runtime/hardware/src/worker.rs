@@ -1,6 +1,7 @@
 //! The process that runs a stage. It says what it is about to do, since it may not survive that.
 
 use std::io::{self, Write};
+use std::sync::PoisonError;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -27,8 +28,8 @@ fn say(event: &Event) -> Result<()> {
 }
 
 pub fn run(stage: Stage, setup: &Setup, from: usize) -> Result<()> {
-    let cases = stage.cases(&setup.vectors()?)?;
-    let (mut device, description) = setup.open()?;
+    let cases = stage.cases(setup)?;
+    let (device, description) = setup.open()?;
     say(&Event::Ready {
         device: description,
         cases: cases.len(),
@@ -36,9 +37,10 @@ pub fn run(stage: Stage, setup: &Setup, from: usize) -> Result<()> {
     for case in cases.into_iter().skip(from) {
         say(&Event::Began(case.name))?;
         let mut findings = Findings::default();
-        let failure = (case.check)(&mut *device, &mut findings)
+        let failure = (case.check)(&device, &mut findings)
             .err()
-            .map(|error| error.to_string());
+            .map(|error| format!("{error:#}"));
+        let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
         // After a fault, a driver fails every call until the process ends.
         let is_lost = failure.is_some()
             && device

@@ -51,7 +51,7 @@ fn damage(file: &Path, pointer: &str) {
 }
 
 #[test]
-fn a_bundle_passes_every_stage_and_its_records_replay() {
+fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
     let folder = with_vectors(&["data += 1;"]);
     let folder = folder.path();
     assert!(run(PROGRAM, folder, "prepare --vectors given --out bundle").0);
@@ -65,7 +65,12 @@ fn a_bundle_passes_every_stage_and_its_records_replay() {
     let bundled = folder
         .join("bundle")
         .join(Path::new(PROGRAM).file_name().unwrap());
-    let (passed, text) = run(bundled, folder, "run --patience 20");
+    let stages = "ptxas container safe scheduled spilled forms folding shaders demos";
+    let line = format!(
+        "run --patience 20 --stage {}",
+        stages.replace(' ', " --stage ")
+    );
+    let (passed, text) = run(bundled, folder, &line);
     assert!(
         passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 9,
         "{text}"
@@ -73,8 +78,8 @@ fn a_bundle_passes_every_stage_and_its_records_replay() {
     let report = fs::read_to_string(folder.join("results/report.txt")).unwrap();
     for expected in [
         "On Emulated GPU 1 (sm_90)",
-        "in the kernel",
-        "Vello's flatten: ",
+        "pathtracer, safe: ",
+        "vello, optimized: ",
     ] {
         assert!(report.contains(expected), "{report}");
     }
@@ -87,6 +92,26 @@ fn a_bundle_passes_every_stage_and_its_records_replay() {
     assert!(
         !passed && text.contains("0 records agree, 2 differ"),
         "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+fn the_demos_are_compared_with_a_vulkan_driver() {
+    let folder = with_vectors(&[]);
+    let line = "run --vectors given --stage vulkan --width 96 --patience 20";
+    let (passed, text) = run(PROGRAM, folder.path(), line);
+    assert!(passed && text.contains("2 passed, 0 failed"), "{text}");
+    let results = folder.path().join("results");
+    let report = fs::read_to_string(results.join("report.txt")).unwrap();
+    assert_eq!(
+        report.matches("cold to the first frame").count(),
+        4,
+        "{report}"
+    );
+    assert!(
+        report.contains("llvmpipe") && results.join("vello-vulkan.png").exists(),
+        "{report}"
     );
 }
 

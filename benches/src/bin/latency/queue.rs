@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use hotshade::{Builder, Priority, Request, Runtime, Shader};
-use hotshade_demos::{pathtracer, vello};
+use hotshade_benches::vello;
 
 use crate::{TARGET, percentile, report, report_spread, timed};
 
@@ -51,7 +51,7 @@ pub fn requests_with_a_long_queue() -> Result<()> {
     let runtime = without_disk().build()?;
     let shader = Shader::wgsl(&format!(
         "override variant: u32 = 0;\n{}",
-        pathtracer::SOURCE
+        include_str!("../../../../demos/src/pathtracer/pathtracer.wgsl")
     ));
     let variant = |n: u32| Request::new(&shader, TARGET).override_value("variant", n.into());
     for n in 0..QUEUED as u32 + 2000 {

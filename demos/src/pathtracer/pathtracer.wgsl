@@ -1,10 +1,12 @@
 // Spheres on a tiled floor in the evening sun: soft shadows, metal, glass and depth of field.
 // Each pixel's samples come from its position alone, so every run gives the same picture.
 
-struct Frame { width: u32, height: u32, samples: u32 }
+// Samples come in rounds, whose length is a power of two. A dispatch takes those from `first` to `end`.
+struct Frame { width: u32, height: u32, round: u32, first: u32, end: u32 }
 
 @group(0) @binding(0) var<uniform> frame: Frame;
-@group(0) @binding(1) var<storage, read_write> picture: array<u32>;
+@group(0) @binding(1) var<storage, read_write> sums: array<vec3f>;
+@group(0) @binding(2) var picture: texture_storage_2d<rgba8unorm, write>;
 
 const PAINT = 0u;
 const METAL = 1u;
@@ -68,17 +70,13 @@ fn hash(input: u32) -> u32 {
     return x ^ (x >> 15u);
 }
 
-// A point in the unit square. Over a pixel's samples, each `purpose` covers the square evenly.
+// A point in the unit square. Over a round of samples, each `purpose` covers the square evenly.
 fn random(purpose: u32) -> vec2f {
     let shift = hash(pixel_seed + purpose);
     // A stride of its own keeps one purpose from moving in step with another.
-    let index = (sample_index * (2u * purpose + 1u) + shift) & (next_power_of_two(frame.samples) - 1u);
+    let index = (sample_index * (2u * purpose + 1u) + shift) & (frame.round - 1u);
     let point = vec2(reverseBits(index), index * 0x9e3779b9u) + vec2(shift, shift << 16u);
     return vec2f(point >> vec2(8u)) / 16777216.0;
-}
-
-fn next_power_of_two(n: u32) -> u32 {
-    return 1u << (32u - countLeadingZeros(n - 1u));
 }
 
 fn on_unit_sphere(point: vec2f) -> vec3f {
@@ -225,11 +223,12 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
         return;
     }
     let index = id.y * frame.width + id.x;
-    pixel_seed = hash(index);
-    var sum = vec3(0.0);
-    for (sample_index = 0u; sample_index < frame.samples; sample_index++) {
+    var sum = sums[index];
+    for (sample_index = frame.first; sample_index < frame.end; sample_index++) {
+        pixel_seed = hash(index) + 32u * (sample_index & ~(frame.round - 1u));
         // The cap keeps a rare glimpse of the sun from leaving a white speck.
         sum += min(radiance(camera_ray(id.xy)), vec3(3.0));
     }
-    picture[index] = pack4x8unorm(vec4(to_display(sum / f32(frame.samples)), 1.0));
+    sums[index] = sum;
+    textureStore(picture, id.xy, vec4(to_display(sum / f32(frame.end)), 1.0));
 }
