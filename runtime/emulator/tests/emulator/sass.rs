@@ -634,3 +634,13 @@ fn the_quick_paths_agree_with_the_general_code() {
         });
     }
 }
+
+#[test]
+fn a_divergent_path_that_runs_past_the_budget_is_stopped() {
+    // A path gives way only at a jump, so some of these lengths overshoot.
+    for length in 2..8 {
+        let spin = vec![set(R(4), 1); length as usize];
+        let body = [&[when(FEW, skip(1))], &spin[..], &[skip(-length)]].concat();
+        stops(&body, "budget");
+    }
+}
