@@ -7,6 +7,7 @@ use crate::ir::Function;
 use crate::machine::Program;
 use crate::pipeline::Passes;
 use crate::regalloc::{Frame, Resources};
+use crate::schedule::Schedule;
 use crate::select::{self, Select, Selector};
 
 /// What a back end is given.
@@ -23,10 +24,20 @@ pub struct Job<'a> {
 pub struct Shared {
     pub program: Program,
     pub frame: Frame,
+    pub schedule: Schedule,
     selection: select::Buffers,
 }
 
 impl Shared {
+    /// Must come before selection.
+    pub fn schedule(&mut self, job: Job<'_>, resources: &Resources) {
+        if job.options.tier.budget().schedules {
+            job.passes.run("schedule", || {
+                self.schedule.run(job.func, job.analysis, resources)
+            });
+        }
+    }
+
     pub fn select_and_allocate<T>(
         &mut self,
         job: Job<'_>,
@@ -42,11 +53,18 @@ impl Shared {
             options,
             passes,
         } = job;
+        let budget = options.tier.budget();
+        let order = if budget.schedules {
+            &self.schedule.order
+        } else {
+            &analysis.live
+        };
         passes.run("select", || {
             select::select(
                 func,
                 analysis,
-                options.tier.budget(),
+                order,
+                budget,
                 &mut self.program,
                 target,
                 &mut self.selection,

@@ -14,6 +14,7 @@ mod pipeline;
 mod rdna;
 mod regalloc;
 mod sass;
+mod schedule;
 mod select;
 mod translate;
 

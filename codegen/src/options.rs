@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::ir::Op;
 
-/// How much time the compiler may spend. Both tiers run the same passes.
+/// How much time the compiler may spend.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Tier {
     /// Correct code, as soon as possible.
     Fast,
-    /// Also unrolls loops, merges memory accesses and matches multi-instruction patterns.
+    /// Also unrolls loops, merges memory accesses, matches patterns and schedules.
     #[default]
     Optimized,
 }
@@ -30,6 +30,8 @@ pub(crate) struct Budget {
     pub merges_accesses: bool,
     /// Whether selection looks for several operations that one instruction does.
     pub matches_patterns: bool,
+    /// Whether instructions are moved, paired and given hints, so that fewer of them wait.
+    pub schedules: bool,
 }
 
 impl Tier {
@@ -40,6 +42,7 @@ impl Tier {
             unrolling: if optimizes { 800 } else { 0 },
             merges_accesses: optimizes,
             matches_patterns: optimizes,
+            schedules: optimizes,
         }
     }
 }

@@ -3,6 +3,8 @@
 //! An instruction folds its operands' definitions by looking at the IR. Whatever that leaves unused
 //! is swept away afterwards. Each target adds its own methods to [`Selector`].
 
+use hotshade_isa::abi::Stage;
+
 use crate::analysis::Analysis;
 use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, Value};
 use crate::machine::{self, File, LabelId, Operand, Program, Temp};
@@ -24,12 +26,35 @@ pub struct Buffers {
     needed: Vec<bool>,
 }
 
-/// A value that selection made for its own use, such as a copy or an address.
-#[derive(Clone, Copy)]
-struct Remembered {
-    source: Operand,
-    purpose: u64,
-    value: Operand,
+/// The last `N` values that selection made for its own use, such as copies or addresses.
+#[derive(Default)]
+pub struct Recent<const N: usize> {
+    /// The source, the purpose and the value.
+    entries: arrayvec::ArrayVec<(Operand, u64, Operand), N>,
+    oldest: usize,
+}
+
+impl<const N: usize> Recent<N> {
+    #[inline]
+    pub fn get(&self, source: Operand, purpose: u64) -> Option<Operand> {
+        let found = self
+            .entries
+            .iter()
+            .find(|entry| entry.0.is(source) && entry.1 == purpose);
+        found.map(|entry| entry.2)
+    }
+
+    pub fn insert(&mut self, source: Operand, purpose: u64, value: Operand) {
+        if let Err(full) = self.entries.try_push((source, purpose, value)) {
+            self.entries[self.oldest] = full.element();
+            self.oldest = (self.oldest + 1) % N;
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.oldest = 0;
+    }
 }
 
 pub struct Selector<'a, T> {
@@ -41,8 +66,7 @@ pub struct Selector<'a, T> {
     /// Counts the labels so far. What was defined since the last one is sure to dominate.
     pub region: u32,
     buffers: &'a mut Buffers,
-    remembered: [Option<Remembered>; REMEMBERED],
-    next_remembered: usize,
+    remembered: Recent<REMEMBERED>,
 }
 
 /// What the walk asks of a target.
@@ -67,9 +91,11 @@ pub trait SelectControl {
     fn end(&mut self, index: usize);
 }
 
+/// `order` has the live instructions.
 pub fn select<'a, T>(
     func: &'a Function,
     analysis: &'a Analysis,
+    order: &[Value],
     budget: Budget,
     program: &'a mut Program,
     target: &'a mut T,
@@ -90,22 +116,18 @@ pub fn select<'a, T>(
         target,
         region: 0,
         buffers,
-        remembered: [None; REMEMBERED],
-        next_remembered: 0,
+        remembered: Recent::default(),
     };
     selector.begin();
-    let mut index = 0;
-    while let Some(&inst) = func.insts.get(index) {
-        let value = Value::at(index);
+    let mut rest = order.iter();
+    while let Some(&value) = rest.next() {
+        let (index, inst) = (value.index(), func.insts[value.index()]);
         match inst.op {
-            Op::Else if selector.has_empty_else(inst.construct()) => {
-                index = func.def(inst.construct()).end_index() - 1
-            }
+            // Its one instruction is the exit.
+            Op::Else if selector.has_empty_else(inst.construct()) => drop(rest.next()),
             Op::Else => selector.begin_else(),
             Op::End => selector.end(index),
             Op::Repeat => selector.repeat(),
-            op if !analysis.is_live(value) && op.opens_construct() => index = inst.end_index(),
-            _ if !analysis.is_live(value) => {}
             Op::Block | Op::Loop | Op::If => {
                 selector.buffers.results[index] = Operand::constant(0);
                 selector.open(value, inst);
@@ -127,7 +149,6 @@ pub fn select<'a, T>(
             }
             _ => selector.buffers.results[index] = selector.operation(value, inst),
         }
-        index += 1;
     }
     selector.finish();
     machine::sweep(selector.program, &mut selector.buffers.needed);
@@ -136,9 +157,10 @@ pub fn select<'a, T>(
 impl<'a, T> Selector<'a, T> {
     #[inline]
     pub fn operand(&self, value: Value) -> Operand {
-        self.func
-            .bits(value)
-            .map_or_else(|| self.buffers.results[value.index()], Operand::constant)
+        match self.buffers.results.get(value.slot()) {
+            Some(&result) => result,
+            None => Operand::constant(self.func.bits(value).unwrap_or(0)),
+        }
     }
 
     pub fn set_operand(&mut self, value: Value, operand: Operand) {
@@ -151,6 +173,27 @@ impl<'a, T> Selector<'a, T> {
         let can_saturate = matches!(def.op, Op::FAdd | Op::FMul | Op::FMulAdd);
         (can_saturate && self.budget.matches_patterns && self.analysis.uses(value) == 1)
             .then_some(def)
+    }
+
+    /// For an `FAdd` that is the one use of a product: its factors and the addend, and whether the
+    /// product is negated. Positions must not depend on the tier, nor a difference of products on
+    /// which is rounded.
+    #[inline]
+    pub fn contraction(&self, sum: Inst) -> Option<([Value; 3], bool)> {
+        if !self.budget.matches_patterns || self.func.stage == Stage::Vertex {
+            return None;
+        }
+        let terms = [sum.arg(0), sum.arg(1)].map(|term| (term, self.look_through(term, Op::FNeg)));
+        let ((term, (product, is_negated)), addend) =
+            match terms.map(|(_, (inner, _))| self.func.op(inner) == Op::FMul) {
+                [true, true] if terms[0].1.1 != terms[1].1.1 => return None,
+                [_, true] => (terms[1], terms[0].0),
+                [true, _] => (terms[0], terms[1].0),
+                _ => return None,
+            };
+        let def = self.func.def(product);
+        (self.analysis.uses(term) == 1 && self.analysis.uses(product) == 1)
+            .then_some(([def.arg(0), def.arg(1), addend], is_negated))
     }
 
     /// Whether an atomic must take the form that has a result.
@@ -175,20 +218,11 @@ impl<'a, T> Selector<'a, T> {
         purpose: u64,
         make: impl FnOnce(&mut Self) -> Operand,
     ) -> Operand {
-        let mut earlier = self.remembered.iter().flatten();
-        if let Some(found) =
-            earlier.find(|entry| entry.purpose == purpose && entry.source.is(source))
-        {
-            return found.value;
-        }
-        let value = make(self);
-        self.remembered[self.next_remembered] = Some(Remembered {
-            source,
-            purpose,
-            value,
-        });
-        self.next_remembered = (self.next_remembered + 1) % REMEMBERED;
-        value
+        self.remembered.get(source, purpose).unwrap_or_else(|| {
+            let value = make(self);
+            self.remembered.insert(source, purpose, value);
+            value
+        })
     }
 
     /// Covers the words of a `Load` that are used. `load` gets an address, a bit for each word from
@@ -238,11 +272,7 @@ impl<'a, T> Selector<'a, T> {
 
     /// The live phis or parameters after an `End` or a `Loop`.
     pub fn merges(&self, index: usize) -> impl Iterator<Item = Value> + use<'a, T> {
-        let analysis = self.analysis;
-        self.func
-            .merges_after(index)
-            .map(Value::at)
-            .filter(|&value| analysis.is_live(value))
+        self.analysis.merges(self.func, index)
     }
 
     /// The live phis of a construct, each with its value for exit number `column`, or the last exit.
@@ -291,7 +321,7 @@ impl<'a, T> Selector<'a, T> {
         self.program.place_label(label, &self.buffers.passed);
         self.buffers.passed.clear();
         self.region += 1;
-        self.remembered.fill(None);
+        self.remembered.clear();
     }
 }
 

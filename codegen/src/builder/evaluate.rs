@@ -70,6 +70,7 @@ pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
         Op::FToHalf if !x.is_nan() => f16::from_f32(x).to_bits().into(),
         Op::HalfToF => float(f16::from_bits(a as u16).to_f32())?,
         Op::PackTruncated => exact_half(x)? | exact_half(y)? << 16,
+        Op::PackUnsigned => a.min(0xffff) | b.min(0xffff) << 16,
 
         Op::IEq => truth(a == b),
         Op::INe => truth(a != b),
@@ -87,6 +88,23 @@ pub fn evaluate(op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
     })
 }
 
+/// A transcendental, more exactly than a GPU gives it. `None` for the edge cases, and for denormals.
+pub fn approximate(op: Op, bits: u32) -> Option<u32> {
+    let (given, x) = (f32::from_bits(bits), f64::from(f32::from_bits(bits)));
+    let result = match op {
+        Op::FRcp => 1.0 / x,
+        Op::FRsqrt => 1.0 / x.sqrt(),
+        Op::FSqrt => x.sqrt(),
+        Op::FExp2 => libm::exp2(x),
+        Op::FLog2 => libm::log2(x),
+        Op::FSin => libm::sin(x.fract() * std::f64::consts::TAU),
+        Op::FCos => libm::cos(x.fract() * std::f64::consts::TAU),
+        _ => return None,
+    } as f32;
+    let is_ordinary = |number: f32| number.is_normal() || number == 0.0;
+    (is_ordinary(given) && is_ordinary(result)).then(|| result.to_bits())
+}
+
 /// The bits of `number` in 16, if it needs no rounding.
 fn exact_half(number: f32) -> Option<u32> {
     let half = f16::from_f32(number);
@@ -94,11 +112,8 @@ fn exact_half(number: f32) -> Option<u32> {
 }
 
 /// Bounds on the result of a pure instruction.
-#[inline]
+#[inline(never)]
 pub fn bounds(func: &Function, inst: &Inst) -> Known {
-    if inst.op.is_float() {
-        return Known::NOTHING;
-    }
     let (a, b) = (func.known(inst.arg(0)), func.known(inst.arg(1)));
     let count = func.bits(inst.arg(1)).map(|count| count % 32);
     let multiple_of = |zeros: u32| u32::MAX.checked_shl(zeros).unwrap_or(0);

@@ -64,11 +64,7 @@ impl Builder {
         if self.is_pair(a) || self.is_pair(b) {
             return self.double_divide(a, b);
         }
-        let exact = self.func.bits(b).map(|bits| f32::from_bits(bits).recip());
-        let reciprocal = match exact {
-            Some(reciprocal) if reciprocal.is_normal() => self.float(reciprocal),
-            _ => self.unary(Op::FRcp, b),
-        };
+        let reciprocal = self.unary(Op::FRcp, b);
         self.binary(Op::FMul, a, reciprocal)
     }
 
@@ -79,9 +75,14 @@ impl Builder {
     }
 
     /// Saturates, as WGSL asks, at the last integer that a float can hold.
-    pub fn float_to_integer(&mut self, x: Value, signed: bool) -> Value {
+    pub fn float_to_integer(&mut self, mut x: Value, signed: bool) -> Value {
         if self.is_pair(x) {
             return self.float_to_word(x, signed);
+        }
+        // The conversion truncates, and takes all negative numbers to an unsigned zero.
+        let def = self.func.def(x);
+        if def.op == Op::FTrunc || (def.op == Op::FFloor && !signed) {
+            x = def.arg(0);
         }
         let limit = if signed {
             i32::MAX as f32
@@ -140,12 +141,29 @@ impl Builder {
     }
 
     pub fn pow(&mut self, x: Value, y: Value) -> Value {
-        if y == self.float(2.0) {
-            return self.binary(Op::FMul, x, x);
+        match self.func.bits(y).map(f32::from_bits) {
+            Some(0.5) => return self.unary(Op::FSqrt, x),
+            Some(power @ (1.0 | 2.0 | 3.0 | 4.0 | 5.0 | 6.0 | 8.0)) => {
+                return self.whole_power(x, power as u32);
+            }
+            _ => {}
         }
         let log2 = self.unary(Op::FLog2, x);
         let exponent = self.binary(Op::FMul, log2, y);
         self.unary(Op::FExp2, exponent)
+    }
+
+    fn whole_power(&mut self, x: Value, power: u32) -> Value {
+        if power == 1 {
+            return x;
+        }
+        let root = self.whole_power(x, power / 2);
+        let square = self.binary(Op::FMul, root, root);
+        if power % 2 == 1 {
+            self.binary(Op::FMul, square, x)
+        } else {
+            square
+        }
     }
 
     /// `op` is `FSin` or `FCos`.

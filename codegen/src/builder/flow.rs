@@ -38,6 +38,7 @@ struct Start {
     marker: Value,
     log: usize,
     table: usize,
+    assumptions: usize,
     cost: u64,
 }
 
@@ -118,6 +119,12 @@ impl Builder {
         self.slots.get(slot)
     }
 
+    #[inline]
+    pub fn values(&self, first: Slot, count: u32) -> impl Iterator<Item = Value> {
+        self.slots.values(first, count)
+    }
+
+    #[inline]
     pub fn set(&mut self, slot: Slot, value: Value) {
         if self.slots.get(slot) != value {
             self.slots.set(slot, value);
@@ -142,6 +149,7 @@ impl Builder {
 
     pub fn open_if(&mut self, condition: Value) {
         self.open(Kind::Then, Inst::control(Op::If, condition, Value::ZERO));
+        self.assume(condition, true);
     }
 
     /// Follow this with [`Self::carry`] for each slot that the loop may change.
@@ -196,6 +204,7 @@ impl Builder {
             marker: self.func.next_value(),
             log: self.slots.mark(),
             table: self.table.mark(),
+            assumptions: self.assumptions.len(),
             cost: self.cost,
         }
     }
@@ -262,6 +271,7 @@ impl Builder {
         }
         self.record_exit(target, condition);
         self.cost += FORBIDDING_COST;
+        self.assume(condition, false);
     }
 
     fn start_block(&mut self, block: Depth) {
@@ -305,6 +315,7 @@ impl Builder {
         }
         self.slots.rewind(construct.start.log);
         self.table.rewind(construct.start.table);
+        self.retract(construct.start.assumptions);
     }
 
     pub fn begin_else(&mut self) {
@@ -312,6 +323,7 @@ impl Builder {
         let (depth, construct) = self.flow.innermost();
         self.flow.constructs[depth.0].kind = Kind::Else;
         self.func.push_boundary(Op::Else, construct.start.marker);
+        self.assume(self.func.def(construct.start.marker).arg(0), false);
         self.flow.unreachable = false;
     }
 
@@ -355,6 +367,12 @@ impl Builder {
         let branch = std::mem::replace(&mut self.func.insts[start.marker.index()], Inst::NOP);
         self.func.insts[last].set_arg(0, branch.arg(0));
         self.slots.rewind(start.log);
+        if self.assumptions.len() > start.assumptions {
+            // What is known of the arm's values holds only for the lanes that leave.
+            self.table.rewind(start.table);
+            self.retract(start.assumptions);
+        }
+        self.assume(branch.arg(0), false);
         self.flow.constructs.pop();
         self.resume_scope();
         self.flow.unreachable = false;

@@ -15,6 +15,7 @@ mod image;
 mod integer;
 mod long;
 mod memory;
+mod ranges;
 mod simplify;
 mod slots;
 mod subgroup;
@@ -44,6 +45,8 @@ pub struct Builder {
     table: table::ValueTable,
     slots: slots::Slots,
     flow: flow::Flow,
+    /// The values that branches have narrowed, and what was known of them before.
+    assumptions: Vec<(Value, Known)>,
     memory: memory::MemoryState,
     /// A running total of what the code so far would cost to run speculatively.
     cost: u64,
@@ -62,6 +65,7 @@ impl Builder {
         self.table.clear();
         self.slots.clear();
         self.flow.clear();
+        self.assumptions.clear();
         (self.cost, self.has_pairs) = (0, false);
         self.reset_memory();
     }
@@ -97,7 +101,11 @@ impl Builder {
                 self.long_unary(op, a)
             };
         }
-        if let Some(result) = self.func.bits(a).and_then(|a| evaluate(op, [a, 0, 0])) {
+        if let Some(result) = self
+            .func
+            .bits(a)
+            .and_then(|a| evaluate(op, [a, 0, 0]).or_else(|| evaluate::approximate(op, a)))
+        {
             return self.typed_constant(ty, result);
         }
         self.simplify_unary(op, a)
@@ -122,6 +130,9 @@ impl Builder {
         } else {
             self.func.ty(a)
         };
+        if a != b && !a.is_constant() && !b.is_constant() && op != Op::PackHalves {
+            return self.compute(op, ty, [a, b, Value::ZERO]);
+        }
         if let (Some(a), Some(b)) = (self.func.bits(a), self.func.bits(b))
             && let Some(result) = evaluate(op, [a, b, 0])
         {
@@ -143,7 +154,11 @@ impl Builder {
             return self.double_mul_add([a, b, c]);
         }
         let (a, b) = (a.min(b), a.max(b));
-        if let [Some(a), Some(b), Some(c)] = [a, b, c].map(|value| self.func.bits(value))
+        if !b.is_constant() && !c.is_constant() {
+            return self.compute(Op::FMulAdd, Type::Word, [a, b, c]);
+        }
+        if let (Some(a), Some(b), Some(c)) =
+            (self.func.bits(a), self.func.bits(b), self.func.bits(c))
             && let Some(result) = evaluate(Op::FMulAdd, [a, b, c])
         {
             return self.constant(result);
@@ -175,18 +190,21 @@ impl Builder {
 
     fn compute(&mut self, op: Op, ty: Type, args: [Value; 3]) -> Value {
         let inst = Inst::pure(op, ty, args);
-        if let Some(earlier) = self.table.get(&inst) {
-            return earlier;
-        }
+        let vacancy = match self.table.find(&inst) {
+            Ok(earlier) => return earlier,
+            Err(vacancy) => vacancy,
+        };
         let known = match ty {
-            Type::Word => evaluate::bounds(&self.func, &inst),
+            Type::Word if !op.is_float() => evaluate::bounds(&self.func, &inst),
             _ => Known::NOTHING,
         };
         if known.max == 0 {
             return Value::ZERO;
         }
         self.cost += u64::from(!matches!(op, Op::FNeg | Op::FAbs));
-        self.append(inst, known)
+        let value = self.func.push(inst, known);
+        self.table.fill(vacancy, inst, value);
+        value
     }
 
     /// A `Tuple` that is the same value as an equal one in scope.
@@ -214,9 +232,11 @@ impl Builder {
     }
 
     fn intern(&mut self, inst: Inst, known: Known) -> Value {
-        self.table
-            .get(&inst)
-            .unwrap_or_else(|| self.append(inst, known))
+        self.table.find(&inst).unwrap_or_else(|vacancy| {
+            let value = self.func.push(inst, known);
+            self.table.fill(vacancy, inst, value);
+            value
+        })
     }
 
     #[inline]

@@ -77,6 +77,13 @@ impl Slots {
         self.states[slot.0 as usize].value
     }
 
+    #[inline]
+    pub fn values(&self, first: Slot, count: u32) -> impl Iterator<Item = Value> {
+        self.states[first.0 as usize..][..count as usize]
+            .iter()
+            .map(|state| state.value)
+    }
+
     pub fn is_version(&self, slot: Slot) -> bool {
         self.states[slot.0 as usize].is_version
     }

@@ -5,13 +5,16 @@
 use crate::ir::{Inst, Value};
 
 const NONE: u32 = u32::MAX;
-const FIRST_BITS: u32 = 8;
+const FIRST_BITS: u32 = 9;
 
 struct Entry {
     key: Inst,
     value: Value,
     next: u32,
 }
+
+/// Where a key belongs, until the table next changes.
+pub struct Vacancy(usize);
 
 #[derive(Default)]
 pub struct ValueTable {
@@ -33,24 +36,34 @@ impl ValueTable {
 
     #[inline]
     pub fn get(&self, key: &Inst) -> Option<Value> {
-        let mut next = self.heads[self.bucket(key)];
+        self.find(key).ok()
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: &Inst) -> Result<Value, Vacancy> {
+        let bucket = self.bucket(key);
+        let mut next = self.heads[bucket];
         while let Some(entry) = self.entries.get(next as usize) {
             if entry.key == *key {
-                return Some(entry.value);
+                return Ok(entry.value);
             }
             next = entry.next;
         }
-        None
+        Err(Vacancy(bucket))
     }
 
     #[inline]
     pub fn insert(&mut self, key: Inst, value: Value) {
-        if 2 * self.entries.len() >= self.heads.len() {
-            self.rebuild(self.heads.len().ilog2() + 2);
-        }
-        let bucket = self.bucket(&key);
+        self.fill(Vacancy(self.bucket(&key)), key, value);
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, Vacancy(bucket): Vacancy, key: Inst, value: Value) {
         let next = std::mem::replace(&mut self.heads[bucket], self.entries.len() as u32);
         self.entries.push(Entry { key, value, next });
+        if 2 * self.entries.len() > self.heads.len() {
+            self.rebuild(self.heads.len().ilog2() + 2);
+        }
     }
 
     pub fn mark(&self) -> usize {

@@ -70,6 +70,13 @@ impl Value {
         self >= first && !self.is_constant()
     }
 
+    /// Its index if it has one, and otherwise a number beyond every array of instructions.
+    #[inline]
+    pub fn slot(self) -> usize {
+        self.0 as usize
+    }
+
+    #[inline]
     pub fn index(self) -> usize {
         debug_assert!(!self.is_constant());
         self.0 as usize
@@ -134,7 +141,7 @@ pub struct Inst {
     pub ty: Type,
     pub aux: u16,
     /// The first [`Op::arity`] are values. The accessors below name the others.
-    args: [u32; 3],
+    args: [Value; 3],
 }
 
 const _: () = assert!(size_of::<Inst>() == 16);
@@ -142,7 +149,8 @@ const _: () = assert!(size_of::<Inst>() == 16);
 impl Inst {
     pub const NOP: Self = Self::marker(Op::Nop, 0);
 
-    const fn new(op: Op, ty: Type, aux: u16, args: [u32; 3]) -> Self {
+    const fn new(op: Op, ty: Type, aux: u16, [a, b, c]: [u32; 3]) -> Self {
+        let args = [Value(a), Value(b), Value(c)];
         Self { op, ty, aux, args }
     }
 
@@ -194,15 +202,21 @@ impl Inst {
 
     #[inline]
     pub fn arg(&self, index: usize) -> Value {
-        Value(self.args[index])
+        self.args[index]
+    }
+
+    /// Only for arithmetic are they all values.
+    #[inline]
+    pub fn args(&self) -> &[Value; 3] {
+        &self.args
     }
 
     pub fn set_arg(&mut self, index: usize, value: Value) {
-        self.args[index] = value.0;
+        self.args[index] = value;
     }
 
     pub fn immediate(&self) -> u32 {
-        self.args[2]
+        self.args[2].0
     }
 
     /// Where a memory operation goes.
@@ -210,7 +224,7 @@ impl Inst {
         Address {
             memory: MemoryId(self.aux),
             base: self.arg(0),
-            offset: self.args[2],
+            offset: self.args[2].0,
         }
     }
 
@@ -221,16 +235,16 @@ impl Inst {
 
     /// The index of the `Else` of an `If`.
     pub fn else_index(&self) -> usize {
-        self.args[1] as usize
+        self.args[1].0 as usize
     }
 
     /// The index of the `End` of the construct that this opens.
     pub fn end_index(&self) -> usize {
-        self.args[2] as usize
+        self.args[2].0 as usize
     }
 
     fn list_range(&self) -> std::ops::Range<usize> {
-        self.args[0] as usize..self.args[1] as usize
+        self.args[0].0 as usize..self.args[1].0 as usize
     }
 
     /// A hash for value numbering. The high bits are the good ones.
@@ -238,8 +252,8 @@ impl Inst {
     pub fn fingerprint(&self) -> u64 {
         const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
         let head = u64::from(self.op as u8) | u64::from(self.aux) << 8;
-        let low = u64::from(self.args[0]) | u64::from(self.args[1]) << 32;
-        let high = u64::from(self.args[2]) << 32 | head;
+        let low = u64::from(self.args[0].0) | u64::from(self.args[1].0) << 32;
+        let high = u64::from(self.args[2].0) << 32 | head;
         (low.wrapping_mul(ODD).rotate_left(29) ^ high).wrapping_mul(ODD)
     }
 }
@@ -427,7 +441,7 @@ impl Function {
     /// Appends the `Else` or the `End` of `construct`.
     pub fn push_boundary(&mut self, op: Op, construct: Value) {
         let boundary = self.push(Inst::control(op, Value::TRUE, construct), Known::NOTHING);
-        self.insts[construct.index()].args[if op == Op::Else { 1 } else { 2 }] = boundary.0;
+        self.insts[construct.index()].args[if op == Op::Else { 1 } else { 2 }] = boundary;
     }
 
     #[inline]
@@ -466,6 +480,20 @@ impl Function {
             .unwrap_or(Inst::NOP)
     }
 
+    #[inline]
+    pub fn op(&self, value: Value) -> Op {
+        self.insts.get(value.slot()).map_or(Op::Nop, |inst| inst.op)
+    }
+
+    /// All the values that `inst` reads.
+    #[inline]
+    pub fn operands<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
+        match inst.op {
+            Op::Tuple | Op::Phi => self.list(inst),
+            op => &inst.args[..op.arity().min(3)],
+        }
+    }
+
     /// `x` and `c`, if `value` is `op x, c` with a constant `c`.
     #[inline]
     pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u32)> {
@@ -498,6 +526,10 @@ impl Function {
         if let Some(known) = self.known.get_mut(value.0 as usize) {
             *known = Known::new(known.ones, known.max.min(max));
         }
+    }
+
+    pub fn set_known(&mut self, value: Value, known: Known) {
+        self.known[value.index()] = known;
     }
 
     /// The values of a `Tuple` or a `Phi`.
@@ -543,7 +575,7 @@ impl Function {
             ..
         } = self.def(value)
         {
-            value = Value(args[0]);
+            value = args[0];
         }
         value
     }

@@ -365,6 +365,16 @@ impl Op {
         self.is_within(Self::AtomicLoad, Self::AtomicCompareSwap)
     }
 
+    /// Whether it runs on the slow unit for functions.
+    pub fn is_transcendental(self) -> bool {
+        self.is_within(Self::FRcp, Self::FCos)
+    }
+
+    /// Whether it opens, divides, leaves, repeats or closes a construct.
+    pub fn is_control(self) -> bool {
+        self.is_within(Self::Block, Self::Repeat)
+    }
+
     pub fn opens_construct(self) -> bool {
         self.is_within(Self::Block, Self::If)
     }

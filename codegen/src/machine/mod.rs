@@ -308,14 +308,14 @@ impl Program {
         uses: &[Operand],
     ) -> &mut Inst {
         let first_operand = self.operands.len() as u32;
-        let mut files = 0;
-        self.operands.reserve(defs.len() + uses.len());
-        for group in [defs, uses] {
-            for &operand in group {
-                files |= 1 << operand.kind;
-                self.operands.push(operand);
-            }
-        }
+        let files_of = |group: &[Operand]| {
+            group
+                .iter()
+                .fold(0, |files, operand| files | 1 << (operand.kind % 8))
+        };
+        let files = files_of(defs) | files_of(uses);
+        self.operands.extend_from_slice(defs);
+        self.operands.extend_from_slice(uses);
         let index = self.insts.len();
         self.insts.push(Inst {
             opcode,
@@ -328,6 +328,33 @@ impl Program {
             role,
         });
         &mut self.insts[index]
+    }
+
+    /// The common case of [`Self::push`]: one result from `count` uses. The other uses are constants.
+    #[inline]
+    pub fn push_pure(
+        &mut self,
+        opcode: u16,
+        modifiers: u16,
+        def: Operand,
+        [a, b, c]: [Operand; 3],
+        count: usize,
+    ) {
+        let first_operand = self.operands.len();
+        self.operands.extend_from_slice(&[def, a, b, c]);
+        self.operands.truncate(first_operand + 1 + count);
+        self.insts.push(Inst {
+            opcode,
+            modifiers,
+            imm: 0,
+            first_operand: first_operand as u32,
+            operand_count: 1 + count as u8,
+            def_count: 1,
+            files: [def, a, b, c]
+                .iter()
+                .fold(0, |files, operand| files | 1 << (operand.kind % 8)),
+            role: Role::Pure,
+        });
     }
 
     fn push_list(&mut self, operands: &[Operand]) -> Range<usize> {

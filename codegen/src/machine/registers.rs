@@ -40,6 +40,31 @@ impl RegisterSet {
         Some((64 * word) as u8 + self.0[word].trailing_zeros() as u8)
     }
 
+    /// One more than the highest member.
+    pub fn end(&self) -> u32 {
+        let word = self.0.iter().rposition(|&word| word != 0);
+        word.map_or(0, |word| 64 * word as u32 + self.0[word].ilog2() + 1)
+    }
+
+    /// Whether it has one of `first` and the registers after that in the same 64.
+    #[inline]
+    pub fn has_any_from(&self, first: usize) -> bool {
+        self.0
+            .get(first / 64)
+            .is_some_and(|word| word >> (first % 64) != 0)
+    }
+
+    /// The lowest member from `first` on whose lowest bit is `parity`.
+    #[inline]
+    pub fn next_of_parity(&self, first: u8, parity: u8) -> Option<u8> {
+        let pattern = (u64::MAX / 3) << parity;
+        let mut mask = pattern & u64::MAX << (first % 64);
+        (first / 64..4).find_map(|word| {
+            let bits = self.0[usize::from(word)] & std::mem::replace(&mut mask, pattern);
+            (bits != 0).then(|| 64 * word + bits.trailing_zeros() as u8)
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -119,6 +144,11 @@ mod tests {
         assert_eq!(set.lowest_run(8, 1), Some(61));
         assert_eq!(set.lowest_run(9, 1), None);
         assert_eq!(set.iter().count(), set.len());
-        assert_eq!(set.iter().last(), Some(255));
+        assert_eq!((set.iter().last(), set.end()), (Some(255), 256));
+        assert_eq!(
+            [0, 1].map(|parity| set.next_of_parity(62, parity)),
+            [Some(62), Some(63)]
+        );
+        assert_eq!(set.next_of_parity(69, 1), Some(251));
     }
 }

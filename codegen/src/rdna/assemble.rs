@@ -7,10 +7,12 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use hotshade_isa::rdna::{Decoded, Format, Inst, Opcode, Operand, Waitcnt, decode, encode};
+use hotshade_isa::rdna::{Format, Inst, Opcode, Operand, Waitcnt, decode, encode, encode_pair};
 
 use super::hazards::{Hazards, Recent};
+use super::hints::Hints;
 use super::lower::{Line, SCALAR_TEMPORARY};
+use super::pair::Partner;
 use super::waits::{Pending, Waits};
 use crate::machine::Condition;
 
@@ -18,6 +20,16 @@ const NONE: u32 = u32::MAX;
 
 /// The words of a long branch: a skip, `s_getpc`, two additions and `s_setpc`.
 const LONG_BRANCH_WORDS: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub lines: &'a [Line],
+    /// With these, the code gets hints too.
+    pub partners: Option<&'a [Partner]>,
+    pub labels: u32,
+    /// How far the constant data is from the code, in bytes.
+    pub data_offset: i32,
+}
 
 /// What is outstanding at a forward branch.
 struct Arrival {
@@ -44,6 +56,7 @@ pub struct Assembler {
     instructions: u32,
     waits: Waits,
     hazards: Hazards,
+    hints: Hints,
     labels: Vec<Label>,
     branches: Vec<Branch>,
     /// By branch; empty unless some branch is long.
@@ -54,10 +67,10 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    /// Returns the number of instructions. The constant data is `data_offset` bytes from the code.
-    pub fn assemble(&mut self, lines: &[Line], labels: u32, data_offset: i32) -> u32 {
+    /// Returns the number of instructions.
+    pub fn assemble(&mut self, source: Source<'_>) -> u32 {
         self.is_long.clear();
-        self.walk(lines, labels, data_offset);
+        self.walk(source);
         if self
             .branches
             .iter()
@@ -68,7 +81,7 @@ impl Assembler {
                 .iter()
                 .map(|branch| self.may_not_reach(branch))
                 .collect();
-            self.walk(lines, labels, data_offset);
+            self.walk(source);
         }
         for (index, branch) in self.branches.iter().enumerate() {
             let distance = self.distance(branch);
@@ -96,7 +109,15 @@ impl Assembler {
             > i16::MAX as usize
     }
 
-    fn walk(&mut self, lines: &[Line], labels: u32, data_offset: i32) {
+    fn walk(
+        &mut self,
+        Source {
+            lines,
+            partners,
+            labels,
+            data_offset,
+        }: Source<'_>,
+    ) {
         self.code.clear();
         self.instructions = 0;
         self.labels.clear();
@@ -113,10 +134,25 @@ impl Assembler {
         self.saved_recent.clear();
         self.forget();
         self.hazards.has_run_vectors = false;
-        for line in lines {
+        self.hints.start(partners.is_some());
+        for (index, line) in lines.iter().enumerate() {
             match *line {
                 Line::Inst(ref inst) => {
-                    self.instruction(inst);
+                    match partners.map_or(Partner::None, |partners| partners[index]) {
+                        Partner::None => self.instruction(inst, &lines[index + 1..]),
+                        Partner::Moved => {}
+                        Partner::Joins { distance, is_first } => {
+                            if let Line::Inst(other) =
+                                &lines[index.wrapping_add_signed(distance.into())]
+                            {
+                                self.pair(if is_first {
+                                    [other, inst]
+                                } else {
+                                    [inst, other]
+                                });
+                            }
+                        }
+                    }
                     if inst.opcode == Opcode::SGetpcB64 {
                         self.add_to_address(inst.dst, data_offset - 4 * self.code.len() as i32);
                     }
@@ -129,33 +165,67 @@ impl Assembler {
     }
 
     fn forget(&mut self) {
-        self.waits.pending.clear();
+        self.waits.clear();
         self.hazards.recent.clear();
     }
 
     #[inline]
-    fn instruction(&mut self, inst: &Inst) {
+    fn instruction(&mut self, inst: &Inst, next: &[Line]) {
         let mut wait = self.waits.before(inst);
         // An interpolation has a field for its own wait.
         let own_wait = (inst.opcode.info().format == Format::Vinterp)
             .then(|| std::mem::replace(&mut wait.exp, Waitcnt::NONE.exp));
-        if wait != Waitcnt::NONE {
-            self.push(&Inst::control(Opcode::SWaitcnt, wait.pack()));
-        }
-        if let Some(wait) = self.hazards.before(inst) {
-            self.push(&wait);
+        self.prepare(wait, self.hazards.before(inst), &[inst]);
+        if self.hints.are_wanted
+            && let Some(clause) = self.hints.clause(inst, next, &self.waits)
+        {
+            self.push(&clause);
         }
         match own_wait {
             Some(count) => self.push(&inst.with_imm(count.into())),
-            None => self.push(inst),
+            None => self.push_inline(inst),
         }
         if inst.opcode == Opcode::SEndpgm {
             self.forget();
         }
     }
 
-    #[inline]
+    fn pair(&mut self, [x, y]: [&Inst; 2]) {
+        let wait = self.waits.before(x).and(self.waits.before(y));
+        self.prepare(
+            wait,
+            self.hazards.before(x).or_else(|| self.hazards.before(y)),
+            &[x, y],
+        );
+        encode_pair(x, y, &mut self.code);
+        self.instructions += 1;
+        self.hazards.after(x);
+    }
+
+    /// Emits what must come before `insts`, which issue together.
+    #[inline(always)]
+    fn prepare(&mut self, wait: Waitcnt, hazard: Option<Inst>, insts: &[&Inst]) {
+        if wait != Waitcnt::NONE {
+            self.push(&Inst::control(Opcode::SWaitcnt, wait.pack()));
+        }
+        if let Some(wait) = &hazard {
+            self.push(wait);
+        }
+        if self.hints.are_wanted {
+            let has_waited = wait != Waitcnt::NONE || hazard.is_some();
+            self.instructions +=
+                self.hints
+                    .delay(insts, has_waited, self.instructions, &mut self.code);
+        }
+    }
+
+    #[inline(never)]
     fn push(&mut self, inst: &Inst) {
+        self.push_inline(inst);
+    }
+
+    #[inline(always)]
+    fn push_inline(&mut self, inst: &Inst) {
         encode(inst, &mut self.code);
         self.instructions += 1;
         self.waits.after(inst);
@@ -178,6 +248,7 @@ impl Assembler {
     }
 
     fn label(&mut self, label: u32) {
+        self.hints.forget();
         let label = &mut self.labels[label as usize];
         label.word = self.code.len() as u32;
         let mut next = label.last_arrival;
@@ -191,18 +262,19 @@ impl Assembler {
     }
 
     fn branch(&mut self, opcode: Opcode, label: u32) {
+        self.hints.forget();
         let is_backward = self.labels[label as usize].word != NONE;
         if is_backward {
             [self.waits.drain(), self.hazards.drain()]
                 .iter()
                 .flatten()
                 .for_each(|wait| self.push(wait));
-        } else if !(self.waits.pending.is_empty() && self.hazards.recent.is_empty()) {
+        } else if !(self.waits.pending().is_empty() && self.hazards.recent.is_empty()) {
             let previous = std::mem::replace(
                 &mut self.labels[label as usize].last_arrival,
                 self.arrivals.len() as u32,
             );
-            let pending = save(&mut self.saved_pending, &self.waits.pending);
+            let pending = save(&mut self.saved_pending, self.waits.pending());
             let recent = save(&mut self.saved_recent, &self.hazards.recent);
             self.arrivals.push(Arrival {
                 pending,
@@ -249,15 +321,17 @@ impl Assembler {
         static DECLARED: LazyLock<Vec<Opcode>> = LazyLock::new(super::opcodes);
         let mut rest = &self.code[..];
         while !rest.is_empty() {
-            let Ok(Decoded { inst, .. }) = decode(rest) else {
+            let Ok(decoded) = decode(rest) else {
                 return Err(format!("{:#010x} is not an instruction", rest[0]));
             };
-            inst.validate()
-                .map_err(|fault| format!("`{inst}`: {fault}"))?;
-            if DECLARED.binary_search(&inst.opcode).is_err() {
-                return Err(format!("`{inst}` is not in the list of opcodes"));
+            decoded
+                .validate()
+                .map_err(|fault| format!("`{decoded}`: {fault}"))?;
+            let mut halves = [decoded.inst].into_iter().chain(decoded.dual);
+            if halves.any(|inst| DECLARED.binary_search(&inst.opcode).is_err()) {
+                return Err(format!("`{decoded}` is not in the list of opcodes"));
             }
-            rest = &rest[inst.words()..];
+            rest = &rest[decoded.words..];
         }
         Ok(())
     }

@@ -36,12 +36,16 @@ impl Hazards {
                 Depctr::VALU_RESULTS.pack() & Depctr::MEMORY_SOURCES.pack(),
             ));
         }
-        let is_read = |recent: &Recent| {
-            inst.reads()
-                .any(|registers| registers.codes().contains(&recent.register.code().into()))
+        if self.recent.is_empty() || !inst.opcode.info().class.is_valu() {
+            return None;
+        }
+        let is_read = |recent: &Recent| match inst.opcode.info().is_narrow {
+            true => inst.src.contains(&recent.register),
+            false => inst
+                .reads()
+                .any(|registers| registers.codes().contains(&recent.register.code().into())),
         };
-        self.drain()
-            .filter(|_| inst.opcode.info().class.is_valu() && self.recent.iter().any(is_read))
+        self.drain().filter(|_| self.recent.iter().any(is_read))
     }
 
     /// The wait for everything.

@@ -29,9 +29,13 @@ pub fn lower_image(b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     if dimension.is_cube() {
         project_on_cube(b, &mut request);
     } else if access.has_sampler() {
-        request.layer = b.unary(Op::UToF, request.layer);
+        // The hardware clamps a negative layer by itself.
+        request.layer = match b.func.with_constant(request.layer, Op::IMax) {
+            Some((signed, 0)) => b.unary(Op::IToF, signed),
+            _ => b.unary(Op::UToF, request.layer),
+        };
     }
-    let offsets = (0..3).fold(Value::ZERO, |packed, axis| {
+    let offsets = (0..3 * usize::from(access.has_offset)).fold(Value::ZERO, |packed, axis| {
         let field = b.binary_with(Op::And, request.offset[axis], 0x3f);
         let placed = b.binary_with(Op::Shl, field, 8 * axis as u32);
         b.binary(Op::Or, packed, placed)

@@ -80,9 +80,14 @@ pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
         all_discarded: None,
     };
     for (position, inst) in (0..).zip(&program.insts) {
-        lowering.apply_edits(position, Phase::Before);
+        let has_edits = lowering.edits.may_have(position);
+        if has_edits {
+            lowering.apply_edits(position, Phase::Before);
+        }
         lowering.instruction(position, inst);
-        lowering.apply_edits(position, Phase::After);
+        if has_edits {
+            lowering.apply_edits(position, Phase::After);
+        }
     }
     lowering.end();
     let usage = lowering.usage;
@@ -102,8 +107,35 @@ fn constant(bits: u32) -> Operand {
     Operand::inline_constant(bits).unwrap_or(Operand::LITERAL)
 }
 
+#[inline(always)]
+fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
+    match (operand.file(), operand.bits()) {
+        (Some(file), _) => register(file, operand.register),
+        (_, Some(bits)) => Operand::inline_constant(bits).unwrap_or_else(|| {
+            *literal = bits;
+            Operand::LITERAL
+        }),
+        _ => Operand::from_code(operand.payload as u16),
+    }
+}
+
+#[inline]
+fn apply_modifiers(inst: &mut Inst, modifiers: u16) {
+    let bits = |first: u16| (modifiers / first % 8) as u8;
+    let has = |bit: u16| modifiers & bit != 0;
+    (inst.neg, inst.abs, inst.op_sel) = (
+        bits(modifier::NEG),
+        bits(modifier::ABS),
+        bits(modifier::FROM_HIGH),
+    );
+    inst.op_sel_hi &= !bits(modifier::HIGH_FROM_LOW);
+    (inst.clamp, inst.glc) = (has(modifier::CLAMP), has(modifier::COHERENT));
+    if has(modifier::INDEXED) {
+        inst.addressing = Addressing::Index;
+    }
+}
+
 impl Lowering<'_> {
-    #[inline]
     fn push(&mut self, mut inst: Inst) {
         inst.shorten();
         self.lines.push(Line::Inst(inst));
@@ -117,9 +149,46 @@ impl Lowering<'_> {
     fn instruction(&mut self, position: u32, inst: &machine::Inst) {
         match inst.role {
             Role::Deleted | Role::LoopEnd => {}
+            Role::Pure
+                if inst.imm == 0
+                    && inst.modifiers <= modifier::OF_FLOATS
+                    && opcode_of(inst).info().is_plain_vector() =>
+            {
+                self.plain_vector(inst)
+            }
+            _ => self.irregular(position, inst),
+        }
+    }
+
+    /// Most instructions are these.
+    #[inline]
+    fn plain_vector(&mut self, inst: &machine::Inst) {
+        let (mut operands, mut literal) = ([Operand::NONE; 4], 0);
+        for (hardware, operand) in operands
+            .iter_mut()
+            .zip(&self.program.operands[inst.operands()])
+        {
+            *hardware = convert(operand, &mut literal);
+        }
+        let ([dst, a, b, c], opcode) = (operands, opcode_of(inst));
+        if opcode == Opcode::VMovB32 && dst == a {
+            return;
+        }
+        let mut hardware = Inst::plain_vector(opcode, dst, [a, b, c], literal);
+        if inst.modifiers == 0 {
+            hardware.shorten();
+        } else {
+            apply_modifiers(&mut hardware, inst.modifiers);
+        }
+        self.lines.push(Line::Inst(hardware));
+    }
+
+    #[inline(never)]
+    fn irregular(&mut self, position: u32, inst: &machine::Inst) {
+        match inst.role {
             Role::Label => self.lines.push(Line::Label(inst.imm as u32)),
             Role::Edge => self.edge(position, inst),
-            Role::Pure | Role::Prefix | Role::Mask | Role::Effect => {
+            _ => {
                 let hardware = self.hardware(opcode_of(inst), inst);
                 match hardware.opcode {
                     Opcode::SMovB32 | Opcode::VMovB32
@@ -206,17 +275,9 @@ impl Lowering<'_> {
         }
     }
 
-    #[inline]
     fn hardware(&self, opcode: Opcode, inst: &machine::Inst) -> Inst {
         let mut literal = 0;
-        let mut convert = |operand: &machine::Operand| match (operand.file(), operand.bits()) {
-            (Some(file), _) => register(file, operand.register),
-            (_, Some(bits)) => Operand::inline_constant(bits).unwrap_or_else(|| {
-                literal = bits;
-                Operand::LITERAL
-            }),
-            _ => Operand::from_code(operand.payload as u16),
-        };
+        let mut convert = |operand: &machine::Operand| convert(operand, &mut literal);
         let dst = self.program.operands[inst.defs()]
             .first()
             .map_or(Operand::NONE, &mut convert);
@@ -247,18 +308,7 @@ impl Lowering<'_> {
         }
         hardware.literal = literal;
         if inst.modifiers != 0 {
-            let bits = |first: u16| (inst.modifiers / first % 8) as u8;
-            let has = |bit: u16| inst.modifiers & bit != 0;
-            (hardware.neg, hardware.abs, hardware.op_sel) = (
-                bits(modifier::NEG),
-                bits(modifier::ABS),
-                bits(modifier::FROM_HIGH),
-            );
-            hardware.op_sel_hi &= !bits(modifier::HIGH_FROM_LOW);
-            (hardware.clamp, hardware.glc) = (has(modifier::CLAMP), has(modifier::COHERENT));
-            if has(modifier::INDEXED) {
-                hardware.addressing = Addressing::Index;
-            }
+            apply_modifiers(&mut hardware, inst.modifiers);
         }
         hardware
     }
@@ -343,7 +393,6 @@ impl Lowering<'_> {
         Operand::vgpr(number as u16)
     }
 
-    #[inline]
     fn apply_edits(&mut self, position: u32, phase: Phase) {
         while let Some((file, action)) = self.edits.take(position, phase) {
             match action {

@@ -2,9 +2,11 @@
 
 mod assemble;
 mod hazards;
+mod hints;
 mod image;
 mod lower;
 mod occupancy;
+mod pair;
 mod select;
 mod waits;
 
@@ -21,6 +23,7 @@ use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
 use crate::options::Chip;
 use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VECTOR};
+use crate::schedule::{Leeway, Pressure};
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
@@ -57,6 +60,8 @@ mod modifier {
     pub const NEG: u16 = 1;
     pub const ABS: u16 = 1 << 3;
     pub const CLAMP: u16 = 1 << 6;
+    /// All of the above.
+    pub const OF_FLOATS: u16 = 2 * CLAMP - 1;
     /// A load that misses the caches of its compute unit.
     pub const COHERENT: u16 = 1 << 7;
     /// The vector address of a buffer access is the number of a record.
@@ -111,6 +116,7 @@ pub const NAMES: Names = Names {
 pub struct Backend {
     selection: select::State,
     lines: Vec<lower::Line>,
+    pairing: pair::Pairing,
     assembler: assemble::Assembler,
 }
 
@@ -127,15 +133,24 @@ impl Backend {
             passes,
             ..
         } = job;
-        shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
+        let (resources, schedules) = (resources(func, options), options.tier.budget().schedules);
+        shared.schedule(job, &resources);
+        self.selection
+            .expect_scalars(schedules.then_some(shared.schedule.peak.narrow));
+        shared.select_and_allocate(job, &mut self.selection, resources)?;
         let frame = &shared.frame;
         let usage = passes.run("lower", || {
             lower::lower(&shared.program, frame, &mut self.lines)
         });
+        let partners = schedules.then(|| passes.run("pair", || self.pairing.run(&mut self.lines)));
         let data_offset = hsa::constant_data_offset(func.constant_data.len());
         let instructions = passes.run("assemble", || {
-            self.assembler
-                .assemble(&self.lines, usage.labels, data_offset)
+            self.assembler.assemble(assemble::Source {
+                lines: &self.lines,
+                partners,
+                labels: usage.labels,
+                data_offset,
+            })
         });
         passes.verify("encoding", || self.assembler.check())?;
 
@@ -212,6 +227,7 @@ fn resources(func: &Function, options: &Options) -> Resources {
             limit: scalars,
             max_alignment: 4,
             favourite: Some(Operand::VCC_LO.code() as u8),
+            rotates: false,
         },
         wide: FileLimits {
             file: VECTOR,
@@ -220,8 +236,17 @@ fn resources(func: &Function, options: &Options) -> Resources {
             limit: occupancy::max_vgprs(func.invocations()).min(asked.vector.into()) as usize,
             max_alignment: 1,
             favourite: None,
+            rotates: options.tier.budget().schedules,
         },
         max_scratch_bytes: MAX_SCRATCH_BYTES,
+        leeway: Leeway {
+            has_scalar_unit: true,
+            affordable: occupancy::FREE_VGPRS as usize,
+            overhead: Pressure {
+                narrow: select::scalar_overhead(func),
+                wide: 8,
+            },
+        },
         names: &NAMES,
     }
 }

@@ -49,6 +49,15 @@ impl Pending {
         first < self.end && self.first < first + u16::from(registers.count)
     }
 
+    fn mark(&self, guarded: &mut [u64; 8]) {
+        let (word, bits) = (
+            usize::from(self.first / 64),
+            ((1u128 << (self.end - self.first)) - 1) << (self.first % 64),
+        );
+        guarded[word % 8] |= bits as u64;
+        guarded[(word + 1) % 8] |= (bits >> 64) as u64;
+    }
+
     fn add_to(&self, wait: &mut Waitcnt) {
         let count = self.queue.count(wait);
         *count = self.followers.min(*count);
@@ -62,17 +71,40 @@ impl Pending {
 /// The loads that may not have returned.
 #[derive(Default)]
 pub struct Waits {
-    pub pending: Vec<Pending>,
+    pending: Vec<Pending>,
+    /// A bit for each register that one of them covers, by its code.
+    guarded: [u64; 8],
 }
 
 impl Waits {
     /// The wait that must come before `inst`.
     #[inline]
     pub fn before(&self, inst: &Inst) -> Waitcnt {
-        let mut wait = Waitcnt::NONE;
-        if self.pending.is_empty() {
-            return wait;
+        let is_guarded = |operand: Operand| {
+            self.guarded
+                .get(usize::from(operand.code() / 64))
+                .is_some_and(|word| word >> (operand.code() % 64) & 1 == 1)
+        };
+        let [a, b, c, _] = inst.src;
+        if self.pending.is_empty()
+            || (inst.opcode.info().is_narrow && ![inst.dst, a, b, c].into_iter().any(is_guarded))
+        {
+            return Waitcnt::NONE;
         }
+        self.search(inst)
+    }
+
+    pub fn pending(&self) -> &[Pending] {
+        &self.pending
+    }
+
+    pub fn clear(&mut self) {
+        self.pending.clear();
+        self.guarded = [0; 8];
+    }
+
+    fn search(&self, inst: &Inst) -> Waitcnt {
+        let mut wait = Waitcnt::NONE;
         let mut touch = |registers: Registers, is_written: bool| {
             let conflicts = |load: &&Pending| {
                 load.overlaps(registers) && (is_written || load.queue != Queue::Export)
@@ -96,6 +128,12 @@ impl Waits {
 
     #[inline]
     pub fn after(&mut self, inst: &Inst) {
+        if !inst.opcode.info().is_narrow {
+            self.count(inst);
+        }
+    }
+
+    fn count(&mut self, inst: &Inst) {
         let info = inst.opcode.info();
         let queue = match info.class {
             Class::VmemLoad | Class::VmemAtomic if inst.dst.is_register() => Queue::Vector,
@@ -133,21 +171,28 @@ impl Waits {
 
     fn add(&mut self, registers: Registers, queue: Queue) {
         let first = registers.first.code();
-        self.pending.push(Pending {
+        let load = Pending {
             first,
             end: first + u16::from(registers.count),
             queue,
             followers: 0,
-        });
+        };
+        load.mark(&mut self.guarded);
+        self.pending.push(load);
     }
 
     fn forget_covered(&mut self, wait: Waitcnt) {
         self.pending.retain(|load| !load.is_covered_by(wait));
+        self.guarded = [0; 8];
+        self.pending
+            .iter()
+            .for_each(|load| load.mark(&mut self.guarded));
     }
 
     /// Adds what is pending on another path.
     pub fn merge(&mut self, other: &[Pending]) {
         for load in other {
+            load.mark(&mut self.guarded);
             match self
                 .pending
                 .iter_mut()

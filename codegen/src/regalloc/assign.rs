@@ -1,6 +1,6 @@
 //! Gives each operand of an ordinary instruction its register.
 
-use super::{Action, Edit, Location, NO_TEMP, NOWHERE, Phase, Walk};
+use super::{Action, Edit, Location, NO_TEMP, NO_TUPLE, NOWHERE, Phase, Walk};
 use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 
 /// How far a hint is sought along parameters that feed other parameters.
@@ -65,18 +65,26 @@ impl Walk<'_> {
     #[inline]
     fn instruction(&mut self, inst: &Inst) {
         let file = self.limits.file;
-        if !self.read_in_place(inst) {
-            self.fetch_operands(inst);
-        }
+        let flags = self
+            .read_in_place(inst)
+            .unwrap_or_else(|| self.fetch_operands(inst));
         let mut shared = None;
-        for index in inst.uses() {
-            let operand = self.program.operands[index];
-            if operand.flags != 0 && operand.is_in(file) {
+        if flags & (Operand::LAST | Operand::SHARES | Operand::TIED) != 0 {
+            for operand in self.program.operands[inst.uses()]
+                .iter()
+                .filter(|operand| operand.is_in(file))
+            {
                 if operand.has(Operand::LAST) {
-                    self.release(operand.temp());
+                    let register = std::mem::replace(
+                        &mut self.state.temps[operand.temp().index()].register,
+                        NOWHERE,
+                    );
+                    if let Ok(register) = u8::try_from(register) {
+                        self.occupied.remove(register);
+                    }
                 }
                 if operand.has(Operand::SHARES | Operand::TIED) {
-                    shared = Some(operand);
+                    shared = Some(*operand);
                 }
             }
         }
@@ -85,17 +93,34 @@ impl Walk<'_> {
             if !def.is_in(file) || def.width == 0 {
                 continue;
             }
-            let first = match (def.has(Operand::FIXED), def.width) {
-                (true, _) => def.register,
-                (false, 1) => self.choose(def, shared),
-                (false, _) => shared
-                    .filter(|operand| operand.has(Operand::TIED))
-                    .map_or_else(|| self.choose_for_tuple(inst, index), |tied| tied.register),
-            };
-            for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
-                self.program.operands[index].register = register;
-                self.define(self.program.operands[index], register);
+            if def.width == 1 {
+                let register = if def.has(Operand::FIXED) {
+                    def.register
+                } else {
+                    self.choose(def, shared)
+                };
+                (self.program.operands[index].register, self.latest) = (register, register);
+                self.define(def, register);
+            } else {
+                self.define_tuple(inst, index, shared);
             }
+        }
+    }
+
+    #[inline(never)]
+    fn define_tuple(&mut self, inst: &Inst, index: usize, shared: Option<Operand>) {
+        let def = self.program.operands[index];
+        let given = def
+            .has(Operand::FIXED)
+            .then_some(def)
+            .or(shared.filter(|operand| operand.has(Operand::TIED)));
+        let first = given.map_or_else(
+            || self.choose_for_tuple(inst, index),
+            |given| given.register,
+        );
+        for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
+            self.program.operands[index].register = register;
+            self.define(self.program.operands[index], register);
         }
     }
 
@@ -108,10 +133,10 @@ impl Walk<'_> {
         read
     }
 
-    /// Fills in the registers of the uses, and returns whether they will all do.
+    /// Fills in the registers of the uses. If they will all do, it gives all their flags.
     #[inline]
-    fn read_in_place(&mut self, inst: &Inst) -> bool {
-        let mut previous = 0;
+    fn read_in_place(&mut self, inst: &Inst) -> Option<u8> {
+        let (mut previous, mut flags) = (0, 0);
         for operand in &mut self.program.operands[inst.uses()] {
             if !operand.is_in(self.limits.file) {
                 continue;
@@ -122,19 +147,21 @@ impl Walk<'_> {
                 0 => register == previous + 1,
                 width => {
                     register != NOWHERE
-                        && usize::from(register) % self.limits.alignment(width.into()) == 0
+                        && usize::from(register) & (self.limits.alignment(width.into()) - 1) == 0
                 }
             };
             if !fits {
-                return false;
+                return None;
             }
             (operand.register, previous) = (register as u8, register);
+            flags |= operand.flags;
         }
-        true
+        Some(flags)
     }
 
+    /// Gives every flag.
     #[cold]
-    fn fetch_operands(&mut self, inst: &Inst) {
+    fn fetch_operands(&mut self, inst: &Inst) -> u8 {
         let file = self.limits.file;
         let mut locked = RegisterSet::default();
         for index in inst.uses() {
@@ -167,6 +194,7 @@ impl Walk<'_> {
             locked.insert(register);
             self.program.operands[index].register = register;
         }
+        u8::MAX
     }
 
     #[inline]
@@ -204,6 +232,7 @@ impl Walk<'_> {
         candidates - self.wanted
     }
 
+    #[inline(never)]
     fn expire(&mut self) {
         self.next_expiry = u32::MAX;
         for register in self.wanted.iter() {
@@ -237,24 +266,51 @@ impl Walk<'_> {
         {
             return operand.register;
         }
-        if let Some(register) = self
-            .hinted(temp, &self.occupied)
-            .or_else(|| self.place_in_tuple(temp))
+        let state = &self.state.temps[temp.index()];
+        if (state.feeds != NO_TEMP || state.tuple_operand != NO_TUPLE)
+            && let Some(register) = self.wished_for(temp)
+        {
+            return register;
+        }
+        if def.has(Operand::FAVOURED)
+            && let Some(register) = self
+                .limits
+                .favourite
+                .filter(|&register| !self.occupied.contains(register))
         {
             return register;
         }
         let free = self.unwanted(self.allowed - self.occupied);
-        let favourite = self
-            .limits
-            .favourite
-            .filter(|&register| def.has(Operand::FAVOURED) && !self.occupied.contains(register));
-        let shared = shared
-            .map(|operand| operand.register)
-            .filter(|&register| free.contains(register));
-        favourite
-            .or(shared)
-            .or_else(|| free.lowest())
+        if let Some(operand) = shared.filter(|operand| free.contains(operand.register)) {
+            return operand.register;
+        }
+        if self.limits.rotates
+            && let Some(register) = self.next_in_turn(free)
+        {
+            return register;
+        }
+        free.lowest()
             .unwrap_or_else(|| self.any_register(RegisterSet::default()))
+    }
+
+    #[inline(never)]
+    fn wished_for(&mut self, temp: Temp) -> Option<u8> {
+        self.hinted(temp, &self.occupied)
+            .or_else(|| self.place_in_tuple(temp))
+    }
+
+    /// It stays within the steps that are in use anyway.
+    #[inline]
+    fn next_in_turn(&mut self, free: RegisterSet) -> Option<u8> {
+        while self.ever_used.has_any_from(self.turning) {
+            self.turning += self.limits.step;
+        }
+        let parity = !self.latest & 1;
+        let within = |register: &u8| usize::from(*register) < self.turning;
+        let next = free.next_of_parity(self.turn, parity).filter(within);
+        let register = next.or_else(|| free.next_of_parity(0, parity).filter(within))?;
+        self.turn = register.wrapping_add(1);
+        Some(register)
     }
 
     /// Takes the next occupancy step, if there is one.
@@ -275,6 +331,7 @@ impl Walk<'_> {
         }
     }
 
+    #[cold]
     fn any_register(&mut self, locked: RegisterSet) -> u8 {
         self.spare_register(self.occupied | locked)
             .unwrap_or_else(|| self.evict_furthest(self.allowed - locked))

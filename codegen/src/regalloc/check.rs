@@ -288,6 +288,7 @@ mod tests {
         limit: 4,
         max_alignment: 2,
         favourite: None,
+        rotates: false,
     };
     const NAMES: Names = Names {
         files: &["n", "w"],

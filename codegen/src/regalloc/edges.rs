@@ -104,12 +104,12 @@ impl Walk<'_> {
         let label = &self.program.labels[edge.target.index()];
         let (outer_temps, heads) = (label.outer_temps, label.heads);
         for temp in self.state.liveness.live_in(edge.target) {
-            self.state.temps[temp.index()].mark = edge.target.0;
+            self.state.temps[temp.index()].needed_at = edge.target.0;
         }
         let mut taken = RegisterSet::default();
         for register in self.occupied.iter() {
             let temp = self.holders[usize::from(register)];
-            if temp < outer_temps || self.state.temps[temp.index()].mark == edge.target.0 {
+            if temp < outer_temps || self.state.temps[temp.index()].needed_at == edge.target.0 {
                 taken.insert(register);
             }
         }

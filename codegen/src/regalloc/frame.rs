@@ -7,6 +7,7 @@ use super::{Action, Allocation, Allocator, Edit, FileLimits, Phase, check};
 use crate::error::{Error, ErrorKind, Result};
 use crate::machine::{File, Names, Program};
 use crate::pipeline::Passes;
+use crate::schedule::Leeway;
 
 pub const NARROW: File = File(0);
 pub const WIDE: File = File(1);
@@ -22,6 +23,7 @@ pub struct Resources {
     pub wide: FileLimits,
     /// For each invocation.
     pub max_scratch_bytes: u32,
+    pub leeway: Leeway,
     pub names: &'static Names,
 }
 
@@ -57,6 +59,7 @@ impl Frame {
             mut wide,
             max_scratch_bytes,
             names,
+            ..
         } = resources;
         self.allocator.prepare(program);
         self.allocator.allocate(program, narrow, &mut self.narrow);
@@ -135,6 +138,11 @@ impl Edits<'_> {
                 .first()
                 .is_some_and(|edit| (edit.position, edit.phase) == (position, phase))
         })
+    }
+
+    #[inline]
+    pub fn may_have(&self, position: u32) -> bool {
+        position >= self.next_position
     }
 
     pub fn has(&self, position: u32, phase: Phase) -> bool {

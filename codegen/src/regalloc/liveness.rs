@@ -68,8 +68,6 @@ impl Liveness {
                 _ => self.instruction(&mut program.operands, &inst, position, file, temps),
             }
         }
-        // The forward walk uses the marks in its own way.
-        temps.iter_mut().for_each(|state| state.mark = u32::MAX);
     }
 
     /// Returns whether `temp` dies here.

@@ -38,6 +38,9 @@ pub struct FileLimits {
     pub max_alignment: usize,
     /// A register beyond the limit, for [favoured](crate::machine::Operand::FAVOURED) results.
     pub favourite: Option<u8>,
+    /// Whether results take turns in the registers of a step, and alternate between even and odd.
+    /// Neighbouring instructions can then be moved past each other, and paired.
+    pub rotates: bool,
 }
 
 impl FileLimits {
@@ -108,8 +111,10 @@ struct TempState {
     /// The index of an operand where it is part of a tuple, and that instruction's position.
     tuple_operand: u32,
     tuple_position: u32,
-    /// Its index in the live set, and later the last edge that found it live.
+    /// Its index in the live set.
     mark: u32,
+    /// The last label that was found to need it.
+    needed_at: u32,
 }
 
 impl TempState {
@@ -121,6 +126,7 @@ impl TempState {
         tuple_operand: NO_TUPLE,
         tuple_position: 0,
         mark: u32::MAX,
+        needed_at: u32::MAX,
     };
 }
 
@@ -151,6 +157,10 @@ struct Walk<'a> {
     wanted: RegisterSet,
     wanted_until: [u32; 256],
     next_expiry: u32,
+    /// The register of the last result, the one whose turn is next, and how many take turns.
+    latest: u8,
+    turn: u8,
+    turning: usize,
 }
 
 impl Allocator {
@@ -178,13 +188,12 @@ impl Allocator {
             wanted: RegisterSet::default(),
             wanted_until: [0; 256],
             next_expiry: u32::MAX,
+            latest: 1,
+            turn: 0,
+            turning: limits.step,
         };
         walk.run();
-        let counted = walk.ever_used & RegisterSet::span(0, limits.limit);
-        walk.result.registers = counted
-            .iter()
-            .last()
-            .map_or(0, |highest| u32::from(highest) + 1);
+        walk.result.registers = (walk.ever_used & RegisterSet::span(0, limits.limit)).end();
         walk.place_spills();
     }
 }

@@ -22,6 +22,7 @@ use crate::ir::Function;
 use crate::machine::Names;
 use crate::options::Chip;
 use crate::regalloc::{FileLimits, NARROW as PREDICATES, Resources, WIDE as REGISTERS};
+use crate::schedule::{Leeway, Pressure};
 use crate::{Compiled, Options, Statistics};
 
 pub const CHIP: Chip = Chip {
@@ -48,6 +49,9 @@ const REGISTERS_PER_QUARTER: u32 = 512;
 const REGISTER_GRANULE: u32 = 8;
 const MAX_RESIDENT_WORKGROUPS: u32 = 32;
 const SHARED_BYTES_PER_MULTIPROCESSOR: u32 = 228 << 10;
+
+/// With this many, ten of a quarter's sixteen warps still fit.
+const AFFORDABLE_REGISTERS: usize = 48 - cubin::RESERVED_REGISTERS as usize;
 
 pub const NAMES: Names = Names {
     files: &["p", "r"],
@@ -77,7 +81,9 @@ impl Backend {
             passes,
             ..
         } = job;
-        shared.select_and_allocate(job, &mut self.selection, resources(func, options))?;
+        let resources = resources(func, options);
+        shared.schedule(job, &resources);
+        shared.select_and_allocate(job, &mut self.selection, resources)?;
         let frame = &shared.frame;
         let usage = passes.run("lower", || {
             lower::lower(&shared.program, frame, &mut self.lines)
@@ -129,6 +135,7 @@ fn resources(func: &Function, options: &Options) -> Resources {
             limit: predicates,
             max_alignment: 1,
             favourite: None,
+            rotates: false,
         },
         wide: FileLimits {
             file: REGISTERS,
@@ -139,8 +146,18 @@ fn resources(func: &Function, options: &Options) -> Resources {
             limit: (cubin::max_registers(func.invocations()) - 1).min(asked.vector.into()) as usize,
             max_alignment: 4,
             favourite: None,
+            rotates: false,
         },
         max_scratch_bytes: cubin::MAX_LOCAL_BYTES,
+        leeway: Leeway {
+            has_scalar_unit: false,
+            affordable: AFFORDABLE_REGISTERS,
+            // Bounds checks take predicates, and addresses take registers.
+            overhead: Pressure {
+                narrow: 2,
+                wide: 12,
+            },
+        },
         names: &NAMES,
     }
 }

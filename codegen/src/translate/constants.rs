@@ -22,21 +22,29 @@ impl Translator<'_> {
 
     pub(super) fn literal(&mut self, literal: Literal) -> Scalars {
         let bits = match literal {
+            Literal::F32(number) => return self.word(number.to_bits()),
+            Literal::U32(number) => return self.word(number),
+            Literal::I32(number) => return self.word(number as u32),
             Literal::Bool(truth) => return self.gather(&[Value::boolean(truth)]),
             Literal::F16(number) => number.to_bits().into(),
-            Literal::F32(number) => number.to_bits().into(),
+
             Literal::F64(number) | Literal::AbstractFloat(number) => number.to_bits(),
             Literal::U16(number) => number.into(),
-            Literal::U32(number) => number.into(),
+
             Literal::U64(number) => number,
             Literal::I16(number) => number as u64,
-            Literal::I32(number) => number as u64,
+
             Literal::I64(number) | Literal::AbstractInt(number) => number as u64,
         };
         self.has_other_widths |= literal.width() != 4;
         self.generate(u32::from(literal.width()).div_ceil(4), |this, word| {
             this.b.constant((bits >> (32 * word)) as u32)
         })
+    }
+
+    #[inline]
+    fn word(&mut self, bits: u32) -> Scalars {
+        self.generate(1, |this, _| this.b.constant(bits))
     }
 
     pub(super) fn zero_value(&mut self, ty: Handle<Type>) -> Result<Evaluated> {

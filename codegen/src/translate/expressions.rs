@@ -11,11 +11,13 @@ use crate::ir::{Op, Value};
 /// A dynamic index into more constants than this reads them from memory.
 const MAX_SELECTED_CONSTANTS: u32 = 8;
 
+#[cold]
 fn invalid(message: &str) -> Error {
     Error::new(ErrorKind::Invalid, message)
 }
 
 impl Translator<'_> {
+    #[inline]
     pub(super) fn define(&mut self, handle: Handle<Expression>, value: Evaluated) {
         self.buffers.values[self.frame.first_value + handle.index()] = value;
     }
@@ -30,24 +32,28 @@ impl Translator<'_> {
         Ok(value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
         match self.buffers.values[self.frame.first_value + handle.index()] {
-            Evaluated::NotYet => self.first_use(handle),
-            Evaluated::Skipped => Err(self.skipped(handle)),
+            Evaluated::NotYet | Evaluated::Skipped => self.first_use(handle),
             value => Ok(value),
         }
     }
 
     /// Names and constants have no `Emit`. naga's GLSL front end forgets some others, whose values
     /// are not kept, since they may not be in scope at the next use.
+    #[inline(never)]
     fn first_use(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        if self.frame.function.expressions[handle].needs_pre_emit() {
-            return self.emit(handle);
+        if let Evaluated::Skipped = self.buffers.values[self.frame.first_value + handle.index()] {
+            return Err(self.skipped(handle));
         }
-        let value = self.evaluate(handle)?;
-        if matches!(value, Evaluated::Scalars(scalars) if self.is_constant(scalars)) {
+        if let Some(value) = self.named(&self.frame.function.expressions[handle])? {
             self.define(handle, value);
+            return Ok(value);
+        }
+        let value = self.emit(handle)?;
+        if !matches!(value, Evaluated::Scalars(scalars) if self.is_constant(scalars)) {
+            self.define(handle, Evaluated::NotYet);
         }
         Ok(value)
     }
@@ -62,7 +68,7 @@ impl Translator<'_> {
             .to_range())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn scalars(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
         match self.value(handle)? {
             Evaluated::Scalars(scalars) => Ok(scalars),
@@ -89,6 +95,7 @@ impl Translator<'_> {
     }
 
     /// The type of the scalars of a scalar, vector or matrix.
+    #[inline]
     pub(super) fn scalar_type(&self, handle: Handle<Expression>) -> Scalar {
         let ty = self.frame.info[handle]
             .ty
@@ -96,16 +103,18 @@ impl Translator<'_> {
         ty.scalar().unwrap_or(Scalar::U32)
     }
 
-    fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        let function = self.frame.function;
-        Ok(match function.expressions[handle] {
+    /// The value of an expression that has no operands.
+    #[inline(always)]
+    fn named(&mut self, expression: &Expression) -> Result<Option<Evaluated>> {
+        Ok(Some(match *expression {
+            Expression::Literal(literal) => Evaluated::Scalars(self.literal(literal)),
             Expression::Constant(constant) => {
                 self.module_constant(self.shader.module.constants[constant].init)?
             }
             Expression::ZeroValue(ty) => self.zero_value(ty)?,
             Expression::FunctionArgument(index) => {
                 self.buffers.values
-                    [self.frame.first_value - function.arguments.len() + index as usize]
+                    [self.frame.first_value - self.frame.function.arguments.len() + index as usize]
             }
             Expression::LocalVariable(local) => Evaluated::Pointer(
                 self.buffers.locals[self.frame.first_local + local.index()].place,
@@ -115,6 +124,14 @@ impl Translator<'_> {
                 Some(variable) => Evaluated::Pointer(variable.place),
                 None => Evaluated::Pointer(self.keep(Place::Zeros)),
             },
+            _ => return Ok(None),
+        }))
+    }
+
+    #[inline(always)]
+    fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        let function = self.frame.function;
+        Ok(match function.expressions[handle] {
             Expression::Compose { ty, ref components } => self.compose(ty, components)?,
             Expression::AccessIndex { base, index } => {
                 let index = self.b.constant(index);
@@ -128,15 +145,20 @@ impl Translator<'_> {
                 let (place, shape) = self.pointee(pointer)?;
                 self.load(place, shape)?
             }
+            Expression::Binary { op, left, right } if !self.has_other_widths => {
+                // An operand may be the first literal of another width.
+                let numbers = self.binary_operator(op, left, right)?;
+                Evaluated::Scalars(self.settle(handle, numbers)?)
+            }
             Expression::ImageQuery { image, query } => self.query_image(image, query)?,
             ref other => Evaluated::Scalars(self.words_of(handle, other)?),
         })
     }
 
     /// The expressions that give a scalar, a vector or a matrix, and do not go through a place.
+    #[inline(never)]
     fn words_of(&mut self, handle: Handle<Expression>, expression: &Expression) -> Result<Scalars> {
         let components = match *expression {
-            Expression::Literal(literal) => return Ok(self.literal(literal)),
             Expression::As {
                 expr,
                 kind,
@@ -251,6 +273,7 @@ impl Translator<'_> {
         })
     }
 
+    #[inline(never)]
     fn compose(
         &mut self,
         ty: Handle<Type>,

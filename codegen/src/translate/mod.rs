@@ -24,6 +24,7 @@ mod stages;
 mod statements;
 mod subgroups;
 mod summary;
+mod switch;
 mod types;
 mod unroll;
 mod variables;
@@ -130,6 +131,9 @@ pub struct Buffers {
     leaves: Vec<Leaf>,
     words: Vec<(u32, Value)>,
     choices: Vec<(Value, u32)>,
+    /// The cases of the switches that are searched, and the labels of one case.
+    cases: Vec<switch::Case>,
+    labels: Vec<u32>,
 }
 
 struct Translator<'a> {
@@ -257,6 +261,7 @@ fn check_stage(entry: &naga::EntryPoint, chip: Chip, options: &Options) -> Resul
     Err(Error::new(ErrorKind::Unsupported, message).at(span))
 }
 
+#[cold]
 fn too_large() -> Error {
     let message = format!(
         "with its calls inlined, the entry point is beyond the limit of \
@@ -282,15 +287,18 @@ impl Buffers {
             .resize(shader.module.global_variables.len(), None);
         self.locals.clear();
         self.jump_targets.clear();
+        self.cases.clear();
         self.constant_offsets.clear();
     }
 }
 
 impl Translator<'_> {
+    #[inline(always)]
     fn shape_of(&self, expression: Handle<Expression>) -> Result<Shape> {
         self.buffers.types.resolve(&self.frame.info[expression].ty)
     }
 
+    #[inline]
     fn check_size(&self) -> Result<()> {
         let size = self.b.func.insts.len().max(self.buffers.scalars.len());
         if size > MAX_SCALARS {
@@ -340,7 +348,10 @@ impl Translator<'_> {
     ) -> Scalars {
         let len = operands.iter().fold(1, |len, operand| operand.len.max(len));
         self.generate(len, |this, index| {
-            let values = operands.map(|operand| this.at(operand, index));
+            let mut values = [Value::ZERO; N];
+            for (value, operand) in values.iter_mut().zip(operands) {
+                *value = this.at(operand, index);
+            }
             operation(this.b, values)
         })
     }

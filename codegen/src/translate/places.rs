@@ -250,7 +250,9 @@ impl Translator<'_> {
         let words = self.buffers.types.words(shape);
         Ok(match place {
             Place::Slots { first, step: None } => {
-                self.generate(words, |this, word| this.b.get(first.plus(word)))
+                let start = self.buffers.scalars.len();
+                self.buffers.scalars.extend(self.b.values(first, words));
+                self.scalars_since(start)
             }
             Place::Slots { first, step } => {
                 self.list_choices(step);

@@ -1,9 +1,10 @@
 //! Statements: control flow and calls. The rest are passed on from here.
 
-use naga::{Block, Expression, Function, Handle, Statement, SwitchCase, SwitchValue};
+use naga::{Block, Expression, Function, Handle, Statement};
 
 use super::places::{InMemory, Place};
 use super::summary::Root;
+use super::switch::{Cases, Search, Switch};
 use super::{Evaluated, Frame, Translator, Variable};
 use crate::builder::{Builder, Depth};
 use crate::error::{Error, ErrorKind, Result};
@@ -40,17 +41,6 @@ pub struct Iteration<'a> {
     outer_copies: u64,
 }
 
-#[derive(Clone, Copy)]
-pub struct Cases<'a> {
-    all: &'a [SwitchCase],
-    next: usize,
-    selector: Value,
-    /// Whether control comes into the next case from the one before.
-    falls_in: Value,
-    exit: Depth,
-    ends_function: bool,
-}
-
 /// What remains to be done, in place of recursion.
 pub enum Task<'a> {
     Run(Rest<'a>),
@@ -59,6 +49,7 @@ pub enum Task<'a> {
     Continuing(Iteration<'a>),
     EndIteration(Iteration<'a>),
     Case(Cases<'a>),
+    Search(Search<'a>),
     Break(Depth),
     EndJumpTargets,
     /// Ends a call, whose result is this expression of the caller.
@@ -66,7 +57,7 @@ pub enum Task<'a> {
 }
 
 impl<'a> Rest<'a> {
-    fn all(block: &'a Block, ends_function: bool) -> Self {
+    pub(super) fn all(block: &'a Block, ends_function: bool) -> Self {
         Self {
             block,
             next: 0,
@@ -111,6 +102,7 @@ impl<'a> Translator<'a> {
                 Task::Continuing(iteration) => self.continuing(iteration),
                 Task::EndIteration(iteration) => self.end_iteration(iteration)?,
                 Task::Case(cases) => self.next_case(cases),
+                Task::Search(search) => self.search(search),
                 Task::Break(target) if self.b.is_reachable() => self.b.exit(target),
                 Task::Break(_) => {}
                 Task::EndJumpTargets => drop(self.buffers.jump_targets.pop()),
@@ -252,16 +244,13 @@ impl<'a> Translator<'a> {
                     break_to: exit,
                     continue_to,
                 });
-                let cases = Cases {
-                    all: cases,
-                    next: 0,
+                self.tasks.extend([Task::Close, Task::EndJumpTargets]);
+                self.start_switch(Switch {
+                    cases,
                     selector,
-                    falls_in: Value::FALSE,
                     exit,
                     ends_function,
-                };
-                self.tasks
-                    .extend([Task::Close, Task::EndJumpTargets, Task::Case(cases)]);
+                });
             }
             Statement::Loop {
                 ref body,
@@ -325,60 +314,6 @@ impl<'a> Translator<'a> {
             self.b.close();
         }
         self.tasks.push(Task::Run(arm));
-    }
-
-    /// A switch is a block with an `if` for each case, each of which ends by leaving the block.
-    fn next_case(&mut self, mut cases: Cases<'a>) {
-        let rest = &cases.all[cases.next..];
-        if rest.is_empty() || !self.b.is_reachable() {
-            return;
-        }
-        let shared = rest
-            .iter()
-            .take_while(|case| case.fall_through && case.body.is_empty())
-            .count();
-        let labels = &rest[..rest.len().min(shared + 1)];
-        cases.next += labels.len();
-        let is_last = cases.next == cases.all.len();
-        let has_default = labels.iter().any(|case| case.value == SwitchValue::Default);
-        let mut condition = self.matches_any(cases.selector, labels);
-        if has_default {
-            // Whoever matched an earlier case has left by now, or falls in here anyway.
-            let later = self.matches_any(cases.selector, &cases.all[cases.next..]);
-            condition = self.b.unary(Op::Not, later);
-        }
-        condition = self.b.binary(Op::Or, condition, cases.falls_in);
-
-        let case = &labels[labels.len() - 1];
-        let falls_out = case.fall_through || is_last;
-        cases.falls_in = if falls_out { condition } else { Value::FALSE };
-        self.tasks.push(Task::Case(cases));
-        if condition == Value::FALSE {
-            return;
-        }
-        if condition != Value::TRUE {
-            self.b.open_if(condition);
-            self.tasks.push(Task::Close);
-        }
-        if !falls_out {
-            self.tasks.push(Task::Break(cases.exit));
-        }
-        self.tasks.push(Task::Run(Rest::all(
-            &case.body,
-            cases.ends_function && !case.fall_through,
-        )));
-    }
-
-    fn matches_any(&mut self, selector: Value, cases: &[SwitchCase]) -> Value {
-        cases.iter().fold(Value::FALSE, |any, case| {
-            let bits = match case.value {
-                SwitchValue::I32(number) => number as u32,
-                SwitchValue::U32(number) => number,
-                SwitchValue::Default => return any,
-            };
-            let matches = self.b.binary_with(Op::IEq, selector, bits);
-            self.b.binary(Op::Or, any, matches)
-        })
     }
 
     fn start_loop(&mut self, naga_loop: NagaLoop<'a>) {

@@ -92,6 +92,7 @@ enum Unusable {
 }
 
 impl From<Unusable> for Error {
+    #[cold]
     fn from(reason: Unusable) -> Self {
         match reason {
             Unusable::Feature(feature) => Self::unsupported(feature),
@@ -170,6 +171,7 @@ fn length(size: ArraySize, module: &Module) -> Result<Option<u32>, Unusable> {
 }
 
 /// The shape of a type that refers to no other.
+#[inline]
 fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
     let vector = |size: u32, scalar: Scalar, atomic: bool| {
         Ok(Shape::Vector {
@@ -326,6 +328,7 @@ impl Types {
         }
     }
 
+    #[inline]
     pub fn is_bulky(&self, shape: Shape) -> bool {
         self.words(shape) > MAX_SPLIT_WORDS
     }

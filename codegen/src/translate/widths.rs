@@ -38,6 +38,7 @@ fn round_to(b: &mut Builder, number: Value, scalar: Scalar) -> Value {
 
 impl Translator<'_> {
     /// A value for each component of `words`: a pair if it has 64 bits.
+    #[inline(never)]
     pub(super) fn join(&mut self, words: Scalars, scalar: Scalar) -> Scalars {
         if scalar.width != 8 {
             return words;
@@ -75,14 +76,21 @@ impl Translator<'_> {
     }
 
     /// An operand of arithmetic.
-    #[inline]
+    #[inline(always)]
     pub(super) fn numbers(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
-        let components = self.components(handle)?;
+        let words = self.scalars(handle)?;
         Ok(if self.has_other_widths {
-            self.widen_halves(components, self.scalar_type(handle))
+            self.widen(words, handle)
         } else {
-            components
+            words
         })
+    }
+
+    #[inline(never)]
+    fn widen(&mut self, words: Scalars, handle: Handle<Expression>) -> Scalars {
+        let scalar = self.scalar_type(handle);
+        let components = self.join(words, scalar);
+        self.widen_halves(components, scalar)
     }
 
     pub(super) fn widen_halves(&mut self, components: Scalars, scalar: Scalar) -> Scalars {
@@ -106,9 +114,15 @@ impl Translator<'_> {
         handle: Handle<Expression>,
         numbers: Scalars,
     ) -> Result<Scalars> {
-        if !self.has_other_widths {
-            return Ok(numbers);
+        if self.has_other_widths {
+            self.round(handle, numbers)
+        } else {
+            Ok(numbers)
         }
+    }
+
+    #[inline(never)]
+    fn round(&mut self, handle: Handle<Expression>, numbers: Scalars) -> Result<Scalars> {
         let Shape::Struct(both) = self.shape_of(handle)? else {
             return Ok(self.rest_as(numbers, self.scalar_type(handle)));
         };
@@ -133,6 +147,7 @@ impl Translator<'_> {
     }
 
     /// The words of `expression`, if it is arithmetic on `f16` that GPUs do at that width.
+    #[inline(never)]
     pub(super) fn half_arithmetic(
         &mut self,
         handle: Handle<Expression>,

@@ -178,3 +178,65 @@ fn a_reused_compiler_gives_the_same_bytes() {
         assert_eq!(reused.unwrap(), compile_module(&module, &options).unwrap());
     }
 }
+
+#[test]
+fn large_switches_find_every_case() {
+    let mut random = crate::harness::Random(7);
+    for cases in [3, 7, 12, 40] {
+        // Runs, scattered labels and negative ones, dealt out among the cases and the default.
+        let labels = Vec::from_iter((-20..70).chain([i32::MIN, i32::MAX, 1000]).filter_map(
+            |label| {
+                let case = match label {
+                    ..0 => label.unsigned_abs() as usize / 4 % cases,
+                    _ => random.below(cases + 3),
+                };
+                (case < cases).then_some((label, case))
+            },
+        ));
+        let arm = |case: usize| {
+            let own = labels.iter().filter(|label| label.1 == case);
+            let own = String::from_iter(own.map(|label| format!("{}, ", label.0)));
+            let other = if case == 2 {
+                "default".to_owned()
+            } else {
+                (2000 + case).to_string()
+            };
+            format!("case {own}{other} {{ sum += input[{case}]; if k == 1 {{ continue; }} }}")
+        };
+        let input = random.words(cases);
+        for (selector, step) in [("i32(i)", 1), ("i32(input[0] % 2)", 0)] {
+            let body = format!(
+                "var sum = 0u; for (var k = 0; k < 90; k += 1 + {step} * 30) {{
+                    switch {selector} + k - 22 {{ {} }}
+                    sum *= 3;
+                }}
+                output[i] = sum;",
+                String::from_iter((0..cases).map(arm))
+            );
+            expect("", &body, &input, |i| {
+                let first = if step == 1 { i } else { input[0] % 2 } as i32;
+                (0..90).step_by(1 + step * 30).fold(0u32, |sum, k| {
+                    let found = labels.iter().find(|label| label.0 == first + k - 22);
+                    let sum = sum.wrapping_add(input[found.map_or(2, |label| label.1)]);
+                    sum.wrapping_mul(if k == 1 { 1 } else { 3 })
+                })
+            });
+        }
+    }
+}
+
+#[test]
+fn what_a_branch_says_of_a_range_ends_with_it() {
+    let body = "let x = input[i]; var sum = 0u;
+        if x < 8 { sum += min(x, 7u) + (x >> 3); } else { sum += x >> 3; }
+        sum += min(x, 7u);
+        loop { if x < 16 { sum += (x + 1) & 31; break; } sum += ((x + 1) & 31) + 100; break; }
+        if !(x >= 20 || i >= 40) { sum += (x + i) >> 6; }
+        output[i] = sum + ((x + i) >> 6) + ((x + 1) & 31);";
+    let input = Vec::from_iter((0..48).map(|i| i * i % 90));
+    expect("", body, &input, |i| {
+        let x = input[i as usize];
+        let first = if x < 8 { x } else { x >> 3 };
+        first + x.min(7) + 2 * ((x + 1) & 31) + 100 * u32::from(x >= 16) + ((x + i) >> 6)
+    });
+}

@@ -26,17 +26,98 @@ const OPCODES: [(Opcode, u16); 14] = [
     (Opcode::VAndB32, 18),
 ];
 
+/// By opcode: its number in a pair, or all ones.
+static NUMBERS: [u8; Opcode::ALL.len()] = {
+    let (mut numbers, mut row) = ([u8::MAX; Opcode::ALL.len()], 0);
+    while row < OPCODES.len() {
+        numbers[OPCODES[row].0 as usize] = OPCODES[row].1 as u8;
+        row += 1;
+    }
+    numbers
+};
+
+/// The numbers above this are only for the second half.
+const LAST_OF_FIRST_HALF: u32 = 15;
+
+#[inline]
 fn number(inst: &Inst) -> Option<u32> {
-    let row = OPCODES
+    let number = NUMBERS[inst.opcode as usize];
+    (number != u8::MAX && !inst.vop3 && inst.imm == 0).then_some(number.into())
+}
+
+impl Inst {
+    /// Whether it has a form as one half of a pair.
+    #[inline]
+    pub fn can_pair(&self) -> bool {
+        number(self).is_some()
+    }
+
+    /// The same with its first two sources exchanged, if that is still short.
+    #[inline]
+    fn commuted(&self) -> Option<Self> {
+        let (opcode, [a, b, c, d]) = (self.opcode.info().swapped?, self.src);
+        a.is_vgpr().then_some(Self {
+            opcode,
+            src: [b, a, c, d],
+            ..*self
+        })
+    }
+}
+
+#[inline]
+fn same_bank(a: Operand, b: Operand, banks: u16) -> bool {
+    a.is_vgpr() && b.is_vgpr() && (a.code() ^ b.code()).is_multiple_of(banks)
+}
+
+/// Makes two instructions that [can pair](Inst::can_pair) fit together, by exchanging the sources of
+/// one. `later` must not read the result of `earlier`. Says whether `later` is the first half.
+#[inline]
+pub fn arrange_pair(earlier: &mut Inst, later: &mut Inst) -> Option<bool> {
+    let later_is_first = number(earlier)? > LAST_OF_FIRST_HALF;
+    // The first half never overwrites what the second reads.
+    if same_bank(earlier.dst, later.dst, 2)
+        || same_bank(earlier.src[2], later.src[2], 2)
+        || (later_is_first
+            && (number(later)? > LAST_OF_FIRST_HALF || earlier.src.contains(&later.dst)))
+        || !scalars_fit(earlier, later)
+    {
+        return None;
+    }
+    let fit =
+        |x: &Inst, y: &Inst| !same_bank(x.src[0], y.src[0], 4) && !same_bank(x.src[1], y.src[1], 4);
+    if !fit(earlier, later) {
+        match later.commuted().filter(|commuted| fit(earlier, commuted)) {
+            Some(commuted) => *later = commuted,
+            None => *earlier = earlier.commuted().filter(|commuted| fit(commuted, later))?,
+        }
+    }
+    Some(later_is_first)
+}
+
+#[inline]
+fn scalars_fit(x: &Inst, y: &Inst) -> bool {
+    let sources = [x.src[0], x.src[1], x.src[2], y.src[0], y.src[1], y.src[2]];
+    let scalars = sources
         .iter()
-        .find(|row| row.0 == inst.opcode && !inst.vop3 && !inst.has_dpp());
-    row.map(|row| row.1.into())
+        .filter(|source| source.code() < 128 || **source == Operand::LITERAL)
+        .count();
+    scalars < 2
+        || ((x.literal == y.literal || !x.has_literal() || !y.has_literal())
+            && (scalars == 2 || scalar_values(&sources) <= 2))
 }
 
 /// Appends `x` and `y` as one VOPD instruction, or says why they cannot be paired.
 pub fn encode_dual(x: &Inst, y: &Inst, code: &mut Vec<u32>) -> Result<(), Illegal> {
     validate(x, y)?;
-    let op = |inst| number(inst).expect("`validate` found the opcode");
+    encode_pair(x, y, code);
+    Ok(())
+}
+
+/// The same for a pair that is known to be legal.
+#[inline]
+pub fn encode_pair(x: &Inst, y: &Inst, code: &mut Vec<u32>) {
+    debug_assert_eq!(validate(x, y), Ok(()), "in `{x}` and `{y}`");
+    let op = |inst: &Inst| u32::from(NUMBERS[inst.opcode as usize]);
     let sources =
         |inst: &Inst| byte(inst.src[inst.short_vector_source()]) << 9 | source(inst.src[0]);
     code.push(PREFIX << 26 | op(x) << 22 | op(y) << 17 | sources(x));
@@ -47,7 +128,6 @@ pub fn encode_dual(x: &Inst, y: &Inst, code: &mut Vec<u32>) -> Result<(), Illega
             .find(|half| half.has_literal())
             .map(|half| half.literal),
     );
-    Ok(())
 }
 
 pub(super) fn decode(code: &[u32]) -> Result<Decoded, DecodeError> {
@@ -78,10 +158,7 @@ pub(super) fn decode(code: &[u32]) -> Result<Decoded, DecodeError> {
 pub(super) fn validate(x: &Inst, y: &Inst) -> Result<(), Illegal> {
     x.validate()?;
     y.validate()?;
-    let same_bank = |a: Operand, b: Operand, banks: usize| {
-        a.is_vgpr() && b.is_vgpr() && a.index() % banks == b.index() % banks
-    };
-    if number(x).is_none_or(|number| number > 15) || number(y).is_none() {
+    if number(x).is_none_or(|number| number > LAST_OF_FIRST_HALF) || number(y).is_none() {
         Err(Illegal::Pair("an opcode has no dual form"))
     } else if x.has_literal() && y.has_literal() && x.literal != y.literal {
         Err(Illegal::Pair("the halves have different literals"))

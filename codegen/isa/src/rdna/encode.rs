@@ -6,10 +6,14 @@ use super::{Addressing, Class, Dpp, Format, Generation, ImageControl, Inst, Oper
 pub(super) const GENERATION: Generation = Generation::Rdna3;
 
 /// Appends the [`Inst::words`] words of `inst`, which must pass [`Inst::validate`].
-#[inline]
+#[inline(always)]
 pub fn encode(inst: &Inst, code: &mut Vec<u32>) {
     debug_assert_eq!(inst.validate(), Ok(()), "in `{inst}`");
-    let (first, second) = fields(inst);
+    let (first, second) = match inst.format() {
+        Format::Vop1 | Format::Vop2 | Format::Vopc => short_valu(inst),
+        Format::Vop3 => vop3(inst),
+        _ => fields(inst),
+    };
     code.push(first);
     code.extend(second);
     if inst.has_literal() {
@@ -159,6 +163,7 @@ fn image(inst: &Inst) -> (u32, Option<u32>) {
     )
 }
 
+#[inline]
 fn vop3(inst: &Inst) -> (u32, Option<u32>) {
     let info = inst.opcode.info();
     let op = u32::from(info.vop3_number(GENERATION).unwrap_or(0));

@@ -147,6 +147,23 @@ impl Inst {
         inst
     }
 
+    /// What [`Self::new`] gives, sooner, for a [plain](super::Info::is_plain_vector) opcode.
+    #[inline]
+    pub fn plain_vector(
+        opcode: Opcode,
+        dst: Operand,
+        [a, b, c]: [Operand; 3],
+        literal: u32,
+    ) -> Self {
+        Self {
+            dst,
+            src: [a, b, c, Operand::NONE],
+            literal,
+            vop3: true,
+            ..Self::bare(opcode)
+        }
+    }
+
     /// An instruction that has only an immediate: a branch, a wait, `s_barrier`, `s_endpgm`.
     #[inline]
     pub fn control(opcode: Opcode, imm: i32) -> Self {

@@ -21,7 +21,7 @@ pub use data_format::DataFormat;
 pub use decode::{DecodeError, Decoded, decode};
 pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescriptor};
 pub use dpp::{Dpp, DppLanes};
-pub use dual::encode_dual;
+pub use dual::{arrange_pair, encode_dual, encode_pair};
 pub use encode::encode;
 pub use image::{Dim, ImageControl, NAMED_ADDRESSES};
 pub use inst::{Addressing, Inst, OutputScale, Registers};

@@ -162,7 +162,7 @@ impl Slot {
 /// and 64 bits, W is a 16-bit integer, P and Q are pairs of H and of W, and M is F or H.
 pub(super) mod slots {
     use super::Accepts::{self, *};
-    use super::{Slot, Type};
+    use super::{Slot, Traits, Type};
 
     const fn slot(accepts: Accepts, dwords: u8, ty: Type) -> Slot {
         Slot {
@@ -207,6 +207,19 @@ pub(super) mod slots {
     pub const fn halves([dst, _]: [Slot; 2], [a, b, c, _]: [Slot; 4]) -> u8 {
         let sources = a.ty.is_half() as u8 | (b.ty.is_half() as u8) << 1;
         sources | (c.ty.is_half() as u8) << 2 | (dst.ty.is_half() as u8) << 3
+    }
+
+    pub const fn are_narrow(
+        [dst, carry]: [Slot; 2],
+        [a, b, c, d]: [Slot; 4],
+        traits: Traits,
+    ) -> bool {
+        let implicit = Traits::SETS_EXEC
+            .union(Traits::READS_VCC)
+            .union(Traits::READS_M0);
+        dst.dwords | a.dwords | b.dwords | c.dwords <= 1
+            && carry.dwords | d.dwords == 0
+            && !traits.intersects(implicit)
     }
 
     /// `given`, followed by absent slots.
@@ -285,6 +298,8 @@ pub struct Info {
     pub swapped: Option<Opcode>,
     /// The [`op_sel`](super::Inst::op_sel) bits of its operands that take half a register.
     pub halves: u8,
+    /// Whether it is arithmetic that touches only the single registers that it names, SCC aside.
+    pub is_narrow: bool,
     pub(super) numbers: [u16; GENERATIONS],
 }
 
@@ -298,6 +313,20 @@ impl Info {
     #[inline]
     pub const fn has(&self, traits: Traits) -> bool {
         self.traits.contains(traits)
+    }
+
+    /// Whether [`Inst::plain_vector`](super::Inst::plain_vector) can make it.
+    #[inline]
+    pub const fn is_plain_vector(&self) -> bool {
+        self.is_narrow
+            && self.halves == 0
+            && !self
+                .traits
+                .intersects(Traits::TIED.union(Traits::SHORT_ONLY))
+            && matches!(
+                self.format,
+                Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3
+            )
     }
 
     /// Whether it is an image instruction that takes a sampler.
@@ -365,6 +394,14 @@ macro_rules! opcodes {
                 slots::padded(&[$(slots::$dst),*]),
                 slots::padded(&[$(slots::$src),*]),
             ),
+            is_narrow: matches!(Class::$class, Class::Salu | Class::Valu | Class::Transcendental)
+                && !matches!(Format::$format, Format::Vinterp)
+                && !matches!(Opcode::$name, Opcode::VSwapB32 | Opcode::VSwapB16)
+                && slots::are_narrow(
+                    slots::padded(&[$(slots::$dst),*]),
+                    slots::padded(&[$(slots::$src),*]),
+                    Traits::empty()$(.union(Traits::$trait))*,
+                ),
             numbers: $numbers,
         },)*];
     };

@@ -36,6 +36,7 @@ impl Inst {
         }
     }
 
+    #[inline]
     fn shorten_fma(&mut self) {
         use Opcode::*;
         let [fmac, fmaak, fmamk] = match self.opcode {

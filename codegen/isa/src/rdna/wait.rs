@@ -27,6 +27,17 @@ impl Waitcnt {
         field(self.vm, none.vm) << 10 | field(self.lgkm, none.lgkm) << 4 | field(self.exp, none.exp)
     }
 
+    /// The wait for both.
+    #[inline]
+    #[must_use]
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            vm: self.vm.min(other.vm),
+            exp: self.exp.min(other.exp),
+            lgkm: self.lgkm.min(other.lgkm),
+        }
+    }
+
     /// The counts in an immediate.
     #[inline]
     pub const fn unpack(imm: i32) -> Self {

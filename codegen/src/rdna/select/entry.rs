@@ -1,17 +1,32 @@
 //! The state that a wave starts with: ids, kernel arguments, and the descriptors behind them.
 
 use hotshade_isa::abi::{self, BUFFER_LENGTH_WORD, MAX_BIND_GROUPS};
-use hotshade_isa::rdna::Opcode;
+use hotshade_isa::rdna::{Class, Opcode};
 use hotshade_isa::{Target, hsa};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
-use crate::ir::{Address, Inst, LOAD_WORDS, MemoryId, Op, Value};
+use crate::ir::{Address, Function, Inst, LOAD_WORDS, MemoryId, Op, Value};
 use crate::machine::{Operand, Role, make_tuple, tuple};
+use crate::rdna::{ALLOCATED_SGPRS, opcode_of};
+use crate::select::Recent;
 
-/// This many descriptors are loaded at the start. Any others would crowd the scalar registers, and
-/// are loaded where they are used.
-const EAGER_DESCRIPTORS: usize = 14;
+/// At most this many descriptors are loaded at the start. The rest are loaded where they are used.
+const EAGER_DESCRIPTORS: usize = 12;
+
+/// For the pointers to tables, saved masks, and the descriptors of images.
+const WORKING_SCALARS: i32 = 32;
+
+/// The descriptors of images and vertex buffers that are kept for the next access.
+const RECENT_DESCRIPTORS: usize = 5;
+
+/// How far ahead of its use such a descriptor is loaded, in instructions.
+const DESCRIPTOR_LEAD: usize = 32;
+
+/// The scalar registers that hold no value of the IR.
+pub fn scalar_overhead(func: &Function) -> i32 {
+    WORKING_SCALARS + 4 * func.buffers.len().min(EAGER_DESCRIPTORS) as i32
+}
 
 /// `v0` has this many bits for each local id.
 const LOCAL_ID_BITS: u32 = 10;
@@ -47,6 +62,16 @@ pub struct EntryState {
     /// By memory.
     descriptors: Vec<Descriptor>,
     order: Vec<usize>,
+    eager_descriptors: usize,
+    recent: Recent<RECENT_DESCRIPTORS>,
+    recent_region: u32,
+}
+
+impl EntryState {
+    pub fn expect_scalars(&mut self, peak: Option<i32>) {
+        let spare = i32::from(ALLOCATED_SGPRS) - WORKING_SCALARS - peak.unwrap_or(0);
+        self.eager_descriptors = (spare / 4).clamp(0, EAGER_DESCRIPTORS as i32) as usize;
+    }
 }
 
 impl Selector<'_> {
@@ -128,25 +153,49 @@ impl Selector<'_> {
             .bits()
             .map_or((offset, more), |bits| (offset + bits, ZERO));
         let purpose = u64::from(pointer[0].payload) << 40 | u64::from(offset) << 8 | N as u64;
-        let first = self.remember(more, purpose, |this| {
-            let (pointer, offset) = this.within_reach(pointer, offset);
-            let first = this.program.new_temps(SCALAR, N);
+        let entry = &mut self.target.entry;
+        if std::mem::replace(&mut entry.recent_region, self.region) != self.region {
+            entry.recent.clear();
+        }
+        let first = entry.recent.get(more, purpose).unwrap_or_else(|| {
+            let (near, offset) = self.within_reach(pointer, offset);
+            let first = self.program.new_temps(SCALAR, N);
             let words: [Operand; N] = tuple(std::array::from_fn(|word| first.plus(word as u32)));
-            let uses = [
-                pointer[0],
-                pointer[1],
-                if more.is(ZERO) { NULL } else { more },
-            ];
-            this.emit(
+            let uses = [near[0], near[1], if more.is(ZERO) { NULL } else { more }];
+            self.emit(
                 Role::Pure,
                 tables::SCALAR_LOADS[N.ilog2() as usize],
                 &words,
                 &uses,
             )
             .imm = offset as i32;
+            if self.budget.schedules && more.is(ZERO) && near == pointer {
+                self.start_early();
+            }
+            self.target.entry.recent.insert(more, purpose, first);
             first
         });
         tuple(std::array::from_fn(|word| first.plus(word as u32)))
+    }
+
+    /// Moves the scalar load that was just emitted up, past at most one vector access.
+    fn start_early(&mut self) {
+        let (insts, mut accesses) = (&mut self.program.insts, 0);
+        let last = insts.len() - 1;
+        let passed = insts[..last]
+            .iter()
+            .rev()
+            .take(DESCRIPTOR_LEAD)
+            .take_while(|inst| {
+                inst.role == Role::Pure && {
+                    let class = opcode_of(inst).info().class;
+                    accesses += u32::from(class == Class::VmemLoad);
+                    // Its pointer comes from a scalar load, and scalar arithmetic may need SCC.
+                    !matches!(class, Class::Smem | Class::Salu) && accesses <= 1
+                }
+            });
+        let first = last - passed.count();
+        insts[first..].rotate_right(1);
     }
 
     pub(super) fn table_entry<const N: usize>(
@@ -188,6 +237,7 @@ impl Selector<'_> {
     /// All of this is pure, so what stays unused is swept away.
     pub(super) fn load_descriptors(&mut self) {
         let buffers = &self.func.buffers;
+        self.target.entry.recent.clear();
         self.target.entry.descriptors.clear();
         self.target.entry.descriptors.resize(
             usize::from(MemoryId::of_buffer(buffers.len()).0),
@@ -201,7 +251,7 @@ impl Selector<'_> {
         }
         let mut order = std::mem::take(&mut self.target.entry.order);
         order.clear();
-        order.extend(0..buffers.len().min(EAGER_DESCRIPTORS));
+        order.extend(0..buffers.len().min(self.target.entry.eager_descriptors));
         order.sort_unstable_by_key(|&index| (buffers[index].group, buffers[index].table_offset));
         for mut run in order.chunk_by(|&a, &b| {
             buffers[a].group == buffers[b].group

@@ -20,7 +20,7 @@ mod widths;
 use hotshade_isa::abi::{FragmentSettings, Stage};
 use hotshade_isa::rdna::{Opcode, Operand as Hardware};
 
-pub use entry::Inputs;
+pub use entry::{Inputs, scalar_overhead};
 pub use tables::opcodes;
 
 use super::{SCALAR, VECTOR};
@@ -57,6 +57,11 @@ impl State {
     /// What the last program needs to start with.
     pub fn inputs(&self) -> Inputs {
         self.entry.inputs
+    }
+
+    /// Says how many scalar registers the next program's values need, if that is known.
+    pub fn expect_scalars(&mut self, peak: Option<i32>) {
+        self.entry.expect_scalars(peak);
     }
 
     /// Asks for the inputs that the last program reads, and no others.

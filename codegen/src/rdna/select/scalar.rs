@@ -50,6 +50,26 @@ impl Selector<'_> {
     }
 
     fn compare(&mut self, inst: Inst) {
+        if matches!(inst.op, Op::IEq | Op::INe)
+            && inst.arg(1) == Value::ZERO
+            && let Some((word, bit)) = self
+                .func
+                .with_constant(inst.arg(0), Op::And)
+                .filter(|(_, bits)| bits.is_power_of_two())
+        {
+            let opcode = if inst.op == Op::IEq {
+                Opcode::SBitcmp0B32
+            } else {
+                Opcode::SBitcmp1B32
+            };
+            self.emit(
+                Role::Prefix,
+                opcode,
+                &[],
+                &[self.operand(word), Operand::constant(bit.ilog2())],
+            );
+            return;
+        }
         let sources = self.scalar_pair(self.operand(inst.arg(0)), self.operand(inst.arg(1)));
         self.emit(Role::Prefix, scalar_opcode(inst.op), &[], &sources);
     }

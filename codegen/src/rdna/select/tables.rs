@@ -241,8 +241,10 @@ pub const BYTE_TO_FLOAT: [Opcode; 4] = [VCvtF32Ubyte0, VCvtF32Ubyte1, VCvtF32Uby
 #[rustfmt::skip]
 const IRREGULAR: &[Opcode] = &[
     SMovB32, SAddU32, SAddcU32, SAndNot1B32, SOrNot1B32, SBfeU32, SBfeI32, SAndSaveexecB32,
+    SBitcmp0B32, SBitcmp1B32,
     SAndNot0SaveexecB32, SGetpcB64, SSetpcB64, SBranch, SCbranchScc0, SCbranchScc1, SCbranchExecz,
-    SCbranchExecnz, SWaitcnt, SWaitcntVscnt, SWaitcntDepctr, SBarrier, SEndpgm,
+    SCbranchExecnz, SWaitcnt, SWaitcntVscnt, SWaitcntDepctr, SDelayAlu, SClause,
+    SBarrier, SEndpgm,
     VMovB32, VSwapB32, VReadlaneB32, VWritelaneB32, VMulU32U24, VMadU32U24, VBfeU32, VBfeI32,
     VSubF32, VFmacF32, VFmaakF32, VFmamkF32,
     BufferGl0Inv, BufferGl1Inv, DsLoad2addrB32, DsStore2addrB32,

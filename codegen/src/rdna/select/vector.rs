@@ -5,7 +5,7 @@ use hotshade_isa::rdna::Opcode;
 use super::scalar::sign_mask;
 use super::{SCALAR, Selector, VECTOR, ZERO, is_literal, tables};
 use crate::ir::{Inst, Op, Value};
-use crate::machine::{Operand, Role};
+use crate::machine::Operand;
 use crate::rdna::modifier;
 
 /// The scalar registers and literals that one instruction can read.
@@ -31,9 +31,45 @@ impl Valu {
         }
     }
 
+    /// Only an instruction without modifiers has a short form, or can be paired.
+    fn shed_negations(&mut self) {
+        const SECOND: u16 = modifier::NEG << 1;
+        const BOTH: u16 = modifier::NEG | SECOND;
+        match (self.opcode, self.modifiers) {
+            (Opcode::VAddF32, modifier::NEG | SECOND) => {
+                if self.modifiers == modifier::NEG {
+                    self.sources.swap(0, 1);
+                }
+                (self.opcode, self.modifiers) = (Opcode::VSubF32, 0);
+            }
+            (Opcode::VMulF32 | Opcode::VFmaF32, BOTH) => self.modifiers = 0,
+            (Opcode::VMulF32 | Opcode::VFmaF32, modifier::NEG | SECOND) => {
+                if let Some(constant) = self.sources[..2]
+                    .iter_mut()
+                    .find(|source| source.bits().is_some_and(|bits| bits != 0))
+                {
+                    (constant.payload, self.modifiers) = (constant.payload ^ 1 << 31, 0);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// The first source that does not fit on the constant bus. The last, a select's mask, always does.
     #[inline]
     pub fn excess(&self) -> Option<usize> {
+        let may_use_bus = self
+            .sources
+            .iter()
+            .filter(|source| !source.is_in(VECTOR) && !source.is(ZERO));
+        if may_use_bus.count() <= 1 {
+            None
+        } else {
+            self.search_excess()
+        }
+    }
+
+    fn search_excess(&self) -> Option<usize> {
         let (mut on_bus, mut has_literal) = (0, false);
         for index in (0..self.count).rev() {
             let source = self.sources[index];
@@ -57,7 +93,7 @@ impl Valu {
 
 impl Selector<'_> {
     /// `opcode` on `values`, with their negations and absolute values as modifiers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn valu(&self, opcode: Opcode, values: &[Value]) -> Valu {
         let mut valu = Valu {
             opcode,
@@ -65,8 +101,10 @@ impl Selector<'_> {
             count: values.len(),
             modifiers: 0,
         };
-        for (index, mut value) in values.iter().copied().enumerate() {
-            if opcode.info().src[index].is_float() {
+        for (index, &(mut value)) in values.iter().enumerate().take(3) {
+            if matches!(self.func.op(value), Op::FNeg | Op::FAbs)
+                && opcode.info().src[index].is_float()
+            {
                 for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
                     let (inner, is_modified) = self.look_through(value, op);
                     value = inner;
@@ -80,21 +118,14 @@ impl Selector<'_> {
 
     #[inline]
     pub(super) fn emit_valu(&mut self, mut valu: Valu) -> Operand {
+        if valu.modifiers != 0 {
+            valu.shed_negations();
+        }
         while let Some(index) = valu.excess() {
             valu.sources[index] = self.in_vector(valu.sources[index]);
         }
-        match (valu.opcode, valu.modifiers) {
-            // A subtraction has a short form, which a negation lacks.
-            (Opcode::VAddF32, modifiers)
-                if modifiers == modifier::NEG || modifiers == modifier::NEG << 1 =>
-            {
-                if modifiers == modifier::NEG {
-                    valu.sources.swap(0, 1);
-                }
-                (valu.opcode, valu.modifiers) = (Opcode::VSubF32, 0);
-            }
-            (Opcode::VFmaF32, 0) => valu.sources[2].flags |= Operand::SHARES,
-            _ => {}
+        if (valu.opcode, valu.modifiers) == (Opcode::VFmaF32, 0) {
+            valu.sources[2].flags |= Operand::SHARES;
         }
         let is_comparison = valu.opcode.info().format == hotshade_isa::rdna::Format::Vopc;
         let result = self
@@ -105,8 +136,13 @@ impl Selector<'_> {
         } else {
             result
         };
-        self.emit(Role::Pure, valu.opcode, &[def], &valu.sources[..valu.count])
-            .modifiers = valu.modifiers;
+        self.program.push_pure(
+            valu.opcode as u16,
+            valu.modifiers,
+            def,
+            valu.sources,
+            valu.count,
+        );
         result
     }
 
@@ -120,9 +156,20 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn single_valu(&mut self, inst: Inst) -> Valu {
         let opcode = tables::arithmetic(inst.op).1;
-        let args @ [a, b, c] = [0, 1, 2].map(|index| inst.arg(index));
+        let args @ [a, b, c] = *inst.args();
         match inst.op {
             Op::Shl | Op::UShr | Op::IShr => self.valu(opcode, &[b, a]),
+            Op::FAdd => match self.contraction(inst) {
+                Some((sources, is_negated)) => {
+                    let mut valu = self.valu(Opcode::VFmaF32, &sources);
+                    valu.modifiers ^= u16::from(is_negated) * modifier::NEG;
+                    valu
+                }
+                None => Valu {
+                    count: 2,
+                    ..self.valu(opcode, &args)
+                },
+            },
             Op::CountOnes => self.valu(opcode, &[a, Value::ZERO]),
             Op::IMul if self.fit_24_bits(inst) => self.valu(Opcode::VMulU32U24, &[a, b]),
             Op::FNeg | Op::FAbs => Valu::new(opcode, &[sign_mask(inst.op), self.operand(a)]),
@@ -144,7 +191,10 @@ impl Selector<'_> {
                 valu.sources[2] = self.in_scalar(valu.sources[2]);
                 valu
             }
-            op => self.valu(opcode, &args[..op.arity()]),
+            op => Valu {
+                count: op.arity(),
+                ..self.valu(opcode, &args)
+            },
         }
     }
 

@@ -226,6 +226,14 @@ impl Selector<'_> {
     }
 
     fn float_arithmetic(&mut self, inst: Inst, modifiers: u16) -> Operand {
+        if inst.op == Op::FAdd
+            && let Some((values, is_negated)) = self.contraction(inst)
+        {
+            let [a, b, c] = values.map(|value| self.float(value));
+            let a = if is_negated { self.in_register(a) } else { a };
+            let sources = self.product_and_addend(negated_if(a, is_negated), b, c);
+            return self.compute(Opcode::Ffma, modifiers, &sources);
+        }
         let (a, b) = (self.float(inst.arg(0)), self.float(inst.arg(1)));
         match inst.op {
             Op::FAdd | Op::FMul => {

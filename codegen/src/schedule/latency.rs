@@ -1,0 +1,196 @@
+//! Hides latency within a stretch of straight code, by holding back what would have to wait.
+//!
+//! The users of a transcendental wait in a short queue until enough other work has been taken.
+//! The users of a load wait in a long one until the stretch ends, or the queue or the registers
+//! are full. So the loads that do not depend on each other are all in flight together.
+//!
+//! A value's `ready` is the clock from which it can be used, or one of the two marks below.
+
+use std::collections::VecDeque;
+
+use super::{Pressure, Walk};
+use crate::ir::{Inst, Op, Value};
+
+const LOADING: u32 = u32::MAX - 1;
+const HELD: u32 = u32::MAX;
+
+/// In arithmetic instructions, some of which will be paired.
+const TRANSCENDENTAL_LATENCY: u32 = 8;
+
+const MAX_COOLING: usize = 12;
+const MAX_HELD: usize = 160;
+
+#[derive(Default)]
+pub struct Queues {
+    clock: u32,
+    /// Each with the clock at which it is due.
+    cooling: VecDeque<(Value, u32)>,
+    held: Vec<Value>,
+    spare: Vec<Value>,
+    /// The loads in flight: those from constant caches, and the rest.
+    loads: [Vec<Value>; 2],
+    /// What is alive only because its last user is held.
+    extra: Pressure,
+    holds_read: bool,
+    holds_write: bool,
+}
+
+impl Walk<'_> {
+    /// Schedules `value`, after which the unscheduled code has this `pressure`.
+    #[inline]
+    pub(super) fn take(&mut self, value: Value, pressure: Pressure) {
+        self.enqueue(value);
+        loop {
+            let queues = &self.state.queues;
+            let is_full =
+                queues.held.len() > MAX_HELD || (pressure + queues.extra).exceeds(self.room);
+            if !is_full {
+                return;
+            }
+            if queues.held.is_empty() {
+                return self.drain_cooling();
+            }
+            self.release();
+        }
+    }
+
+    #[inline]
+    pub(super) fn finish_region(&mut self) {
+        while !self.state.queues.held.is_empty() {
+            self.release();
+        }
+        self.drain_cooling();
+        (0..2).for_each(|kind| self.land(kind));
+        self.state.queues.clock += TRANSCENDENTAL_LATENCY;
+    }
+
+    #[inline(always)]
+    fn enqueue(&mut self, value: Value) {
+        let (inst, places) = (&self.func.insts[value.index()], &self.state.places);
+        let ready_at = |operand: &Value| places.get(operand.slot()).map_or(0, |place| place.ready);
+        if !inst.op.is_arithmetic() {
+            let ready = self.func.operands(inst).iter().map(ready_at).max();
+            return self.enqueue_access(value, inst, ready.unwrap_or(0));
+        }
+        let [a, b, c] = inst.args();
+        let latency = if inst.op.is_transcendental() {
+            TRANSCENDENTAL_LATENCY
+        } else {
+            0
+        };
+        match ready_at(a).max(ready_at(b)).max(ready_at(c)) {
+            LOADING.. => self.hold(value, inst),
+            ready => self.state.places[value.index()].ready = self.issue(value, ready) + latency,
+        }
+    }
+
+    fn enqueue_access(&mut self, value: Value, inst: &Inst, mut ready: u32) {
+        let (writes, queues) = (inst.op.has_effect(), &mut self.state.queues);
+        let reads = match inst.op {
+            Op::Load => self.func.is_writable(inst.address().memory),
+            Op::ImageRead => inst.arg(1) != Value::ZERO,
+            op => op == Op::LoadThrough,
+        };
+        if ready >= LOADING
+            || (queues.holds_write && (reads || writes))
+            || (queues.holds_read && writes)
+        {
+            queues.holds_read |= reads;
+            queues.holds_write |= writes;
+            return self.hold(value, inst);
+        }
+        if reads || writes {
+            // It is taken at once, since memory may be ordered with the next one.
+            if ready > queues.clock {
+                self.drain_cooling();
+            }
+            ready = 0;
+        }
+        ready = self.issue(value, ready);
+        let is_quick = inst.op == Op::Attribute || self.is_uniform_load(value);
+        if is_quick
+            || inst.op.is_atomic()
+            || matches!(
+                inst.op,
+                Op::Load | Op::LoadThrough | Op::ImageRead | Op::Fetch
+            )
+        {
+            self.state.queues.loads[usize::from(!is_quick)].push(value);
+            ready = LOADING;
+        }
+        self.state.places[value.index()].ready = ready;
+    }
+
+    /// Takes `value` now or at the clock `ready`, and gives the clock from which its users may follow.
+    #[inline(always)]
+    fn issue(&mut self, value: Value, ready: u32) -> u32 {
+        let queues = &mut self.state.queues;
+        let mut due = queues.clock;
+        if ready > due {
+            due = queues
+                .cooling
+                .back()
+                .map_or(ready, |last| last.1.max(ready));
+            queues.cooling.push_back((value, due));
+            if queues.cooling.len() > MAX_COOLING {
+                queues.clock = queues.cooling[0].1;
+            }
+        } else {
+            self.emit(value);
+        }
+        while let Some(&(next, at)) = self.state.queues.cooling.front()
+            && at <= self.state.queues.clock
+        {
+            self.state.queues.cooling.pop_front();
+            self.emit(next);
+        }
+        due
+    }
+
+    #[inline(always)]
+    fn emit(&mut self, value: Value) {
+        let is_work = self.state.places[value.index()].wide && self.func.op(value) != Op::Extract;
+        self.state.queues.clock += u32::from(is_work);
+        self.state.order.push(value);
+    }
+
+    #[inline]
+    fn drain_cooling(&mut self) {
+        while let Some((value, due)) = self.state.queues.cooling.pop_front() {
+            self.state.queues.clock = self.state.queues.clock.max(due);
+            self.emit(value);
+        }
+    }
+
+    #[inline]
+    fn hold(&mut self, value: Value, inst: &Inst) {
+        let (places, queues) = (&mut self.state.places, &mut self.state.queues);
+        for &operand in self.func.operands(inst) {
+            if let Some(place) = places.get(operand.slot())
+                && place.last_user as usize == value.index()
+                && (place.ready != HELD || self.func.op(operand) == Op::Extract)
+            {
+                queues.extra = queues.extra + place.weight();
+            }
+        }
+        places[value.index()].ready = HELD;
+        queues.held.push(value);
+    }
+
+    fn land(&mut self, kind: usize) {
+        for load in self.state.queues.loads[kind].drain(..) {
+            self.state.places[load.index()].ready = 0;
+        }
+    }
+
+    /// Waits for the quick loads or else the slow ones, and takes all that was held once more.
+    fn release(&mut self) {
+        self.drain_cooling();
+        self.land(usize::from(self.state.queues.loads[0].is_empty()));
+        let queues = &mut self.state.queues;
+        (queues.extra, queues.holds_read, queues.holds_write) = Default::default();
+        let mut held = std::mem::replace(&mut queues.held, std::mem::take(&mut queues.spare));
+        held.drain(..).for_each(|value| self.enqueue(value));
+        self.state.queues.spare = held;
+    }
+}

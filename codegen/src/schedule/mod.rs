@@ -1,0 +1,220 @@
+//! The order in which selection takes the live instructions. The IR itself does not change.
+//!
+//! A backward walk sinks values into the arm that uses them, and estimates the register pressure.
+//! A forward walk hoists invariants out of loops, and holds back the users of slow results. Both of
+//! those cost registers, so they stop short of the next occupancy step.
+
+mod hoist;
+mod latency;
+mod sink;
+
+use std::ops::{Add, Sub};
+
+use crate::analysis::Analysis;
+use crate::ir::{Function, Op, Type, Value};
+use crate::regalloc::Resources;
+
+/// A number of narrow and of wide registers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Pressure {
+    pub narrow: i32,
+    pub wide: i32,
+}
+
+impl Pressure {
+    fn exceeds(self, limit: Self) -> bool {
+        self.narrow > limit.narrow || self.wide > limit.wide
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self {
+            narrow: self.narrow.max(other.narrow),
+            wide: self.wide.max(other.wide),
+        }
+    }
+}
+
+impl Add for Pressure {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            narrow: self.narrow + other.narrow,
+            wide: self.wide + other.wide,
+        }
+    }
+}
+
+impl Sub for Pressure {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            narrow: self.narrow - other.narrow,
+            wide: self.wide - other.wide,
+        }
+    }
+}
+
+/// What scheduling must know about a target.
+#[derive(Clone, Copy)]
+pub struct Leeway {
+    /// Whether uniform words are in the narrow file.
+    pub has_scalar_unit: bool,
+    /// How many wide registers it is always worth using, to hide latency.
+    pub affordable: usize,
+    /// What selection needs for values that are not in the IR.
+    pub overhead: Pressure,
+}
+
+/// What the walks know about a value.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// The innermost arm with all its users, or the root if it must stay. For a marker, its arm.
+    arm: u32,
+    /// Zero until a user has been seen.
+    last_user: u32,
+    /// See [`latency`].
+    ready: u32,
+    narrow: bool,
+    wide: bool,
+    is_sunk: bool,
+    is_hoisted: bool,
+}
+
+impl Place {
+    fn weight(&self) -> Pressure {
+        Pressure {
+            narrow: self.narrow.into(),
+            wide: self.wide.into(),
+        }
+    }
+}
+
+/// The body of a block or a loop, or one arm of an `If`. An arm's number is above its parent's.
+#[derive(Clone, Copy)]
+struct Arm {
+    construct: Value,
+    kind: Op,
+    parent: u32,
+    /// Where the construct's `End` is among the live instructions.
+    end: u32,
+    /// The head of its list in [`Schedule::sunk`].
+    sunk: u32,
+    /// For a loop: the values from outside that it keeps alive, and the pressure at its worst.
+    through: Pressure,
+    peak: Pressure,
+}
+
+/// Working memory that outlives a compile.
+#[derive(Default)]
+pub struct Schedule {
+    pub order: Vec<Value>,
+    /// The most registers that the IR's values need at once.
+    pub peak: Pressure,
+    places: Vec<Place>,
+    arms: Vec<Arm>,
+    sunk: Vec<(Value, u32)>,
+    /// After each live instruction, without what only passes through the loops around it.
+    pressures: Vec<Pressure>,
+    loops: Vec<sink::OpenLoop>,
+    queues: latency::Queues,
+}
+
+struct Walk<'a> {
+    func: &'a Function,
+    analysis: &'a Analysis,
+    state: &'a mut Schedule,
+    has_scalar_unit: bool,
+    /// What is left for the current instruction's own pressure.
+    room: Pressure,
+}
+
+impl Schedule {
+    pub fn run(&mut self, func: &Function, analysis: &Analysis, resources: &Resources) {
+        self.order.clear();
+        let mut walk = Walk {
+            func,
+            analysis,
+            state: self,
+            has_scalar_unit: resources.leeway.has_scalar_unit,
+            room: Pressure::default(),
+        };
+        walk.sink();
+        walk.room = room(walk.state.peak, resources);
+        walk.forward();
+    }
+}
+
+/// What the IR's values may take of the occupancy step that they need anyway.
+fn room(peak: Pressure, resources: &Resources) -> Pressure {
+    let (wide, leeway) = (resources.wide, resources.leeway);
+    let beyond =
+        ((peak.wide + leeway.overhead.wide / 2) as usize).saturating_sub(leeway.affordable);
+    let registers = Pressure {
+        narrow: resources.narrow.limit as i32,
+        wide: (leeway.affordable + beyond.next_multiple_of(wide.step)).min(wide.limit) as i32,
+    };
+    registers - leeway.overhead
+}
+
+impl Walk<'_> {
+    fn forward(&mut self) {
+        for (position, &value) in self.analysis.live.iter().enumerate() {
+            let (inst, place) = (
+                &self.func.insts[value.index()],
+                self.state.places[value.index()],
+            );
+            if place.is_sunk | place.is_hoisted | matches!(inst.op, Op::Phi | Op::Parameter) {
+                continue;
+            }
+            let pressure = self.state.pressures[position];
+            let changes_lanes = match inst.op {
+                Op::Discard => inst.arg(0) != Value::FALSE || !self.func.needs_quads,
+                op => op.is_control() || op == Op::Export,
+            };
+            if !changes_lanes {
+                self.take(value, pressure);
+                continue;
+            }
+            if inst.op == Op::Loop {
+                self.hoist(position, place.arm, pressure);
+            }
+            self.finish_region();
+            self.state.order.push(value);
+            match inst.op {
+                Op::If | Op::Else => {
+                    let mut next = self.state.arms[place.arm as usize].sunk;
+                    while let Some(&(sunk, after)) = self.state.sunk.get(next as usize) {
+                        self.take(sunk, pressure);
+                        next = after;
+                    }
+                }
+                Op::Loop => self.room = self.room - self.state.arms[place.arm as usize].through,
+                Op::End => self.room = self.room + self.state.arms[place.arm as usize].through,
+                _ => {}
+            }
+        }
+        self.finish_region();
+    }
+
+    /// Whether its register is a narrow one, and whether it is a wide one.
+    #[inline]
+    fn files_of(&self, value: Value) -> (bool, bool) {
+        match self.func.insts[value.index()].ty {
+            Type::Word => {
+                let is_wide = !self.has_scalar_unit || self.analysis.is_vector(value);
+                (!is_wide, is_wide)
+            }
+            ty => (ty == Type::Bool, false),
+        }
+    }
+
+    /// Whether it loads what neither changes nor differs between lanes.
+    fn is_uniform_load(&self, value: Value) -> bool {
+        let inst = &self.func.insts[value.index()];
+        inst.op == Op::Load
+            && !self.analysis.is_divergent(value)
+            && !self.func.is_writable(inst.address().memory)
+    }
+}
