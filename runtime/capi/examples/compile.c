@@ -117,7 +117,13 @@ static void link_stages(const HotshadeRuntime *runtime) {
 
 static void show_errors(const HotshadeRuntime *runtime) {
     HotshadeDefine value = {"VALUE", "1"};
-    HotshadeShaderDesc source = {"broken.comp", BROKEN, sizeof BROKEN - 1, HOTSHADE_GLSL_COMPUTE, &value, 1};
+    ZEROED(HotshadeShaderDesc, source);
+    source.name = "broken.comp";
+    source.source = BROKEN;
+    source.source_bytes = sizeof BROKEN - 1;
+    source.language = HOTSHADE_GLSL_COMPUTE;
+    source.defines = &value;
+    source.define_count = 1;
     HotshadeShader *shader = hotshade_shader_create(&source);
     ZEROED(HotshadeRequestDesc, desc);
     desc.shader = shader;
