@@ -3,12 +3,21 @@
 use crate::error::Failure;
 use crate::frontend::Validated;
 use crate::pipeline::Code;
+use crate::shader::Content;
 use crate::{Error, Key, MissReason, Origin, Outline, Pipeline, Request, Shader};
 
 /// Parses and validates `shader` anew, and keeps nothing.
 pub fn parse(shader: &Shader) -> Result<Outline, Error> {
     let parsed = Failure::catch_panic(|| Ok(Validated::new(&shader.content.source)?.outline()));
     parsed.map_err(|failure| failure.named(&shader.name))
+}
+
+/// An equal request whose shader has not been parsed, as at a program's start.
+pub fn unparsed(request: &Request) -> Request {
+    let content = &request.shader.content;
+    let mut request = request.clone();
+    request.shader.content = Content::new(content.source.clone(), content.text_digest);
+    request
 }
 
 /// Compiles with this thread's compiler. The request's shader is parsed if it has not been yet.

@@ -150,6 +150,16 @@ impl Request {
         self
     }
 
+    /// The shader that it is for.
+    pub fn shader(&self) -> &Shader {
+        &self.shader
+    }
+
+    /// The entry point, if one was chosen.
+    pub fn entry_point_name(&self) -> Option<&str> {
+        self.entry_point.as_deref()
+    }
+
     /// A hash of all that decides the code, for [`Runtime::get`](crate::Runtime::get).
     pub fn key(&self) -> Key {
         keys::source_key(self)

@@ -71,6 +71,7 @@ pub(crate) struct Content {
     validated: OnceLock<Result<Validated, Failure>>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Source {
     Text(Text),
     Module(frontend::Module),

@@ -26,7 +26,7 @@ pub struct Arguments {
 pub enum Command {
     /// Compile shaders, through the cache
     Compile(Compile),
-    /// Time the front end and the compiler, without any cache
+    /// Measure the latency, passes, memory and scaling of shaders or a pipeline log
     Bench(Bench),
     /// Run test vectors and compare the results
     Check(Check),
@@ -66,9 +66,27 @@ pub struct Compile {
 pub struct Bench {
     #[command(flatten)]
     pub shaders: Shaders,
-    /// Report the least time of this many runs
+    /// Repeat each measurement this many times
     #[arg(long, default_value = "5", value_name = "N")]
     pub runs: NonZeroU32,
+    /// With --json, also measure latency, passes and memory
+    #[arg(long)]
+    pub full: bool,
+    /// Save the run, for --compare
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// Compare with a saved run
+    #[arg(long, value_name = "FILE")]
+    pub compare: Option<PathBuf>,
+    /// How much CPU time or memory may grow before that is a regression
+    #[arg(long, default_value = "20", value_name = "PERCENT", requires = "compare", value_parser = parse_percent)]
+    pub tolerance: f64,
+    /// Exit with status 1 on a regression
+    #[arg(long, requires = "compare")]
+    pub fail_on_regression: bool,
+    /// Write one self-contained page with plots
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -227,6 +245,22 @@ pub struct Code {
 }
 
 impl Code {
+    /// The flags that give these settings.
+    pub fn flags(&self) -> String {
+        let mut flags = format!("--target {}", self.target);
+        if let Some(RegisterLimit { vector, scalar }) = self.registers {
+            flags += &format!(" --registers {vector},{scalar}");
+        }
+        let switches = [
+            (matches!(self.tier, Tier::Fast), " --tier fast"),
+            (self.no_bounds_checks, " --no-bounds-checks"),
+            (self.no_workgroup_zeroing, " --no-workgroup-zeroing"),
+            (self.safe_scheduling, " --safe-scheduling"),
+        ];
+        flags.extend(switches.iter().filter(|(on, _)| *on).map(|(_, flag)| *flag));
+        flags
+    }
+
     pub fn request(&self, shader: &Shader) -> Request {
         let tier = match self.tier {
             Tier::Fast => hotshade::Tier::Fast,
@@ -316,6 +350,12 @@ fn parse_define(text: &str) -> Result<(String, String)> {
     let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
     ensure!(is_word && starts_well, "`{name}` is not a macro name");
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn parse_percent(text: &str) -> Result<f64> {
+    let percent = text.trim_end_matches('%').parse::<f64>().ok();
+    let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
+    percent.context("expected a percentage of 0 or more")
 }
 
 fn parse_registers(text: &str) -> Result<RegisterLimit> {

@@ -32,7 +32,9 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
         builder = builder.record(Recorder::open(log)?);
     }
     let runtime = builder.build()?;
-    let plan = pool.install(|| plan::plan(&arguments.shaders, |shader| runtime.outline(shader)));
+    let shaders = &arguments.shaders;
+    let plan =
+        pool.install(|| plan::plan(&shaders.paths, shaders, |shader| runtime.outline(shader)));
     let target = arguments.shaders.code.target;
     let mut paths = arguments
         .output

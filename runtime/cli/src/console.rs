@@ -30,6 +30,11 @@ impl Console {
         }
     }
 
+    /// Prints a line where it does not mix with JSON.
+    pub fn note(&self, line: impl Display) {
+        let _ = writeln!(io::stderr(), "{line}");
+    }
+
     pub fn warn(&self, message: impl Display) {
         let _ = writeln!(io::stderr(), "warning: {message}");
     }

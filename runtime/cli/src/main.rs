@@ -15,6 +15,7 @@ mod output_paths;
 mod pipeline_list;
 mod plan;
 mod rows;
+mod table;
 
 use std::fs::File;
 use std::path::Path;

@@ -18,7 +18,6 @@ pub struct Work {
     pub row: Row,
     /// What its output is named after.
     pub short_path: PathBuf,
-    pub shader: Shader,
     pub stage: Stage,
     pub request: Request,
     /// For a vertex shader that is to be linked, its pipeline's fragment shader, if that has one.
@@ -55,14 +54,11 @@ struct Listed {
 
 /// The work, or else the row of a failure, for each entry point in the order of the input.
 pub fn plan(
+    paths: &[PathBuf],
     arguments: &Shaders,
     outline: impl Fn(&Shader) -> Result<Outline, Error> + Sync,
 ) -> Vec<Result<Work, Box<Row>>> {
-    let inputs = files::find(
-        &arguments.paths,
-        languages::is_shader,
-        languages::EXTENSIONS,
-    );
+    let inputs = files::find(paths, languages::is_shader, languages::EXTENSIONS);
     let sources = Vec::from_iter(inputs.into_iter().flat_map(sources));
     let load = |source: &Source| {
         let shader = read_shader(source, arguments).map_err(Failure::new)?;
@@ -241,7 +237,6 @@ impl<'a> Selection<'a> {
         let work = entry_points.into_iter().map(|entry| Work {
             row: source.row(Some(entry)),
             short_path: source.short_path(),
-            shader: shader.clone(),
             stage: entry.stage,
             request: request.clone().entry_point(&entry.name),
             link: None,

@@ -3,20 +3,22 @@
 use hotshade::{EntryPoint, Origin, Pipeline};
 use serde::Serialize;
 
+use crate::bench::Details;
 use crate::console::Console;
+use crate::table;
 
 /// One line of `--json`. It has either `failure` or `figures`.
 #[derive(Clone, Serialize)]
 pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<String>,
-    file: String,
+    pub file: String,
     pub entry: Option<String>,
     stage: Option<&'static str>,
     #[serde(flatten)]
     failure: Option<Failure>,
     #[serde(flatten)]
-    figures: Option<Figures>,
+    pub figures: Option<Figures>,
 }
 
 #[derive(Clone, Serialize)]
@@ -46,6 +48,8 @@ pub struct Figures {
     pub frontend_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compile_us: Option<f64>,
+    #[serde(flatten)]
+    pub details: Option<Details>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,7 +127,7 @@ impl Figures {
     }
 
     /// The heading and the content of each of its cells in the table.
-    fn cells(&self) -> Vec<(&'static str, String)> {
+    fn cells(&self) -> table::Line {
         let mut cells = vec![
             ("instructions", self.instructions.to_string()),
             ("bytes", self.code_bytes.to_string()),
@@ -139,6 +143,7 @@ impl Figures {
             (None, Some(reason)) => cells.push(("cache", format!("miss ({reason})"))),
             (None, None) => cells.push(("cache", self.cache.to_owned())),
         }
+        cells.extend(self.details.iter().flat_map(Details::cells));
         cells
     }
 }
@@ -176,28 +181,12 @@ pub fn print(rows: &[Row], json: bool, console: &Console) -> serde_json::Result<
             }
         }
     }
-    print_table(&table, console);
+    table::text(&table)
+        .iter()
+        .for_each(|line| console.print(line));
     let mut failures = Vec::from_iter(rows.iter().flat_map(|row| &row.failure).map(|f| &f.error));
     // A cause in a shared function fails each entry point of its file in the same words.
     failures.dedup();
     failures.into_iter().for_each(|error| console.error(error));
     Ok(())
-}
-
-fn print_table(rows: &[Vec<(&'static str, String)>], console: &Console) {
-    let Some(first) = rows.first() else { return };
-    let headings = Vec::from_iter(first.iter().map(|(name, _)| (*name, (*name).to_owned())));
-    let lines = || std::iter::once(&headings).chain(rows);
-    let width = |column: usize| lines().map(|line| line[column].1.chars().count()).max();
-    let widths = Vec::from_iter((0..headings.len()).filter_map(width));
-    for line in lines() {
-        let cells = line
-            .iter()
-            .zip(&widths)
-            .map(|((name, cell), width)| match *name {
-                "pipeline" | "file" | "entry" | "cache" => format!("{cell:<width$}"),
-                _ => format!("{cell:>width$}"),
-            });
-        console.print(Vec::from_iter(cells).join("  ").trim_end());
-    }
 }

@@ -87,6 +87,19 @@ impl Log {
         self.damaged
     }
 
+    /// A request for each pipeline, in order, but for those of [other compilers](crate::foreign).
+    /// Unlike a warm-up, this loads all their sources at once.
+    pub fn requests(&self, target: Target) -> Vec<Request> {
+        let mut shaders = HashMap::new();
+        let request = |step: Step<'_>| {
+            let (key, _) = step.shaders().next()?;
+            let shader = shaders.entry(key).or_insert_with(|| step.load_shader(0));
+            step.request(shader.as_ref()?, target)
+        };
+        let native = self.steps().filter(|step| step.is(Wanted::Native));
+        native.filter_map(request).collect()
+    }
+
     /// Each pipeline, in order.
     pub(crate) fn steps(&self) -> impl Iterator<Item = Step<'_>> {
         self.pipelines.iter().filter_map(|entry| {

@@ -1,5 +1,6 @@
 //! Tests of the real `hotshade` program.
 
+mod bench;
 mod cache;
 mod check;
 mod compile;
