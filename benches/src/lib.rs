@@ -20,6 +20,9 @@ use serde::de::DeserializeOwned;
 /// A column of the report: its title, and how to read it from one compiler's figures.
 pub type Column<Figures> = (&'static str, fn(&Figures) -> u32);
 
+/// A way to be worse than the peer, and whether our figures, the second, are.
+pub type Loss<Figures> = (&'static str, fn(&Figures, &Figures) -> bool);
+
 /// Another compiler for one of Hotshade's targets.
 pub trait Peer {
     /// What is counted in the peer's code and in ours.
@@ -27,10 +30,15 @@ pub trait Peer {
 
     /// Its name in the report.
     const NAME: &str;
+    /// Whether it has vertex and fragment stages.
+    const DRAWS: bool;
     /// Figures that are reported as ratios.
     const SIZES: &[Column<Self::Figures>];
     /// Figures that are reported as they are.
     const COUNTS: &[Column<Self::Figures>];
+
+    /// What the report counts the entry points for.
+    const LOSSES: &[Loss<Self::Figures>] = &[];
 
     /// Asks Hotshade for the job that the peer does.
     fn options() -> Options;

@@ -22,6 +22,8 @@ pub struct Comparison<Figures> {
     pub file: String,
     pub entry: String,
     pub version: String,
+    /// The least thread CPU time from source text to a validated module, which both sides need.
+    pub frontend_us: f64,
     pub peer: Side<Figures>,
     pub optimized: Side<Figures>,
     pub fast: Side<Figures>,
@@ -32,6 +34,8 @@ pub struct Comparison<Figures> {
 pub struct Side<Figures> {
     /// The least thread CPU time.
     pub compile_us: f64,
+    /// From a validated module to what the compiler takes, where that is naga's work.
+    pub translation_us: f64,
     #[serde(flatten)]
     pub figures: Figures,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -55,10 +59,17 @@ pub struct Turns<'a> {
     shader: Shader<'a>,
     options: [Options; 2],
     peer: Duration,
+    translation: Option<Duration>,
     ours: [Duration; 2],
 }
 
 impl Turns<'_> {
+    /// Times what naga must do for the peer alone.
+    pub fn translate<T>(&mut self, work: impl Fn() -> Result<T>) -> Result<()> {
+        let least = self.translation.insert(Duration::MAX);
+        (0..self.runs).try_for_each(|_| timed(least, &work).map(drop))
+    }
+
     /// Times `compile` in turn with Hotshade's tiers. `discard` frees its result, off the clock.
     pub fn take<T>(&mut self, compile: impl Fn() -> Result<T>, discard: impl Fn(T)) -> Result<()> {
         let (process, thread) = (ProcessTime::now(), ThreadTime::now());
@@ -85,13 +96,22 @@ fn timed<T>(least: &mut Duration, work: impl FnOnce() -> T) -> T {
     result
 }
 
+fn microseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1e6
+}
+
 pub fn compare<P: Peer>(
     peer: &P,
     source: &Source,
     entry: &str,
     runs: u32,
 ) -> Result<Comparison<P::Figures>> {
-    let (module, info) = entry::parse(source.language, &source.text)?;
+    let (parse, mut frontend) = (
+        || entry::parse(source.language, &source.text),
+        Duration::MAX,
+    );
+    (0..runs).try_for_each(|_| timed(&mut frontend, parse).map(drop))?;
+    let (module, info) = parse()?;
     let mut points = module.entry_points.iter();
     let shader = Shader {
         module: &module,
@@ -110,6 +130,7 @@ pub fn compare<P: Peer>(
             options
         }),
         peer: Duration::MAX,
+        translation: None,
         ours: [Duration::MAX; 2],
     };
     // The first compile is not timed: it bears one-time costs.
@@ -123,7 +144,8 @@ pub fn compare<P: Peer>(
     let outcome = peer.measure(&subject, &mut turns)?;
 
     let side = |least: Duration, figures, asm| Side {
-        compile_us: least.as_nanos() as f64 / 1e3,
+        compile_us: microseconds(least),
+        translation_us: 0.0,
         figures,
         asm,
     };
@@ -135,7 +157,11 @@ pub fn compare<P: Peer>(
         file: source.name.clone(),
         entry: entry.to_owned(),
         version: outcome.version,
-        peer: side(turns.peer, outcome.figures, outcome.asm),
+        frontend_us: microseconds(frontend),
+        peer: Side {
+            translation_us: turns.translation.map_or(0.0, microseconds),
+            ..side(turns.peer, outcome.figures, outcome.asm)
+        },
         optimized: our_side(turns.ours[0], &optimized)?,
         fast: our_side(turns.ours[1], &fast)?,
     })

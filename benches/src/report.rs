@@ -10,6 +10,9 @@ use crate::measure::Comparison;
 /// The peer, the optimized tier and the fast tier.
 type Sides = [f64; 3];
 
+/// Below this many instructions, a few more make a large ratio.
+const LARGE: f64 = 100.0;
+
 /// The cells of one line.
 struct Line {
     name: String,
@@ -101,5 +104,70 @@ pub fn print<P: Peer>(
     print_heading::<P>(out, width)?;
     lines
         .iter()
-        .try_for_each(|line| line.print::<P>(out, width))
+        .try_for_each(|line| line.print::<P>(out, width))?;
+    ["optimized", "fast"]
+        .into_iter()
+        .enumerate()
+        .try_for_each(|(tier, name)| {
+            writeln!(out, "\n{name}:")?;
+            print_extremes::<P>(out, &lines[..count], 1 + tier)?;
+            print_summary::<P>(out, comparisons, tier)
+        })
+}
+
+fn print_extremes<P: Peer>(out: &mut impl Write, lines: &[Line], side: usize) -> io::Result<()> {
+    let worst = |group: usize, least_size: f64| {
+        let large = lines
+            .iter()
+            .filter(|line| line.groups[group][0] >= least_size);
+        large
+            .map(|line| (line.groups[group][side] / line.groups[group][0], &line.name))
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    if let Some((ratio, name)) = worst(0, 0.0) {
+        writeln!(out, "  least lead: {:.1} times, on {name}", ratio.recip())?;
+    }
+    for (group, (title, _)) in (1..).zip(P::SIZES) {
+        if let Some((ratio, name)) = worst(group, LARGE) {
+            writeln!(
+                out,
+                "  {title}, worst from {LARGE} on: {ratio:.2}, on {name}"
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn print_summary<P: Peer>(
+    out: &mut impl Write,
+    comparisons: &[Comparison<P::Figures>],
+    tier: usize,
+) -> io::Result<()> {
+    let pairs = comparisons
+        .iter()
+        .map(|both| (both, [&both.optimized, &both.fast][tier]));
+    let from_text = pairs.clone().map(|(both, ours)| {
+        [&both.peer, ours].map(|side| both.frontend_us + side.translation_us + side.compile_us)
+    });
+    let mean = geometric_mean(
+        from_text
+            .clone()
+            .map(|[theirs, ours]| theirs / ours)
+            .collect(),
+    );
+    let [theirs, ours] =
+        [0, 1].map(|side| from_text.clone().map(|times| times[side]).sum::<f64>() / 1e3);
+    writeln!(
+        out,
+        "  from source text: {mean:.1} times faster; in total {theirs:.1} ms against {ours:.1}, {:.1} times",
+        theirs / ours
+    )?;
+    for (title, is_worse) in P::LOSSES {
+        let count = pairs
+            .clone()
+            .filter(|(both, ours)| is_worse(&both.peer.figures, &ours.figures))
+            .count();
+        writeln!(out, "  {title}: {count} of {}", comparisons.len())?;
+    }
+    Ok(())
 }

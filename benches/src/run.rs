@@ -81,7 +81,13 @@ unsafe fn compare_all<P: Peer>(
         let result = unsafe { isolate::in_child(work) };
         result.with_context(|| format!("{}: {}", source.name, entry.name))
     };
-    outline.entry_points.iter().map(compare).collect()
+    let can_run = |entry: &&EntryPoint| P::DRAWS || entry.stage == hotshade::abi::Stage::Compute;
+    outline
+        .entry_points
+        .iter()
+        .filter(can_run)
+        .map(compare)
+        .collect()
 }
 
 fn print_json<P: Peer>(comparisons: Vec<Comparison<P::Figures>>, with_asm: bool) -> Result<()> {

@@ -14,6 +14,9 @@ use crate::machine::{Loop, Operand, RegisterSet, Role, Temp};
 /// A use after the current loop is further away than any in it.
 const BEYOND_LOOP: u64 = 1 << 32;
 
+/// Once this many temps are spilled, one search finds this many victims.
+const BATCH: usize = 32;
+
 #[derive(Default)]
 pub struct Spills {
     /// The positions that use each temp are `uses[starts[temp]..starts[temp + 1]]`, in order.
@@ -21,12 +24,15 @@ pub struct Spills {
     uses: Vec<u32>,
     /// For each spilled temp, the first and last position at which its slot matters.
     spans: FxHashMap<u32, (u32, u32)>,
+    /// The next to be evicted, the furthest last, each with its distance and its register then.
+    victims: Vec<(u64, u8, Temp)>,
 }
 
 impl Spills {
     pub fn clear(&mut self) {
         self.starts.clear();
         self.spans.clear();
+        self.victims.clear();
     }
 
     fn touch(&mut self, slot: u32, first: u32, last: u32) {
@@ -77,13 +83,39 @@ impl Walk<'_> {
 
     /// Frees one of `candidates`, which are all occupied.
     pub(super) fn evict_furthest(&mut self, candidates: RegisterSet) -> u8 {
+        loop {
+            let Some((_, register, temp)) = self.state.spills.victims.pop() else {
+                self.choose_victims(candidates);
+                continue;
+            };
+            if candidates.contains(register) && self.register_of(temp) == Some(register) {
+                self.evict(temp);
+                return register;
+            }
+        }
+    }
+
+    fn choose_victims(&mut self, candidates: RegisterSet) {
         self.index_uses();
-        let furthest = candidates
-            .iter()
-            .max_by_key(|&register| self.distance(self.holders[usize::from(register)]));
-        let register = furthest.expect("an instruction's operands fit in the file");
-        self.evict(self.holders[usize::from(register)]);
-        register
+        let mut victims = std::mem::take(&mut self.state.spills.victims);
+        victims.extend(candidates.iter().map(|register| {
+            let temp = self.holders[usize::from(register)];
+            (self.distance(temp), register, temp)
+        }));
+        assert!(
+            !victims.is_empty(),
+            "an instruction's operands fit in the file"
+        );
+        let batch = if self.state.spills.spans.len() < BATCH {
+            1
+        } else {
+            BATCH.min(victims.len().div_ceil(8))
+        };
+        let kept = victims.len() - batch;
+        victims.select_nth_unstable(kept);
+        victims.drain(..kept);
+        victims.sort_unstable();
+        self.state.spills.victims = victims;
     }
 
     /// Up to `count` of `candidates` that the loop ahead does not use. They get slots.

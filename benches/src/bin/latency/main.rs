@@ -4,6 +4,7 @@
 //! writes about 1.2 GB to the temporary folder, and reads it back from the page cache.
 
 mod disk;
+#[path = "../../heap.rs"]
 mod heap;
 mod queue;
 

@@ -48,6 +48,7 @@ impl Peer for Ptxas {
     type Figures = Figures;
 
     const NAME: &str = "ptxas";
+    const DRAWS: bool = false;
     const SIZES: &[Column<Figures>] = &[("instructions; × ptxas's", |code| code.instructions)];
     const COUNTS: &[Column<Figures>] = &[
         ("registers", |code| code.registers),

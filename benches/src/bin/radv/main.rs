@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 use ash::vk::PipelineCreateFlags;
 use clap::Parser;
 use hotshade::Target;
-use hotshade_benches::{Column, Outcome, Peer, Subject, Turns};
+use hotshade_benches::{Column, Loss, Outcome, Peer, Subject, Turns};
 use hotshade_codegen::{Compiled, Options};
 
 use device::Device;
@@ -39,6 +39,7 @@ impl Peer for Radv {
     type Figures = Figures;
 
     const NAME: &str = "RADV";
+    const DRAWS: bool = true;
     const SIZES: &[Column<Figures>] = &[
         ("instructions; times RADV's", |code| code.instructions),
         ("without waits and hints", |code| code.working_instructions),
@@ -47,6 +48,15 @@ impl Peer for Radv {
         ("VGPRs", |code| code.vector_registers),
         ("waves", |code| code.waves_per_simd),
         ("spills", |code| code.spills),
+    ];
+
+    const LOSSES: &[Loss<Figures>] = &[
+        ("fewer waves", |theirs, ours| {
+            ours.waves_per_simd < theirs.waves_per_simd
+        }),
+        ("spills where RADV has none", |theirs, ours| {
+            theirs.spills == 0 && ours.spills > 0
+        }),
     ];
 
     fn options() -> Options {
@@ -60,6 +70,7 @@ impl Peer for Radv {
     fn measure(&self, subject: &Subject, turns: &mut Turns) -> Result<Outcome<Figures>> {
         let device = Device::open()?;
         let compiler = Compiler::new(&device, &subject.entry)?;
+        turns.translate(|| spirv::write(&subject.entry, &compiler.spirv_options))?;
         let captured = compiler.compile(statistics::capture_flags())?;
         let (figures, asm) = statistics::read(&device, captured)?;
         turns.take(

@@ -22,6 +22,7 @@ enum State {
 /// nothing measurable to the driver's work.
 pub struct Compiler<'a> {
     device: &'a Device,
+    pub spirv_options: naga::back::spv::Options<'static>,
     name: CString,
     stage: ShaderStageFlags,
     state: State,
@@ -43,12 +44,14 @@ impl<'a> Compiler<'a> {
             _ => (ShaderStageFlags::COMPUTE, State::Compute),
         };
         let layout = Layout::reflect(entry)?;
-        let words = spirv::write(entry, &spirv::options(layout.binding_map()))?;
+        let spirv_options = spirv::options(layout.binding_map());
+        let words = spirv::write(entry, &spirv_options)?;
         let info = vk::ShaderModuleCreateInfo::default().code(&words);
         // SAFETY: naga wrote this SPIR-V from a validated module.
         let module = unsafe { device.raw.create_shader_module(&info, None) }?;
         Ok(Self {
             device,
+            spirv_options,
             name: CString::new(entry.point().name.as_str())?,
             stage,
             state,
