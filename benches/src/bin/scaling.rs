@@ -28,14 +28,14 @@ const FAMILIES: [Family; 5] = [
     ("nesting", 20, |size| {
         // naga limits the nesting of braces, so each level is a function.
         let level = |k: usize| {
-            let inner = format!("f{}(v * 1.5, i)", k + 1);
+            let inner = format!("g{}(v * 1.5, i)", k + 1);
             let open = ["if v > input[i]", "for (var k = 0u; k < i; k++)"][k % 2];
             format!(
-                "fn f{k}(x: f32, i: u32) -> f32 {{ var v = x; {open} {{ v += {inner}; }} return v; }}"
+                "fn g{k}(x: f32, i: u32) -> f32 {{ var v = x; {open} {{ v += {inner}; }} return v; }}"
             )
         };
-        let last = format!("fn f{size}(x: f32, i: u32) -> f32 {{ return x; }}");
-        [each(size, level) + &last, "x = f0(x, i);".into()]
+        let last = format!("fn g{size}(x: f32, i: u32) -> f32 {{ return x; }}");
+        [each(size, level) + &last, "x = g0(x, i);".into()]
     }),
     ("branches", 50, |size| {
         let branch = |k: usize| {
@@ -56,12 +56,12 @@ const FAMILIES: [Family; 5] = [
     ("calls", 50, |size| {
         let function = |k: usize| {
             format!(
-                "fn f{k}(x: f32, y: f32) -> f32 {{ if x < y {{ return y; }} return sqrt(x) + {k}.5; }}"
+                "fn g{k}(x: f32, y: f32) -> f32 {{ if x < y {{ return y; }} return sqrt(x) + {k}.5; }}"
             )
         };
         [
             each(size, function),
-            each(size, |k| format!("x = f{k}(x, y); y += x;")),
+            each(size, |k| format!("x = g{k}(x, y); y += x;")),
         ]
     }),
 ];
