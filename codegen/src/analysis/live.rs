@@ -14,12 +14,35 @@ impl Analysis {
             if op.has_effect() || op.is_control() {
                 self.note_structure(func, index, &mut construct);
             }
-            let mut next = (self.nodes[index].flags & LIVE != 0).then_some(index as u32);
-            while let Some(user) = next.or_else(|| self.worklist.pop()) {
+            if self.nodes[index].flags & LIVE == 0
+                || (op.is_arithmetic() && self.keep_earlier(func, index))
+            {
+                continue;
+            }
+            self.worklist.push(index as u32);
+            while let Some(user) = self.worklist.pop() {
                 self.keep_operands(func, user as usize, index);
-                next = None;
             }
         }
+    }
+
+    /// The common case, without branches. It declines if an operand is an alias.
+    #[inline]
+    fn keep_earlier(&mut self, func: &Function, user: usize) -> bool {
+        // A constant stands for the user, which is live already and no alias.
+        let [a, b, c] = *func.insts[user].args();
+        let operands = [a.slot().min(user), b.slot().min(user), c.slot().min(user)];
+        if operands.iter().fold(false, |any, &operand| {
+            any | (func.insts[operand].op == Op::Alias)
+        }) {
+            return false;
+        }
+        for operand in operands {
+            let node = &mut self.nodes[operand];
+            node.flags |= LIVE;
+            node.uses = node.uses.saturating_add((operand != user).into());
+        }
+        true
     }
 
     fn note_structure(&mut self, func: &Function, index: usize, construct: &mut u32) {

@@ -43,9 +43,10 @@ impl Analysis {
                 self.live.push(Value::at(index));
                 flags |= if needs_vector(func, inst) { VECTOR } else { 0 };
                 if inst.op.is_arithmetic() {
-                    // The operands that it lacks are constants.
+                    // A constant, as the operands that it lacks are, stands for the instruction itself.
                     let [a, b, c] = *inst.args();
-                    flags |= (self.flags(a) | self.flags(b) | self.flags(c)) & SPREADING;
+                    let of = |operand: Value| self.nodes[operand.slot().min(index)].flags;
+                    flags |= (of(a) | of(b) | of(c)) & SPREADING;
                     self.nodes[index].flags = flags;
                     if flags & DIVERGENT == 0 && index > self.graph.first_unsettled {
                         self.depend_on_all(index, inst.args());

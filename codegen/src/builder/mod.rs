@@ -58,11 +58,11 @@ pub struct Builder {
 const FORBIDDING_COST: u64 = 1 << 24;
 
 impl Builder {
-    /// Starts a new function.
-    pub fn reset(&mut self, chip: Chip, budget: Budget) {
+    /// Starts a new function, of roughly this many expressions.
+    pub fn reset(&mut self, chip: Chip, budget: Budget, weight: u64) {
         self.func.clear();
         (self.chip, self.budget) = (chip, budget);
-        self.table.clear();
+        self.table.clear(8 * weight);
         self.slots.clear();
         self.flow.clear();
         self.assumptions.clear();

@@ -5,7 +5,8 @@
 use crate::ir::{Inst, Value};
 
 const NONE: u32 = u32::MAX;
-const FIRST_BITS: u32 = 9;
+const FEWEST_BITS: u32 = 7;
+const MOST_FIRST_BITS: u32 = 12;
 
 struct Entry {
     key: Inst,
@@ -24,9 +25,10 @@ pub struct ValueTable {
 }
 
 impl ValueTable {
-    pub fn clear(&mut self) {
+    /// `expected` is a guess at the number of values, which saves growing.
+    pub fn clear(&mut self, expected: u64) {
         self.entries.clear();
-        self.rebuild(FIRST_BITS);
+        self.rebuild(expected.max(1).ilog2().clamp(FEWEST_BITS, MOST_FIRST_BITS));
     }
 
     #[inline]

@@ -396,6 +396,8 @@ pub struct Function {
     pub stage: Stage,
     /// Whether helper lanes must run to the end, for derivatives.
     pub needs_quads: bool,
+    /// A bit for each bind group that it is known not to use.
+    pub unused_groups: u32,
 }
 
 impl Function {
@@ -408,7 +410,7 @@ impl Function {
         self.pool_index.clear();
         self.buffers.clear();
         self.constant_data.clear();
-        self.workgroup_size = [1; 3];
+        (self.workgroup_size, self.unused_groups) = ([1; 3], 0);
         (self.is_unchecked, self.stage, self.needs_quads) = (false, Stage::Compute, false);
         (
             self.workgroup_bytes,

@@ -146,6 +146,12 @@ impl Operand {
         Temp(self.payload)
     }
 
+    /// The index of its temp if that is in `file`, and else `otherwise`.
+    #[inline]
+    pub fn index_in(self, file: File, otherwise: usize) -> usize {
+        std::hint::select_unpredictable(self.is_in(file), self.payload as usize, otherwise)
+    }
+
     pub fn bits(self) -> Option<u32> {
         (self.kind == Self::CONSTANT).then_some(self.payload)
     }
@@ -195,6 +201,20 @@ pub struct Inst {
 const _: () = assert!(size_of::<Inst>() == 16 && size_of::<Operand>() == 8);
 
 impl Inst {
+    /// A bit among the files, for an instruction from [`Program::push_pure`].
+    const REGULAR: u8 = 1 << 5;
+
+    /// Its result and three uses, if it has those and no tuples. Passes take these without branches.
+    #[inline]
+    pub fn regular<'a>(&self, operands: &'a mut [Operand]) -> Option<&'a mut [Operand; 4]> {
+        if self.files & Self::REGULAR == 0 {
+            return None;
+        }
+        operands
+            .get_mut(self.first_operand as usize..)?
+            .first_chunk_mut()
+    }
+
     pub fn operands(&self) -> Range<usize> {
         let first = self.first_operand as usize;
         first..first + usize::from(self.operand_count)
@@ -265,7 +285,7 @@ pub struct Program {
     open_loops: Vec<Temp>,
 }
 
-const ALL_FILES: u8 = u8::MAX;
+const ALL_FILES: u8 = Inst::REGULAR - 1;
 
 impl Program {
     pub fn clear(&mut self) {
@@ -342,7 +362,7 @@ impl Program {
     ) {
         let first_operand = self.operands.len();
         self.operands.extend_from_slice(&[def, a, b, c]);
-        self.operands.truncate(first_operand + 1 + count);
+
         self.insts.push(Inst {
             opcode,
             modifiers,
@@ -350,9 +370,9 @@ impl Program {
             first_operand: first_operand as u32,
             operand_count: 1 + count as u8,
             def_count: 1,
-            files: [def, a, b, c]
-                .iter()
-                .fold(0, |files, operand| files | 1 << (operand.kind % 8)),
+            files: [def, a, b, c].iter().fold(Inst::REGULAR, |files, operand| {
+                files | 1 << (operand.kind % 8)
+            }),
             role: Role::Pure,
         });
     }

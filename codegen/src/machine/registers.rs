@@ -7,16 +7,15 @@ pub struct RegisterSet([u64; 4]);
 
 impl RegisterSet {
     /// `count` registers from `first` on.
+    #[inline]
     pub fn span(first: usize, count: usize) -> Self {
-        let below = |end: usize| {
-            Self(std::array::from_fn(|word| {
-                match end.saturating_sub(64 * word) {
-                    64.. => u64::MAX,
-                    bits => (1 << bits) - 1,
-                }
-            }))
-        };
-        below(first + count) - below(first)
+        Self::below(first + count) - Self::below(first)
+    }
+
+    #[inline]
+    fn below(end: usize) -> Self {
+        let word = |start: usize| !u64::MAX.unbounded_shl(end.saturating_sub(start) as u32);
+        Self([word(0), word(64), word(128), word(192)])
     }
 
     #[inline]
@@ -54,15 +53,15 @@ impl RegisterSet {
             .is_some_and(|word| word >> (first % 64) != 0)
     }
 
-    /// The lowest member from `first` on whose lowest bit is `parity`.
+    /// The members from `64 * index` on, as bits.
     #[inline]
-    pub fn next_of_parity(&self, first: u8, parity: u8) -> Option<u8> {
-        let pattern = (u64::MAX / 3) << parity;
-        let mut mask = pattern & u64::MAX << (first % 64);
-        (first / 64..4).find_map(|word| {
-            let bits = self.0[usize::from(word)] & std::mem::replace(&mut mask, pattern);
-            (bits != 0).then(|| 64 * word + bits.trailing_zeros() as u8)
-        })
+    pub fn word(&self, index: u8) -> u64 {
+        self.0[usize::from(index % 4)]
+    }
+
+    #[inline]
+    pub fn remove_if(&mut self, register: u8, condition: bool) {
+        self.0[usize::from(register / 64)] &= !(u64::from(condition) << (register % 64));
     }
 
     pub fn len(&self) -> usize {
@@ -145,10 +144,5 @@ mod tests {
         assert_eq!(set.lowest_run(9, 1), None);
         assert_eq!(set.iter().count(), set.len());
         assert_eq!((set.iter().last(), set.end()), (Some(255), 256));
-        assert_eq!(
-            [0, 1].map(|parity| set.next_of_parity(62, parity)),
-            [Some(62), Some(63)]
-        );
-        assert_eq!(set.next_of_parity(69, 1), Some(251));
     }
 }

@@ -1,15 +1,29 @@
 //! Deletes the instructions that selection folded into all their users, in one backward walk.
 
+use std::hint::select_unpredictable;
+
 use super::{Program, Role};
 
 /// `needed` is working memory.
 pub fn sweep(program: &mut Program, needed: &mut Vec<bool>) {
     needed.clear();
-    needed.resize(program.temp_count(), false);
+    // The last is for the operands that are not temps.
+    let spare = program.temp_count();
+    needed.resize(spare + 1, false);
     let mut next_is_kept = true;
     // Nothing after the last effect cares which lanes are active.
     let mut lanes_matter = false;
     for inst in program.insts.iter_mut().rev() {
+        if let Some([def, uses @ ..]) = inst.regular(&mut program.operands) {
+            next_is_kept = needed[def.temp().index()];
+            for operand in uses {
+                needed[select_unpredictable(operand.is_temp(), operand.payload as usize, spare)] |=
+                    next_is_kept;
+            }
+            (inst.role, inst.files) =
+                select_unpredictable(next_is_kept, (inst.role, inst.files), (Role::Deleted, 0));
+            continue;
+        }
         let mut defs = program.operands[inst.defs()].iter();
         let is_kept = match inst.role {
             Role::Pure => false,

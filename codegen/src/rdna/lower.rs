@@ -6,7 +6,7 @@
 use arrayvec::ArrayVec;
 use hotshade_isa::rdna::{
     Addressing, Class, DataFormat, Dpp, DppLanes, Export, ExportTarget, Format, Inst,
-    NAMED_ADDRESSES, Opcode, Operand,
+    NAMED_ADDRESSES, Opcode, Operand, Traits,
 };
 
 use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, VECTOR, modifier, opcode_of};
@@ -103,19 +103,32 @@ fn register(file: File, number: u8) -> Operand {
     }
 }
 
+#[inline]
+fn is_plain_scalar(opcode: Opcode) -> bool {
+    let info = opcode.info();
+    info.is_narrow
+        && matches!(info.format, Format::Sop1 | Format::Sop2 | Format::Sopc)
+        && !info.has(Traits::TIED)
+}
+
 fn constant(bits: u32) -> Operand {
     Operand::inline_constant(bits).unwrap_or(Operand::LITERAL)
 }
 
 #[inline(always)]
 fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
-    match (operand.file(), operand.bits()) {
-        (Some(file), _) => register(file, operand.register),
-        (_, Some(bits)) => Operand::inline_constant(bits).unwrap_or_else(|| {
+    if operand.is_temp() {
+        return Operand::from_code(
+            u16::from(operand.is_in(VECTOR)) * Operand::vgpr(0).code()
+                + u16::from(operand.register),
+        );
+    }
+    match operand.bits() {
+        Some(bits) => Operand::inline_constant(bits).unwrap_or_else(|| {
             *literal = bits;
             Operand::LITERAL
         }),
-        _ => Operand::from_code(operand.payload as u16),
+        None => Operand::from_code(operand.payload as u16),
     }
 }
 
@@ -156,6 +169,9 @@ impl Lowering<'_> {
             {
                 self.plain_vector(inst)
             }
+            Role::Pure | Role::Prefix | Role::Mask if is_plain_scalar(opcode_of(inst)) => {
+                self.plain_scalar(inst)
+            }
             _ => self.irregular(position, inst),
         }
     }
@@ -181,6 +197,21 @@ impl Lowering<'_> {
             apply_modifiers(&mut hardware, inst.modifiers);
         }
         self.lines.push(Line::Inst(hardware));
+    }
+
+    #[inline]
+    fn plain_scalar(&mut self, inst: &machine::Inst) {
+        let (mut operands, mut literal) = ([Operand::NONE; 3], 0);
+        let slots = operands[1 - inst.defs().len()..].iter_mut();
+        for (hardware, operand) in slots.zip(&self.program.operands[inst.operands()]) {
+            *hardware = convert(operand, &mut literal);
+        }
+        let ([dst, a, b], opcode) = (operands, opcode_of(inst));
+        if opcode != Opcode::SMovB32 || dst != a {
+            let mut hardware = Inst::plain_vector(opcode, dst, [a, b, Operand::NONE], literal);
+            hardware.vop3 = false;
+            self.lines.push(Line::Inst(hardware));
+        }
     }
 
     #[inline(never)]

@@ -43,6 +43,19 @@ pub struct Pending {
     followers: u8,
 }
 
+/// Where `count` registers from the code `first` on are in a set of bits.
+#[inline]
+fn words(first: u16, count: u16) -> [(usize, u64); 2] {
+    let (word, bits) = (
+        usize::from(first / 64),
+        u128::from((1u64 << count) - 1) << (first % 64),
+    );
+    [
+        (word % 8, bits as u64),
+        ((word + 1) % 8, (bits >> 64) as u64),
+    ]
+}
+
 impl Pending {
     fn overlaps(&self, registers: Registers) -> bool {
         let first = registers.first.code();
@@ -50,12 +63,9 @@ impl Pending {
     }
 
     fn mark(&self, guarded: &mut [u64; 8]) {
-        let (word, bits) = (
-            usize::from(self.first / 64),
-            ((1u128 << (self.end - self.first)) - 1) << (self.first % 64),
-        );
-        guarded[word % 8] |= bits as u64;
-        guarded[(word + 1) % 8] |= (bits >> 64) as u64;
+        for (word, bits) in words(self.first, self.end - self.first) {
+            guarded[word] |= bits;
+        }
     }
 
     fn add_to(&self, wait: &mut Waitcnt) {
@@ -80,14 +90,14 @@ impl Waits {
     /// The wait that must come before `inst`.
     #[inline]
     pub fn before(&self, inst: &Inst) -> Waitcnt {
-        let is_guarded = |operand: Operand| {
-            self.guarded
-                .get(usize::from(operand.code() / 64))
-                .is_some_and(|word| word >> (operand.code() % 64) & 1 == 1)
+        let guard = |operand: Operand| {
+            self.guarded[usize::from(operand.code() / 64 % 8)] >> (operand.code() % 64)
+                & u64::from(operand != Operand::NONE)
         };
         let [a, b, c, _] = inst.src;
         if self.pending.is_empty()
-            || (inst.opcode.info().is_narrow && ![inst.dst, a, b, c].into_iter().any(is_guarded))
+            || (inst.opcode.info().is_narrow
+                && guard(inst.dst) | guard(a) | guard(b) | guard(c) == 0)
         {
             return Waitcnt::NONE;
         }
@@ -103,9 +113,15 @@ impl Waits {
         self.guarded = [0; 8];
     }
 
+    #[inline(never)]
     fn search(&self, inst: &Inst) -> Waitcnt {
         let mut wait = Waitcnt::NONE;
         let mut touch = |registers: Registers, is_written: bool| {
+            let [(low, low_bits), (high, high_bits)] =
+                words(registers.first.code(), registers.count.into());
+            if self.guarded[low] & low_bits | self.guarded[high] & high_bits == 0 {
+                return;
+            }
             let conflicts = |load: &&Pending| {
                 load.overlaps(registers) && (is_written || load.queue != Queue::Export)
             };

@@ -1,5 +1,7 @@
 //! Gives each operand of an ordinary instruction its register.
 
+use std::hint::select_unpredictable;
+
 use super::{Action, Edit, Location, NO_TEMP, NO_TUPLE, NOWHERE, Phase, Walk};
 use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 
@@ -7,25 +9,71 @@ use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 const MAX_HINT_HOPS: usize = 6;
 
 impl Walk<'_> {
-    pub(super) fn run(&mut self) {
-        let file = self.limits.file;
-        for position in 0..self.program.insts.len() {
-            let inst = self.program.insts[position];
-            if inst.files & file.bit() == 0 {
-                continue;
+    pub(super) fn run(&mut self, positions: &[u32]) {
+        for &position in positions {
+            self.position = position;
+            if !self.regular() {
+                self.irregular();
             }
-            self.position = position as u32;
-            match inst.role {
-                Role::Label => self.label(LabelId(inst.imm as u32)),
-                Role::LoopEnd => drop(self.state.open_loops.pop()),
-                _ => {
-                    self.instruction(&inst);
-                    if self.program.edge(&inst, file).is_some() {
-                        self.edge(&inst);
-                    }
+        }
+    }
+
+    /// Returns whether the instruction was regular, and had its operands in registers.
+    #[inline]
+    fn regular(&mut self) -> bool {
+        let (program, temps, file) = (
+            &mut *self.program,
+            &mut self.state.temps[..],
+            self.limits.file,
+        );
+        let inst = &program.insts[self.position as usize];
+        let Some([def, uses @ ..]) = inst.regular(&mut program.operands) else {
+            return false;
+        };
+        let place = |operand: Operand| {
+            let index = operand.index_in(file, temps.len() - 1);
+            (index, temps[index].register)
+        };
+        let places = [place(uses[0]), place(uses[1]), place(uses[2])];
+        if places[0].1 | places[1].1 | places[2].1 == NOWHERE {
+            return false;
+        }
+        let mut shared = Operand::default();
+        for (operand, (index, register)) in uses.iter_mut().zip(places) {
+            let is_own = operand.is_in(file);
+            let dies = is_own & operand.has(Operand::LAST);
+            operand.register = select_unpredictable(is_own, register as u8, operand.register);
+            temps[index].register |= u16::from(dies) * NOWHERE;
+            self.occupied.remove_if(register as u8, dies);
+            shared = select_unpredictable(is_own & operand.has(Operand::SHARES), *operand, shared);
+        }
+        let (def, index) = (*def, inst.defs().start);
+        if def.is_in(file) {
+            let register = self.choose(def, shared.has(Operand::SHARES).then_some(shared));
+            self.define_alone(index, register);
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn irregular(&mut self) {
+        let inst = self.program.insts[self.position as usize];
+        match inst.role {
+            Role::Label => self.label(LabelId(inst.imm as u32)),
+            Role::LoopEnd => drop(self.state.open_loops.pop()),
+            _ => {
+                self.instruction(&inst);
+                if self.program.edge(&inst, self.limits.file).is_some() {
+                    self.edge(&inst);
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn define_alone(&mut self, index: usize, register: u8) {
+        (self.program.operands[index].register, self.latest) = (register, register);
+        self.define(self.program.operands[index], register);
     }
 
     #[inline]
@@ -99,8 +147,7 @@ impl Walk<'_> {
                 } else {
                     self.choose(def, shared)
                 };
-                (self.program.operands[index].register, self.latest) = (register, register);
-                self.define(def, register);
+                self.define_alone(index, register);
             } else {
                 self.define_tuple(inst, index, shared);
             }
@@ -197,7 +244,7 @@ impl Walk<'_> {
         u8::MAX
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, def: Operand, register: u8) {
         if def.has(Operand::LAST) {
             return self.ever_used.insert(register);
@@ -209,6 +256,7 @@ impl Walk<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn set_hint(&mut self, parameter: Temp, register: u8) {
         let state = &mut self.state.temps[parameter.index()];
         state.hint = register.into();
@@ -219,7 +267,11 @@ impl Walk<'_> {
     /// Keeps other temps out of `register` before the position `until`, while there is room.
     pub(super) fn want(&mut self, register: u8, until: u32) {
         let wanted_until = &mut self.wanted_until[usize::from(register)];
-        *wanted_until = until.max(*wanted_until);
+        *wanted_until = if self.wanted.contains(register) {
+            until.max(*wanted_until)
+        } else {
+            until
+        };
         self.wanted.insert(register);
         self.next_expiry = self.next_expiry.min(until);
     }
@@ -280,17 +332,37 @@ impl Walk<'_> {
         {
             return register;
         }
-        let free = self.unwanted(self.allowed - self.occupied);
-        if let Some(operand) = shared.filter(|operand| free.contains(operand.register)) {
-            return operand.register;
+        if self.position >= self.next_expiry {
+            self.expire();
         }
-        if self.limits.rotates
-            && let Some(register) = self.next_in_turn(free)
+        if let Some(Operand { register, .. }) = shared
+            && self.free_word(register / 64) >> (register % 64) & 1 == 1
         {
             return register;
         }
-        free.lowest()
+        if self.limits.rotates
+            && let Some(register) = self.next_in_turn()
+        {
+            return register;
+        }
+        self.next_free(0, u64::MAX)
             .unwrap_or_else(|| self.any_register(RegisterSet::default()))
+    }
+
+    /// A word at a time, since a wide load would have to wait for the last change to one word.
+    #[inline]
+    fn free_word(&self, word: u8) -> u64 {
+        self.allowed.word(word) & !(self.occupied.word(word) | self.wanted.word(word))
+    }
+
+    /// The lowest register from `first` on that is free and unwanted, and has its bit in `pattern`.
+    #[inline]
+    fn next_free(&self, first: u8, pattern: u64) -> Option<u8> {
+        let mut mask = pattern & u64::MAX << (first % 64);
+        (first / 64..4).find_map(|word| {
+            let bits = self.free_word(word) & std::mem::replace(&mut mask, pattern);
+            (bits != 0).then(|| 64 * word + bits.trailing_zeros() as u8)
+        })
     }
 
     #[inline(never)]
@@ -301,14 +373,14 @@ impl Walk<'_> {
 
     /// It stays within the steps that are in use anyway.
     #[inline]
-    fn next_in_turn(&mut self, free: RegisterSet) -> Option<u8> {
+    fn next_in_turn(&mut self) -> Option<u8> {
         while self.ever_used.has_any_from(self.turning) {
             self.turning += self.limits.step;
         }
-        let parity = !self.latest & 1;
+        let other_parity = (u64::MAX / 3) << (!self.latest & 1);
         let within = |register: &u8| usize::from(*register) < self.turning;
-        let next = free.next_of_parity(self.turn, parity).filter(within);
-        let register = next.or_else(|| free.next_of_parity(0, parity).filter(within))?;
+        let next = self.next_free(self.turn, other_parity).filter(within);
+        let register = next.or_else(|| self.next_free(0, other_parity).filter(within))?;
         self.turn = register.wrapping_add(1);
         Some(register)
     }

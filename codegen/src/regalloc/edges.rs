@@ -8,7 +8,7 @@ use crate::machine::{Edge, Inst, LabelId, Operand, Program, RegisterSet, Temp};
 /// What is in registers on entering each label that an edge has reached, apart from parameters.
 #[derive(Default)]
 pub struct Entries {
-    by_label: Vec<Option<Range<usize>>>,
+    by_label: Vec<Option<(Range<usize>, RegisterSet)>>,
     residents: Vec<(Temp, u8)>,
     passed: Vec<(Temp, Operand)>,
 }
@@ -22,14 +22,21 @@ impl Entries {
 }
 
 impl Walk<'_> {
+    #[inline(never)]
     pub(super) fn label(&mut self, id: LabelId) {
-        for register in std::mem::take(&mut self.occupied).iter() {
+        let (residents, taken) = self.state.entries.by_label[id.index()]
+            .clone()
+            .unwrap_or_default();
+        let are_in_place = self.in_place_for.take() == Some(id);
+        let kept = if are_in_place {
+            taken
+        } else {
+            RegisterSet::default()
+        };
+        for register in (std::mem::replace(&mut self.occupied, kept) - kept).iter() {
             self.state.temps[self.holders[usize::from(register)].index()].register = NOWHERE;
         }
-        for index in self.state.entries.by_label[id.index()]
-            .clone()
-            .unwrap_or_default()
-        {
+        for index in residents.take_while(|_| !are_in_place) {
             let (temp, register) = self.state.entries.residents[index];
             self.occupy(temp, register);
         }
@@ -54,19 +61,22 @@ impl Walk<'_> {
             .map_or(Location::Slot(parameter.0), Location::Register)
     }
 
+    #[inline(never)]
     pub(super) fn edge(&mut self, inst: &Inst) {
         let index = inst.imm as usize;
         let edge = self.program.edges[index].clone();
         let mut passed = std::mem::take(&mut self.state.entries.passed);
         passed.clear();
         passed.extend(self.program.passed(&edge, self.limits.file));
+        self.in_place_for = (!edge.is_conditional).then_some(edge.target);
         match self.state.entries.by_label[edge.target.index()].clone() {
             None => self.decide_entry(&edge, &passed),
-            Some(residents) => {
+            Some((residents, _)) => {
                 for index in residents {
                     let (temp, register) = self.state.entries.residents[index];
                     if self.register_of(temp) != Some(register) {
                         let from = self.source(temp);
+                        self.in_place_for = None;
                         self.state.moves.add(Location::Register(register), from);
                     }
                 }
@@ -83,6 +93,9 @@ impl Walk<'_> {
             for dying in 0..self.state.liveness.dying(index).len() {
                 self.release(self.state.liveness.dying(index)[dying]);
             }
+        }
+        if self.state.moves.destinations().next().is_none() {
+            return;
         }
         // Copies that disturb neither the branch nor the other path can come before it.
         let in_use = self.occupied | self.registers_read(inst);
@@ -125,7 +138,7 @@ impl Walk<'_> {
                 .iter()
                 .map(|register| (self.holders[usize::from(register)], register)),
         );
-        entries.by_label[edge.target.index()] = Some(first..entries.residents.len());
+        entries.by_label[edge.target.index()] = Some((first..entries.residents.len(), taken));
 
         for &(parameter, argument) in passed {
             self.state.temps[parameter.index()].hint = NOWHERE;

@@ -4,6 +4,7 @@
 //! it is live everywhere in it. Such a temp never has a last use inside, and is dropped at the
 //! first label outside that does not need it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{NO_TEMP, TempState};
@@ -18,7 +19,10 @@ pub struct Liveness {
     dying: Vec<Range<usize>>,
     /// By label, for a loop: the most of its own temps that are live at once.
     peaks: Vec<usize>,
+    /// The first `live_count` are live. Their marks are their indices plus `first_mark`.
     live: Vec<Temp>,
+    live_count: usize,
+    first_mark: u32,
     /// The loops around the current position, each with its first temp and its peak so far.
     loops: Vec<(Temp, usize)>,
     /// The first temp of the innermost loop, and how many from there on are live.
@@ -41,17 +45,32 @@ impl Liveness {
         self.peaks[label.index()]
     }
 
-    pub fn compute(&mut self, program: &mut Program, file: File, temps: &mut [TempState]) {
+    /// `positions` has the instructions that have to do with `file`.
+    pub fn compute(
+        &mut self,
+        program: &mut Program,
+        positions: &[u32],
+        file: File,
+        temps: &mut [TempState],
+    ) {
         self.lists.clear();
-        self.live.clear();
+        self.live.resize(self.live.len().max(temps.len()), NO_TEMP);
+        (self.live_count, self.first_mark) = (0, 1);
         self.live_in.clear();
         self.live_in.resize(program.labels.len(), 0..0);
         self.dying.resize(program.edges.len(), 0..0);
         self.peaks.resize(program.labels.len(), 0);
         (self.first_local, self.local_count, self.peak) = (Temp(0), 0, 0);
-        for position in (0..program.insts.len()).rev() {
+        for position in positions.iter().rev().map(|&position| position as usize) {
             let inst = program.insts[position];
-            if inst.files & file.bit() == 0 {
+            if let Some([def, uses @ ..]) = inst.regular(&mut program.operands) {
+                if def.is_in(file) && self.remove(def.temp(), temps) {
+                    def.flags |= Operand::LAST;
+                }
+                for operand in uses {
+                    let temp = Temp(operand.index_in(file, temps.len() - 1) as u32);
+                    operand.flags |= u8::from(self.insert(temp, temps)) * Operand::LAST;
+                }
                 continue;
             }
             if let Some(edge) = program.edge(&inst, file) {
@@ -74,34 +93,32 @@ impl Liveness {
     #[inline]
     fn insert(&mut self, temp: Temp, temps: &mut [TempState]) -> bool {
         let mark = &mut temps[temp.index()].mark;
-        if self.live.get(*mark as usize) == Some(&temp) {
-            return false;
-        }
-        *mark = self.live.len() as u32;
-        self.live.push(temp);
-        let is_local = temp >= self.first_local;
-        self.local_count += usize::from(is_local);
-        is_local
+        let is_new = *mark < self.first_mark;
+        *mark = select_unpredictable(is_new, self.first_mark + self.live_count as u32, *mark);
+        self.live[self.live_count] = temp;
+        self.live_count += usize::from(is_new);
+        let dies = is_new & (temp >= self.first_local);
+        self.local_count += usize::from(dies);
+        dies
     }
 
     /// Returns whether `temp` is dead here.
     #[inline]
     fn remove(&mut self, temp: Temp, temps: &mut [TempState]) -> bool {
-        let index = temps[temp.index()].mark as usize;
-        let is_local = temp >= self.first_local;
-        if self.live.get(index) != Some(&temp) {
+        let (mark, is_local) = (temps[temp.index()].mark, temp >= self.first_local);
+        let Some(index) = mark.checked_sub(self.first_mark) else {
             return is_local;
-        }
+        };
         self.peak = self.peak.max(self.local_count);
         self.local_count -= usize::from(is_local);
-        self.live.swap_remove(index);
-        if let Some(moved) = self.live.get(index) {
-            temps[moved.index()].mark = index as u32;
-        }
+        self.live_count -= 1;
+        let moved = self.live[self.live_count];
+        (self.live[index as usize], temps[moved.index()].mark) = (moved, mark);
+        temps[temp.index()].mark = 0;
         false
     }
 
-    #[inline]
+    #[inline(never)]
     fn instruction(
         &mut self,
         operands: &mut [Operand],
@@ -139,6 +156,7 @@ impl Liveness {
         }
     }
 
+    #[inline(never)]
     fn edge(
         &mut self,
         program: &Program,
@@ -177,6 +195,7 @@ impl Liveness {
         self.dying[index] = first_dying..self.lists.len();
     }
 
+    #[inline(never)]
     fn label(&mut self, program: &mut Program, id: LabelId, file: File, temps: &mut [TempState]) {
         let label = &program.labels[id.index()];
         for parameter in program.operands[label.parameters.clone()]
@@ -190,16 +209,16 @@ impl Liveness {
         if label.heads.is_some() {
             let (outer_first, outer_peak) = self.loops.pop().unwrap_or_default();
             self.peaks[id.index()] = self.peak;
-            let passing_through = self
-                .live
+            let passing_through = self.live[..self.live_count]
                 .iter()
                 .filter(|&&temp| temp >= outer_first)
                 .count();
             (self.first_local, self.peak) =
                 (outer_first, outer_peak.max(self.peak + passing_through));
         }
-        self.live_in[id.index()] = self.lists.len()..self.lists.len() + self.live.len();
-        self.lists.append(&mut self.live);
+        self.live_in[id.index()] = self.lists.len()..self.lists.len() + self.live_count;
+        self.lists.extend_from_slice(&self.live[..self.live_count]);
+        self.first_mark += std::mem::take(&mut self.live_count) as u32;
         self.local_count = 0;
     }
 }

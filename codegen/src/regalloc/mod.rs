@@ -111,7 +111,7 @@ struct TempState {
     /// The index of an operand where it is part of a tuple, and that instruction's position.
     tuple_operand: u32,
     tuple_position: u32,
-    /// Its index in the live set.
+    /// Where it is in the live set.
     mark: u32,
     /// The last label that was found to need it.
     needed_at: u32,
@@ -125,8 +125,15 @@ impl TempState {
         last_edge: 0,
         tuple_operand: NO_TUPLE,
         tuple_position: 0,
-        mark: u32::MAX,
+        mark: 0,
         needed_at: u32::MAX,
+    };
+
+    /// The last temp stands for all operands outside the file. It is always live and in place.
+    const OUTSIDE: Self = Self {
+        register: 0,
+        mark: u32::MAX,
+        ..Self::NEW
     };
 }
 
@@ -134,11 +141,19 @@ impl TempState {
 #[derive(Default)]
 struct Allocator {
     temps: Vec<TempState>,
+    positions: Vec<u32>,
+    tables: Option<Box<Tables>>,
     liveness: liveness::Liveness,
     entries: edges::Entries,
     moves: moves::ParallelCopy,
     spills: spill::Spills,
     open_loops: Vec<LabelId>,
+}
+
+/// By register. Only the entries of occupied or wanted registers mean anything.
+struct Tables {
+    holders: [Temp; 256],
+    wanted_until: [u32; 256],
 }
 
 /// The forward walk over one file.
@@ -148,19 +163,21 @@ struct Walk<'a> {
     result: &'a mut Allocation,
     limits: FileLimits,
     position: u32,
-    holders: [Temp; 256],
+    holders: &'a mut [Temp; 256],
     occupied: RegisterSet,
     /// The registers of the occupancy step that has been reached.
     allowed: RegisterSet,
     ever_used: RegisterSet,
     /// Registers that a parameter or a tuple will want, until the position given.
     wanted: RegisterSet,
-    wanted_until: [u32; 256],
+    wanted_until: &'a mut [u32; 256],
     next_expiry: u32,
     /// The register of the last result, the one whose turn is next, and how many take turns.
     latest: u8,
     turn: u8,
     turning: usize,
+    /// The label that the last instruction led to, if its residents were all in place.
+    in_place_for: Option<LabelId>,
 }
 
 impl Allocator {
@@ -168,32 +185,50 @@ impl Allocator {
     fn prepare(&mut self, program: &Program) {
         self.temps.clear();
         self.temps.resize(program.temp_count(), TempState::NEW);
+        self.temps.push(TempState::OUTSIDE);
     }
 
     fn allocate(&mut self, program: &mut Program, limits: FileLimits, result: &mut Allocation) {
-        self.liveness.compute(program, limits.file, &mut self.temps);
+        let mut positions = std::mem::take(&mut self.positions);
+        positions.resize(positions.len().max(program.insts.len() + 1), 0);
+        let mut count = 0;
+        for (position, inst) in (0..).zip(&program.insts) {
+            positions[count] = position;
+            count += usize::from(inst.files & limits.file.bit() != 0);
+        }
+        self.liveness
+            .compute(program, &positions[..count], limits.file, &mut self.temps);
         self.entries.clear(program);
         self.spills.clear();
         result.edits.clear();
+        let mut tables = self.tables.take().unwrap_or_else(|| {
+            Box::new(Tables {
+                holders: [NO_TEMP; 256],
+                wanted_until: [0; 256],
+            })
+        });
         let mut walk = Walk {
             program,
             state: self,
             result,
             limits,
             position: 0,
-            holders: [NO_TEMP; 256],
+            holders: &mut tables.holders,
             occupied: RegisterSet::default(),
             allowed: RegisterSet::span(0, limits.free_of_charge.min(limits.limit)),
             ever_used: RegisterSet::default(),
             wanted: RegisterSet::default(),
-            wanted_until: [0; 256],
+            wanted_until: &mut tables.wanted_until,
             next_expiry: u32::MAX,
             latest: 1,
             turn: 0,
             turning: limits.step,
+            in_place_for: None,
         };
-        walk.run();
+        walk.run(&positions[..count]);
+        walk.state.positions = positions;
         walk.result.registers = (walk.ever_used & RegisterSet::span(0, limits.limit)).end();
         walk.place_spills();
+        self.tables = Some(tables);
     }
 }

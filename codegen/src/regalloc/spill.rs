@@ -49,6 +49,7 @@ impl Walk<'_> {
             .map_or_else(|| self.reload_source(temp), Location::Register)
     }
 
+    #[cold]
     fn reload_source(&mut self, temp: Temp) -> Location {
         if let Some(bits) = self.program.constants[temp.index()] {
             return Location::Constant(bits);
@@ -246,6 +247,7 @@ impl Walk<'_> {
         }
     }
 
+    #[cold]
     fn store_at_definitions(&mut self) {
         let file = self.limits.file;
         for (position, inst) in (0..)
@@ -279,6 +281,7 @@ impl Walk<'_> {
     }
 
     /// A linear scan over the spans.
+    #[cold]
     fn number_slots(&mut self) -> FxHashMap<u32, u32> {
         let mut spans: Vec<(u32, u32, u32)> = self
             .state

@@ -67,7 +67,8 @@ impl Walk<'_> {
     #[inline(always)]
     fn enqueue(&mut self, value: Value) {
         let (inst, places) = (&self.func.insts[value.index()], &self.state.places);
-        let ready_at = |operand: &Value| places.get(operand.slot()).map_or(0, |place| place.ready);
+
+        let ready_at = |operand: &Value| places[operand.slot().min(places.len() - 1)].ready;
         if !inst.op.is_arithmetic() {
             let ready = self.func.operands(inst).iter().map(ready_at).max();
             return self.enqueue_access(value, inst, ready.unwrap_or(0));

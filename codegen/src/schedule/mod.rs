@@ -112,6 +112,7 @@ pub struct Schedule {
     pub order: Vec<Value>,
     /// The most registers that the IR's values need at once.
     pub peak: Pressure,
+    /// By value, and then one for all constants.
     places: Vec<Place>,
     arms: Vec<Arm>,
     sunk: Vec<(Value, u32)>,

@@ -37,6 +37,10 @@ impl Walk<'_> {
         let (state, start) = (&mut *self.state, Value::at(0));
         state.places.clear();
         state.places.resize(self.func.insts.len(), Place::default());
+        state.places.push(Place {
+            last_user: u32::MAX,
+            ..Place::default()
+        });
         state
             .pressures
             .resize(self.analysis.live.len(), Pressure::default());
@@ -166,9 +170,7 @@ impl Walk<'_> {
     /// `arm` is where the user ends up.
     #[inline(always)]
     fn note_use(&mut self, operand: Value, user: Value, mut arm: u32, at: &mut Cursor) {
-        let Some(&(mut place)) = self.state.places.get(operand.slot()) else {
-            return;
-        };
+        let mut place = self.state.places[operand.slot().min(self.state.places.len() - 1)];
         if operand > at.arm_start && arm == at.arm {
             arm = ROOT;
         }

@@ -105,6 +105,7 @@ impl Translator<'_> {
                 "the layout lacks @group({group}) @binding({binding})"
             )));
         };
+        self.b.func.unused_groups &= !(1 << group);
         let given = place.layout.kind;
         if kind != given
             && (kind, given)

@@ -180,7 +180,8 @@ pub fn translate(
         .map_or(shader, overrides::Resolved::shader);
 
     buffers.reset(shader);
-    if buffers.summaries.function(None).body.weight > MAX_INLINED_WEIGHT {
+    let weight = buffers.summaries.function(None).body.weight;
+    if weight > MAX_INLINED_WEIGHT {
         return Err(too_large());
     }
     // Positions must not differ between tiers, and unrolling can change how a float is rounded.
@@ -190,7 +191,8 @@ pub fn translate(
         options.tier
     }
     .budget();
-    builder.reset(chip, budget);
+    builder.reset(chip, budget, weight);
+    builder.func.unused_groups = u32::MAX;
     (builder.func.stage, builder.func.is_unchecked) = (stage, !options.bounds_checks);
     let frame = Frame {
         function: &shader.module.entry_points[shader.entry_point].function,
@@ -211,7 +213,7 @@ pub fn translate(
         buffers,
         frame,
         callers: Vec::new(),
-        tasks: Vec::with_capacity(32),
+        tasks: Vec::with_capacity(12),
         scratch_in_use: 0,
         copies: 1,
         reflection: Reflection::new(options.target, entry.name.clone(), stage, [1; 3]),

@@ -152,7 +152,7 @@ impl Summaries {
         let entry = &module.entry_points[shader.entry_point].function;
         let info = shader.info.get_entry_point(shader.entry_point);
         let mut frames = vec![self.enter(module.functions.len(), entry, info, types)];
-        let mut steps = Vec::with_capacity(32);
+        let mut steps = Vec::with_capacity(16);
         steps.extend([Step::EndFunction, Step::Read(&entry.body)]);
         while let (Some(step), Some(frame)) = (steps.pop(), frames.last_mut()) {
             match step {

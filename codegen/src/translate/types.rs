@@ -171,7 +171,7 @@ fn length(size: ArraySize, module: &Module) -> Result<Option<u32>, Unusable> {
 }
 
 /// The shape of a type that refers to no other.
-#[inline]
+#[inline(always)]
 fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
     let vector = |size: u32, scalar: Scalar, atomic: bool| {
         Ok(Shape::Vector {
@@ -257,8 +257,9 @@ impl Types {
                 }
             }
             TypeInner::Struct { ref members, .. } => {
+                self.members.reserve(members.len());
                 for member in members {
-                    let part = self.entries[member.ty.index()];
+                    let part = &self.entries[member.ty.index()];
                     self.members.push(Member {
                         shape: part.shape?,
                         host_offset: member.offset,
@@ -275,7 +276,8 @@ impl Types {
         if !matches!(shape, Shape::Struct(_)) {
             entry.words = self.words(shape);
         }
-        self.has_long_array |= self.is_long_array(shape);
+        self.has_long_array |=
+            matches!(shape, Shape::Array { .. }) && entry.words > MAX_SELECTED_WORDS;
         if entry.depth > MAX_DEPTH {
             Err(Unusable::TooDeep)
         } else {
@@ -290,7 +292,7 @@ impl Types {
     }
 
     /// The shape of an expression, or of what it points to.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, ty: &TypeResolution) -> Result<Shape> {
         match *ty {
             TypeResolution::Handle(handle)

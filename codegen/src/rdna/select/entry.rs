@@ -243,7 +243,8 @@ impl Selector<'_> {
             usize::from(MemoryId::of_buffer(buffers.len()).0),
             Descriptor::NOT_LOADED,
         );
-        for group in 0..MAX_BIND_GROUPS {
+        for group in (0..MAX_BIND_GROUPS).filter(|group| self.func.unused_groups >> group & 1 == 0)
+        {
             self.target.entry.tables[group as usize] = self.load_from(
                 self.target.entry.arguments,
                 abi::group_table_argument(group),

@@ -148,7 +148,18 @@ impl Selector<'_> {
     #[inline]
     fn compute(&mut self, file: File, opcode: Opcode, uses: &[Operand]) -> Operand {
         let result = self.program.new_temp(file);
-        self.emit(Role::Pure, opcode, &[result], uses);
+        if uses.len() <= 3 && uses.iter().all(|operand| operand.width == 1) {
+            let source = |index: usize| uses.get(index).copied().unwrap_or(ZERO);
+            self.program.push_pure(
+                opcode as u16,
+                0,
+                result,
+                [source(0), source(1), source(2)],
+                uses.len(),
+            );
+        } else {
+            self.emit(Role::Pure, opcode, &[result], uses);
+        }
         result
     }
 
