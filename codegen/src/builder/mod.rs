@@ -62,7 +62,7 @@ impl Builder {
     pub fn reset(&mut self, chip: Chip, budget: Budget, weight: u64) {
         self.func.clear();
         (self.chip, self.budget) = (chip, budget);
-        self.table.clear(8 * weight);
+        self.table.clear(4 * weight);
         self.slots.clear();
         self.flow.clear();
         self.assumptions.clear();

@@ -171,6 +171,20 @@ impl Assembler {
 
     #[inline]
     fn instruction(&mut self, inst: &Inst, next: &[Line]) {
+        if !inst.opcode.info().is_narrow
+            || self.waits.guards(inst)
+            || !self.hazards.recent.is_empty()
+        {
+            return self.waiting_instruction(inst, next);
+        }
+        self.prepare(Waitcnt::NONE, None, &[inst]);
+        encode(inst, &mut self.code);
+        self.instructions += 1;
+        self.hazards.after(inst);
+    }
+
+    #[inline(never)]
+    fn waiting_instruction(&mut self, inst: &Inst, next: &[Line]) {
         let mut wait = self.waits.before(inst);
         // An interpolation has a field for its own wait.
         let own_wait = (inst.opcode.info().format == Format::Vinterp)
@@ -183,7 +197,7 @@ impl Assembler {
         }
         match own_wait {
             Some(count) => self.push(&inst.with_imm(count.into())),
-            None => self.push_inline(inst),
+            None => self.push(inst),
         }
         if inst.opcode == Opcode::SEndpgm {
             self.forget();
@@ -221,11 +235,6 @@ impl Assembler {
 
     #[inline(never)]
     fn push(&mut self, inst: &Inst) {
-        self.push_inline(inst);
-    }
-
-    #[inline(always)]
-    fn push_inline(&mut self, inst: &Inst) {
         encode(inst, &mut self.code);
         self.instructions += 1;
         self.waits.after(inst);

@@ -8,8 +8,8 @@ use hotshade_isa::rdna::{Class, Inst, Opcode, Operand, Waitcnt, encode};
 use super::lower::Line;
 use super::waits::Waits;
 
-/// A result is ready once this many more vector instructions have issued.
-const VECTOR_LATENCY: u32 = 4;
+/// A result takes five cycles. From further away than this, the stall is too short for a hint to pay.
+const MAX_DISTANCE: u32 = 2;
 
 /// A delay has room for a second dependence, at most this many instructions after its first.
 const MAX_SKIP: u32 = 5;
@@ -71,7 +71,7 @@ impl Hints {
             self.written[usize::from(inst.dst.code())] = self.clock;
         }
         let distance = self.clock - latest;
-        if latest <= self.settled || distance > VECTOR_LATENCY {
+        if latest <= self.settled || distance > MAX_DISTANCE {
             return 0;
         }
         self.settled = latest;

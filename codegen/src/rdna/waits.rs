@@ -90,18 +90,21 @@ impl Waits {
     /// The wait that must come before `inst`.
     #[inline]
     pub fn before(&self, inst: &Inst) -> Waitcnt {
+        if self.pending.is_empty() || (inst.opcode.info().is_narrow && !self.guards(inst)) {
+            return Waitcnt::NONE;
+        }
+        self.search(inst)
+    }
+
+    /// Whether a narrow instruction touches a register that a load has yet to write.
+    #[inline]
+    pub fn guards(&self, inst: &Inst) -> bool {
         let guard = |operand: Operand| {
             self.guarded[usize::from(operand.code() / 64 % 8)] >> (operand.code() % 64)
                 & u64::from(operand != Operand::NONE)
         };
         let [a, b, c, _] = inst.src;
-        if self.pending.is_empty()
-            || (inst.opcode.info().is_narrow
-                && guard(inst.dst) | guard(a) | guard(b) | guard(c) == 0)
-        {
-            return Waitcnt::NONE;
-        }
-        self.search(inst)
+        !self.pending.is_empty() && guard(inst.dst) | guard(a) | guard(b) | guard(c) != 0
     }
 
     pub fn pending(&self) -> &[Pending] {

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::{Action, Edit, Location, Phase, Walk};
-use crate::machine::{Loop, Operand, RegisterSet, Role, Temp};
+use crate::machine::{LabelId, Loop, Operand, RegisterSet, Role, Temp};
 
 /// A use after the current loop is further away than any in it.
 const BEYOND_LOOP: u64 = 1 << 32;
@@ -55,12 +55,12 @@ impl Walk<'_> {
             return Location::Constant(bits);
         }
         // The next iteration of a loop reads the slot again.
-        let outermost = self
-            .state
-            .open_loops
-            .iter()
-            .filter_map(|id| self.program.labels[id.index()].heads)
-            .find(|heads| temp < heads.first_temp);
+        let (loops, heads) = (&self.state.open_loops, |id: &LabelId| {
+            self.program.labels[id.index()].heads
+        });
+        let own =
+            loops.partition_point(|id| heads(id).is_some_and(|heads| heads.first_temp <= temp));
+        let outermost = loops.get(own).and_then(heads);
         self.state.spills.touch(
             temp.0,
             self.position,

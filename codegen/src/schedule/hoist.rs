@@ -22,7 +22,7 @@ impl Walk<'_> {
             {
                 taken = taken + cost;
                 self.state.places[value.index()].is_hoisted = true;
-                self.take(value, pressure + taken);
+                self.take_moved(value, pressure + taken);
             }
         }
         self.state.arms[arm as usize].through = body.through + taken;

@@ -37,21 +37,33 @@ pub struct Queues {
 
 impl Walk<'_> {
     /// Schedules `value`, after which the unscheduled code has this `pressure`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take(&mut self, value: Value, pressure: Pressure) {
         self.enqueue(value);
-        loop {
-            let queues = &self.state.queues;
-            let is_full =
-                queues.held.len() > MAX_HELD || (pressure + queues.extra).exceeds(self.room);
-            if !is_full {
-                return;
-            }
-            if queues.held.is_empty() {
+        if self.is_full(pressure) {
+            self.make_room(pressure);
+        }
+    }
+
+    #[inline]
+    fn is_full(&self, pressure: Pressure) -> bool {
+        let queues = &self.state.queues;
+        queues.held.len() > MAX_HELD || (pressure + queues.extra).exceeds(self.room)
+    }
+
+    fn make_room(&mut self, pressure: Pressure) {
+        while self.is_full(pressure) {
+            if self.state.queues.held.is_empty() {
                 return self.drain_cooling();
             }
             self.release();
         }
+    }
+
+    /// For the instructions that have moved, which are few.
+    #[inline(never)]
+    pub(super) fn take_moved(&mut self, value: Value, pressure: Pressure) {
+        self.take(value, pressure);
     }
 
     #[inline]
@@ -69,6 +81,13 @@ impl Walk<'_> {
         let (inst, places) = (&self.func.insts[value.index()], &self.state.places);
 
         let ready_at = |operand: &Value| places[operand.slot().min(places.len() - 1)].ready;
+        if inst.op == Op::Extract {
+            // It takes no time, and is as ready as its source.
+            return match ready_at(&inst.arg(0)) {
+                LOADING.. => self.hold_extract(value),
+                ready => self.state.places[value.index()].ready = self.issue(value, ready),
+            };
+        }
         if !inst.op.is_arithmetic() {
             let ready = self.func.operands(inst).iter().map(ready_at).max();
             return self.enqueue_access(value, inst, ready.unwrap_or(0));
@@ -176,6 +195,12 @@ impl Walk<'_> {
         }
         places[value.index()].ready = HELD;
         queues.held.push(value);
+    }
+
+    #[inline]
+    fn hold_extract(&mut self, value: Value) {
+        self.state.places[value.index()].ready = HELD;
+        self.state.queues.held.push(value);
     }
 
     fn land(&mut self, kind: usize) {

@@ -11,7 +11,7 @@ mod sink;
 use std::ops::{Add, Sub};
 
 use crate::analysis::Analysis;
-use crate::ir::{Function, Op, Type, Value};
+use crate::ir::{Function, Op, Value};
 use crate::regalloc::Resources;
 
 /// A number of narrow and of wide registers.
@@ -23,7 +23,7 @@ pub struct Pressure {
 
 impl Pressure {
     fn exceeds(self, limit: Self) -> bool {
-        self.narrow > limit.narrow || self.wide > limit.wide
+        (self.narrow > limit.narrow) | (self.wide > limit.wide)
     }
 
     fn max(self, other: Self) -> Self {
@@ -187,7 +187,7 @@ impl Walk<'_> {
                 Op::If | Op::Else => {
                     let mut next = self.state.arms[place.arm as usize].sunk;
                     while let Some(&(sunk, after)) = self.state.sunk.get(next as usize) {
-                        self.take(sunk, pressure);
+                        self.take_moved(sunk, pressure);
                         next = after;
                     }
                 }
@@ -197,18 +197,6 @@ impl Walk<'_> {
             }
         }
         self.finish_region();
-    }
-
-    /// Whether its register is a narrow one, and whether it is a wide one.
-    #[inline]
-    fn files_of(&self, value: Value) -> (bool, bool) {
-        match self.func.insts[value.index()].ty {
-            Type::Word => {
-                let is_wide = !self.has_scalar_unit || self.analysis.is_vector(value);
-                (!is_wide, is_wide)
-            }
-            ty => (ty == Type::Bool, false),
-        }
     }
 
     /// Whether it loads what neither changes nor differs between lanes.

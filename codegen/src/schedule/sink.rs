@@ -4,7 +4,7 @@
 //! The count takes the code as one line, so it is too high where only the other arm needs a value.
 
 use super::{Arm, Place, Pressure, Walk};
-use crate::ir::{Inst, Op, Value};
+use crate::ir::{Inst, Op, Type, Value};
 
 const ROOT: u32 = 0;
 
@@ -36,11 +36,10 @@ impl Walk<'_> {
     pub(super) fn sink(&mut self) {
         let (state, start) = (&mut *self.state, Value::at(0));
         state.places.clear();
-        state.places.resize(self.func.insts.len(), Place::default());
-        state.places.push(Place {
-            last_user: u32::MAX,
-            ..Place::default()
-        });
+        state
+            .places
+            .resize(self.func.insts.len() + 1, Place::default());
+
         state
             .pressures
             .resize(self.analysis.live.len(), Pressure::default());
@@ -63,7 +62,11 @@ impl Walk<'_> {
                 self.state.places[value.index()],
             );
             at.live = at.live - place.weight();
-            if inst.op.is_control() {
+            if inst.op.is_arithmetic() && place.arm <= at.arm {
+                for &operand in inst.args().iter().filter(|operand| !operand.is_constant()) {
+                    self.note_use(operand, value, at.arm, &mut at);
+                }
+            } else if inst.op.is_control() {
                 self.structure(value, inst, position as u32, &mut at);
             } else if !matches!(inst.op, Op::Phi | Op::Parameter) {
                 let mut arm = if place.arm > at.arm {
@@ -97,6 +100,7 @@ impl Walk<'_> {
         at.next_construct = Value::ZERO;
     }
 
+    #[inline(never)]
     fn structure(&mut self, value: Value, inst: &Inst, position: u32, at: &mut Cursor) {
         let (func, arm) = (self.func, self.state.arms[at.arm as usize]);
         match inst.op {
@@ -170,17 +174,25 @@ impl Walk<'_> {
     /// `arm` is where the user ends up.
     #[inline(always)]
     fn note_use(&mut self, operand: Value, user: Value, mut arm: u32, at: &mut Cursor) {
-        let mut place = self.state.places[operand.slot().min(self.state.places.len() - 1)];
+        let Some(place) = self.state.places.get_mut(operand.slot()) else {
+            return;
+        };
         if operand > at.arm_start && arm == at.arm {
             arm = ROOT;
         }
         if place.last_user != 0 {
             if place.arm != ROOT && place.arm != arm {
-                self.state.places[operand.slot()].arm = self.common_arm(place.arm, arm);
+                place.arm = common_arm(&self.state.arms, place.arm, arm);
             }
             return;
         }
-        (place.narrow, place.wide) = self.files_of(operand);
+        match self.func.insts[operand.index()].ty {
+            Type::Word => {
+                place.wide = !self.has_scalar_unit || self.analysis.is_vector(operand);
+                place.narrow = !place.wide;
+            }
+            ty => place.narrow = ty == Type::Bool,
+        }
         (place.arm, place.last_user) = (arm, user.index() as u32);
         if operand < at.loop_start {
             let loops = &self.state.loops;
@@ -190,20 +202,10 @@ impl Walk<'_> {
         } else {
             at.live = at.live + place.weight();
         }
-        self.state.places[operand.slot()] = place;
-    }
-
-    fn common_arm(&self, mut a: u32, mut b: u32) -> u32 {
-        for _ in 0..MAX_STEPS {
-            if a == b || b == ROOT {
-                return b;
-            }
-            (a, b) = (self.state.arms[a.max(b) as usize].parent, a.min(b));
-        }
-        ROOT
     }
 
     /// Sinks `value` as far as is good, and gives the arm that it is then in.
+    #[inline(never)]
     fn move_down(&mut self, value: Value, at: &Cursor) -> u32 {
         let inst = &self.func.insts[value.index()];
         if !(inst.op.is_arithmetic() || inst.op == Op::Extract || self.is_uniform_load(value)) {
@@ -236,4 +238,14 @@ impl Walk<'_> {
         state.places[value.index()].is_sunk = true;
         best
     }
+}
+
+fn common_arm(arms: &[Arm], mut a: u32, mut b: u32) -> u32 {
+    for _ in 0..MAX_STEPS {
+        if a == b || b == ROOT {
+            return b;
+        }
+        (a, b) = (arms[a.max(b) as usize].parent, a.min(b));
+    }
+    ROOT
 }
