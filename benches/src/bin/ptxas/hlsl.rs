@@ -46,6 +46,13 @@ fn mend_constant(line: &str) -> String {
     let Some(declaration) = line.strip_prefix("static const ") else {
         return line.to_owned();
     };
+    // naga takes samplers from a heap, but in CUDA they are part of the texture.
+    if let Some((sampler, _)) = declaration
+        .split_once(" = naga")
+        .filter(|_| declaration.starts_with("Sampler"))
+    {
+        return format!("{sampler};");
+    }
     let (mut mended, mut closers) = (String::new(), Vec::new());
     for piece in declaration.split_inclusive(['(', ')']) {
         if let Some(before) = piece.strip_suffix(')') {
@@ -68,6 +75,14 @@ fn mend_constant(line: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn samplers_become_bindings() {
+        assert_eq!(
+            mend_constant("static const SamplerState s = nagaSamplerHeap[indices[0]];"),
+            "SamplerState s;"
+        );
+    }
 
     #[test]
     fn arrays_stay_constant_and_structs_become_variables() {
