@@ -3,8 +3,6 @@
 #[path = "../heap.rs"]
 mod heap;
 
-use std::time::Duration;
-
 use anyhow::{Result, ensure};
 use cpu_time::ThreadTime;
 use hotshade::Target;
@@ -79,25 +77,35 @@ fn source([functions, statements]: [String; 2]) -> String {
     )
 }
 
-/// The least time in microseconds, and the peak of the heap with a new compiler.
-fn measure(source: &str, options: &Options) -> Result<[f64; 2]> {
-    let module = naga::front::wgsl::parse_str(source)?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
-    let shader = Shader {
-        module: &module,
-        info: &info,
-        entry_point: 0,
+/// For each source, the least time in microseconds, and the peak of the heap with a new compiler.
+/// They take turns, since the machine's speed drifts.
+fn measure(sources: &[String], options: &Options) -> Result<Vec<[f64; 2]>> {
+    let parse = |source: &String| {
+        let module = naga::front::wgsl::parse_str(source)?;
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
+        anyhow::Ok((module, info, Compiler::default()))
     };
-    let mut compiler = Compiler::default();
-    let (bytes, first) = heap::peak_growth(|| compiler.compile(shader, options));
-    first?;
-    let mut least = Duration::MAX;
-    for _ in 0..RUNS {
-        let start = ThreadTime::now();
-        compiler.compile(shader, options)?;
-        least = least.min(start.elapsed());
+    let mut subjects = sources.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let mut figures = vec![[f64::INFINITY, 0.0]; sources.len()];
+    for run in 0..RUNS {
+        for ((module, info, compiler), [least, peak]) in subjects.iter_mut().zip(&mut figures) {
+            let shader = Shader {
+                module,
+                info,
+                entry_point: 0,
+            };
+            // This one also warms the caches.
+            let (bytes, first) = heap::peak_growth(|| compiler.compile(shader, options));
+            first?;
+            if run == 0 {
+                *peak = bytes as f64;
+            }
+            let start = ThreadTime::now();
+            compiler.compile(shader, options)?;
+            *least = least.min(start.elapsed().as_secs_f64() * 1e6);
+        }
     }
-    Ok([least.as_secs_f64() * 1e6, bytes as f64])
+    Ok(figures)
 }
 
 fn report() -> Result<()> {
@@ -111,8 +119,8 @@ fn report() -> Result<()> {
             let mut options = Options::new(target);
             options.tier = tier;
             let sizes = [first, 10 * first, 100 * first];
-            let [a, b, c] = sizes.map(|size| measure(&source(generate(size)), &options));
-            let [a, b, c] = [a?, b?, c?];
+            let figures = measure(&sizes.map(|size| source(generate(size))), &options)?;
+            let [a, b, c] = [0, 1, 2].map(|index| figures[index]);
             let growth = |figure: usize| {
                 format!("{:.1}, {:.1}", b[figure] / a[figure], c[figure] / b[figure])
             };

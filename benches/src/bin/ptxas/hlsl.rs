@@ -35,6 +35,7 @@ pub fn write(entry: &Entry) -> Result<Hlsl> {
     }
     let text = text
         .lines()
+        .filter(|line| !line.contains("SamplerHeap[2048]"))
         .map(|line| mend_constant(line) + "\n")
         .collect();
     Ok(Hlsl { text, entry })
