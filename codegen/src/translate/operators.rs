@@ -149,7 +149,7 @@ impl Translator<'_> {
     }
 
     /// Fuses `a * b ± c` by how it is written, and not by what the optimiser happens to see, so that
-    /// every tier rounds alike.
+    /// a position is rounded alike in every shader and tier.
     fn contract(
         &mut self,
         left: Handle<Expression>,
