@@ -108,7 +108,7 @@ pub struct FragmentState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Options {
-    /// The chip to compile for.
+    /// The chip to compile for. [`Self::new`] puts the one that stands for it here.
     pub target: Target,
     /// How much time to spend.
     pub tier: Tier,
@@ -140,7 +140,7 @@ impl Options {
     /// The optimized tier for `target`, with nothing else set.
     pub fn new(target: Target) -> Self {
         Self {
-            target,
+            target: target.code_target(),
             tier: Tier::default(),
             overrides: BTreeMap::new(),
             layout: None,

@@ -1,7 +1,7 @@
 //! The passes, in order.
 
-use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
+use hotshade_isa::{Target, Vendor};
 
 use crate::analysis::Analysis;
 use crate::backend::{Job, Shared};
@@ -53,9 +53,9 @@ enum Family {
 
 impl Family {
     fn of(target: Target) -> Result<Self> {
-        match target {
-            Target::Gfx1100 => Ok(Self::Rdna),
-            Target::Sm90 => Ok(Self::Sass),
+        match target.vendor() {
+            Vendor::Amd => Ok(Self::Rdna),
+            Vendor::Nvidia => Ok(Self::Sass),
             _ => Err(Error::unsupported(&format!("{target} chips"))),
         }
     }

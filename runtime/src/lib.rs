@@ -47,7 +47,7 @@ pub use error::{Error, ErrorKind, Location};
 pub use handle::Handle;
 pub use hotshade_cache::{Error as FileError, Key};
 pub use hotshade_codegen::{RegisterLimit, Statistics as CodeStatistics, Tier};
-pub use hotshade_isa::{Target, UnknownTarget, abi};
+pub use hotshade_isa::{Target, UnknownTarget, Vendor, abi};
 pub use includes::Include;
 pub use log::{Log, Recorder};
 pub use pipeline::{MissReason, Origin, Pipeline};

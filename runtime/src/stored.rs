@@ -58,9 +58,10 @@ impl<'a> Stored<'a> {
 
     /// Whether it is of use on any of `targets`.
     pub fn serves(&self, targets: &[Target]) -> bool {
+        let is_wanted = |code: Target| targets.iter().any(|target| target.code_target() == code);
         match self {
-            Self::Code { reflection, .. } => targets.contains(&reflection.target),
-            Self::Alias { target, .. } => targets.contains(target),
+            Self::Code { reflection, .. } => is_wanted(reflection.target),
+            Self::Alias { target, .. } => is_wanted(*target),
             Self::Outline(_) => true,
             Self::Blob { .. } => false,
         }

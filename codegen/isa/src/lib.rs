@@ -14,7 +14,7 @@ pub mod sass;
 mod target;
 
 pub use disassemble::{DisassembleError, disassemble};
-pub use target::{Target, UnknownTarget};
+pub use target::{Target, UnknownTarget, Vendor};
 
 /// A hash of this crate's sources, which is part of every cache key.
 pub const SOURCE_HASH: &str = env!("SOURCE_HASH");

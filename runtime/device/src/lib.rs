@@ -19,7 +19,7 @@ use std::fmt;
 use std::time::Duration;
 
 use hotshade_isa::abi::Reflection;
-use hotshade_isa::{Target, cubin};
+use hotshade_isa::{Target, Vendor, cubin};
 
 pub use bindings::{Arguments, Bindings, Bound};
 pub use dispatch::Dispatch;
@@ -73,8 +73,8 @@ impl Workgroups {
                 counts.map(u32::from_le_bytes)
             }
         };
-        let limits = match device.target() {
-            Target::Sm90 => cubin::MAX_WORKGROUP_COUNTS,
+        let limits = match device.target().vendor() {
+            Vendor::Nvidia => cubin::MAX_WORKGROUP_COUNTS,
             _ => [u32::MAX; 3],
         };
         if counts
@@ -216,7 +216,7 @@ pub fn check_compatible(device: &dyn Device, reflection: &Reflection) -> Result<
     if reflection.abi_version != hotshade_isa::abi::VERSION {
         return Err(Error::AbiVersion(reflection.abi_version));
     }
-    if reflection.target != device.target() {
+    if reflection.target.code_target() != device.target().code_target() {
         return Err(Error::WrongTarget {
             code: reflection.target,
             device: device.target(),

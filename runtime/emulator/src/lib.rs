@@ -23,8 +23,8 @@ use hotshade_device::{
     SamplerDescription, SamplerId, TextureDescription, TextureId, View, ViewDescription, ViewId,
     Workgroups, arrays,
 };
-use hotshade_isa::Target;
 use hotshade_isa::abi::{Reflection, Stage};
+use hotshade_isa::{Target, Vendor};
 
 pub use fault::{Cause, Fault, Space};
 use launch::Launch;
@@ -116,9 +116,7 @@ impl Emulator {
     }
 
     fn check_draws(&self) -> Result<(), Error> {
-        (self.target == Target::Gfx1100)
-            .then_some(())
-            .ok_or(Error::OnlyCompute)
+        self.can_draw().then_some(()).ok_or(Error::OnlyCompute)
     }
 }
 
@@ -128,7 +126,7 @@ impl Device for Emulator {
     }
 
     fn can_draw(&self) -> bool {
-        self.target != Target::Sm90
+        self.target.vendor() == Vendor::Amd
     }
 
     fn target(&self) -> Target {
@@ -152,7 +150,7 @@ impl Device for Emulator {
     }
 
     fn create_texture(&mut self, description: &TextureDescription) -> Result<TextureId, Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self
                 .with_arrays(|textures, device| textures.create_texture(device, description));
         }
@@ -160,7 +158,7 @@ impl Device for Emulator {
     }
 
     fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| textures.destroy_texture(device, texture));
         }
         self.textures.destroy(&mut self.memory, texture)
@@ -172,7 +170,7 @@ impl Device for Emulator {
         region: &Region,
         bytes: &[u8],
     ) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| {
                 textures.write_texture(device, texture, region, bytes)
             });
@@ -187,7 +185,7 @@ impl Device for Emulator {
         region: &Region,
         bytes: &mut [u8],
     ) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| {
                 textures.read_texture(device, texture, region, bytes)
             });
@@ -201,7 +199,7 @@ impl Device for Emulator {
         texture: TextureId,
         description: &ViewDescription,
     ) -> Result<View, Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| {
                 textures.create_view(device, texture, description)
             });
@@ -210,21 +208,21 @@ impl Device for Emulator {
     }
 
     fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| textures.destroy_view(device, view));
         }
         self.textures.destroy_view(view)
     }
 
     fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.on_arrays.create_sampler(description);
         }
         self.textures.create_sampler(description)
     }
 
     fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.on_arrays.destroy_sampler(sampler);
         }
         self.textures.destroy_sampler(sampler)
@@ -236,7 +234,7 @@ impl Device for Emulator {
         samplers: &[SamplerId],
         is_storage: bool,
     ) -> Result<(), Error> {
-        if self.target == Target::Sm90 {
+        if self.target.vendor() == Vendor::Nvidia {
             return self.with_arrays(|textures, device| {
                 textures.prepare_views(device, views, samplers, is_storage)
             });
@@ -256,8 +254,8 @@ impl Device for Emulator {
             self.shaders.insert(kernel, shader);
             return Ok(kernel);
         }
-        let program = match self.target {
-            Target::Sm90 => Program::Sass(sass::Program::load(code_object, reflection)?),
+        let program = match self.target.vendor() {
+            Vendor::Nvidia => Program::Sass(sass::Program::load(code_object, reflection)?),
             _ => Program::Rdna(rdna::Program::load(
                 code_object,
                 reflection,

@@ -6,7 +6,7 @@ mod texture;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Target;
+use crate::{Target, Vendor};
 
 pub use format::*;
 pub use graphics::*;
@@ -23,9 +23,9 @@ pub const MAX_INVOCATIONS: u32 = 1024;
 
 /// The most workgroup memory that a shader may have.
 pub const fn max_workgroup_bytes(target: Target) -> u32 {
-    match target {
-        Target::Gfx1100 => 64 << 10,
-        Target::Sm90 => crate::cubin::MAX_SHARED_BYTES,
+    match target.vendor() {
+        Vendor::Amd => 64 << 10,
+        Vendor::Nvidia => crate::cubin::MAX_SHARED_BYTES,
     }
 }
 
@@ -54,19 +54,19 @@ pub const BUFFER_LENGTH_WORD: u32 = 2;
 
 /// A bound range and its dynamic offset are multiples of this.
 pub const fn buffer_alignment(target: Target) -> u32 {
-    match target {
-        Target::Gfx1100 => 4,
+    match target.vendor() {
+        Vendor::Amd => 4,
         // Its wide accesses must be aligned to their size.
-        Target::Sm90 => 16,
+        Vendor::Nvidia => 16,
     }
 }
 
 /// The table entry for `bytes` of buffer at `address`.
 pub const fn buffer_descriptor(target: Target, address: u64, bytes: u32) -> [u32; 4] {
-    let flags = match target {
+    let flags = match target.vendor() {
         // Identity swizzle, a 32-bit format, and range checks by byte offset.
-        Target::Gfx1100 => 0x3001_6fac,
-        Target::Sm90 => 0,
+        Vendor::Amd => 0x3001_6fac,
+        Vendor::Nvidia => 0,
     };
     [address as u32, (address >> 32) as u32, bytes, flags]
 }
@@ -373,8 +373,8 @@ impl Reflection {
     /// as one row, from which the code works out the ids.
     pub fn launch_size(&self) -> [u32; 3] {
         let [x, y, z] = self.workgroup_size;
-        match self.target {
-            Target::Sm90 if z > crate::cubin::MAX_WORKGROUP_SIZE[2] => {
+        match self.target.vendor() {
+            Vendor::Nvidia if z > crate::cubin::MAX_WORKGROUP_SIZE[2] => {
                 [x.saturating_mul(y).saturating_mul(z), 1, 1]
             }
             _ => self.workgroup_size,
