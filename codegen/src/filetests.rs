@@ -50,7 +50,7 @@ fn shaders() {
             text,
             "the IR reads back"
         );
-        for &target in Target::ALL {
+        for target in [Target::Gfx1100, Target::Sm90, Target::Sm86] {
             let code = compiler
                 .compile(shader, &Options::new(target))
                 .unwrap()

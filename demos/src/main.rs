@@ -6,12 +6,11 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum, value_parser};
 use hotshade::{Runtime, Target};
 use hotshade_demos::{Gpu, Name, Settings, SharedDevice, window};
-use hotshade_device::Device as _;
-use hotshade_device::cuda::Cuda;
+use hotshade_device::gpu::{Api, TargetChoice};
 use hotshade_emulator::Emulator;
 
 /// Runs a wgpu program, and writes its picture or shows it in a window.
@@ -21,9 +20,9 @@ struct Arguments {
     /// Where to run it
     #[arg(long, default_value = "emulator")]
     device: Device,
-    /// The chip to compile for [default: gfx1100, or the GPU's]
+    /// The chip to compile for, or `native` [default: gfx1100, or the GPU's]
     #[arg(long)]
-    target: Option<Target>,
+    target: Option<TargetChoice>,
     /// The picture to write [default: DEMO.png]
     #[arg(long, value_name = "FILE.png")]
     out: Option<PathBuf>,
@@ -47,6 +46,8 @@ enum Device {
     Emulator,
     /// Hotshade's code, on the first NVIDIA GPU that it has a target for
     Cuda,
+    /// Hotshade's code, on the first AMD GPU that it has a target for
+    Hip,
     /// Stock wgpu, on the system's Vulkan driver
     Driver,
 }
@@ -55,15 +56,10 @@ impl Arguments {
     fn open(&self) -> Result<Gpu> {
         let device: SharedDevice = match self.device {
             Device::Emulator => Arc::new(Mutex::new(Emulator::new(
-                self.target.unwrap_or(Target::Gfx1100),
+                self.target.map_or(Target::Gfx1100, TargetChoice::target),
             ))),
-            Device::Cuda => {
-                let cuda = Cuda::open()?;
-                if let Some(target) = self.target.filter(|&target| target != cuda.target()) {
-                    bail!("{} cannot run code for {target}", cuda.name());
-                }
-                Arc::new(Mutex::new(cuda))
-            }
+            Device::Cuda => Arc::new(Mutex::new(Api::Cuda.open_for(self.target)?)),
+            Device::Hip => Arc::new(Mutex::new(Api::Hip.open_for(self.target)?)),
             Device::Driver => {
                 ensure!(
                     self.target.is_none() && self.cache.is_none(),

@@ -18,6 +18,7 @@ fn run(folder: &Path, line: &str) -> (bool, String) {
         .env_remove("DISPLAY");
     let output = command
         .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
+        .env("HOTSHADE_HIP_RUNTIME", hotshade_test_driver::path())
         .output()
         .unwrap();
     (
@@ -128,7 +129,7 @@ fn spills_and_tiers_do_not_change_the_picture() {
 }
 
 #[test]
-fn the_cuda_driver_draws_what_the_emulator_does() {
+fn cuda_and_hip_draw_what_the_emulator_does() {
     let folder = tempfile::tempdir().unwrap();
     let on = |device| {
         draw(
@@ -136,9 +137,23 @@ fn the_cuda_driver_draws_what_the_emulator_does() {
             &format!("pathtracer --width 32 --samples 2 {device}"),
         )
     };
-    let (text, picture) = on("--device cuda");
-    assert!(text.contains("Emulated GPU 1"), "{text}");
-    assert!(picture == on("--target sm_90").1);
+    for (device, name, emulator) in [
+        ("--device cuda", "Emulated GPU 1", "--target native"),
+        (
+            "--device cuda --target sm_86",
+            "Emulated GPU 2",
+            "--target sm_86",
+        ),
+        (
+            "--device hip --target native",
+            "Emulated Radeon 1",
+            "--target gfx1100",
+        ),
+    ] {
+        let (text, picture) = on(device);
+        assert!(text.contains(name), "{text}");
+        assert!(picture == on(emulator).1, "{device}");
+    }
 }
 
 #[test]
@@ -156,7 +171,7 @@ fn what_cannot_work_is_explained() {
         ),
         (
             "vello --device cuda --target gfx1100",
-            "cannot run code for gfx1100",
+            "the code is for gfx1100, but the device runs sm_90",
         ),
         (
             "vello --device driver --target gfx1100",

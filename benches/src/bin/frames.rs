@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Parser;
 use hotshade::{Runtime, Target, Tier};
 use hotshade_demos::{Gpu, Name, Picture, Settings};
+use hotshade_device::gpu::TargetChoice;
 use hotshade_emulator::{Emulator, Statistics};
 
 /// Draws one frame for each demo, target and tier, and counts what the emulator executes.
@@ -15,7 +16,7 @@ struct Arguments {
     demos: Vec<Name>,
     /// Only this chip
     #[arg(long)]
-    target: Option<Target>,
+    target: Option<TargetChoice>,
     /// The frame's width; its height is 9/16 of that
     #[arg(long, default_value_t = Settings::DEFAULT.width, value_parser = clap::value_parser!(u32).range(16..=3840))]
     width: u32,
@@ -45,7 +46,7 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let targets = arguments
         .target
-        .map_or(Target::ALL.to_vec(), |target| vec![target]);
+        .map_or(Target::ALL.to_vec(), |choice| vec![choice.target()]);
     println!(
         "| Demo | Target | Tier | Wave instructions | Estimated cycles | PSNR against the first row |"
     );

@@ -55,9 +55,11 @@ fn sass_text(kernel: &cubin::KernelEntry) -> Result<String, DisassembleError> {
     );
     let addresses = (0..).step_by(sass::INSTRUCTION_BYTES as usize);
     for (address, &word) in addresses.zip(&kernel.code) {
-        let inst = sass::decode(word)
+        let inst = kernel
+            .sm
+            .decode(word)
             .map_err(|error| DisassembleError::SassInstruction { address, error })?;
-        let line = inst.text_at(address) + " ;";
+        let line = kernel.sm.text(&inst, address) + " ;";
         text += &format!("    /*{address:04x}*/ {line:<63} // {}\n", inst.control);
     }
     Ok(text)

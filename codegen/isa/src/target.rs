@@ -80,6 +80,9 @@ impl Target {
         // AMD
         Self::Gfx1100,
         // NVIDIA
+        Self::Sm80,
+        Self::Sm86,
+        Self::Sm89,
         Self::Sm90,
     ];
 

@@ -1,6 +1,8 @@
 //! Gives the lines their control bits and their addresses, and encodes them.
 
-use hotshade_isa::sass::{INSTRUCTION_BYTES, Inst, Opcode, Predicate, decode, encode};
+use std::fmt::Display;
+
+use hotshade_isa::sass::{INSTRUCTION_BYTES, Inst, Opcode, Predicate, Sm};
 
 use super::lower::{Line, Usage};
 use super::schedule::{Outstanding, Scheduler, make_safe};
@@ -26,7 +28,7 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    pub fn assemble(&mut self, lines: &[Line], usage: Usage, is_safe: bool) {
+    pub fn assemble(&mut self, sm: &'static Sm, lines: &[Line], usage: Usage, is_safe: bool) {
         self.insts.clear();
         self.arrivals.clear();
         self.labels.clear();
@@ -37,7 +39,7 @@ impl Assembler {
                 arrival: NONE,
             },
         );
-        let mut scheduler = Scheduler::default();
+        let mut scheduler = Scheduler::new(sm);
         for line in lines {
             match *line {
                 Line::Inst(inst) => self.push(&mut scheduler, inst),
@@ -62,13 +64,13 @@ impl Assembler {
                     * INSTRUCTION_BYTES as i32;
             }
             if is_safe {
-                make_safe(inst);
+                make_safe(sm, inst);
             }
             if inst.opcode == Opcode::Errbar {
                 // It has no stall of its own, but waits for the pipelines to drain.
                 inst.control.set_stall(0);
             }
-            self.code.push(encode(inst));
+            self.code.push(sm.encode(inst));
         }
     }
 
@@ -119,14 +121,15 @@ impl Assembler {
     }
 
     /// Checks that the code is legal, and has only the opcodes that the back end declares.
-    pub fn check(&self) -> Result<(), String> {
-        let declared = super::opcodes();
+    pub fn check(&self, sm: &Sm) -> Result<(), String> {
+        let declared = super::opcodes(sm);
         for (inst, &word) in self.insts.iter().zip(&self.code) {
-            inst.validate()
-                .map_err(|fault| format!("`{inst}`: {fault}"))?;
-            if decode(word).as_ref() != Ok(inst) || declared.binary_search(&inst.opcode).is_err() {
-                return Err(format!(
-                    "`{inst}` does not decode, or is not in the list of opcodes"
+            let complain = |fault: &dyn Display| format!("`{}`: {fault}", sm.text(inst, 0));
+            sm.validate(inst).map_err(|fault| complain(&fault))?;
+            if sm.decode(word).as_ref() != Ok(inst) || declared.binary_search(&inst.opcode).is_err()
+            {
+                return Err(complain(
+                    &"it does not decode, or is not in the list of opcodes",
                 ));
             }
         }

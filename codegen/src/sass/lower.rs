@@ -1,7 +1,7 @@
 //! From allocated machine IR to hardware instructions and labels, without their control bits.
 
 use hotshade_isa::cubin;
-use hotshade_isa::sass::{Compare, Inst, Opcode, Operand, Predicate, Unit, Width};
+use hotshade_isa::sass::{Compare, Inst, Opcode, Operand, Predicate, Sm, Unit, Width};
 
 use super::form::{self, immediate};
 use super::{ALLOCATED_PREDICATES, PREDICATES, REGISTERS};
@@ -46,6 +46,7 @@ pub struct Usage {
 }
 
 struct Lowering<'a> {
+    sm: &'a Sm,
     program: &'a Program,
     frame: &'a Frame,
     edits: Edits<'a>,
@@ -53,7 +54,7 @@ struct Lowering<'a> {
     usage: Usage,
 }
 
-pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
+pub fn lower(sm: &Sm, program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     lines.clear();
     // Each label has a twin, which follows its `BSYNC`.
     let finish = 2 * program.labels.len() as u32;
@@ -65,6 +66,7 @@ pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
         finish,
     };
     let mut lowering = Lowering {
+        sm,
         program,
         frame,
         edits: frame.edits(),
@@ -143,7 +145,7 @@ impl Lowering<'_> {
         let mut descriptor = Inst::with(
             Opcode::Uldc,
             Operand::Uniform(GLOBAL_DESCRIPTOR),
-            &[launch(cubin::GLOBAL_DESCRIPTOR_OFFSET)],
+            &[launch(self.sm.generation.global_descriptor_offset)],
         );
         descriptor.width = Width::B64;
         self.push(descriptor);
@@ -198,8 +200,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Moves the last source, on which the running lanes agree, to where the instruction reads it.
+    /// Moves the last source, on which the running lanes agree, to a uniform register if the chip wants it there.
     fn pass_handle(&mut self, inst: &mut Inst) {
+        if inst.opcode == Opcode::Suld {
+            inst.src[1] = Operand::None;
+        }
+        if !self.sm.generation.has_uniform_handles {
+            return;
+        }
         let handle = std::mem::take(&mut inst.src[2]);
         self.push(Inst::with(
             Opcode::R2ur,
@@ -207,14 +215,12 @@ impl Lowering<'_> {
             &[handle],
         ));
         inst.uniform = Some(HANDLE);
-        match inst.opcode {
-            Opcode::Tex | Opcode::Tld => self.push(Inst::with(
+        if matches!(inst.opcode, Opcode::Tex | Opcode::Tld) {
+            self.push(Inst::with(
                 Opcode::Umov,
                 Operand::Uniform(HANDLE + 1),
                 &[Operand::URZ],
-            )),
-            Opcode::Suld => inst.src[1] = Operand::None,
-            _ => {}
+            ));
         }
     }
 

@@ -1,4 +1,4 @@
-//! The back end for NVIDIA's sm_90.
+//! The back end for NVIDIA's chips.
 //!
 //! Each thread follows its own path, so both register files have the same control-flow graph.
 
@@ -11,7 +11,7 @@ mod select;
 
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::cubin;
-use hotshade_isa::sass::{Opcode, Predicate};
+use hotshade_isa::sass::{Opcode, Predicate, Sm};
 
 pub use image::lower_image;
 pub use select::opcodes;
@@ -44,13 +44,11 @@ const SCALARS_PER_PREDICATE: u16 = 5;
 // A multiprocessor has four quarters, each of which runs its own warps.
 const WARP_LANES: u32 = 32;
 const QUARTERS: u32 = 4;
-const MAX_WARPS_PER_QUARTER: u32 = 16;
+
 const REGISTERS_PER_QUARTER: u32 = 512;
 const REGISTER_GRANULE: u32 = 8;
-const MAX_RESIDENT_WORKGROUPS: u32 = 32;
-const SHARED_BYTES_PER_MULTIPROCESSOR: u32 = 228 << 10;
 
-/// With this many, ten of a quarter's sixteen warps still fit.
+/// With this many, ten warps still fit a quarter.
 const AFFORDABLE_REGISTERS: usize = 48 - cubin::RESERVED_REGISTERS as usize;
 
 pub const NAMES: Names = Names {
@@ -81,20 +79,23 @@ impl Backend {
             passes,
             ..
         } = job;
-        let resources = resources(func, options);
+        let sm = Sm::of(options.target).expect("the pipeline picks the back end by the vendor");
+        let resources = resources(sm, func, options);
+        self.selection.sm = sm;
         shared.schedule(job, &resources);
         shared.select_and_allocate(job, &mut self.selection, resources)?;
         let frame = &shared.frame;
         let usage = passes.run("lower", || {
-            lower::lower(&shared.program, frame, &mut self.lines)
+            lower::lower(sm, &shared.program, frame, &mut self.lines)
         });
         passes.run("assemble", || {
             self.assembler
-                .assemble(&self.lines, usage, options.safe_scheduling)
+                .assemble(sm, &self.lines, usage, options.safe_scheduling)
         });
-        passes.verify("encoding", || self.assembler.check())?;
+        passes.verify("encoding", || self.assembler.check(sm))?;
 
         let mut kernel = cubin::Kernel::new(
+            sm,
             &reflection.entry_point,
             &self.assembler.code,
             func.workgroup_size,
@@ -110,7 +111,7 @@ impl Backend {
             code_bytes: size_of_val(kernel.code) as u32,
             vector_registers: registers,
             scalar_registers: frame.narrow.registers,
-            waves_per_simd: warps_per_quarter(registers, func),
+            waves_per_simd: warps_per_quarter(sm, registers, func),
             spills: frame.narrow.spills + frame.wide.spills,
         };
         let code_object = passes.run("package", || cubin::write(&kernel));
@@ -123,7 +124,9 @@ impl Backend {
     }
 }
 
-fn resources(func: &Function, options: &Options) -> Resources {
+fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
+    let at_full_occupancy =
+        REGISTERS_PER_QUARTER / sm.capacity.warps_per_quarter / REGISTER_GRANULE * REGISTER_GRANULE;
     let asked = options.registers();
     let predicates =
         usize::from((asked.scalar / SCALARS_PER_PREDICATE).min(ALLOCATED_PREDICATES.into()));
@@ -139,8 +142,7 @@ fn resources(func: &Function, options: &Options) -> Resources {
         },
         wide: FileLimits {
             file: REGISTERS,
-            free_of_charge: (REGISTERS_PER_QUARTER / MAX_WARPS_PER_QUARTER
-                - cubin::RESERVED_REGISTERS) as usize,
+            free_of_charge: (at_full_occupancy - cubin::RESERVED_REGISTERS) as usize,
             step: REGISTER_GRANULE as usize,
             // One more may be needed for the stack pointer.
             limit: (cubin::max_registers(func.invocations()) - 1).min(asked.vector.into()) as usize,
@@ -162,13 +164,14 @@ fn resources(func: &Function, options: &Options) -> Resources {
     }
 }
 
-fn warps_per_quarter(registers: u32, func: &Function) -> u32 {
+fn warps_per_quarter(sm: &Sm, registers: u32, func: &Function) -> u32 {
     let warps = func.invocations().div_ceil(WARP_LANES);
     let by_registers = (REGISTERS_PER_QUARTER / registers.next_multiple_of(REGISTER_GRANULE))
-        .min(MAX_WARPS_PER_QUARTER);
-    let by_memory = SHARED_BYTES_PER_MULTIPROCESSOR / (cubin::SHARED_BASE + func.workgroup_bytes);
+        .min(sm.capacity.warps_per_quarter);
+    let by_memory =
+        sm.capacity.shared_bytes / (cubin::RESERVED_SHARED_BYTES + func.workgroup_bytes);
     let workgroups = (by_registers * QUARTERS / warps)
         .min(by_memory)
-        .min(MAX_RESIDENT_WORKGROUPS);
+        .min(sm.capacity.workgroups);
     (workgroups * warps).div_ceil(QUARTERS)
 }

@@ -5,7 +5,7 @@
 //! latency counts on a scoreboard; what is outstanding there flows along forward branches, and a
 //! backward branch waits for all of it.
 
-use hotshade_isa::sass::{Access, Control, Dependency, File, Inst, Opcode, latency};
+use hotshade_isa::sass::{Access, Control, Dependency, File, Inst, Opcode, Sm, latency};
 
 use crate::machine::RegisterSet;
 
@@ -14,8 +14,9 @@ const SCOREBOARDS: usize = Control::SCOREBOARDS as usize;
 /// The first scoreboards count results, and the rest count sources that are still to be read.
 const RESULT_SCOREBOARDS: usize = 4;
 
-/// Among the registers that a scoreboard guards, the number of `RZ` stands for all uniform ones.
+/// Among the registers that a scoreboard guards, two that no code can name stand for other files.
 const ANY_UNIFORM: u8 = u8::MAX;
+const ANY_PREDICATE: u8 = u8::MAX - 1;
 
 /// Where each file starts in the table of producers.
 const PREDICATES: usize = 256;
@@ -60,18 +61,17 @@ impl Outstanding {
 }
 
 fn guarded(access: &Access) -> impl Iterator<Item = u8> {
-    let (first, count) = if access.file == File::Uniform {
-        (ANY_UNIFORM, 1)
-    } else {
-        (access.first, access.count)
+    let (first, count) = match access.file {
+        File::Register => (access.first, access.count),
+        File::Predicate => (ANY_PREDICATE, 1),
+        File::Uniform | File::UniformPredicate => (ANY_UNIFORM, 1),
     };
     (0..count).map(move |offset| first + offset)
 }
 
-/// A uniform register may be written late, but is read at once.
+/// A uniform register or a predicate may be written late, but is read at once.
 fn is_tracked(access: &Access) -> bool {
-    access.file == File::Register
-        || access.file == File::Uniform && access.dependency == Dependency::Overwrite
+    access.file == File::Register || access.dependency == Dependency::Overwrite
 }
 
 fn bits(mut set: u8) -> impl Iterator<Item = usize> {
@@ -89,6 +89,7 @@ struct Producer {
 }
 
 pub struct Scheduler {
+    sm: &'static Sm,
     pub outstanding: Outstanding,
     /// The cycle at which the last instruction issues, counting only stalls.
     cycle: u32,
@@ -102,21 +103,6 @@ pub struct Scheduler {
 /// Longer than any fixed latency.
 const LONG_AGO: u32 = Control::MAX_STALL as u32;
 
-impl Default for Scheduler {
-    fn default() -> Self {
-        Self {
-            outstanding: Outstanding::default(),
-            cycle: LONG_AGO,
-            settled: 0,
-            producers: [Producer {
-                opcode: Opcode::Nop,
-                cycle: 0,
-            }; PLACES],
-            set_at: [0; SCOREBOARDS],
-        }
-    }
-}
-
 fn places(access: &Access) -> std::ops::Range<usize> {
     let start = match access.file {
         File::Register => 0,
@@ -128,6 +114,20 @@ fn places(access: &Access) -> std::ops::Range<usize> {
 }
 
 impl Scheduler {
+    pub fn new(sm: &'static Sm) -> Self {
+        Self {
+            sm,
+            outstanding: Outstanding::default(),
+            cycle: LONG_AGO,
+            settled: 0,
+            producers: [Producer {
+                opcode: Opcode::Nop,
+                cycle: 0,
+            }; PLACES],
+            set_at: [0; SCOREBOARDS],
+        }
+    }
+
     /// Sets the scoreboards of `inst`, and returns the stall of the instruction before it.
     ///
     /// `least_stall` is what that one needs anyway. `inst` may already wait for some scoreboards.
@@ -148,14 +148,12 @@ impl Scheduler {
                         + u32::from(latency(producer.opcode, inst.opcode, access.dependency)),
                 );
             }
-            if matches!(access.file, File::Register | File::Uniform) {
-                let candidates = if access.dependency == Dependency::Overwrite {
-                    u8::MAX
-                } else {
-                    (1 << RESULT_SCOREBOARDS) - 1
-                };
-                inst.control.wait |= self.outstanding.guarding(access, candidates);
-            }
+            let candidates = if access.dependency == Dependency::Overwrite {
+                u8::MAX
+            } else {
+                (1 << RESULT_SCOREBOARDS) - 1
+            };
+            inst.control.wait |= self.outstanding.guarding(access, candidates);
         }
         self.outstanding.clear(inst.control.wait);
         ready = bits(inst.control.wait).fold(ready, |ready, index| {
@@ -163,12 +161,13 @@ impl Scheduler {
         });
         let stall = ready - std::mem::replace(&mut self.cycle, ready);
 
-        if inst.opcode.writes_late() {
+        if self.sm.writes_late(inst.opcode) {
             inst.control.write_scoreboard = self.track(&writes, 0..RESULT_SCOREBOARDS);
-            if inst.opcode.reads_late() {
+            if self.sm.reads_late(inst.opcode) {
                 inst.control.read_scoreboard = self.track(&reads, RESULT_SCOREBOARDS..SCOREBOARDS);
             }
-        } else {
+        }
+        if !inst.opcode.unit().is_variable() {
             writes.iter().for_each(|access| self.produce(inst, access));
         }
         stall as u8
@@ -213,13 +212,13 @@ impl Scheduler {
 }
 
 /// The longest stall, and a wait for everything. If code works only like this, its timing is wrong.
-pub fn make_safe(inst: &mut Inst) {
+pub fn make_safe(sm: &Sm, inst: &mut Inst) {
     let has_register = |accesses: &[Access]| accesses.iter().any(is_tracked);
     inst.control = Control::stall(Control::MAX_STALL);
     inst.control.wait = 0b11;
-    if inst.opcode.writes_late() {
+    if sm.writes_late(inst.opcode) {
         inst.control.write_scoreboard = has_register(&inst.writes()).then_some(0);
         inst.control.read_scoreboard =
-            (inst.opcode.reads_late() && has_register(&inst.reads())).then_some(1);
+            (sm.reads_late(inst.opcode) && has_register(&inst.reads())).then_some(1);
     }
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use hotshade::{RegisterLimit, Request, Shader, Target};
+use hotshade_device::gpu::TargetChoice;
 
 /// Compiles WGSL and GLSL to GPU machine code.
 #[derive(Parser)]
@@ -32,6 +33,8 @@ pub enum Command {
     Check(Check),
     /// List the devices that can run code
     Devices,
+    /// List the chips that Hotshade compiles for, and how far each has been checked
+    Targets,
     /// Look after a cache directory
     #[command(subcommand)]
     Cache(Cache),
@@ -89,7 +92,7 @@ pub struct Bench {
     pub html: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Check {
     /// .jsonl files of test vectors, or folders of them
     #[arg(required = true)]
@@ -143,7 +146,7 @@ pub enum Cache {
         output: PathBuf,
         /// Only this target's code; may be repeated [default: every target's]
         #[arg(long)]
-        target: Vec<Target>,
+        target: Vec<TargetChoice>,
     },
 }
 
@@ -152,9 +155,9 @@ pub struct Warm {
     /// Logs from `compile --record` or from an engine
     #[arg(required = true, value_name = "LOG")]
     pub logs: Vec<PathBuf>,
-    /// The chip to compile for
+    /// The chip to compile for: one of `hotshade targets`, or `native`
     #[arg(long)]
-    pub target: Target,
+    pub target: TargetChoice,
     #[command(flatten)]
     pub cache: CacheUse,
     /// The memory that the shaders being compiled may take
@@ -222,11 +225,11 @@ pub enum Stage {
 }
 
 /// What code to make.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Code {
-    /// The chip to compile for: gfx1100 or sm_90
+    /// The chip to compile for: one of `hotshade targets`, or `native`
     #[arg(long)]
-    pub target: Target,
+    pub target: TargetChoice,
     /// How much time the compiler may spend
     #[arg(long, default_value = "optimized")]
     tier: Tier,
@@ -245,9 +248,13 @@ pub struct Code {
 }
 
 impl Code {
+    pub fn target(&self) -> Target {
+        self.target.target()
+    }
+
     /// The flags that give these settings.
     pub fn flags(&self) -> String {
-        let mut flags = format!("--target {}", self.target);
+        let mut flags = format!("--target {}", self.target());
         if let Some(RegisterLimit { vector, scalar }) = self.registers {
             flags += &format!(" --registers {vector},{scalar}");
         }
@@ -266,7 +273,7 @@ impl Code {
             Tier::Fast => hotshade::Tier::Fast,
             Tier::Optimized => hotshade::Tier::Optimized,
         };
-        let mut request = Request::new(shader, self.target)
+        let mut request = Request::new(shader, self.target())
             .tier(tier)
             .bounds_checks(!self.no_bounds_checks)
             .zero_workgroup_memory(!self.no_workgroup_zeroing);
@@ -330,6 +337,8 @@ pub enum Device {
     Emulator,
     /// The first NVIDIA GPU that Hotshade has a target for
     Cuda,
+    /// The first AMD GPU that Hotshade has a target for
+    Hip,
 }
 
 fn parse_override(text: &str) -> Result<(String, f64)> {

@@ -38,12 +38,12 @@ pub fn run(command: &Cache, console: &Console) -> Result<()> {
             target,
         } => {
             let targets = if target.is_empty() {
-                Target::ALL
+                Target::ALL.to_vec()
             } else {
-                target
+                Vec::from_iter(target.iter().map(|choice| choice.target()))
             };
             let (path, directory) = open(place)?;
-            let report = directory.export(output, targets)?;
+            let report = directory.export(output, &targets)?;
             report.problems.iter().for_each(|p| console.warn(p));
             let (path, output) = (path.display(), output.display());
             ensure!(

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use hotshade::{ErrorKind, direct};
 use hotshade_device::Device as _;
-use hotshade_device::cuda::Cuda;
+use hotshade_device::gpu::{Api, GpuDevice};
 use hotshade_emulator::Emulator;
 use hotshade_vectors::{Vector, run_and_compare};
 use parking_lot::Mutex;
@@ -30,7 +30,9 @@ struct Line<'a> {
 }
 
 pub fn run(arguments: &Check, console: &Console) -> Result<()> {
+    let arguments = &mut arguments.clone();
     let gpu = open_gpu(arguments)?;
+    let arguments = &*arguments;
     let is_vectors = |path: &Path| {
         path.extension()
             .is_some_and(|e| e.eq_ignore_ascii_case("jsonl"))
@@ -54,16 +56,15 @@ pub fn run(arguments: &Check, console: &Console) -> Result<()> {
 }
 
 /// Vectors take turns on a GPU, while each has an emulator of its own.
-fn open_gpu(arguments: &Check) -> Result<Option<Mutex<Cuda>>> {
-    let gpu = match arguments.device {
+fn open_gpu(arguments: &mut Check) -> Result<Option<Mutex<GpuDevice>>> {
+    let api = match arguments.device {
         Device::Emulator => return Ok(None),
-        Device::Cuda => Cuda::open()?,
+        Device::Cuda => Api::Cuda,
+        Device::Hip => Api::Hip,
     };
-    let (code, device) = (arguments.code.target, gpu.target());
-    ensure!(
-        code == device,
-        hotshade_device::Error::WrongTarget { code, device }
-    );
+    let gpu = api.open_for(Some(arguments.code.target))?;
+    // `native` means this GPU, whatever other the machine has.
+    arguments.code.target = gpu.target().into();
     Ok(Some(Mutex::new(gpu)))
 }
 
@@ -96,7 +97,7 @@ fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
 fn judge_line(
     line: &Line<'_>,
     arguments: &Check,
-    gpu: Option<&Mutex<Cuda>>,
+    gpu: Option<&Mutex<GpuDevice>>,
 ) -> Option<(String, Verdict)> {
     let parse = |json| serde_json::from_str(json).map_err(|error| format!("not a vector: {error}"));
     let vector: Vector = match line.json.clone().and_then(parse) {
@@ -114,7 +115,7 @@ fn judge_line(
     Some((format!("{}: {}", line.place, vector.test), verdict))
 }
 
-fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<Cuda>>) -> Verdict {
+fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<GpuDevice>>) -> Verdict {
     let request = match vector.request(|shader| arguments.code.request(shader)) {
         Ok(request) => request.verify(),
         Err(error) => return Verdict::Failed(error.to_string()),
@@ -128,7 +129,11 @@ fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<Cuda>>) -> Verdi
     };
     let outcome = match gpu {
         Some(gpu) => run_and_compare(&mut *gpu.lock(), &pipeline, vector),
-        None => run_and_compare(&mut Emulator::new(arguments.code.target), &pipeline, vector),
+        None => run_and_compare(
+            &mut Emulator::new(arguments.code.target()),
+            &pipeline,
+            vector,
+        ),
     };
     match outcome {
         Ok(()) => Verdict::Passed,

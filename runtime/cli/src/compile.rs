@@ -35,7 +35,7 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
     let shaders = &arguments.shaders;
     let plan =
         pool.install(|| plan::plan(&shaders.paths, shaders, |shader| runtime.outline(shader)));
-    let target = arguments.shaders.code.target;
+    let target = arguments.shaders.code.target();
     let mut paths = arguments
         .output
         .as_ref()

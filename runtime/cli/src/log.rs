@@ -20,7 +20,7 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
         .threads(pool.current_num_threads())
         .memory_bytes(arguments.memory.as_u64().try_into().unwrap_or(usize::MAX));
     let logged = log.len();
-    let warmup = runtime.warm(log, arguments.target, budget);
+    let warmup = runtime.warm(log, arguments.target.target(), budget);
     let total = warmup.progress().total;
     if total < logged {
         let others = logged - total;

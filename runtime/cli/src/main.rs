@@ -54,7 +54,11 @@ fn run(arguments: &Arguments, console: &Console) -> Result<()> {
         Command::Bench(bench) => pool.install(|| bench::run(bench, console)),
         Command::Check(check) => pool.install(|| check::run(check, console)),
         Command::Devices => {
-            devices::run(console);
+            devices::list_devices(console);
+            Ok(())
+        }
+        Command::Targets => {
+            devices::list_targets(console);
             Ok(())
         }
         Command::Cache(cache) => cache::run(cache, console),

@@ -13,6 +13,15 @@ pub fn holds_words(heading: &str) -> bool {
 
 /// The headings and then the lines, or nothing if there are no lines.
 pub fn text(lines: &[Line]) -> Vec<String> {
+    aligned(lines, holds_words)
+}
+
+/// The same where every column holds words.
+pub fn of_words(lines: &[Line]) -> Vec<String> {
+    aligned(lines, |_| true)
+}
+
+fn aligned(lines: &[Line], holds_words: fn(&str) -> bool) -> Vec<String> {
     let Some(first) = lines.first() else {
         return Vec::new();
     };

@@ -7,10 +7,12 @@
 
 pub mod arrays;
 mod bindings;
-pub mod cuda;
+
 mod dispatch;
 mod draw;
 mod error;
+pub mod gpu;
+pub mod linear;
 mod render_state;
 mod sampler;
 mod texture;
@@ -101,6 +103,11 @@ pub trait Device: Send {
     /// Whether it runs vertex and fragment shaders.
     fn can_draw(&self) -> bool {
         false
+    }
+
+    /// Whether a texture can have several samples.
+    fn has_multisampling(&self) -> bool {
+        true
     }
 
     /// Allocates `bytes` of zeroed memory, aligned to [`ALLOCATION_ALIGNMENT`].
@@ -234,6 +241,12 @@ pub fn find_sass_kernel(
         cubin::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
     let name = cubin::symbol_name(&reflection.entry_point);
     match kernels.into_iter().find(|kernel| kernel.name == name) {
+        Some(kernel) if kernel.sm.target != reflection.target => {
+            Err(Error::BadCodeObject(format!(
+                "it is for {}, not for {}",
+                kernel.sm.target, reflection.target
+            )))
+        }
         Some(kernel)
             if kernel
                 .workgroup_size

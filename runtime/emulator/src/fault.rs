@@ -158,6 +158,8 @@ pub enum Cause {
     NotInBarrier { lanes: u32 },
     #[error("it waits for lanes that wait elsewhere; a BREAK or a BSYNC is missing")]
     Deadlock,
+    #[error("the lanes do not all return to one instruction that follows a call")]
+    BadReturn,
 
     #[error("the next address is not that of an instruction of the kernel")]
     WildJump,

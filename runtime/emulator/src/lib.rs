@@ -36,7 +36,7 @@ pub struct Emulator {
     settings: Settings,
     memory: Memory,
     textures: texture::Textures,
-    /// On sm_90, `textures` holds only arrays. These are the textures made of them, and their handles.
+    /// On NVIDIA, `textures` holds only arrays. These are the textures made of them, and their handles.
     on_arrays: arrays::Textures,
     objects: sass::Objects,
     kernels: HashMap<KernelId, Program>,

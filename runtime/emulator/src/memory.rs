@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::{Mutex, OnceLock};
 
+use hotshade_device::linear::Heap;
 use hotshade_device::{Address, Error};
 
 use crate::fault::{Cause, Checked, Space, stop};
@@ -50,6 +51,16 @@ impl Writer {
 
     pub fn is_workgroup(self, workgroup: u64) -> bool {
         self == Self::new(workgroup, self.was_atomic())
+    }
+}
+
+impl Heap for Memory {
+    fn take(&mut self, bytes: u64) -> Result<Address, Error> {
+        self.allocate(bytes)
+    }
+
+    fn give_back(&mut self, address: Address) -> Result<(), Error> {
+        self.free(address)
     }
 }
 

@@ -38,7 +38,7 @@ fn require(psnr: f64, least: f64) -> Result<()> {
     Ok(())
 }
 
-pub fn against_the_emulator() -> Vec<Case> {
+pub fn against_the_emulator(target: Target) -> Vec<Case> {
     let small = Settings {
         width: 128,
         samples: 8,
@@ -53,7 +53,7 @@ pub fn against_the_emulator() -> Vec<Case> {
     Vec::from(variants.map(|((demo, least), variant, adjust)| {
         Case::sharing(format!("{demo}, {variant}"), move |device, findings| {
             let picture = demo.render(&cold(device.clone(), adjust)?, small)?;
-            let emulator = Arc::new(Mutex::new(Emulator::new(Target::Sm90)));
+            let emulator = Arc::new(Mutex::new(Emulator::new(target)));
             let psnr = picture.psnr(&demo.render(&cold(emulator, adjust)?, small)?);
             findings.note = Some(format!("{psnr:.1} dB against the emulator's picture"));
             require(psnr, least)

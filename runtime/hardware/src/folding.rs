@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hotshade::{Request, Shader, Target, direct};
+use hotshade::{Request, Shader, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;
 use hotshade_vectors::{Vector, run_and_compare};
@@ -50,7 +50,8 @@ pub fn replay(record: &str, emulator: &mut Emulator) -> Result<()> {
 
 fn check(record: &str, device: &mut dyn Device) -> Result<()> {
     let vector: Vector = serde_json::from_str(record)?;
-    let pipeline = direct::compile(&vector.request(|shader| Request::new(shader, Target::Sm90))?)?;
+    let pipeline =
+        direct::compile(&vector.request(|shader| Request::new(shader, device.target()))?)?;
     run_and_compare(device, &pipeline, &vector)
 }
 
@@ -77,7 +78,7 @@ fn op(x: u32, y: u32) -> u32 {{ let a = bitcast<{ty}>(x); let b = bitcast<{ty}>(
         "for (var i = 0; i < {}; i++) {{ data[i] = op(data[2 * i], data[2 * i + 1]); }}",
         pairs.len()
     ));
-    let pipeline = direct::compile(&Request::new(&Shader::wgsl(&at_run_time), Target::Sm90))?;
+    let pipeline = direct::compile(&Request::new(&Shader::wgsl(&at_run_time), device.target()))?;
     let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
     let operands = Vec::from_iter(pairs.iter().flatten().flat_map(|bits| bits.to_le_bytes()));
     let buffer = device.upload(&operands)?;

@@ -3,8 +3,9 @@
 use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hotshade::Target;
+use hotshade_device::Device;
 use hotshade_emulator::Emulator;
-use hotshade_isa::sass::{self, Inst, Opcode};
+use hotshade_isa::sass::{Inst, Opcode, Sm};
 use serde::{Deserialize, Serialize};
 
 use crate::harness::{self, THREADS};
@@ -24,33 +25,38 @@ struct Record {
     output: String,
 }
 
-pub fn cases() -> Vec<Case> {
-    let forms = hotshade_codegen::sass_opcodes()
+fn sm_of(target: Target) -> Result<&'static Sm> {
+    Sm::of(target).with_context(|| format!("there are no forms for {target}"))
+}
+
+pub fn cases(target: Target) -> Result<Vec<Case>> {
+    let sm = sm_of(target)?;
+    let forms = hotshade_codegen::sass_opcodes(sm)
         .into_iter()
-        .flat_map(Opcode::forms);
+        .flat_map(|opcode| sm.forms(opcode));
     let case = |form: Inst| {
-        Case::new(form.to_string(), move |device, findings| {
-            let output = harness::run(&form, device)?;
+        Case::new(sm.text(&form, 0), move |device, findings| {
+            let output = harness::run(sm, &form, device)?;
             let record = Record {
-                text: form.to_string(),
-                bits: format!("{:032x}", sass::encode(&form)),
+                text: sm.text(&form, 0),
+                bits: format!("{:032x}", sm.encode(&form)),
                 output: BASE64_STANDARD.encode(&output),
             };
             findings.record = Some(serde_json::to_string(&record)?);
-            compare(&form, &output, &mut Emulator::new(Target::Sm90))
+            compare(&form, &output, &mut Emulator::new(target))
         })
     };
-    forms.filter(harness::can_run).map(case).collect()
+    Ok(forms.filter(harness::can_run).map(case).collect())
 }
 
 pub fn replay(record: &str, emulator: &mut Emulator) -> Result<()> {
     let record: Record = serde_json::from_str(record)?;
-    let form = sass::decode(u128::from_str_radix(&record.bits, 16)?)?;
+    let form = sm_of(emulator.target())?.decode(u128::from_str_radix(&record.bits, 16)?)?;
     compare(&form, &BASE64_STANDARD.decode(record.output)?, emulator).context(record.text)
 }
 
 fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
-    let emulated = harness::run(form, emulator)?;
+    let emulated = harness::run(sm_of(emulator.target())?, form, emulator)?;
     ensure!(
         output.len() == emulated.len(),
         "the output has another length than the emulator's"

@@ -1,4 +1,4 @@
-//! A kernel that runs one of [`Opcode::forms`] on edge cases, and stores all that it changes.
+//! A kernel that runs one of [`Sm::forms`] on edge cases, and stores all that it changes.
 //!
 //! Recorded results hold only for these operands, so they must not change.
 
@@ -8,7 +8,7 @@ use hotshade_isa::cubin;
 use hotshade_isa::sass::Opcode::*;
 use hotshade_isa::sass::Operand::{Constant, Immediate, Register, Special, Uniform};
 use hotshade_isa::sass::{
-    self, Accepts, Control, File, Inst, Opcode, Operand, Order, Predicate, SpecialRegister, Unit,
+    Accepts, Control, File, Inst, Opcode, Operand, Order, Predicate, Sm, SpecialRegister, Unit,
     Width,
 };
 
@@ -31,7 +31,7 @@ pub const FLOATS: [f32; 16] = [
 const CELL_BYTES: u32 = 16;
 const CELLS_BYTES: u32 = CELL_BYTES * THREADS as u32;
 
-// `Opcode::forms` uses R8 to R21, and UR8 to UR21.
+// `Sm::forms` uses R8 to R21, and UR8 to UR21.
 const ID: Operand = Register(0);
 const STACK: Operand = Register(1);
 const OUTPUT: Operand = Register(2);
@@ -104,8 +104,12 @@ fn changes_memory(form: &Inst) -> bool {
 }
 
 /// Each word that the threads stored, in rows of [`THREADS`].
-pub fn run(form: &Inst, device: &mut dyn Device) -> Result<Vec<u8>, Error> {
-    let mut kernel = Builder::default();
+pub fn run(sm: &'static Sm, form: &Inst, device: &mut dyn Device) -> Result<Vec<u8>, Error> {
+    let mut kernel = Builder {
+        sm,
+        code: Vec::new(),
+        rows: 0,
+    };
     kernel.prologue();
     kernel.subject(*form);
     kernel.results(form);
@@ -114,7 +118,7 @@ pub fn run(form: &Inst, device: &mut dyn Device) -> Result<Vec<u8>, Error> {
     let size = [THREADS as u32, 1, 1];
     let constants =
         Vec::from_iter((0..16).flat_map(|word| (1.75f32 - word as f32 * 0.3).to_le_bytes()));
-    let mut cubin = cubin::Kernel::new("form", &kernel.code, size);
+    let mut cubin = cubin::Kernel::new(sm, "form", &kernel.code, size);
     (cubin.registers, cubin.argument_bytes, cubin.constant_data) =
         (u32::from(CELL) + 4, 8, &constants);
     (cubin.shared_bytes, cubin.local_bytes) = (CELLS_BYTES, CELL_BYTES);
@@ -134,8 +138,8 @@ pub fn run(form: &Inst, device: &mut dyn Device) -> Result<Vec<u8>, Error> {
     Ok(output)
 }
 
-#[derive(Default)]
 struct Builder {
+    sm: &'static Sm,
     code: Vec<u128>,
     rows: usize,
 }
@@ -145,10 +149,11 @@ impl Builder {
     fn push(&mut self, mut inst: Inst) {
         inst.control = Control::stall(Control::MAX_STALL);
         inst.control.wait = 0b11;
-        let has_result = inst.dst != Operand::None;
-        inst.control.write_scoreboard = (inst.opcode.writes_late() && has_result).then_some(0);
+        let has_result = inst.dst != Operand::None || inst.opcode == Dsetp;
+        inst.control.write_scoreboard =
+            (self.sm.writes_late(inst.opcode) && has_result).then_some(0);
         inst.control.read_scoreboard = changes_memory(&inst).then_some(1);
-        self.code.push(sass::encode(&inst));
+        self.code.push(self.sm.encode(&inst));
     }
 
     fn emit(
@@ -187,7 +192,7 @@ impl Builder {
         self.emit(
             Uldc,
             Uniform(DESCRIPTOR),
-            &[launch(cubin::GLOBAL_DESCRIPTOR_OFFSET)],
+            &[launch(self.sm.generation.global_descriptor_offset)],
             pair,
         );
         self.plain(Umov, Uniform(WINDOW_BASE.0), &[Immediate(WINDOW_BASE.1)]);
@@ -206,7 +211,7 @@ impl Builder {
         self.emit(
             Ldc,
             OUTPUT,
-            &[launch(cubin::ARGUMENTS_OFFSET), Operand::RZ],
+            &[launch(self.sm.generation.arguments_offset), Operand::RZ],
             pair,
         );
         self.plain(ImadWide, GLOBAL_CELL, &[ID, Immediate(CELL_BYTES), OUTPUT]);
@@ -259,7 +264,7 @@ impl Builder {
                 self.emit(
                     Lea,
                     WINDOW_CELL,
-                    &[ID, Immediate(cubin::SHARED_BASE)],
+                    &[ID, Immediate(self.sm.generation.shared_base)],
                     |inst| inst.shift = CELL_BYTES.ilog2() as u8,
                 );
             }

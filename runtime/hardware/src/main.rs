@@ -1,4 +1,4 @@
-//! The hardware check. `docs/nvidia.md` is its manual.
+//! The hardware check. `docs/hardware-check.md` is its manual.
 
 mod bundle;
 mod demos;
@@ -17,18 +17,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser, ValueEnum};
-use hotshade::Target;
+use hotshade::{Target, Vendor};
 use hotshade_demos::SharedDevice;
-use hotshade_device::cuda::Cuda;
+use hotshade_device::Device as _;
+use hotshade_device::gpu::{Api, TargetChoice};
 use hotshade_emulator::Emulator;
 
 use report::Report;
 use stage::Stage;
 use supervisor::Limits;
 
-/// Checks Hotshade's sm_90 code and its emulator against a real GPU.
+/// Checks Hotshade's code and its emulator against a real GPU.
 #[derive(Parser)]
 enum Arguments {
     /// Make a folder with all that `run` needs on another machine
@@ -75,6 +76,9 @@ struct Setup {
     /// Where to run; `emulator` is a rehearsal
     #[arg(long, default_value = "cuda")]
     device: Device,
+    /// The chip to emulate in a rehearsal [default: sm_90], or to expect of the GPU
+    #[arg(long)]
+    target: Option<TargetChoice>,
     /// The test vectors [default: the bundle's]
     #[arg(long, value_name = "DIR")]
     vectors: Option<PathBuf>,
@@ -89,27 +93,38 @@ struct Setup {
 #[derive(Clone, Copy, ValueEnum)]
 enum Device {
     Cuda,
+    Hip,
     Emulator,
 }
 
 impl Setup {
+    fn api(&self) -> Option<Api> {
+        match self.device {
+            Device::Cuda => Some(Api::Cuda),
+            Device::Hip => Some(Api::Hip),
+            Device::Emulator => None,
+        }
+    }
+
+    fn emulated_target(&self) -> Target {
+        self.target.map_or(Target::Sm90, TargetChoice::target)
+    }
+
+    fn vendor(&self) -> Vendor {
+        self.api()
+            .map_or(self.emulated_target().vendor(), Api::vendor)
+    }
+
     /// The device and its description.
     fn open(&self) -> Result<(SharedDevice, String)> {
-        Ok(match self.device {
-            Device::Emulator => (
-                Arc::new(Mutex::new(Emulator::new(Target::Sm90))),
-                "the emulator, as a rehearsal".to_owned(),
-            ),
-            Device::Cuda => {
-                let device = Cuda::open()?;
-                let description = format!(
-                    "{}, with a driver for CUDA {}",
-                    device.gpu(),
-                    device.gpu().driver_version()?
-                );
-                (Arc::new(Mutex::new(device)), description)
-            }
-        })
+        let Some(api) = self.api() else {
+            let emulator = Emulator::new(self.emulated_target());
+            let description = format!("{}, as a rehearsal", emulator.name());
+            return Ok((Arc::new(Mutex::new(emulator)), description));
+        };
+        let device = api.open_for(self.target)?;
+        let description = format!("{}, with {api} {}", device.gpu(), device.gpu().version());
+        Ok((Arc::new(Mutex::new(device)), description))
     }
 
     fn vectors(&self) -> Result<PathBuf> {
@@ -143,9 +158,14 @@ fn name_of(value: &impl ValueEnum) -> String {
 
 fn run(arguments: &Run) -> Result<()> {
     let (program, vectors) = (std::env::current_exe()?, arguments.setup.vectors()?);
+    let vendor = arguments.setup.vendor();
+    if let Some(stage) = arguments.stages.iter().find(|stage| !stage.suits(vendor)) {
+        bail!("the stage `{}` is only for NVIDIA's chips", name_of(stage));
+    }
     let mut report = Report::new(&arguments.setup.out)?;
-    let is_wanted =
-        |stage: &&Stage| arguments.stages.is_empty() || arguments.stages.contains(stage);
+    let is_wanted = |stage: &&Stage| {
+        stage.suits(vendor) && (arguments.stages.is_empty() || arguments.stages.contains(stage))
+    };
     for &stage in Stage::value_variants().iter().filter(is_wanted) {
         let worker = |from: usize| {
             let mut command = Command::new(&program);
@@ -163,6 +183,12 @@ fn run(arguments: &Run) -> Result<()> {
                 format!("--width={}", arguments.setup.width).into(),
                 format!("--from={from}").into(),
             ]);
+            command.args(
+                arguments
+                    .setup
+                    .target
+                    .map(|target| format!("--target={target}")),
+            );
             command.envs(demos::NO_DRIVER_CACHE);
             command
         };
@@ -176,7 +202,11 @@ fn run(arguments: &Run) -> Result<()> {
 }
 
 fn replay(results: &Path) -> Result<()> {
-    let mut emulator = Emulator::new(Target::Sm90);
+    let read = |path: &Path| {
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+    };
+    let target: Target = read(&report::target_path(results))?.trim().parse()?;
+    let mut emulator = Emulator::new(target);
     let (mut agreed, mut differed) = (0, 0);
     for (stage, check) in [
         (
@@ -185,9 +215,11 @@ fn replay(results: &Path) -> Result<()> {
         ),
         (Stage::Folding, folding::replay),
     ] {
+        if !stage.suits(target.vendor()) {
+            continue;
+        }
         let path = report::records_path(results, stage);
-        let records =
-            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let records = read(&path)?;
         ensure!(!records.is_empty(), "{} is empty", path.display());
         for (line, record) in (1..).zip(records.lines()) {
             match check(record, &mut emulator) {

@@ -16,6 +16,11 @@ pub fn records_path(folder: &Path, stage: Stage) -> PathBuf {
     folder.join(format!("{}.jsonl", name_of(&stage)))
 }
 
+/// The file that names the target to which the records belong.
+pub fn target_path(folder: &Path) -> PathBuf {
+    folder.join("target.txt")
+}
+
 pub struct Report {
     folder: PathBuf,
     device: Option<String>,
@@ -88,6 +93,7 @@ impl Report {
         };
         if !records.is_empty() {
             write(records_path(&self.folder, stage), &records)?;
+            write(target_path(&self.folder), &progress.target)?;
         }
         let device = self.device.as_deref().unwrap_or("no device");
         let (compiler, isa) = (hotshade_codegen::SOURCE_HASH, hotshade_isa::SOURCE_HASH);

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, direct};
+use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, Vendor, direct};
 use hotshade_demos::SharedDevice;
 use hotshade_device::Device;
 use hotshade_isa::cubin;
 use hotshade_vectors::{Vector, run_and_compare};
-use hotshade_witnesses::{CUBINS, Witness};
+use hotshade_witnesses::{Witness, cubins};
 use serde::{Deserialize, Serialize};
 
 use crate::{Setup, bundle, demos, folding, forms, shaders};
@@ -46,6 +46,15 @@ impl Stage {
         }
     }
 
+    /// Whether it has anything to say about this vendor's chips.
+    pub fn suits(self, vendor: Vendor) -> bool {
+        vendor == Vendor::Nvidia
+            || !matches!(
+                self,
+                Self::Ptxas | Self::Container | Self::Safe | Self::Forms
+            )
+    }
+
     /// Together they are below six minutes.
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
@@ -66,11 +75,11 @@ impl Stage {
         })
     }
 
-    pub fn cases(self, setup: &Setup) -> Result<Vec<Case>> {
+    pub fn cases(self, setup: &Setup, target: Target) -> Result<Vec<Case>> {
         let vectors = &setup.vectors()?;
         match self {
-            Self::Ptxas => witness_cases(false),
-            Self::Container => witness_cases(true),
+            Self::Ptxas => witness_cases(target, false),
+            Self::Container => witness_cases(target, true),
             Self::Safe => vector_cases(vectors, Request::safe_scheduling),
             Self::Scheduled => vector_cases(vectors, |request| request),
             Self::Spilled => vector_cases(vectors, |request| {
@@ -78,10 +87,10 @@ impl Stage {
                     .tier(Tier::Fast)
                     .register_limit(RegisterLimit::SMALLEST)
             }),
-            Self::Forms => Ok(forms::cases()),
+            Self::Forms => forms::cases(target),
             Self::Folding => Ok(folding::cases()),
             Self::Shaders => Ok(shaders::cases()),
-            Self::Demos => Ok(demos::against_the_emulator()),
+            Self::Demos => Ok(demos::against_the_emulator(target)),
             Self::Vulkan => Ok(demos::against_vulkan(setup.width, setup.out.clone())),
         }
     }
@@ -123,7 +132,7 @@ impl Case {
 /// What a case has to say, whether it passes or not.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
-    /// The shader uses what Hotshade does not support.
+    /// The shader uses what Hotshade or the device does not support.
     pub is_skipped: bool,
     /// For the report.
     pub note: Option<String>,
@@ -131,10 +140,10 @@ pub struct Findings {
     pub record: Option<String>,
 }
 
-fn witness_cases(in_our_container: bool) -> Result<Vec<Case>> {
+fn witness_cases(target: Target, in_our_container: bool) -> Result<Vec<Case>> {
     let mut witnesses = Witness::all();
     let mut cases = Vec::new();
-    for (_, theirs) in CUBINS {
+    for &(_, theirs) in cubins(target) {
         for kernel in cubin::read(theirs)? {
             let index = witnesses
                 .iter()
@@ -174,7 +183,7 @@ fn vector_cases(folder: &Path, options: fn(Request) -> Request) -> Result<Vec<Ca
                 format!("{place}: {}", vector.test),
                 move |device, findings| {
                     let request =
-                        vector.request(|shader| options(Request::new(shader, Target::Sm90)))?;
+                        vector.request(|shader| options(Request::new(shader, device.target())))?;
                     let compiled = direct::compile(&request);
                     findings.is_skipped = compiled
                         .as_ref()

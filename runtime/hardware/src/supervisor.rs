@@ -25,6 +25,7 @@ pub struct Outcome {
 #[derive(Default)]
 pub struct Progress {
     pub device: String,
+    pub target: String,
     /// How many cases the stage has, if a worker lived to say so.
     pub cases: Option<usize>,
     /// Those of the first cases, in order.
@@ -108,8 +109,12 @@ fn follow(
         } else {
             left
         }) {
-            Ok(Event::Ready { device, cases }) => {
-                (progress.device, progress.cases) = (device, Some(cases))
+            Ok(Event::Ready {
+                device,
+                target,
+                cases,
+            }) => {
+                (progress.device, progress.target, progress.cases) = (device, target, Some(cases))
             }
             Ok(Event::Began(name)) => running = Some(name),
             Ok(Event::Ended { failure, findings }) => {
@@ -128,7 +133,7 @@ fn follow(
 mod tests {
     use super::*;
 
-    const READY: &str = r#"{"Ready": {"device": "a shell", "cases": 3}}"#;
+    const READY: &str = r#"{"Ready": {"device": "a shell", "target": "none", "cases": 3}}"#;
     const BEGAN: &str = r#"{"Began": "a case"}"#;
     const ENDED: &str = r#"{"Ended": {"findings": {"is_skipped": false}}}"#;
 

@@ -14,6 +14,7 @@ use crate::stage::{Findings, Stage};
 pub enum Event {
     Ready {
         device: String,
+        target: String,
         cases: usize,
     },
     Began(String),
@@ -28,10 +29,15 @@ fn say(event: &Event) -> Result<()> {
 }
 
 pub fn run(stage: Stage, setup: &Setup, from: usize) -> Result<()> {
-    let cases = stage.cases(setup)?;
     let (device, description) = setup.open()?;
+    let target = device
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .target();
+    let cases = stage.cases(setup, target)?;
     say(&Event::Ready {
         device: description,
+        target: target.to_string(),
         cases: cases.len(),
     })?;
     for case in cases.into_iter().skip(from) {

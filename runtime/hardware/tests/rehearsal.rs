@@ -14,6 +14,7 @@ fn run(program: impl AsRef<Path>, folder: &Path, line: &str) -> (bool, String) {
     command.args(line.split(' ')).current_dir(folder);
     let output = command
         .env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path())
+        .env("HOTSHADE_HIP_RUNTIME", hotshade_test_driver::path())
         .output()
         .unwrap();
     (
@@ -96,6 +97,38 @@ fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
 }
 
 #[test]
+fn a_geforce_passes_the_stages_that_depend_on_its_encodings() {
+    check_stages(
+        "--target sm_86",
+        "ptxas container safe forms",
+        "On Emulated GPU 2 (sm_86), with CUDA 13.0",
+    );
+}
+
+#[test]
+fn a_radeon_passes_its_stages() {
+    let on = "On Emulated Radeon 1 (gfx1100), with HIP 6.3";
+    let folder = check_stages("--device hip", "scheduled spilled folding shaders", on);
+    let (passed, text) = run(PROGRAM, folder.path(), "replay results");
+    assert!(passed && text.contains(", 0 differ"), "{text}");
+}
+
+fn check_stages(flags: &str, stages: &str, device: &str) -> tempfile::TempDir {
+    let folder = with_vectors(&["data += 1;"]);
+    let line = format!(
+        "run --vectors given --patience 20 {flags} --stage {}",
+        stages.replace(' ', " --stage ")
+    );
+    let (passed, text) = run(PROGRAM, folder.path(), &line);
+    let clean = text.matches(" 0 failed").count();
+    assert!(
+        passed && text.contains(device) && clean == stages.split(' ').count(),
+        "{text}"
+    );
+    folder
+}
+
+#[test]
 #[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
 fn the_demos_are_compared_with_a_vulkan_driver() {
     let folder = with_vectors(&[]);
@@ -154,7 +187,11 @@ fn what_is_missing_is_named() {
             "run --vectors given --stage safe --patience 20",
             "not everything passed",
         ),
-        ("replay nowhere", "forms.jsonl"),
+        ("replay nowhere", "target.txt"),
+        (
+            "run --vectors given --device hip --stage forms",
+            "only for NVIDIA",
+        ),
     ] {
         let (passed, text) = run(PROGRAM, folder.path(), line);
         assert!(!passed && text.contains(cause), "{text}");

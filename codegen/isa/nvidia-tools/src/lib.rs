@@ -46,22 +46,31 @@ pub fn run_on(command: &str, input: &[u8]) -> String {
     run(command, &[file.path()])
 }
 
-/// The cubin that ptxas makes of the PTX in `source`.
-pub fn assemble(source: &Path) -> Vec<u8> {
+/// The cubin that ptxas makes of the PTX in `source`, whatever target that names, for `sm_CHIP`.
+pub fn assemble(source: &Path, chip: u8) -> Vec<u8> {
+    let retarget = |line: &str| match line.starts_with(".target ") {
+        true => format!(".target sm_{chip}\n"),
+        false => format!("{line}\n"),
+    };
+    let ptx = std::fs::read_to_string(source).expect("readable PTX");
     let cubin = tempfile::NamedTempFile::new().expect("a temporary file");
-    run("ptxas -arch=sm_90 -o", &[cubin.path(), source]);
+    let copy = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&copy, String::from_iter(ptx.lines().map(retarget))).expect("a writable file");
+    // Otherwise it may keep literals in a bank of their own, which our cubins lack.
+    let command = format!("ptxas -arch=sm_{chip} --disable-optimizer-constants -o");
+    run(&command, &[cubin.path(), copy.path()]);
     std::fs::read(&cubin).expect("ptxas wrote it")
 }
 
 /// What `nvdisasm` prints for each instruction, with single spaces and without `.reuse` marks.
-pub fn disassemble(code: &[u128]) -> Vec<String> {
+pub fn disassemble(code: &[u128], chip: u8) -> Vec<String> {
     let bytes: Vec<u8> = code.iter().flat_map(|word| word.to_le_bytes()).collect();
     let text = |line: &str| {
         let (_, text) = line.trim().strip_prefix("/*")?.split_once("*/")?;
         let words: Vec<&str> = text.split(';').next()?.split_whitespace().collect();
         Some(words.join(" ").replace(" ,", ",").replace(".reuse", ""))
     };
-    let lines: Vec<String> = run_on("nvdisasm -b SM90", &bytes)
+    let lines: Vec<String> = run_on(&format!("nvdisasm -b SM{chip}"), &bytes)
         .lines()
         .filter_map(text)
         .collect();

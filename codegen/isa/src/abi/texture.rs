@@ -65,8 +65,8 @@ pub struct Sampling {
     pub sampler: (u32, u32),
 }
 
-/// The target's own words on sm_90, where a handle names a whole texture together with a sampler state.
-pub mod sm90 {
+/// The target's own words on NVIDIA, where a handle names a whole texture together with a sampler state.
+pub mod nvidia {
     use crate::abi::TextureFormat;
 
     /// The view's word with its handle for state zero, which serves for loads.

@@ -1,6 +1,7 @@
 //! The records of the `.nv.info` sections: a format, an id, and a value or a payload's length.
 
 // `cuobjdump` shows these ids with an `EIATTR_` before them.
+pub const CTAIDZ_USED: u8 = 0x04;
 pub const PARAM_CBANK: u8 = 0x0a;
 pub const REQNTID: u8 = 0x10;
 pub const FRAME_SIZE: u8 = 0x11;
@@ -17,12 +18,20 @@ pub const NUM_BARRIERS: u8 = 0x4c;
 pub const SPARSE_MMA_MASK: u8 = 0x50;
 pub const MERCURY_ISA_VERSION: u8 = 0x5f;
 
+/// It has no name there.
+pub const WORKAROUND: u8 = 0x35;
+
+const FLAG: u8 = 1;
 const BYTE: u8 = 2;
 const HALF: u8 = 3;
 const PAYLOAD: u8 = 4;
 
 /// The most words that a payload's length can count.
 pub const MAX_WORDS: usize = u16::MAX as usize / 4;
+
+pub fn put_flag(out: &mut Vec<u8>, id: u8) {
+    out.extend([FLAG, id, 0, 0]);
+}
 
 pub fn put_byte(out: &mut Vec<u8>, id: u8, value: u8) {
     out.extend([BYTE, id, value, 0]);

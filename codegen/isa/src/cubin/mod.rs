@@ -1,13 +1,17 @@
-//! Cubins for sm_90: the ELF files that the CUDA driver loads, and what it promises a kernel.
+//! Cubins: the ELF files that the CUDA driver loads, and what it promises a kernel.
 
 mod attribute;
+mod info;
 mod read;
 mod write;
 
 pub use read::{KernelEntry, ReadError, read};
 pub use write::write;
 
-/// The constant bank that the driver fills for each launch.
+use crate::sass::Sm;
+
+/// The constant bank that the driver fills for each launch. Some of its offsets depend on the
+/// [generation](crate::sass::Generation).
 pub const LAUNCH_BANK: u8 = 0;
 /// Where that bank holds the workgroup's size, as three `u32`s.
 pub const WORKGROUP_SIZE_OFFSET: u16 = 0;
@@ -15,10 +19,6 @@ pub const WORKGROUP_SIZE_OFFSET: u16 = 0;
 pub const WORKGROUP_COUNTS_OFFSET: u16 = 0xc;
 /// Where it holds the top of the stack. A thread's local memory is the bytes just below.
 pub const STACK_POINTER_OFFSET: u16 = 0x28;
-/// Where it holds the 64-bit descriptor that global accesses name.
-pub const GLOBAL_DESCRIPTOR_OFFSET: u16 = 0x208;
-/// Where it holds the argument block.
-pub const ARGUMENTS_OFFSET: u16 = 0x210;
 /// The most bytes that a kernel's arguments may have.
 pub const MAX_ARGUMENT_BYTES: u32 = 4096;
 
@@ -27,9 +27,8 @@ pub const DATA_BANK: u8 = 3;
 /// The size of a constant bank.
 pub const MAX_CONSTANT_BYTES: u32 = 1 << 16;
 
-/// The address of a workgroup's first shared byte; the driver keeps those before it. ptxas adds
-/// `SR_CgaCtaId << 24`, which is zero in a launch without clusters.
-pub const SHARED_BASE: u32 = 0x400;
+/// The shared memory that the driver takes for each workgroup.
+pub const RESERVED_SHARED_BYTES: u32 = 0x400;
 /// The most shared memory that a kernel may declare.
 pub const MAX_SHARED_BYTES: u32 = 48 << 10;
 /// The most local memory that a thread may have.
@@ -69,15 +68,24 @@ pub fn is_cubin(bytes: &[u8]) -> bool {
 
 const EM_CUDA: u16 = 190;
 const ABI_VERSION: u8 = 8;
-/// The second byte of the ELF header's flags.
-const SM: u8 = 90;
+/// CUDA 13.0.
+const TOOLKIT_VERSION: u32 = 130;
 /// In a symbol's `st_other`, marks a kernel.
 const STO_ENTRY: u8 = 0x10;
 
-/// A compute kernel for sm_90, as [`write()`] takes it.
+/// Which sections, symbols, segments and attributes ptxas writes, and in what order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Layout {
+    Ampere,
+    Hopper,
+}
+
+/// A compute kernel, as [`write()`] takes it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Kernel<'a> {
+    /// The chip.
+    pub sm: &'static Sm,
     /// The entry point's name.
     pub name: &'a str,
     /// The instructions, without padding.
@@ -86,7 +94,7 @@ pub struct Kernel<'a> {
     pub constant_data: &'a [u8],
     /// One more than the highest register that the code names, `RZ` aside.
     pub registers: u32,
-    /// Shared memory for each workgroup, from [`SHARED_BASE`] on.
+    /// Shared memory for each workgroup, from its [base](crate::sass::Generation::shared_base) on.
     pub shared_bytes: u32,
     /// Local memory for each invocation: a multiple of 16, if the code aligns its frame.
     pub local_bytes: u32,
@@ -100,8 +108,9 @@ pub struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     /// A kernel that names two registers and no memory; set the other fields as needed.
-    pub fn new(name: &'a str, code: &'a [u128], workgroup_size: [u32; 3]) -> Self {
+    pub fn new(sm: &'static Sm, name: &'a str, code: &'a [u128], workgroup_size: [u32; 3]) -> Self {
         Self {
+            sm,
             name,
             code,
             constant_data: &[],

@@ -4,10 +4,8 @@ use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable};
 
-use super::{
-    ABI_VERSION, Kernel, RESERVED_REGISTERS, SHARED_BASE, SM, STO_ENTRY, attribute, is_cubin,
-};
-use crate::sass::{self, INSTRUCTION_BYTES, Opcode};
+use super::{ABI_VERSION, Kernel, RESERVED_REGISTERS, STO_ENTRY, attribute, is_cubin};
+use crate::sass::{INSTRUCTION_BYTES, Opcode, Sm};
 
 type Header = FileHeader64<LE>;
 
@@ -16,6 +14,7 @@ type Header = FileHeader64<LE>;
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub struct KernelEntry {
+    pub sm: &'static Sm,
     pub name: String,
     pub code: Vec<u128>,
     pub constant_data: Vec<u8>,
@@ -32,6 +31,7 @@ impl KernelEntry {
     /// The same kernel for [`write()`](super::write), with this workgroup size.
     pub fn to_kernel(&self, workgroup_size: [u32; 3]) -> Kernel<'_> {
         Kernel {
+            sm: self.sm,
             name: &self.name,
             code: &self.code,
             constant_data: &self.constant_data,
@@ -54,13 +54,13 @@ pub enum ReadError {
     Elf(String),
     #[error("it is not a linked cubin of version {ABI_VERSION}")]
     NotCubin,
-    #[error("it is for sm_{0}, not for sm_{SM}")]
+    #[error("it is for sm_{0}, which Hotshade does not know")]
     OtherChip(u8),
     #[error("kernel `{name}` {problem}")]
     Kernel { name: String, problem: &'static str },
 }
 
-/// The kernels of a cubin for sm_90, in the order of their symbols.
+/// The kernels of a cubin, in the order of their symbols.
 pub fn read(bytes: &[u8]) -> Result<Vec<KernelEntry>, ReadError> {
     let malformed = |error: object::Error| ReadError::Elf(error.to_string());
     let header = Header::parse(bytes).map_err(malformed)?;
@@ -71,9 +71,8 @@ pub fn read(bytes: &[u8]) -> Result<Vec<KernelEntry>, ReadError> {
         return Err(ReadError::NotCubin);
     }
     let chip = (header.e_flags(LE) >> 8) as u8;
-    if chip != SM {
-        return Err(ReadError::OtherChip(chip));
-    }
+    let sm = Sm::ALL.iter().find(|sm| sm.number == chip);
+    let sm = *sm.ok_or(ReadError::OtherChip(chip))?;
     let sections = header.sections(LE, bytes).map_err(malformed)?;
     // The driver is given no length, so all that the headers name must be there.
     for segment in header.program_headers(LE, bytes).map_err(malformed)? {
@@ -86,7 +85,11 @@ pub fn read(bytes: &[u8]) -> Result<Vec<KernelEntry>, ReadError> {
     let symbols = sections
         .symbols(LE, bytes, elf::SHT_SYMTAB)
         .map_err(malformed)?;
-    let file = File { bytes, sections };
+    let file = File {
+        sm,
+        bytes,
+        sections,
+    };
     let mut kernels = Vec::new();
     for (index, symbol) in (0..).zip(symbols.iter()) {
         if symbol.st_type() == elf::STT_FUNC && symbol.st_other & STO_ENTRY != 0 {
@@ -102,6 +105,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<KernelEntry>, ReadError> {
 }
 
 struct File<'a> {
+    sm: &'static Sm,
     bytes: &'a [u8],
     sections: SectionTable<'a, Header>,
 }
@@ -141,11 +145,12 @@ impl<'a> File<'a> {
             .map_or(0, |section| section.sh_size(LE));
         let shared_end = u32::try_from(shared_end).map_err(|_| "has too much shared memory")?;
         Ok(KernelEntry {
+            sm: self.sm,
             name: name.to_owned(),
-            code: code(self.data(".text.", name).ok_or("has no code")?)?,
+            code: code(self.sm, self.data(".text.", name).ok_or("has no code")?)?,
             constant_data: self.data(".nv.constant3", "").unwrap_or_default().to_vec(),
             registers: registers.saturating_sub(RESERVED_REGISTERS),
-            shared_bytes: shared_end.saturating_sub(SHARED_BASE),
+            shared_bytes: shared_end.saturating_sub(self.sm.generation.shared_base),
             local_bytes: by_symbol(attribute::MIN_STACK_SIZE).unwrap_or(0),
             barriers: value(attribute::NUM_BARRIERS) as u8,
             argument_bytes: value(attribute::CBANK_PARAM_SIZE),
@@ -155,10 +160,10 @@ impl<'a> File<'a> {
 }
 
 /// The instructions before the branch to itself and the `NOP`s that end a text section.
-fn code(text: &[u8]) -> Result<Vec<u128>, &'static str> {
+fn code(sm: &Sm, text: &[u8]) -> Result<Vec<u128>, &'static str> {
     let words = text.as_chunks().0.iter();
     let mut code: Vec<u128> = words.copied().map(u128::from_le_bytes).collect();
-    while let Some(Ok(inst)) = code.pop().map(sass::decode) {
+    while let Some(Ok(inst)) = code.pop().map(|word| sm.decode(word)) {
         match inst.opcode {
             Opcode::Nop => {}
             Opcode::Bra if inst.offset == -INSTRUCTION_BYTES.cast_signed() => return Ok(code),

@@ -7,29 +7,19 @@ use object::elf::{self, ProgramHeader64, SectionHeader64, Sym64};
 use object::endian::{U16, U32, U64};
 use object::pod::{bytes_of, bytes_of_slice};
 
-use super::attribute::{self, put_byte, put_half, put_words};
+use super::attribute::{self, put_words};
 use super::{
-    ABI_VERSION, ARGUMENTS_OFFSET, EM_CUDA, Kernel, RESERVED_REGISTERS, SHARED_BASE, SM, STO_ENTRY,
+    ABI_VERSION, EM_CUDA, Kernel, Layout, RESERVED_REGISTERS, STO_ENTRY, TOOLKIT_VERSION, info,
     symbol_name,
 };
 use crate::elf::{FileKind, HEADER_BYTES, file_header, program_header};
-use crate::sass::{self, Control, INSTRUCTION_BYTES, Inst, Opcode};
+use crate::sass::{Control, INSTRUCTION_BYTES, Inst, Opcode};
 
-const KIND: FileKind = FileKind {
-    os_abi: 0x41,
-    abi_version: ABI_VERSION,
-    file_type: elf::ET_EXEC,
-    machine: EM_CUDA,
-    flags: 0x0600_0004 | (SM as u32) << 8,
-};
-/// CUDA 13.0.
-const TOOLKIT_VERSION: u32 = 130;
 const STO_RESERVED_SHARED: u8 = 0xa0;
 const R_CUDA_64: u32 = 2;
 
 /// Code ends on a line of this size, and at least one line of padding feeds the prefetcher.
 const CODE_LINE: usize = 128;
-const OPCODE_MASK: u128 = 0xfff;
 
 /// Says that the code runs on this chip alone, in attribute records.
 const COMPATIBILITY: [u32; 9] = [
@@ -43,6 +33,8 @@ const COMPATIBILITY: [u32; 9] = [
     0,
     0,
 ];
+/// ptxas writes this one rule for relocations, whether any needs it or not.
+const RELOCATION_ACTIONS: [u32; 4] = [0x73, 0, 0x1100_0000, 0x3605_0025];
 /// The four lists of a call graph, all empty.
 const CALL_GRAPH: [u32; 8] = [0, !0, 0, !1, 0, !2, 0, !3];
 /// DWARF's common entry, and the head of the kernel's own, whose address is relocated.
@@ -68,8 +60,10 @@ enum Section {
     Compatibility,
     KernelInfo,
     CallGraph,
+    RelocationActions,
     TextRelocations,
     FrameRelocations,
+    PlainFrameRelocations,
     Data,
     Text,
     Shared,
@@ -82,7 +76,7 @@ enum Section {
 type Row = (Section, &'static str, u32, u32, Section, usize, u64);
 
 #[rustfmt::skip]
-const SECTIONS: [Row; 18] = {
+const SECTIONS: [Row; 20] = {
     use Section::*;
     use elf::{SHF_ALLOC as ALLOC, SHF_INFO_LINK as INFO, SHF_WRITE as WRITE, SHT_LOPROC};
     [
@@ -92,13 +86,15 @@ const SECTIONS: [Row; 18] = {
         (Symbols,          ".symtab",               elf::SHT_SYMTAB,   0,                          SymbolNames, 8,   24),
         (Frame,            ".debug_frame",          elf::SHT_PROGBITS, 0,                          Null,        1,   0),
         (ToolNote,         ".note.nv.tkinfo",       elf::SHT_NOTE,     0x200_0000,                 Null,        4,   0),
-        (CudaNote,         ".note.nv.cuinfo",       elf::SHT_NOTE,     0x100_0000 | INFO,          ToolNote,    4,   0),
+        (CudaNote,         ".note.nv.cuinfo",       elf::SHT_NOTE,     0x100_0000,                 ToolNote,    4,   0),
         (Info,             ".nv.info",              SHT_LOPROC,        0,                          Symbols,     4,   0),
         (Compatibility,    ".nv.compat",            SHT_LOPROC + 0x86, 0,                          Null,        4,   0),
         (KernelInfo,       ".nv.info.",             SHT_LOPROC,        INFO,                       Symbols,     4,   0),
         (CallGraph,        ".nv.callgraph",         SHT_LOPROC + 1,    0,                          Symbols,     4,   8),
+        (RelocationActions, ".nv.rel.action",       SHT_LOPROC + 0xb,  0,                          Null,        8,   8),
         (TextRelocations,  ".rela.text.",           elf::SHT_RELA,     INFO,                       Symbols,     8,   24),
         (FrameRelocations, ".rela.debug_frame",     elf::SHT_RELA,     INFO,                       Symbols,     8,   24),
+        (PlainFrameRelocations, ".rel.debug_frame", elf::SHT_REL,      INFO,                       Symbols,     8,   16),
         (Data,             ".nv.constant3",         elf::SHT_PROGBITS, ALLOC,                      Null,        16,  0),
         (Text,             ".text.",                elf::SHT_PROGBITS, ALLOC | elf::SHF_EXECINSTR, Symbols,     128, 0),
         (Shared,           ".nv.shared.",           elf::SHT_NOBITS,   ALLOC | WRITE | INFO,       Null,        16,  0),
@@ -107,58 +103,52 @@ const SECTIONS: [Row; 18] = {
     ]
 };
 
+/// The sections of a layout, in order.
+#[rustfmt::skip]
+fn order(layout: Layout) -> &'static [Section] {
+    use Section::*;
+    match layout {
+        Layout::Ampere => &[
+            Null, HeaderNames, SymbolNames, Symbols, Frame, ToolNote, CudaNote, Info, KernelInfo,
+            CallGraph, RelocationActions, PlainFrameRelocations, Data, LaunchBank, Text, Shared,
+        ],
+        Layout::Hopper => &[
+            Null, HeaderNames, SymbolNames, Symbols, Frame, ToolNote, CudaNote, Info, Compatibility,
+            KernelInfo, CallGraph, TextRelocations, FrameRelocations, Data, Text, Shared,
+            ReservedShared, LaunchBank,
+        ],
+    }
+}
+
 /// The cubin for `kernel`, which must be within this module's limits. The same kernel always gives
 /// the same bytes.
 pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     let mut writer = Writer::new(kernel);
     let mut headers = Vec::with_capacity(SECTIONS.len());
-    for row in &SECTIONS {
-        if writer.has(row.0) {
-            headers.push(writer.section(row));
+    for &section in order(writer.layout) {
+        if writer.has(section) {
+            headers.push(writer.section(&SECTIONS[section as usize]));
         }
     }
-    let Writer {
-        mut file, indices, ..
-    } = writer;
-    let section_headers = align(&mut file, 8);
-    file.extend_from_slice(bytes_of_slice(&headers));
+    let section_headers = align(&mut writer.file, 8);
+    writer.file.extend_from_slice(bytes_of_slice(&headers));
+    let segments = writer.segments(&headers);
 
-    let program_headers = file.len();
-    let loaded = [
-        (Section::Data, elf::PF_R),
-        (Section::Text, elf::PF_R | elf::PF_X),
-        (Section::ReservedShared, elf::PF_R | elf::PF_W),
-        (Section::LaunchBank, elf::PF_R),
-    ];
-    let loaded = loaded.map(|(section, flags)| (usize::from(indices[section as usize]), flags));
-    let segments = 2 + loaded.iter().filter(|(index, _)| *index != 0).count();
-    let table = (
-        program_headers,
-        0,
-        segments * size_of::<ProgramHeader64<LE>>(),
-    );
-    for kind in [elf::PT_PHDR, elf::PT_LOAD] {
-        file.extend_from_slice(bytes_of(&program_header(kind, elf::PF_R, table, 8)));
-    }
-    for (index, flags) in loaded.into_iter().filter(|(index, _)| *index != 0) {
-        let (offset, size) = (
-            headers[index].sh_offset.get(LE),
-            headers[index].sh_size.get(LE),
-        );
-        let mut segment =
-            program_header(elf::PT_LOAD, flags, (offset as usize, 0, size as usize), 8);
-        if flags & elf::PF_W != 0 {
-            segment.p_memsz = headers[usize::from(indices[Section::Shared as usize])].sh_size;
-        }
-        file.extend_from_slice(bytes_of(&segment));
-    }
-    let names = Section::HeaderNames as usize;
+    let mut file = writer.file;
+    let kind = FileKind {
+        os_abi: 0x41,
+        abi_version: ABI_VERSION,
+        file_type: elf::ET_EXEC,
+        machine: EM_CUDA,
+        flags: 0x0600_0004 | u32::from(kernel.sm.number) << 8,
+    };
     let header = file_header(
-        KIND,
-        (program_headers, segments),
+        kind,
+        (file.len(), segments.len()),
         (section_headers, headers.len()),
-        names,
+        Section::HeaderNames as usize,
     );
+    file.extend_from_slice(bytes_of_slice(&segments));
     file[..HEADER_BYTES].copy_from_slice(bytes_of(&header));
     file
 }
@@ -174,6 +164,7 @@ fn put(file: &mut Vec<u8>, words: &[u32]) {
 
 struct Writer<'a> {
     kernel: &'a Kernel<'a>,
+    layout: Layout,
     file: Vec<u8>,
     /// Each section's index, or zero if the kernel does not need it.
     indices: [u16; SECTIONS.len()],
@@ -181,6 +172,8 @@ struct Writer<'a> {
     strings: Vec<u8>,
     names: [u32; SECTIONS.len()],
     symbols: Vec<Sym64<LE>>,
+    kernel_symbol: u32,
+    bank_symbol: u32,
 }
 
 impl<'a> Writer<'a> {
@@ -189,17 +182,21 @@ impl<'a> Writer<'a> {
             size_of_val(kernel.code) + kernel.constant_data.len() + kernel.argument_bytes as usize;
         let mut writer = Self {
             kernel,
+            layout: kernel.sm.generation.layout,
             file: Vec::with_capacity(variable_bytes + 5000),
             indices: [0; SECTIONS.len()],
             strings: Vec::with_capacity(512),
             names: [0; SECTIONS.len()],
             symbols: Vec::with_capacity(16),
+            kernel_symbol: 0,
+            bank_symbol: 0,
         };
         writer.file.resize(HEADER_BYTES, 0);
         let name = symbol_name(kernel.name);
         let mut count = 0;
-        for (section, prefix, ..) in SECTIONS {
+        for &section in order(writer.layout) {
             if writer.has(section) {
+                let (_, prefix, ..) = SECTIONS[section as usize];
                 let owner = if prefix.ends_with('.') { &name } else { "" };
                 writer.names[section as usize] = writer.string(prefix, owner);
                 writer.indices[section as usize] = count;
@@ -227,41 +224,47 @@ impl<'a> Writer<'a> {
     }
 
     fn add_symbols(&mut self, name: &str) {
-        use Section::{
-            CallGraph, CudaNote, Data, Frame, LaunchBank, Null, ReservedShared, Shared, Text,
-            ToolNote,
-        };
+        use Section::*;
         use elf::{STB_GLOBAL, STB_LOCAL, STB_WEAK, STT_FUNC, STT_NOTYPE, STT_OBJECT};
+        let is_hopper = self.layout == Layout::Hopper;
         self.symbols.push(Sym64::default());
         self.section_symbols(&[ToolNote, CudaNote, Text, Shared]);
-        self.symbol(
-            ".nv.reservedSmem.offset0",
-            (STB_WEAK, STT_OBJECT, 0),
-            Null,
-            4,
-        );
-        let alias = (STB_WEAK, STT_NOTYPE, STO_RESERVED_SHARED);
-        self.symbol("__nv_reservedSMEM_offset_0_alias", alias, ReservedShared, 0);
+        if is_hopper {
+            self.symbol(
+                ".nv.reservedSmem.offset0",
+                (STB_WEAK, STT_OBJECT, 0),
+                Null,
+                4,
+            );
+            let alias = (STB_WEAK, STT_NOTYPE, STO_RESERVED_SHARED);
+            self.symbol("__nv_reservedSMEM_offset_0_alias", alias, ReservedShared, 0);
+        }
         if self.has(Data) {
             self.section_symbols(&[Data]);
-            self.symbol(
-                "$constants",
-                (STB_LOCAL, STT_OBJECT, 0),
-                Data,
-                self.kernel.constant_data.len(),
-            );
+            let bytes = self.kernel.constant_data.len();
+            self.symbol("$constants", (STB_LOCAL, STT_OBJECT, 0), Data, bytes);
         }
-        if self.has(Shared) {
+        if !is_hopper {
+            self.add_bank_symbol();
+        } else if self.has(Shared) {
             self.symbol("", (STB_LOCAL, STT_NOTYPE, elf::STV_INTERNAL), Null, 0);
         }
-        self.section_symbols(&[Frame, CallGraph]);
+        self.section_symbols(&[Frame, CallGraph, RelocationActions]);
+        self.kernel_symbol = self.symbols.len() as u32;
         self.symbol(
             name,
             (STB_GLOBAL, STT_FUNC, STO_ENTRY),
             Text,
             self.text_bytes(),
         );
-        self.section_symbols(&[LaunchBank]);
+        if is_hopper {
+            self.add_bank_symbol();
+        }
+    }
+
+    fn add_bank_symbol(&mut self) {
+        self.bank_symbol = self.symbols.len() as u32;
+        self.section_symbols(&[Section::LaunchBank]);
     }
 
     fn symbol(
@@ -288,15 +291,70 @@ impl<'a> Writer<'a> {
 
     fn section_symbols(&mut self, sections: &[Section]) {
         for &section in sections {
-            if self.has(section) {
+            if self.indices[section as usize] != 0 {
                 self.symbol("", (elf::STB_LOCAL, elf::STT_SECTION, 0), section, 0);
             }
         }
     }
 
-    /// The launch bank's symbol follows it, and is the last.
-    fn kernel_symbol(&self) -> u32 {
-        self.symbols.len() as u32 - 2
+    /// The program headers, which will end the file.
+    fn segments(&self, headers: &[SectionHeader64<LE>]) -> Vec<ProgramHeader64<LE>> {
+        use Section::{Data, LaunchBank, ReservedShared, Shared, Text};
+        use elf::{PF_R, PF_W, PF_X, PT_LOAD, PT_PHDR};
+        let header = |section: Section| &headers[usize::from(self.indices[section as usize])];
+        let load = |first, last, flags| {
+            let [start, last_start] = [first, last].map(|it| header(it).sh_offset.get(LE) as usize);
+            let is_memory = flags & PF_W != 0;
+            let last_bytes = if is_memory {
+                0
+            } else {
+                header(last).sh_size.get(LE) as usize
+            };
+            let mut segment = program_header(
+                PT_LOAD,
+                flags,
+                (start, 0, last_start + last_bytes - start),
+                8,
+            );
+            if is_memory {
+                segment.p_memsz = header(Shared).sh_size;
+            }
+            self.has(first).then_some(segment)
+        };
+        let first_constants = if self.has(Data) { Data } else { LaunchBank };
+        let (loads, table_flags) = match self.layout {
+            Layout::Ampere => (
+                [
+                    load(first_constants, Text, PF_R | PF_X),
+                    load(Shared, Shared, PF_R | PF_W),
+                    None,
+                    None,
+                ],
+                PF_R | PF_X,
+            ),
+            Layout::Hopper => (
+                [
+                    (Data, 0),
+                    (Text, PF_X),
+                    (ReservedShared, PF_W),
+                    (LaunchBank, 0),
+                ]
+                .map(|(section, flags)| load(section, section, PF_R | flags)),
+                PF_R,
+            ),
+        };
+        let mut segments = Vec::with_capacity(2 + loads.len());
+        segments.extend(loads.into_iter().flatten());
+        let bytes = (2 + segments.len()) * size_of::<ProgramHeader64<LE>>();
+        let table = |kind| program_header(kind, table_flags, (self.file.len(), 0, bytes), 8);
+        let place = if self.layout == Layout::Ampere {
+            segments.len()
+        } else {
+            0
+        };
+        segments.insert(place, table(PT_LOAD));
+        segments.insert(0, table(PT_PHDR));
+        segments
     }
 
     fn text_bytes(&self) -> usize {
@@ -306,7 +364,7 @@ impl<'a> Writer<'a> {
 
     /// Appends a section, and returns its header.
     fn section(&mut self, row: &Row) -> SectionHeader64<LE> {
-        let &(section, _, kind, flags, link, alignment, entry_size) = row;
+        let &(section, _, kind, mut flags, link, alignment, entry_size) = row;
         let offset = if section == Section::Null {
             0
         } else {
@@ -315,18 +373,29 @@ impl<'a> Writer<'a> {
         self.contents(section);
         let size = match section {
             Section::Null => 0,
-            Section::Shared => u64::from(SHARED_BASE) + u64::from(self.kernel.shared_bytes),
+            Section::Shared => {
+                u64::from(self.kernel.sm.generation.shared_base)
+                    + u64::from(self.kernel.shared_bytes)
+            }
             _ => (self.file.len() - offset) as u64,
         };
         let index = |section: Section| u32::from(self.indices[section as usize]);
+        let is_ampere = self.layout == Layout::Ampere;
         let info = match section {
+            Section::Symbols if is_ampere => self.kernel_symbol,
             Section::Symbols => self.symbols.len() as u32,
             Section::CudaNote => index(Section::Compatibility),
-            Section::FrameRelocations => index(Section::Frame),
-            Section::Text => self.kernel_symbol(),
+            Section::FrameRelocations | Section::PlainFrameRelocations => index(Section::Frame),
+            Section::Text if is_ampere => {
+                (self.kernel.registers + RESERVED_REGISTERS) << 24 | self.kernel_symbol
+            }
+            Section::Text => self.kernel_symbol,
             _ if flags & elf::SHF_INFO_LINK != 0 => index(Section::Text),
             _ => 0,
         };
+        if section == Section::CudaNote && info != 0 {
+            flags |= elf::SHF_INFO_LINK;
+        }
         SectionHeader64 {
             sh_name: U32::new(LE, self.names[section as usize]),
             sh_type: U32::new(LE, kind),
@@ -342,7 +411,7 @@ impl<'a> Writer<'a> {
     }
 
     fn contents(&mut self, section: Section) {
-        let (kernel, symbol, text_bytes) = (self.kernel, self.kernel_symbol(), self.text_bytes());
+        let (kernel, symbol, text_bytes) = (self.kernel, self.kernel_symbol, self.text_bytes());
         let file = &mut self.file;
         match section {
             Section::Null
@@ -359,9 +428,18 @@ impl<'a> Writer<'a> {
             Section::FrameRelocations => {
                 put(file, &[FRAME_ADDRESS_OFFSET, 0, R_CUDA_64, symbol, 0, 0])
             }
+            Section::PlainFrameRelocations => {
+                put(file, &[FRAME_ADDRESS_OFFSET, 0, R_CUDA_64, symbol])
+            }
+            Section::RelocationActions => put(file, &RELOCATION_ACTIONS),
             // A version, and the offsets of a file name, a tool, its version, branch and arguments.
             Section::ToolNote => note(file, 2000, &[2, 0, 1, 0, 0, 0], b"\0hotshade\0\0\0"),
-            Section::CudaNote => note(file, 1000, &[2 | u32::from(SM) << 16, TOOLKIT_VERSION], &[]),
+            Section::CudaNote => note(
+                file,
+                1000,
+                &[2 | u32::from(kernel.sm.number) << 16, TOOLKIT_VERSION],
+                &[],
+            ),
             Section::Info => {
                 put_words(
                     file,
@@ -376,13 +454,15 @@ impl<'a> Writer<'a> {
                 );
             }
             Section::Compatibility => put(file, &COMPATIBILITY),
-            Section::KernelInfo => kernel_info(file, kernel, symbol + 1),
+            Section::KernelInfo => info::write(file, kernel, self.bank_symbol),
             Section::CallGraph => put(file, &CALL_GRAPH),
             Section::Data => file.extend_from_slice(kernel.constant_data),
-            Section::Text => text(file, kernel.code, text_bytes),
+            Section::Text => text(file, kernel, text_bytes),
             Section::LaunchBank => {
                 file.resize(
-                    file.len() + usize::from(ARGUMENTS_OFFSET) + kernel.argument_bytes as usize,
+                    file.len()
+                        + usize::from(kernel.sm.generation.arguments_offset)
+                        + kernel.argument_bytes as usize,
                     0,
                 );
             }
@@ -405,54 +485,14 @@ fn note(file: &mut Vec<u8>, kind: u32, words: &[u32], strings: &[u8]) {
     file.extend_from_slice(strings);
 }
 
-fn kernel_info(file: &mut Vec<u8>, kernel: &Kernel<'_>, bank_symbol: u32) {
-    let offsets_of = |opcode| {
-        let number = sass::encode(&Inst::new(opcode)) & OPCODE_MASK;
-        let words = (0..).zip(kernel.code);
-        words.filter_map(move |(index, word)| {
-            (word & OPCODE_MASK == number).then_some(index * INSTRUCTION_BYTES)
-        })
-    };
-    let arguments = kernel.argument_bytes;
-    put_words(file, attribute::CUDA_API_VERSION, &[TOOLKIT_VERSION]);
-    if arguments != 0 {
-        put_words(
-            file,
-            attribute::KPARAM_INFO,
-            &[0, 0, arguments << 18 | 0x1f000],
-        );
-    }
-    put_half(file, attribute::SPARSE_MMA_MASK, 0);
-    put_half(file, attribute::MAXREG_COUNT, 255);
-    if kernel.barriers != 0 {
-        put_byte(file, attribute::NUM_BARRIERS, kernel.barriers);
-    }
-    put_half(file, attribute::MERCURY_ISA_VERSION, 0x101);
-    let exits: Vec<u32> = offsets_of(Opcode::Exit).collect();
-    for exits in exits.chunks(attribute::MAX_WORDS) {
-        put_words(file, attribute::EXIT_INSTR_OFFSETS, exits);
-    }
-    put_words(file, attribute::REQNTID, &kernel.workgroup_size);
-    if offsets_of(Opcode::Bssy).next().is_some() {
-        put_words(file, attribute::CRS_STACK_SIZE, &[0]);
-    }
-    if arguments != 0 {
-        put_half(file, attribute::CBANK_PARAM_SIZE, arguments as u16);
-        put_words(
-            file,
-            attribute::PARAM_CBANK,
-            &[bank_symbol, u32::from(ARGUMENTS_OFFSET) | arguments << 16],
-        );
-    }
-    put_words(file, attribute::SW_WAR, &[8]);
-}
-
-fn text(file: &mut Vec<u8>, code: &[u128], bytes: usize) {
+fn text(file: &mut Vec<u8>, kernel: &Kernel<'_>, bytes: usize) {
     let [mut spin, mut nop] = [Opcode::Bra, Opcode::Nop].map(Inst::new);
     spin.offset = -INSTRUCTION_BYTES.cast_signed();
     [spin.control, nop.control] = [Control::stall(0); 2];
-    let padding = std::iter::once(sass::encode(&spin)).chain(std::iter::repeat(sass::encode(&nop)));
-    for word in code
+    let [spin, nop] = [spin, nop].map(|inst| kernel.sm.encode(&inst));
+    let padding = std::iter::once(spin).chain(std::iter::repeat(nop));
+    for word in kernel
+        .code
         .iter()
         .copied()
         .chain(padding)

@@ -54,6 +54,8 @@ impl Inst {
             };
             if let Some(index) = self.uniform {
                 push(&mut list, Operand::Uniform(index), count, None);
+            } else if field == Field::Handle(1) {
+                push(&mut list, self.src[2], 1, None);
             }
         }
         for predicate in self.predicate_src {

@@ -6,7 +6,7 @@ use super::field::{
     UNIFORM_BIT, WIDE,
 };
 use super::{
-    Accepts, Control, Inst, Opcode, Operand, Predicate, Shape, SpecialRegister, Swizzle, encode,
+    Accepts, Control, Inst, Opcode, Operand, Predicate, Shape, Sm, SpecialRegister, Swizzle,
 };
 
 /// The bits that all forms of an opcode share.
@@ -17,28 +17,31 @@ const NUMBER_MASK: u128 = (1 << FORM_BIT) - 1;
 #[error("{0:#034x} is not an instruction that Hotshade knows")]
 pub struct DecodeError(u128);
 
-/// The instruction that [`encode`] turns into exactly `word`, so no unknown bit goes unnoticed.
-pub fn decode(word: u128) -> Result<Inst, DecodeError> {
-    let candidates = Opcode::ALL.iter().copied();
-    candidates
-        .filter(|opcode| (opcode.info().fixed ^ word) & NUMBER_MASK == 0)
-        .filter_map(|opcode| Decoder::new(word, opcode).finish())
-        .find(|inst| encode(inst) == word)
-        .ok_or(DecodeError(word))
+impl Sm {
+    /// The instruction that [`Self::encode`] turns into exactly `word`, so no unknown bit goes unnoticed.
+    pub fn decode(&self, word: u128) -> Result<Inst, DecodeError> {
+        self.opcodes()
+            .filter(|&opcode| (self.row(opcode).fixed ^ word) & NUMBER_MASK == 0)
+            .filter_map(|opcode| Decoder::new(self, word, opcode).finish())
+            .find(|inst| self.encode(inst) == word)
+            .ok_or(DecodeError(word))
+    }
 }
 
 /// Reads a word as if it had one opcode.
-pub(super) struct Decoder {
+pub(super) struct Decoder<'a> {
+    sm: &'a Sm,
     word: u128,
-    info: &'static Info,
+    info: &'a Info,
     inst: Inst,
 }
 
-impl Decoder {
-    pub fn new(word: u128, opcode: Opcode) -> Self {
+impl<'a> Decoder<'a> {
+    pub fn new(sm: &'a Sm, word: u128, opcode: Opcode) -> Self {
         Self {
+            sm,
             word,
-            info: opcode.info(),
+            info: sm.row(opcode),
             inst: Inst::new(opcode),
         }
     }
@@ -139,7 +142,8 @@ impl Decoder {
             Field::Shift => self.inst.shift = self.byte(75, 5),
             Field::Special => {
                 let register = SpecialRegister::all().find(|&it| it as u8 == self.byte(72, 8));
-                self.inst.src[0] = Operand::Special(register?);
+                self.inst.src[0] =
+                    Operand::Special(register.filter(|&it| self.sm.has_special(it))?);
             }
             Field::Constant => self.inst.src[0] = self.constant(),
             Field::IndexedConstant => {
@@ -155,7 +159,14 @@ impl Decoder {
             Field::BranchTarget => {
                 self.inst.offset = (self.bits(16, 8) << 2 | self.bits(34, 22) << 10).cast_signed();
             }
-            Field::JoinTarget => self.inst.offset = (self.bits(34, 30) << 2).cast_signed(),
+            Field::JoinTarget | Field::WholeTarget => {
+                self.inst.offset = (self.bits(34, 30) << 2).cast_signed()
+            }
+            Field::ReturnAddress => {
+                self.inst.src[0] = self.register(FIRST.bit);
+                self.field(Field::WholeTarget)?
+            }
+            Field::Lanes => self.inst.src[0] = Operand::Uniform(self.byte(FIRST.bit, 6)),
             Field::Text(_) => {}
         }
         Some(())

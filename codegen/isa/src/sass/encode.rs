@@ -5,28 +5,30 @@ use super::field::{
     NARROW, OFFSET_BIT, OFFSET_BITS, PREDICATE_DST_BITS, SHAPE_BIT, SHUFFLE_FORMS, Slot,
     UNIFORM_BIT, WIDE,
 };
-use super::{Accepts, Control, Inst, Operand};
+use super::{Accepts, Control, Inst, Operand, Sm};
 
 /// The form that all shared and local accesses with a uniform register have.
 const UNIFORM_ADDRESS_FORM: u8 = 4;
 
-/// The bits of `inst`, to be stored little-endian. They mean nothing unless it
-/// [is valid](Inst::validate).
-pub fn encode(inst: &Inst) -> u128 {
-    let info = inst.opcode.info();
-    let mut word = info.fixed
-        | at(GUARD_BIT, inst.guard.bits())
-        | u128::from(inst.control.bits()) << Control::BIT;
-    for modifier in info.modifiers {
-        word |= at(modifier.bit, modifier.kind.get(inst));
-    }
-    for &field in info.fields {
-        if let (Field::WindowAddress(_), Some(_)) = (field, inst.uniform) {
-            word = word & !at(FORM_BIT, 7u8) | at(FORM_BIT, UNIFORM_ADDRESS_FORM);
+impl Sm {
+    /// The bits of `inst`, to be stored little-endian. They mean nothing unless it
+    /// [is valid](Self::validate).
+    pub fn encode(&self, inst: &Inst) -> u128 {
+        let info = self.row(inst.opcode);
+        let mut word = info.fixed
+            | at(GUARD_BIT, inst.guard.bits())
+            | u128::from(inst.control.bits()) << Control::BIT;
+        for modifier in info.modifiers {
+            word |= at(modifier.bit, modifier.kind.get(inst));
         }
-        word |= field_bits(field, inst, info);
+        for &field in info.fields {
+            if let (Field::WindowAddress(_), Some(_)) = (field, inst.uniform) {
+                word = word & !at(FORM_BIT, 7u8) | at(FORM_BIT, UNIFORM_ADDRESS_FORM);
+            }
+            word |= field_bits(field, inst, info);
+        }
+        word
     }
-    word
 }
 
 fn at(bit: u8, value: impl Into<u128>) -> u128 {
@@ -59,6 +61,7 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         inst.uniform
             .map_or(0, |index| at(bit, index) | at(UNIFORM_BIT, true))
     };
+    let whole_target = || truncated(inst.offset >> 2, 48) << 34;
     let is_immediate = |index: usize| matches!(inst.src[index], Operand::Immediate(_));
     let c_is_wide = || inst.src[2] != Operand::None && !info.is_own_register(inst.src[2]);
     match field {
@@ -84,7 +87,7 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         }
         Field::Addend(_) | Field::DoubleAddend(_) => in_wide_slot(inst, 1, C_FORMS, info),
         Field::Outstanding => src(0, 44) | src(1, 38),
-        Field::SurfacePoint => src(0, FIRST.bit),
+        Field::SurfacePoint | Field::Lanes => src(0, FIRST.bit),
         Field::Handle(_) => uniform(HANDLE_BIT),
         Field::Shape => at(SHAPE_BIT, inst.shape as u8),
         Field::Channels => at(CHANNELS_BIT, inst.channels),
@@ -108,6 +111,8 @@ fn field_bits(field: Field, inst: &Inst, info: &Info) -> u128 {
         Field::BranchTarget => {
             truncated(inst.offset >> 2, 8) << 16 | truncated(inst.offset >> 10, 48) << 34
         }
+        Field::WholeTarget => whole_target(),
+        Field::ReturnAddress => src(0, FIRST.bit) | whole_target(),
         Field::JoinTarget => truncated(inst.offset >> 2, 30) << 34,
         Field::Text(_) => 0,
     }

@@ -13,7 +13,7 @@ bitflags::bitflags! {
         const UNIFORM = 2;
         /// An immediate.
         const IMMEDIATE = 4;
-        /// A constant. On sm_90 ptxas has none in arithmetic, only in `LDC` and `ULDC`.
+        /// A constant. On Hopper ptxas has none in arithmetic, only in `LDC` and `ULDC`.
         const CONSTANT = 8;
         /// It may be negated, unless it is an immediate.
         const NEG = 16;
@@ -54,20 +54,22 @@ impl Size {
     pub fn registers(self, inst: &Inst) -> u8 {
         let channels = inst.channels.count_ones() as u8;
         let (is_array, offsets) = (inst.shape.is_array(), u8::from(inst.has_offsets));
+        let (handle, is_gradient) = (u8::from(inst.uniform.is_none()), inst.opcode == Opcode::Txd);
         match self {
             Self::One => 1,
             Self::Pair => 2,
             Self::Width => inst.width.registers(),
             Self::FirstChannels => channels.min(2),
             Self::LastChannels => channels.saturating_sub(2),
-            Self::Point => {
-                let has_word = is_array || inst.has_offsets && inst.opcode == Opcode::Txd;
-                inst.shape.coordinates() + u8::from(has_word)
+            Self::Point | Self::Parameters if inst.is_paired => 2,
+            Self::Point if is_gradient => {
+                handle + inst.shape.coordinates() + u8::from(is_array || inst.has_offsets)
             }
+            Self::Point => inst.shape.coordinates() + u8::from(is_array),
             Self::Parameters => match inst.opcode {
                 Opcode::Txd => 2 * inst.shape.coordinates(),
-                Opcode::TexLz | Opcode::Tld4 | Opcode::TldLz => offsets,
-                _ => 1 + offsets,
+                Opcode::TexLz | Opcode::Tld4 | Opcode::TldLz => handle + offsets,
+                _ => handle + 1 + offsets,
             },
         }
     }
@@ -140,6 +142,12 @@ pub(super) enum Field {
     Barrier(u8),
     /// A `BRA`'s target, in two pieces.
     BranchTarget,
+    /// The same in one piece.
+    WholeTarget,
+    /// Source 0, a pair, and the target from which it counts.
+    ReturnAddress,
+    /// Source 0, a uniform register with a bit for each lane.
+    Lanes,
     /// A `BSSY`'s target.
     JoinTarget,
     /// Always the same, and part of the row's fixed bits.
@@ -210,6 +218,7 @@ pub(super) const OFFSET_BIT: u8 = 40;
 pub(super) const OFFSET_BITS: u32 = 24;
 
 /// A row of the table.
+#[derive(Clone, Copy)]
 pub(super) struct Info {
     /// The mnemonic and all its fixed suffixes.
     pub name: &'static str,
@@ -218,6 +227,10 @@ pub(super) struct Info {
     /// The bits that no field or modifier holds.
     pub fixed: u128,
     pub unit: Unit,
+    /// Whether the chip has it.
+    pub exists: bool,
+    /// Whether scoreboards track it on the chip.
+    pub is_late: bool,
     pub modifiers: &'static [Modifier],
     pub fields: &'static [Field],
 }
@@ -258,7 +271,8 @@ impl Field {
             Self::HalfPair => (0, Accepts::IMMEDIATE),
             Self::Constant => (0, Accepts::CONSTANT),
             Self::IndexedConstant => (1, Accepts::REGISTER),
-            Self::GlobalAddress(_) | Self::PlainAddress(Size::Pair) => {
+            Self::Lanes => (0, Accepts::UNIFORM),
+            Self::GlobalAddress(_) | Self::PlainAddress(Size::Pair) | Self::ReturnAddress => {
                 (0, Accepts::REGISTER | Accepts::PAIR)
             }
             Self::Half
@@ -281,7 +295,7 @@ impl Field {
 }
 
 impl Opcode {
-    /// Its mnemonic, with the suffixes that it always has.
+    /// Its mnemonic on the newest chip that has it, with the suffixes that it always has.
     pub fn mnemonic(self) -> &'static str {
         self.info().name
     }

@@ -1,7 +1,7 @@
 //! An example of each form of an opcode, to check against NVIDIA's tools and against a GPU.
 
 use super::field::{Field, Size};
-use super::{Accepts, Inst, Opcode, Operand, Predicate, Shape, SpecialRegister, Swizzle};
+use super::{Accepts, Inst, Opcode, Operand, Predicate, Shape, Sm, SpecialRegister, Swizzle};
 
 const IMMEDIATES: [u32; 7] = [0x1f, 0, 1, 8, 0x1_0000, 0x8000_0000, 0xffff_fffb];
 const FLOATS: [f32; 10] = [
@@ -18,22 +18,22 @@ const FLOATS: [f32; 10] = [
 ];
 const OFFSETS: [i32; 5] = [0, 0x30, -0x10, 0x7f_fff0, -0x80_0000];
 
-impl Opcode {
-    /// Valid instructions: a plain one, and then each kind of operand and each modifier in turn.
+impl Sm {
+    /// Valid instructions with `opcode`: a plain one, and then each kind of operand and each modifier in turn.
     ///
     /// Results go to `R8` or `UR8` and to `P4` and `P5`. Source `i` is register `12 + 4 i` of either
     /// file, or bank 3 at `16 + 16 i`. Predicate source `i` is `Pi`, and the guard is `P3`.
-    /// A compare-and-swap has its new value in `R17`, or `R18` if it is a pair. A handle is in `UR6`.
-    pub fn forms(self) -> Vec<Inst> {
-        let info = self.info();
-        let mut plain = Inst::new(self);
+    /// A compare-and-swap has its new value in `R17`, or `R18` if it is a pair. A uniform handle is in `UR6`.
+    pub fn forms(&self, opcode: Opcode) -> Vec<Inst> {
+        let info = self.row(opcode);
+        let mut plain = Inst::new(opcode);
         for &field in info.fields {
             plain = variations(field, plain).first().copied().unwrap_or(plain);
         }
         let mut forms = vec![fitted(plain)];
         let mut add = |inst: Inst| {
             let inst = fitted(inst);
-            if inst.validate().is_ok() && !forms.contains(&inst) {
+            if self.validate(&inst).is_ok() && !forms.contains(&inst) {
                 forms.push(inst);
             }
         };
@@ -154,7 +154,10 @@ fn variations(field: Field, inst: Inst) -> Vec<Inst> {
         Field::Half => each(inst, [false, true], |it, high| {
             (it.src[0], it.high) = (register(0), high)
         }),
-        Field::BranchTarget | Field::JoinTarget => {
+        Field::ReturnAddress => each(inst, [-0x30, -0x410], |it, offset| {
+            (it.src[0], it.offset) = (register(0), offset)
+        }),
+        Field::BranchTarget | Field::WholeTarget | Field::JoinTarget => {
             each(inst, [0x30, -0x10, 0x1_2340, -0x410], |it, offset| {
                 it.offset = offset
             })

@@ -52,11 +52,16 @@ use super::{
 /// | `Tld4` | layer and coordinates; offsets | channel `gathered` of four texels | the same |
 /// | `Txd` | coordinates, layer with offsets from bit 16; for each coordinate two gradients | `channels` | the same |
 /// | `Suld`; `Sust`, `Sured` | x in bytes, other coordinates, layer; data | zero or nothing outside | `shape`, `width`, `atomic` |
-/// | `WarpsyncMask` | lanes | waits for them | |
+/// | `WarpsyncMask`, `WarpsyncAlone` | lanes | waits for them | |
 /// | `Depbar` | scoreboard, count | waits until it counts no more | |
 /// | `BraAny` | | all running lanes jump if the guard of one holds | |
+/// | `BraConverged` | uniform lanes | a jump, if those are the running lanes | |
+/// | `Call`; `Return` | ; a pair | a jump; one to the pair plus the target | |
 /// | `Bssy`, `Bsync`, `Break`, `BmovClear` | barrier | its lanes, for `BmovClear` | |
 /// | `Bmov` | lanes | into the barrier `dst` | |
+///
+/// Without [uniform handles](super::Generation::has_uniform_handles), a surface has its handle in
+/// source 2. That of a texture comes first in source 1, or for `Txd` in source 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Inst {
@@ -80,7 +85,7 @@ pub struct Inst {
     pub abs: u8,
     /// A uniform register. Global accesses but `AtomgCas` need the pair that holds the global
     /// descriptor. Shared and local ones but `AtomsCas` may have one to add to their address.
-    /// A surface has its handle in one, and a texture in a pair whose second is zero.
+    /// A surface may have its handle in one, and a texture in a pair whose second is zero.
     pub uniform: Option<u8>,
     /// Bytes: added to an address (24 bits), or from the next instruction to a branch's target.
     pub offset: i32,
@@ -118,6 +123,8 @@ pub struct Inst {
     pub channels: u8,
     /// Whether a register holds an offset for each coordinate: four bits each, or eight for `Tld4`.
     pub has_offsets: bool,
+    /// Whether a texture instruction takes its four words as two pairs, whichever each belongs to.
+    pub is_paired: bool,
     /// The channel that `Tld4` takes.
     pub gathered: u8,
     /// Its stall and scoreboards.
@@ -156,6 +163,7 @@ impl Inst {
             shape: Shape::D2,
             channels: 0,
             has_offsets: false,
+            is_paired: false,
             gathered: 0,
             control: Control::stall(opcode.min_stall()),
         }
@@ -169,10 +177,14 @@ impl Inst {
         inst
     }
 
-    /// For a `BRA` or `BSSY` at `address`, the address that it names.
+    /// For a branch, a call, a return or a `BSSY` at `address`, the address that it names.
     pub fn target(&self, address: u64) -> Option<i64> {
+        use Opcode::*;
         let next = address.cast_signed() + i64::from(INSTRUCTION_BYTES);
-        matches!(self.opcode, Opcode::Bra | Opcode::BraAny | Opcode::Bssy)
-            .then(|| next + i64::from(self.offset))
+        matches!(
+            self.opcode,
+            Bra | BraAny | BraConverged | Call | Return | Bssy
+        )
+        .then(|| next + i64::from(self.offset))
     }
 }

@@ -159,9 +159,12 @@ pub(super) enum Kind {
     ShiftType,
     /// The same, for an atomic.
     AtomicType,
+    /// The same before Hopper, where the floats come between.
+    OldAtomicType,
     /// `width` alone, for a compare-and-swap.
     Pair,
     Offsets,
+    Paired,
     Gathered,
     SurfaceShape,
 }
@@ -176,6 +179,7 @@ pub(super) struct Modifier {
 }
 
 pub(super) const ILLEGAL: &str = "?";
+const OLD_SIGNED_PAIR: u8 = 5;
 
 impl Modifier {
     pub fn bits(&self) -> u32 {
@@ -206,6 +210,11 @@ impl Kind {
             Self::Order => inst.order as u8,
             Self::ShiftType => u8::from(!inst.signed) | u8::from(inst.width == Width::B32) << 1,
             Self::AtomicType => u8::from(inst.signed) | u8::from(inst.width == Width::B64) << 1,
+            Self::OldAtomicType => match Self::AtomicType.get(inst) {
+                3 => OLD_SIGNED_PAIR,
+                bits => bits,
+            },
+            Self::Paired => inst.is_paired.into(),
             Self::Pair => (inst.width == Width::B64).into(),
             Self::Offsets => inst.has_offsets.into(),
             Self::Gathered => inst.gathered,
@@ -236,6 +245,12 @@ impl Kind {
                 inst.signed = bits & 1 != 0;
                 Self::Pair.set(inst, bits >> 1)?;
             }
+            Self::OldAtomicType => match bits {
+                0..=2 => Self::AtomicType.set(inst, bits)?,
+                OLD_SIGNED_PAIR => Self::AtomicType.set(inst, 3)?,
+                _ => return None,
+            },
+            Self::Paired => inst.is_paired = bits != 0,
             Self::Pair => inst.width = if bits == 0 { Width::B32 } else { Width::B64 },
             Self::Offsets => inst.has_offsets = bits != 0,
             Self::Gathered => inst.gathered = bits,

@@ -4,41 +4,38 @@ use std::fmt;
 
 use super::field::{Field, Size};
 use super::operand::Hex;
-use super::{Accepts, Inst, Opcode, Operand, Predicate, Swizzle};
+use super::{Accepts, Inst, Opcode, Operand, Predicate, SM_90, Sm, Swizzle};
 
-/// A branch shows its target as if it were at address zero.
+/// As on the newest chip, and as if it were at address zero.
 impl fmt::Display for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text_at(0))
+        f.write_str(&SM_90.text(self, 0))
     }
 }
 
-impl Inst {
-    /// Its text if it lies at `address`, which matters for branches.
-    pub fn text_at(&self, address: u64) -> String {
-        let info = self.opcode.info();
+impl Sm {
+    /// The text of `inst` if it lies at `address`, which matters for branches.
+    pub fn text(&self, inst: &Inst, address: u64) -> String {
+        let info = self.row(inst.opcode);
         let mut text = String::new();
-        if self.guard != Predicate::TRUE {
-            text = format!("@{} ", self.guard.text(info.has_uniform_guard()));
+        if inst.guard != Predicate::TRUE {
+            text = format!("@{} ", inst.guard.text(info.has_uniform_guard()));
         }
         text += info.stem;
-        text += self.alias();
-        text.extend(
-            info.modifiers
-                .iter()
-                .map(|modifier| modifier.name(self).unwrap_or(".?")),
-        );
-        let operands = info
-            .fields
-            .iter()
-            .filter_map(|&field| self.field_text(field, address));
+        text += inst.alias();
+        let suffixes = info.modifiers.iter().map(|modifier| modifier.name(inst));
+        text.extend(suffixes.map(|name| name.unwrap_or(".?")));
+        let fields = info.fields.iter();
+        let operands = fields.filter_map(|&field| inst.field_text(self, field, address));
         for (index, operand) in operands.enumerate() {
             text += if index == 0 { " " } else { ", " };
             text += &operand;
         }
         text
     }
+}
 
+impl Inst {
     /// The name for an `IMAD` that does no real multiplication.
     fn alias(&self) -> &'static str {
         use Operand::{Immediate, Register};
@@ -60,7 +57,7 @@ impl Inst {
         }
     }
 
-    fn field_text(&self, field: Field, address: u64) -> Option<String> {
+    fn field_text(&self, sm: &Sm, field: Field, address: u64) -> Option<String> {
         let is_uniform = self.opcode.info().is_uniform();
         let is_vote = matches!(self.opcode, Opcode::VoteAll | Opcode::VoteAny);
         Some(match field {
@@ -92,16 +89,19 @@ impl Inst {
             Field::Special | Field::Barrier(_) => self.src[0].to_string(),
             Field::Constant | Field::IndexedConstant => self.constant_text(),
             Field::GlobalAddress(_) => {
-                let descriptor = self.uniform.map_or(Operand::None, Operand::Uniform);
-                format!(
-                    "desc[{descriptor}][{}]",
-                    sum([Some(format!("{}.64", self.src[0]))], self.offset)
-                )
+                let place = sum([Some(format!("{}.64", self.src[0]))], self.offset);
+                match self.uniform.filter(|_| sm.generation.prints_descriptor) {
+                    Some(first) => format!("desc[{}][{place}]", Operand::Uniform(first)),
+                    None => format!("[{place}]"),
+                }
             }
             Field::WindowAddress(_) | Field::UniformAddress | Field::PlainAddress(_) => {
                 self.address_text()
             }
-            Field::BranchTarget | Field::JoinTarget => Hex(self.target(address)?).to_string(),
+            Field::ReturnAddress => format!("{} {}", self.src[0], Hex(self.target(address)?)),
+            Field::BranchTarget | Field::WholeTarget | Field::JoinTarget => {
+                Hex(self.target(address)?).to_string()
+            }
             Field::SecondDst => self.second_dst.to_string(),
             Field::Register(_, _, size @ Size::Parameters) if size.registers(self) == 0 => {
                 return None;

@@ -1,4 +1,4 @@
-//! One row per opcode.
+//! One row per opcode, as Hopper has it, and then the rows in which Ampere and Ada differ.
 //!
 //! The columns are: name, mnemonic, the fixed bits of the low and the high 64-bit word, unit,
 //! modifiers and operands, both in printed order. A mnemonic in two parts has modifiers between.
@@ -9,6 +9,22 @@ use super::field::Field::{self, *};
 use super::field::Size::{One, Pair};
 use super::field::{Accepts, Info, Size};
 use super::modifier::{ILLEGAL as NO, Kind, Modifier};
+
+macro_rules! row {
+    ($stem:literal $(+ $rest:literal)? $(as $alias:literal)? $low:literal $high:literal $unit:ident
+        [$($modifier:expr),*] ($($field:expr),*)) => {
+        Info {
+            name: [$($alias,)? concat!($stem, $($rest)?)][0],
+            stem: $stem,
+            fixed: $low | $high << 64,
+            unit: Unit::$unit,
+            exists: true,
+            is_late: Unit::$unit.is_variable(),
+            modifiers: &[$($modifier,)* $(suffix(&[$rest]))?],
+            fields: &[$($field),*],
+        }
+    };
+}
 
 macro_rules! opcodes {
     ($($name:ident $stem:literal $(+ $rest:literal)? $(as $alias:literal)? $low:literal $high:literal $unit:ident
@@ -22,25 +38,48 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
-            /// Every opcode, in the order of their discriminants.
+            /// Every opcode of any chip, in the order of their discriminants.
             pub const ALL: &[Self] = &[$(Self::$name),*];
         }
 
-        static TABLE: [Info; Opcode::ALL.len()] = [$(Info {
-            name: [$($alias,)? concat!($stem, $($rest)?)][0],
-            stem: $stem,
-            fixed: $low | $high << 64,
-            unit: Unit::$unit,
-            modifiers: &[$($modifier,)* $(suffix(&[$rest]))?],
-            fields: &[$($field),*],
-        }),*];
+        static TABLE: Rows =
+            [$(row!($stem $(+ $rest)? $(as $alias)? $low $high $unit [$($modifier),*] ($($field),*))),*];
     };
 }
 
+/// The table with these rows in place of their namesakes.
+macro_rules! changed {
+    ($($name:ident $stem:literal $(+ $rest:literal)? $low:literal $high:literal $unit:ident
+        [$($modifier:expr),*] ($($field:expr),*);)*) => {{
+        let mut rows = TABLE;
+        $(rows[Opcode::$name as usize] =
+            const { row!($stem $(+ $rest)? $low $high $unit [$($modifier),*] ($($field),*)) };)*
+        rows
+    }};
+}
+
+/// A chip's row for each opcode.
+pub(super) type Rows = [Info; Opcode::ALL.len()];
+
 impl Opcode {
+    /// Its operands and its unit are the same on every chip; its bits and its text may not be.
     pub(super) const fn info(self) -> &'static Info {
         &TABLE[self as usize]
     }
+}
+
+const fn without(mut rows: Rows, mut opcodes: &[Opcode]) -> Rows {
+    while let [opcode, rest @ ..] = opcodes {
+        (rows[*opcode as usize].exists, opcodes) = (false, rest);
+    }
+    rows
+}
+
+const fn with_scoreboards(mut rows: Rows, mut opcodes: &[Opcode]) -> Rows {
+    while let [opcode, rest @ ..] = opcodes {
+        (rows[*opcode as usize].is_late, opcodes) = (true, rest);
+    }
+    rows
 }
 
 const fn modifier(kind: Kind, bit: u8, names: &'static [&'static str]) -> Modifier {
@@ -62,12 +101,18 @@ const fn with(a: Accepts, b: Accepts) -> Accepts {
 const U32: Modifier = unsigned(73);
 const S32: Modifier = modifier(Kind::Signed, 73, &["", ".S32"]);
 const TYPED: Modifier = modifier(Kind::AtomicType, 73, &["", ".S32", ".64", ".S64"]);
+const OLD_TYPED: Modifier = modifier(
+    Kind::OldAtomicType,
+    73,
+    &["", ".S32", ".64", NO, NO, ".S64"],
+);
 const TEXEL: Modifier = modifier(Kind::AtomicType, 73, &["", ".S32", ".U64"]);
 const PAIRS: Modifier = modifier(Kind::Pair, 74, &["", ".64"]);
 const TO_LONG: Modifier = modifier(Kind::Signed, 72, &[".U64", ".S64"]);
 const FROM_LONG: Modifier = modifier(Kind::Signed, 74, &[".U64", ".S64"]);
 const F64: Modifier = suffix(&[".F64"]);
 const AOFFI: Modifier = modifier(Kind::Offsets, 76, &["", ".AOFFI"]);
+const SCR: Modifier = modifier(Kind::Paired, 60, &["", ".SCR"]);
 const GATHERED: Modifier = modifier(Kind::Gathered, 87, &[".R", ".G", ".B", ".A"]);
 const JOIN_HALVES: Modifier = modifier(Kind::Combine, 69, COMBINE.names);
 const FROM: Modifier = modifier(Kind::Signed, 74, &[".U32", ".S32"]);
@@ -150,6 +195,8 @@ const TD: Field = Dst(Size::FirstChannels);
 const POINT: Field = Register(0, 24, Size::Point);
 const REST: Field = Register(1, 32, Size::Parameters);
 const NONE: Field = Text("0x0");
+const HANDLE: Field = Register(2, 64, One);
+const MASK: Field = B(1, with(IMM, Accepts::SIGNED));
 
 opcodes! {
     // Integers
@@ -310,11 +357,15 @@ opcodes! {
     // Control
     Bra         "BRA"                 0x947 0x0000000 Branch [] (OptionalPredicateSrc(0, 87), BranchTarget);
     BraAny      "BRA.U.ANY"           0x1_0000_0947 0x3900000 Branch [] (BranchTarget);
+    BraConverged "BRA.CONV"           0x3_0000_0947 0xb800000 Branch [] (Lanes, WholeTarget);
+    Call        "CALL.REL.NOINC"      0x944 0x3c00000 Branch [] (WholeTarget);
+    Return      "RET.REL.NODEC"       0x950 0x3c00000 Branch [] (ReturnAddress);
     Bssy        "BSSY"                0x945 0x3800000 Branch [] (Barrier(16), JoinTarget);
     Bsync       "BSYNC"               0x941 0x3800000 Branch [] (Barrier(16));
     Break       "BREAK"               0x942 0x3800000 Branch [] (Barrier(16));
     Warpsync    "WARPSYNC.ALL"        0x948 0x3800000 Branch [] ();
     WarpsyncMask "WARPSYNC"           0x348 0x3800000 Branch [] (RA);
+    WarpsyncAlone "WARPSYNC.EXCLUSIVE" 0x348 0x3c00000 Branch [] (Register(0, 32, One));
     Yield       "YIELD"               0x946 0x3800000 Branch [] ();
     Exit        "EXIT"                0x94d 0x0000000 Branch [] (OptionalPredicateSrc(0, 87));
     BmovClear   "BMOV.32.CLEAR"       0x355 0x0100000 Branch [] (D, Barrier(24));
@@ -322,3 +373,57 @@ opcodes! {
     Depbar      "DEPBAR.LE"           0x8000_0000_091a 0x0000000 Alu [] (Outstanding);
     Nop         "NOP"                 0x918 0x0000000 Alu [] ();
 }
+
+/// What ptxas uses only before Hopper, where these have other encodings.
+pub(super) const HOPPER: Rows = {
+    use Opcode::{BraConverged, Call, Return, WarpsyncAlone};
+    without(TABLE, &[BraConverged, Call, Return, WarpsyncAlone])
+};
+
+pub(super) const AMPERE: Rows = {
+    use Opcode::{
+        BraAny, Cgaerrbar, Dadd, Dfma, Dmul, Dsetp, R2ur, R2urOr, Viadd, Viaddmnmx, Vimnmx3,
+    };
+    let rows = without(
+        AMPERE_ENCODINGS,
+        &[Viadd, Vimnmx3, Viaddmnmx, R2urOr, Cgaerrbar, BraAny],
+    );
+    // Only the A100 has a fast unit for `f64`, and its code must run on the others too.
+    with_scoreboards(rows, &[Dadd, Dmul, Dfma, Dsetp, R2ur])
+};
+
+pub(super) const A100: Rows = without(AMPERE, &[Opcode::I2fp]);
+
+/// `nvdisasm` gives one opcode its later name.
+pub(super) const ADA: Rows = {
+    let mut rows = AMPERE;
+    rows[Opcode::F2fp as usize] = TABLE[Opcode::F2fp as usize];
+    rows
+};
+
+const AMPERE_ENCODINGS: Rows = changed! {
+    Vimnmx      "IMNMX"               0x017 0x0000000 Alu [U32] (D, RA, B(1, INT), P);
+    P2r         "P2R"                 0x003 0x0000000 Alu [] (D, Text("PR"), RA, MASK);
+    F2fp        "F2FP.PACK_AB"        0x03e 0x00000ff Alu [] (D, RA, B(1, with(ANY, Accepts::FLOAT)));
+    R2ur        "R2UR"                0x3c2 0x0000000 ToUniform [] (CARRY, UD, RA);
+
+    Atomg       "ATOMG.E" + ".STRONG.GPU" 0x9a8 0x81ee1c0 Global [ATOMIC, OLD_TYPED] (Text("PT"), LOADED, GlobalAddress(64), STORED);
+    AtomgF32    "ATOMG.E.ADD.F32.FTZ.RN.STRONG.GPU" 0x9a8 0x81ee7c0 Global [] (Text("PT"), D, GlobalAddress(64), DATA);
+    Redg        "RED.E" + ".STRONG.GPU" 0x98e 0xc10e180 Global [REDUCE, OLD_TYPED] (GlobalAddress(64), STORED);
+    RedgF32     "RED.E.ADD.F32.FTZ.RN.STRONG.GPU" 0x98e 0xc10e780 Global [] (GlobalAddress(64), DATA);
+    AtomsInc    "ATOMS.POPC.INC.32"   0xf8c 0x5000000 Shared [] (D, UniformAddress);
+
+    Tex         "TEX"                 0x0800_0000_0000_0361 0x19e0000 Texture [SCR, suffix(&[".B.LL"]), AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    TexLz       "TEX"                 0x0800_0000_0000_0361 0x09e0000 Texture [SCR, suffix(&[".B.LZ"]), AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    Txd         "TXD.B"               0x0800_0000_0000_036d 0x01e0000 Texture [AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    Tld         "TLD" + ".CL"         0x0800_0000_0000_0367 0x19e2000 Texture [SCR, suffix(&[".B.LL"]), AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    TldLz       "TLD"                 0x0800_0000_0000_0367 0x09e0000 Texture [SCR, suffix(&[".B.LZ"]), AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    Tld4        "TLD4"                0x0800_0000_0000_0364 0x01e0000 Texture [SCR, GATHERED, suffix(&[".B"]), AOFFI] (SecondDst, TD, POINT, REST, Shape, Channels);
+    Suld        "SULD.D.BA" + ".STRONG.SM.IGN" 0x99a 0x01ea100 Texture [SURFACE, WIDTH] (LOADED, SurfacePoint, HANDLE);
+    Sust        "SUST.D.BA" + ".STRONG.SM.IGN" 0x99e 0x010a100 Texture [SURFACE, WIDTH] (SurfacePoint, STORED, HANDLE);
+    Sured       "SURED.D.BA" + ".STRONG.SYS.IGN" 0x3a0 0x0114100 Texture [SURFACE, REDUCE, TEXEL] (SurfacePoint, STORED, HANDLE);
+
+    Bra         "BRA"                 0x947 0x0000000 Branch [] (OptionalPredicateSrc(0, 87), WholeTarget);
+    Warpsync    "WARPSYNC"            0xffff_ffff_0000_0948 0x3800000 Branch [] (Text("0xffffffff"));
+    WarpsyncMask "WARPSYNC"           0x348 0x3800000 Branch [] (Register(0, 32, One));
+};

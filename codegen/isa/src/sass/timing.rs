@@ -4,7 +4,7 @@
 //! the emulator enforces it. The other is for a scheduler, and adds a margin where few pairs were
 //! seen. A distance is the sum of the stalls from the producer up to, but without, the consumer.
 
-use super::Opcode;
+use super::{Opcode, Sm};
 
 /// The part of the chip that runs an opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    /// Whether it takes as long as it takes, so that scoreboards must track it.
+    /// Whether it takes as long as it takes on every chip, so that only scoreboards can track it.
     pub const fn is_variable(self) -> bool {
         !matches!(
             self,
@@ -89,29 +89,17 @@ impl Opcode {
         self.info().unit
     }
 
-    /// Whether its results, if it has any, need a write scoreboard.
-    pub const fn writes_late(self) -> bool {
-        self.unit().is_variable()
-    }
-
-    /// Whether the registers that it reads need a scoreboard before they are overwritten. Its write
-    /// scoreboard serves too. Predicates and uniform registers are always read at once.
-    pub const fn reads_late(self) -> bool {
-        self.unit().is_variable() && !matches!(self, Self::WarpsyncMask)
-    }
-
     /// The shortest stall that a scheduler should give it.
     pub const fn min_stall(self) -> u8 {
         match self {
             // ptxas follows `BAR` with arithmetic sooner, but with no access to memory.
             Self::Bar => 6,
-            Self::CctlIvall => 4,
+            Self::CctlIvall => 5,
             _ => self.least_stall(),
         }
     }
 
-    /// The shortest stall that ptxas was seen to give it.
-    pub const fn least_stall(self) -> u8 {
+    const fn least_stall(self) -> u8 {
         match (self, self.unit()) {
             (Self::Errbar, _) => 0,
             (Self::Bssy | Self::Yield | Self::Bar | Self::CctlIvall, _) => 1,
@@ -122,15 +110,47 @@ impl Opcode {
     }
 }
 
-/// The distance that a scheduler should leave. It is zero if the producer
-/// [writes late](Opcode::writes_late), since a scoreboard covers that.
-pub fn latency(producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
-    distances(producer, consumer, dependency).1
+impl Sm {
+    /// Whether the results of `opcode`, if it has any, need a write scoreboard.
+    #[inline]
+    pub fn writes_late(&self, opcode: Opcode) -> bool {
+        self.row(opcode).is_late
+    }
+
+    /// Whether the registers that it reads need a scoreboard before they are overwritten. Its write
+    /// scoreboard serves too. Predicates and uniform registers are always read at once.
+    #[inline]
+    pub fn reads_late(&self, opcode: Opcode) -> bool {
+        use Opcode::{Return, WarpsyncAlone, WarpsyncMask};
+        self.writes_late(opcode) && !matches!(opcode, WarpsyncMask | WarpsyncAlone | Return)
+    }
+
+    /// The shortest stall that ptxas was seen to give it.
+    pub fn least_stall(&self, opcode: Opcode) -> u8 {
+        match self.generation.brief_branches.contains(&opcode) {
+            true => 1,
+            false => opcode.least_stall(),
+        }
+    }
+
+    /// The shortest distance that is known to work, [`WIDE_LEAD`] aside.
+    pub fn least_latency(&self, producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
+        let (least, _) = distances(producer, consumer, dependency);
+        match (producer.unit(), dependency) {
+            _ if !self.writes_late(producer) => least,
+            (Unit::Double, Dependency::Register) => least.min(6),
+            (Unit::Double, _) => least,
+            _ => 0,
+        }
+    }
 }
 
-/// The shortest distance that is known to work, [`WIDE_LEAD`] aside.
-pub fn least_latency(producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
-    distances(producer, consumer, dependency).0
+/// The distance that a scheduler should leave on any chip. It is zero if the producer's unit
+/// [is variable](Unit::is_variable). Where `f64` arithmetic [writes late](Sm::writes_late), it needs
+/// both this and a scoreboard: one for the chips with a fast unit, and one for those without.
+#[inline]
+pub fn latency(producer: Opcode, consumer: Opcode, dependency: Dependency) -> u8 {
+    distances(producer, consumer, dependency).1
 }
 
 #[inline]
@@ -169,6 +189,7 @@ fn distances(producer: Opcode, consumer: Opcode, dependency: Dependency) -> (u8,
         (Dependency::Predicate, Alu, Alu) => (4, 5),
         (Dependency::Predicate, ..) => (5, 5),
 
+        (_, Double, Unit::Branch) => (6, 10),
         (_, Double, _) if to.is_variable() => (7, 10),
         (_, Double, Double) => (8, 8),
         (_, Double, _) => (8, 10),

@@ -1,10 +1,10 @@
 //! The rules that the encoding alone does not enforce. `nvdisasm` lets several of them pass.
 
 use super::decode::Decoder;
-use super::field::{Field, OFFSET_BITS, Size};
+use super::field::{Field, Info, OFFSET_BITS, Size};
 use super::{
-    Accepts, Atomic, Control, File, INSTRUCTION_BYTES, Inst, Opcode, Operand, Shape, Swizzle, Unit,
-    Width, encode,
+    Accepts, Atomic, Control, File, INSTRUCTION_BYTES, Inst, Opcode, Operand, Shape, Sm, Swizzle,
+    Unit, Width,
 };
 
 /// The rule that an instruction breaks.
@@ -12,6 +12,8 @@ use super::{
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Illegal {
+    #[error("the chip lacks that opcode")]
+    Opcode,
     #[error("{place} cannot be `{operand}`")]
     Operand {
         place: &'static str,
@@ -34,11 +36,20 @@ pub enum Illegal {
 const SOURCES: [&str; 3] = ["source 0", "source 1", "source 2"];
 const CONSTANT_BANKS: u8 = 18;
 
+impl Sm {
+    /// Checks the opcode, operand kinds, tuple alignment, modifiers, field ranges and the control bits.
+    pub fn validate(&self, inst: &Inst) -> Result<(), Illegal> {
+        if !self.has(inst.opcode) {
+            return Err(Illegal::Opcode);
+        }
+        inst.validate(self.row(inst.opcode))?;
+        inst.validate_nothing_is_lost(self)
+    }
+}
+
 impl Inst {
-    /// Checks operand kinds, tuple alignment, modifiers, field ranges and the control bits.
-    pub fn validate(&self) -> Result<(), Illegal> {
-        let info = self.opcode.info();
-        self.validate_control().map_err(Illegal::Control)?;
+    fn validate(&self, info: &Info) -> Result<(), Illegal> {
+        self.validate_control(info).map_err(Illegal::Control)?;
         for &field in info.fields {
             self.validate_field(field)?;
         }
@@ -69,7 +80,7 @@ impl Inst {
                 "a negation of both source 0 and source 1",
             ));
         }
-        self.validate_nothing_is_lost()
+        Ok(())
     }
 
     fn validate_atomic(&self) -> Result<(), Illegal> {
@@ -107,6 +118,14 @@ impl Inst {
             .ok_or(Illegal::Operand { place, operand })
     }
 
+    fn has_four_words(&self) -> bool {
+        let plain = Self {
+            is_paired: false,
+            ..*self
+        };
+        Size::Point.registers(&plain) + Size::Parameters.registers(&plain) == 4
+    }
+
     fn validate_shape(&self) -> Result<(), Illegal> {
         let is_cube = matches!(self.shape, Shape::Cube | Shape::CubeArray);
         let is_legal = match self.opcode {
@@ -121,7 +140,7 @@ impl Inst {
         }
     }
 
-    fn validate_control(&self) -> Result<(), &'static str> {
+    fn validate_control(&self, info: &Info) -> Result<(), &'static str> {
         let control = self.control;
         let mut scoreboards = [control.write_scoreboard, control.read_scoreboard]
             .into_iter()
@@ -138,7 +157,7 @@ impl Inst {
                 .any(|index| index >= Control::SCOREBOARDS)
         {
             Err("there are six scoreboards")
-        } else if scoreboards.next().is_some() && !self.opcode.unit().is_variable() {
+        } else if scoreboards.next().is_some() && !info.is_late {
             Err("an instruction of fixed latency sets no scoreboard")
         } else if control.write_scoreboard.is_some() && !self.can_set_write_scoreboard() {
             Err("an instruction without a result sets no write scoreboard")
@@ -149,6 +168,7 @@ impl Inst {
 
     fn can_set_write_scoreboard(&self) -> bool {
         matches!(self.dst, Operand::Register(_) | Operand::Uniform(_))
+            || self.opcode == Opcode::Dsetp
             || self.opcode.unit() == Unit::Fence && self.opcode != Opcode::Bar
     }
 
@@ -164,12 +184,19 @@ impl Inst {
             {
                 Err(Illegal::Offset(self.offset))
             }
-            Field::BranchTarget | Field::JoinTarget
+            Field::BranchTarget | Field::WholeTarget | Field::ReturnAddress | Field::JoinTarget
                 if self.offset % INSTRUCTION_BYTES.cast_signed() != 0 =>
             {
                 Err(Illegal::Offset(self.offset))
             }
+            Field::Shape if self.is_paired && !self.has_four_words() => {
+                Err(Illegal::Modifier("two pairs for another number of words"))
+            }
             Field::Shape => self.validate_shape(),
+            Field::Handle(_) if self.uniform.is_none() => Err(Illegal::Operand {
+                place: "the handle",
+                operand: Operand::None,
+            }),
             Field::Channels if self.channels == 0 => {
                 Err(Illegal::Modifier("an empty set of channels"))
             }
@@ -229,12 +256,12 @@ impl Inst {
     }
 
     /// Whatever the opcode has no bits for does not survive encoding.
-    fn validate_nothing_is_lost(&self) -> Result<(), Illegal> {
-        let modifiers = self.opcode.info().modifiers;
+    fn validate_nothing_is_lost(&self, sm: &Sm) -> Result<(), Illegal> {
+        let modifiers = sm.row(self.opcode).modifiers;
         let has_names = modifiers
             .iter()
             .all(|modifier| modifier.name(self).is_some());
-        let decoded = Decoder::new(encode(self), self.opcode)
+        let decoded = Decoder::new(sm, sm.encode(self), self.opcode)
             .finish()
             .filter(|_| has_names);
         let Some(kept) = decoded else {

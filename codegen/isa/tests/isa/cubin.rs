@@ -1,6 +1,7 @@
 //! Our cubins against ptxas's, and through `cuobjdump`.
 
 use hotshade_isa::cubin::{self, Kernel, KernelEntry, ReadError};
+use hotshade_isa::sass::{Opcode, Operand, SM_90, Sm};
 use hotshade_nvidia_tools as nvidia;
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
@@ -8,10 +9,20 @@ use object::read::elf::{FileHeader, SectionHeader};
 
 use crate::tools::{data_path, expect_file};
 
-const REFERENCES: [&str; 2] = ["plain", "full"];
+const SOURCES: [&str; 2] = ["plain", "full"];
 
-fn reference(name: &str) -> Vec<u8> {
-    std::fs::read(data_path(&format!("{name}.cubin"))).unwrap()
+fn file_name(sm: &Sm, source: &str) -> String {
+    format!("{source}-{}.cubin", sm.target)
+}
+
+fn reference(sm: &Sm, source: &str) -> Vec<u8> {
+    std::fs::read(data_path(&file_name(sm, source))).unwrap()
+}
+
+fn references() -> impl Iterator<Item = Vec<u8>> {
+    Sm::ALL
+        .iter()
+        .flat_map(|sm| SOURCES.map(|source| reference(sm, source)))
 }
 
 fn only_kernel(bytes: &[u8]) -> KernelEntry {
@@ -33,8 +44,19 @@ fn fields(bytes: &[u8]) -> Vec<String> {
         let first = sections
             .iter()
             .position(|section| section.sh_offset == segment.p_offset);
+        let end = segment.p_offset.get(LE) + segment.p_filesz.get(LE);
+        let last = sections
+            .iter()
+            .position(|section| section.sh_offset(LE) + section.sh_size(LE) == end);
+        // The padding between its sections depends on their offsets.
+        if first.is_some() && first < last {
+            assert_eq!(segment.p_filesz, segment.p_memsz);
+            segment.p_filesz.set(LE, 0);
+            segment.p_memsz.set(LE, 0);
+        }
+        let last = last.filter(|_| first < last);
         segment.p_offset.set(LE, 0);
-        fields.push(format!("{segment:?} from section {first:?}"));
+        fields.push(format!("{segment:?} from section {first:?} to {last:?}"));
     }
     for mut section in sections.iter().copied() {
         let name = String::from_utf8_lossy(sections.section_name(LE, &section).unwrap());
@@ -72,7 +94,7 @@ fn fields(bytes: &[u8]) -> Vec<String> {
 
 #[test]
 fn our_container_matches_ptxas_field_by_field() {
-    for theirs in REFERENCES.map(reference) {
+    for theirs in references() {
         let (ours, theirs) = (fields(&rewritten(&theirs)), fields(&theirs));
         for (ours, theirs) in ours.iter().zip(&theirs) {
             assert_eq!(ours, theirs);
@@ -83,28 +105,66 @@ fn our_container_matches_ptxas_field_by_field() {
 
 #[test]
 fn reading_finds_what_the_source_declares() {
-    let kernel = only_kernel(&reference("full"));
-    assert_eq!(
-        kernel.constant_data,
-        [1, 2, 3, 4, 5].map(u32::to_le_bytes).as_flattened()
-    );
-    assert_eq!((kernel.shared_bytes, kernel.local_bytes), (256, 4000));
-    assert_eq!((kernel.argument_bytes, kernel.barriers), (84, 1));
-    assert_eq!(kernel.workgroup_size, Some([8, 4, 2]));
-    let text = hotshade_isa::disassemble(&reference("full")).unwrap();
-    assert!(text.contains("/*0000*/ LDC R1, c[0x0][0x28] ;"), "{text}");
-    assert!(
-        text.contains(&format!("R{}", kernel.registers - 1)),
-        "{text}"
-    );
-    assert!(!text.contains(&format!(" R{}", kernel.registers)), "{text}");
+    for &sm in Sm::ALL {
+        let kernel = only_kernel(&reference(sm, "full"));
+        assert_eq!(kernel.sm, sm);
+        assert_eq!(
+            kernel.constant_data,
+            [1, 2, 3, 4, 5].map(u32::to_le_bytes).as_flattened()
+        );
+        assert_eq!((kernel.shared_bytes, kernel.local_bytes), (256, 4000));
+        assert_eq!((kernel.argument_bytes, kernel.barriers), (84, 1));
+        assert_eq!(kernel.workgroup_size, Some([8, 4, 2]));
+        let text = hotshade_isa::disassemble(&reference(sm, "full")).unwrap();
+        for offset in [
+            cubin::STACK_POINTER_OFFSET,
+            sm.generation.global_descriptor_offset,
+            sm.generation.arguments_offset,
+        ] {
+            assert!(text.contains(&format!("c[0x0][{offset:#x}]")), "{text}");
+        }
+        assert!(
+            text.contains(&format!("R{}", kernel.registers - 1)),
+            "{text}"
+        );
+        assert!(!text.contains(&format!(" R{}", kernel.registers)), "{text}");
+    }
+}
+
+/// Before Hopper, `nvdisasm` does not show that operand.
+#[test]
+fn ptxas_names_the_global_descriptor_in_the_bits_where_we_do() {
+    for bytes in references() {
+        let KernelEntry { sm, code, .. } = only_kernel(&bytes);
+        let insts = Vec::from_iter(code.iter().map(|&word| sm.decode(word).unwrap()));
+        let descriptor = Operand::Constant {
+            bank: cubin::LAUNCH_BANK,
+            offset: sm.generation.global_descriptor_offset,
+        };
+        let holder = insts
+            .iter()
+            .find(|inst| inst.src[0] == descriptor)
+            .unwrap()
+            .dst;
+        let accesses = insts
+            .iter()
+            .filter(|inst| matches!(inst.opcode, Opcode::Ldg | Opcode::Stg));
+        let mut named = Vec::from_iter(accesses.map(|inst| inst.uniform.map(Operand::Uniform)));
+        named.dedup();
+        assert_eq!(named, [Some(holder)]);
+    }
 }
 
 #[test]
 fn any_name_and_any_length_survive() {
-    let code = only_kernel(&reference("full")).code;
+    let code = only_kernel(&reference(&SM_90, "full")).code;
     for (length, name) in (1..).zip(["größe", "main", "a\0b", "計算", "x", "y", "z", "w"]) {
-        let kernel = only_kernel(&cubin::write(&Kernel::new(name, &code[..length], [1; 3])));
+        let kernel = only_kernel(&cubin::write(&Kernel::new(
+            &SM_90,
+            name,
+            &code[..length],
+            [1; 3],
+        )));
         assert_eq!(
             (kernel.name, &kernel.code[..]),
             (cubin::symbol_name(name), &code[..length])
@@ -114,7 +174,7 @@ fn any_name_and_any_length_survive() {
 
 #[test]
 fn damage_gives_errors_and_no_panic() {
-    let whole = rewritten(&reference("full"));
+    let whole = rewritten(&reference(&SM_90, "full"));
     let mut refused = 0;
     for index in 0..whole.len() {
         let mut damaged = whole.clone();
@@ -124,8 +184,8 @@ fn damage_gives_errors_and_no_panic() {
     assert!(refused > 100);
     assert!(cubin::read(&whole[..1000]).is_err());
     let mut other = whole;
-    other[49] = 86;
-    assert_eq!(cubin::read(&other), Err(ReadError::OtherChip(86)));
+    other[49] = 75;
+    assert_eq!(cubin::read(&other), Err(ReadError::OtherChip(75)));
 }
 
 #[test]
@@ -137,16 +197,18 @@ fn a_workgroup_fits_the_register_file() {
 #[test]
 #[ignore = "needs NVIDIA's tools"]
 fn ptxas_writes_the_same_today() {
-    for name in REFERENCES {
-        let fresh = nvidia::assemble(&data_path(&format!("{name}.ptx")));
-        expect_file(&format!("{name}.cubin"), &fresh);
+    for sm in Sm::ALL {
+        for source in SOURCES {
+            let fresh = nvidia::assemble(&data_path(&format!("{source}.ptx")), sm.number);
+            expect_file(&file_name(sm, source), &fresh);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs NVIDIA's tools"]
 fn cuobjdump_and_nvdisasm_read_ours_as_they_read_ptxas() {
-    for theirs in REFERENCES.map(reference) {
+    for theirs in references() {
         let ours = rewritten(&theirs);
         for command in ["cuobjdump -res-usage", "nvdisasm -c -hex"] {
             assert_eq!(

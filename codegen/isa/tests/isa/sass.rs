@@ -2,76 +2,117 @@
 
 use hotshade_isa::sass::Opcode::*;
 use hotshade_isa::sass::Operand::{Constant, Immediate, Register, Uniform};
-use hotshade_isa::sass::{self, Compare, Control, File, Inst, Opcode, Operand, Predicate, Width};
+use hotshade_isa::sass::{
+    self, Compare, Control, File, Inst, Opcode, Operand, Predicate, SM_80, SM_86, SM_90, Sm, Width,
+};
 
 use crate::tools::{data_path, expect_file};
 
-fn forms() -> Vec<Inst> {
-    Opcode::ALL
-        .iter()
-        .flat_map(|opcode| opcode.forms())
-        .collect()
+fn forms(sm: &Sm) -> Vec<Inst> {
+    sm.opcodes().flat_map(|opcode| sm.forms(opcode)).collect()
 }
 
-fn listing(code: &[u128], texts: impl IntoIterator<Item = String>) -> String {
-    code.iter()
-        .zip(texts)
+fn listing(code: &[u128], texts: impl IntoIterator<Item = String>) -> Vec<String> {
+    let lines = code.iter().zip(texts);
+    lines
         .map(|(word, text)| format!("{word:032x} {text}\n"))
         .collect()
 }
 
-#[test]
-fn every_form_is_valid_and_decodes_to_itself() {
-    for inst in forms() {
-        assert_eq!(inst.validate(), Ok(()), "{inst}");
-        assert_eq!(sass::decode(sass::encode(&inst)), Ok(inst), "{inst}");
-    }
+fn encoded_forms(sm: &Sm) -> Vec<u128> {
+    forms(sm).iter().map(|inst| sm.encode(inst)).collect()
 }
 
-#[test]
-fn nvdisasm_read_the_operands_that_we_meant() {
-    let forms = forms();
-    let code: Vec<u128> = forms.iter().map(sass::encode).collect();
-    let ours = listing(
-        &code,
-        (0..)
-            .zip(&forms)
-            .map(|(index, inst)| inst.text_at(16 * index)),
-    );
-    let theirs = std::fs::read_to_string(data_path("nvdisasm.txt")).unwrap();
-    let pairs = ours.lines().zip(theirs.lines());
+fn our_listing(sm: &Sm) -> Vec<String> {
+    let forms = (0..).zip(forms(sm));
+    listing(
+        &encoded_forms(sm),
+        forms.map(|(index, inst)| sm.text(&inst, 16 * index)),
+    )
+}
+
+#[track_caller]
+fn assert_same_lines(ours: &[String], theirs: &[String]) {
+    let pairs = ours.iter().zip(theirs);
     let wrong: Vec<_> = pairs.filter(|(ours, theirs)| ours != theirs).collect();
     assert!(wrong.is_empty(), "ours, then nvdisasm's: {wrong:#?}");
     assert_eq!(ours.len(), theirs.len());
 }
 
+/// One chip of each generation has its answers recorded.
+static RECORDED: [&Sm; 2] = [&SM_86, &SM_90];
+
+fn record_name(sm: &Sm) -> String {
+    format!("nvdisasm-{}.txt", sm.target)
+}
+
+#[test]
+fn every_form_is_valid_and_decodes_to_itself() {
+    for sm in Sm::ALL {
+        for inst in forms(sm) {
+            assert_eq!(sm.validate(&inst), Ok(()), "{inst} on {sm:?}");
+            assert_eq!(sm.decode(sm.encode(&inst)), Ok(inst), "{inst} on {sm:?}");
+        }
+    }
+}
+
+#[test]
+fn nvdisasm_read_the_operands_that_we_meant() {
+    for sm in RECORDED {
+        let theirs = std::fs::read_to_string(data_path(&record_name(sm))).unwrap();
+        let theirs = Vec::from_iter(theirs.split_inclusive('\n').map(str::to_owned));
+        assert_same_lines(&our_listing(sm), &theirs);
+    }
+}
+
 #[test]
 #[ignore = "needs NVIDIA's tools"]
-fn nvdisasm_says_the_same_today() {
-    let code: Vec<u128> = forms().iter().map(sass::encode).collect();
-    let listing = listing(&code, hotshade_nvidia_tools::disassemble(&code));
-    expect_file("nvdisasm.txt", listing.as_bytes());
+fn nvdisasm_agrees_on_every_chip_today() {
+    for sm in Sm::ALL {
+        let code = encoded_forms(sm);
+        let theirs = listing(&code, hotshade_nvidia_tools::disassemble(&code, sm.number));
+        if RECORDED.contains(sm) {
+            expect_file(&record_name(sm), theirs.concat().as_bytes());
+        }
+        assert_same_lines(&our_listing(sm), &theirs);
+    }
 }
 
 #[test]
 fn no_bit_is_ignored() {
-    for opcode in Opcode::ALL {
-        let plain = opcode.forms()[0];
-        for bit in 0..u128::BITS {
-            let flipped = sass::decode(sass::encode(&plain) ^ 1 << bit);
-            assert_ne!(flipped, Ok(plain), "bit {bit} of {plain}");
-            // Neither may panic on what a damaged file holds.
-            let _ = flipped.map(|inst| (inst.validate(), inst.to_string()));
+    for sm in RECORDED {
+        for opcode in sm.opcodes() {
+            let plain = sm.forms(opcode)[0];
+            for bit in 0..u128::BITS {
+                let flipped = sm.decode(sm.encode(&plain) ^ 1 << bit);
+                assert_ne!(flipped, Ok(plain), "bit {bit} of {plain}");
+                // Neither may panic on what a damaged file holds.
+                let _ = flipped.map(|inst| (sm.validate(&inst), sm.text(&inst, 0)));
+            }
         }
     }
+}
+
+#[test]
+fn a_chip_refuses_what_only_another_has() {
+    let plain = |sm: &Sm, opcode| sm.forms(opcode)[0];
+    let refusal = |sm: &Sm, inst| sm.validate(&inst).unwrap_err().to_string();
+    assert!(refusal(&SM_80, plain(&SM_86, I2fp)).contains("lacks that opcode"));
+    assert!(refusal(&SM_86, plain(&SM_90, Cgaerrbar)).contains("lacks that opcode"));
+    assert!(refusal(&SM_86, plain(&SM_90, Tex)).contains("modifiers"));
+    assert!(refusal(&SM_90, plain(&SM_86, Suld)).contains("the handle"));
+    let mut double = plain(&SM_86, Dadd);
+    double.control.write_scoreboard = Some(0);
+    assert_eq!(SM_86.validate(&double), Ok(()));
+    assert!(refusal(&SM_90, double).contains("fixed latency"));
 }
 
 /// Checks that a plain instruction is illegal after `change`.
 #[track_caller]
 fn check(opcode: Opcode, change: fn(&mut Inst), cause: &str) {
-    let mut inst = opcode.forms()[0];
+    let mut inst = SM_90.forms(opcode)[0];
     change(&mut inst);
-    let error = inst.validate().expect_err(cause).to_string();
+    let error = SM_90.validate(&inst).expect_err(cause).to_string();
     assert!(error.contains(cause), "{inst}: {error}");
 }
 
@@ -169,7 +210,7 @@ fn accesses_have_their_widths() {
             .map(|it| (it.file, it.first, it.count))
             .collect()
     };
-    let mut store = Stg.forms()[0];
+    let mut store = SM_90.forms(Stg)[0];
     (store.width, store.guard) = (Width::B128, !Predicate::new(2));
     let reads = [
         (File::Predicate, 2, 1),
@@ -191,11 +232,14 @@ fn accesses_have_their_widths() {
 #[test]
 fn a_scheduler_never_leaves_less_than_the_emulator_asks() {
     use sass::Dependency::*;
-    for &producer in Opcode::ALL {
-        assert!(producer.min_stall() >= producer.least_stall());
+    for (sm, producer) in RECORDED
+        .iter()
+        .flat_map(|sm| sm.opcodes().map(move |it| (sm, it)))
+    {
+        assert!(producer.min_stall() >= sm.least_stall(producer));
         for &consumer in Opcode::ALL {
             for dependency in [Register, Uniform, Predicate, Guard, Overwrite] {
-                let least = sass::least_latency(producer, consumer, dependency);
+                let least = sm.least_latency(producer, consumer, dependency);
                 assert!(
                     (least..=Control::MAX_STALL)
                         .contains(&sass::latency(producer, consumer, dependency))

@@ -9,7 +9,7 @@ mod cube;
 mod sample;
 mod storage;
 
-use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD, ViewDimension, sm90};
+use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD, ViewDimension, nvidia};
 
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{ImageAccess, ImageAction, Op, Value};
@@ -94,7 +94,7 @@ impl Lowering<'_> {
     }
 
     fn with_alpha(&mut self, [red, green, blue, alpha]: [Value; 4]) -> [Value; 4] {
-        let least = self.view_word(sm90::LEAST_ALPHA_WORD);
+        let least = self.view_word(nvidia::LEAST_ALPHA_WORD);
         [red, green, blue, self.b.binary(Op::UMax, alpha, least)]
     }
 
@@ -132,7 +132,7 @@ impl Lowering<'_> {
             }
         }
         if self.dimension != ViewDimension::D3 {
-            let first = self.view_word(sm90::FIRST_LAYER_WORD);
+            let first = self.view_word(nvidia::FIRST_LAYER_WORD);
             position[2] = self.b.binary(Op::IAdd, first, layer);
         }
         Texel {
@@ -152,8 +152,8 @@ impl Lowering<'_> {
             is_inside,
         } = self.locate(level);
         let (handle, first_level) = (
-            self.view_word(sm90::HANDLE_WORD),
-            self.view_word(sm90::FIRST_LEVEL_WORD),
+            self.view_word(nvidia::HANDLE_WORD),
+            self.view_word(nvidia::FIRST_LEVEL_WORD),
         );
         let level = self.b.binary(Op::IAdd, first_level, level);
         let operands = if self.dimension == ViewDimension::D3 {

@@ -3,7 +3,7 @@
 //! CUDA gathers only from plain 2D arrays and never compares, so both read four texels one by one.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, ViewDimension, sm90};
+use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, ViewDimension, nvidia};
 
 use super::Lowering;
 use super::cube::{self, Face};
@@ -61,7 +61,7 @@ impl Lowering<'_> {
 
     /// For magnifying and for minifying.
     fn states(&mut self) -> [Value; 2] {
-        let both = self.sampler_word(sm90::STATES_WORD);
+        let both = self.sampler_word(nvidia::STATES_WORD);
         [
             self.b.binary_with(Op::And, both, 0xffff),
             self.b.binary_with(Op::UShr, both, 16),
@@ -70,7 +70,7 @@ impl Lowering<'_> {
 
     fn handle(&mut self, state: Value) -> Value {
         let (table, is_bound) = (
-            [0, 1].map(|word| self.view_word(sm90::HANDLES_WORD + word)),
+            [0, 1].map(|word| self.view_word(nvidia::HANDLES_WORD + word)),
             self.is_bound(),
         );
         self.b.load_through(table, state, is_bound)
@@ -78,7 +78,7 @@ impl Lowering<'_> {
 
     /// The level of detail within the view, and whether it minifies.
     fn level_of_detail(&mut self) -> (Value, Value) {
-        let [least, greatest] = [0, 1].map(|word| self.sampler_word(sm90::LOD_WORD + word));
+        let [least, greatest] = [0, 1].map(|word| self.sampler_word(nvidia::LOD_WORD + word));
         let lod = match self.request.access.level {
             Level::Exact => self.b.clamp(self.request.level, least, greatest),
             Level::Gradients => {
@@ -153,7 +153,7 @@ impl Lowering<'_> {
         if self.dimension.is_cube() {
             return layer;
         }
-        let first = self.view_word(sm90::FIRST_LAYER_WORD);
+        let first = self.view_word(nvidia::FIRST_LAYER_WORD);
         self.b.binary(Op::IAdd, first, layer)
     }
 
@@ -175,7 +175,7 @@ impl Lowering<'_> {
             }
             _ => operands.extend([self.layer(), point[0], point[1]]),
         }
-        let first_level = self.view_word(sm90::FIRST_LEVEL_WORD);
+        let first_level = self.view_word(nvidia::FIRST_LEVEL_WORD);
         let first_level = self.b.unary(Op::UToF, first_level);
         operands.push(if lod == Value::ZERO {
             first_level
@@ -230,7 +230,7 @@ impl Lowering<'_> {
         let [state, _] = self.states();
         let state = self
             .b
-            .binary_with(Op::And, state, !(sm90::LINEAR | sm90::LINEAR_LEVELS));
+            .binary_with(Op::And, state, !(nvidia::LINEAR | nvidia::LINEAR_LEVELS));
         let centres = CORNERS.map(|[x, y]| {
             [columns[x], rows[y]].map(|part| {
                 if face.is_some() {
@@ -303,8 +303,8 @@ impl Lowering<'_> {
     /// One if the sampler's test of the reference against `depth` holds, and otherwise zero.
     fn compare(&mut self, depth: Value) -> Value {
         let (clamps, outcomes) = (
-            self.view_word(sm90::CLAMPS_REFERENCE_WORD),
-            self.sampler_word(sm90::COMPARISON_WORD),
+            self.view_word(nvidia::CLAMPS_REFERENCE_WORD),
+            self.sampler_word(nvidia::COMPARISON_WORD),
         );
         let (clamps, one) = (
             self.b.binary(Op::INe, clamps, Value::ZERO),
@@ -334,7 +334,7 @@ impl Lowering<'_> {
         let ((lod, minifies), [magnifying, minifying]) = (self.level_of_detail(), self.states());
         let state = self.b.select(minifies, minifying, magnifying);
         let [is_linear, blends] =
-            [sm90::LINEAR, sm90::LINEAR_LEVELS].map(|bit| self.has_bit(state, bit));
+            [nvidia::LINEAR, nvidia::LINEAR_LEVELS].map(|bit| self.has_bit(state, bit));
         let fine = self.b.unary(Op::FFloor, lod);
         let (share, coarse) = (
             self.b.subtract(lod, fine),

@@ -1,7 +1,7 @@
 //! Storage textures. A surface deals in bytes, so the code converts the format.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::abi::{Channels, Numeric, TextureFormat, sm90};
+use hotshade_isa::abi::{Channels, Numeric, TextureFormat, nvidia};
 
 use super::{Lowering, Texel};
 use crate::builder::Builder;
@@ -9,7 +9,7 @@ use crate::ir::{ImageAccess, ImageAction, Op, Value};
 
 impl Lowering<'_> {
     pub(super) fn access_storage(&mut self, format: TextureFormat) -> [Value; 4] {
-        let (stored, request) = (sm90::stored_format(format), self.request);
+        let (stored, request) = (nvidia::stored_format(format), self.request);
         let (
             Texel {
                 position: [x, y, z],
@@ -40,7 +40,7 @@ impl Lowering<'_> {
                 format: Some(stored),
                 ..self.plain_access(action)
             },
-            self.view_word(sm90::SURFACE_WORD),
+            self.view_word(nvidia::SURFACE_WORD),
         );
         let words = self.instruction(access, handle, is_inside, &operands);
         if access.writes() {

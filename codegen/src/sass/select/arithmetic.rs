@@ -1,6 +1,6 @@
 //! Integer and float arithmetic.
 
-use hotshade_isa::sass::{Opcode, Rounding};
+use hotshade_isa::sass::{Opcode, Rounding, Sm};
 
 use super::logic::{A, B};
 use super::{Selector, ZERO, is_register, negated_if};
@@ -31,6 +31,15 @@ fn float_function(op: Op) -> Option<(Opcode, u16)> {
         Op::FCos   => (Opcode::MufuCos, 0),
         _ => return None,
     })
+}
+
+/// `I2FP` needs no scoreboard.
+pub fn integer_to_float(sm: &Sm) -> Opcode {
+    if sm.has(Opcode::I2fp) {
+        Opcode::I2fp
+    } else {
+        Opcode::I2f
+    }
 }
 
 fn is_rounding(op: Op) -> bool {
@@ -124,7 +133,7 @@ impl Selector<'_> {
                 self.compute(Opcode::Sel, 0, &[a, b, condition])
             }
             Op::UToF | Op::IToF => self.on_register(
-                Opcode::I2fp,
+                integer_to_float(self.target.sm),
                 if inst.op == Op::IToF { SIGNED } else { 0 },
                 a,
             ),

@@ -1,6 +1,7 @@
 //! Texture and surface instructions. The builder has already put their operands in order.
 //!
-//! Their sources are the point, the rest or zero, and the handle, which lowering moves to a uniform register.
+//! Their sources are the point, the rest or zero, and the handle, which lowering may move to a uniform
+//! register. On a chip without those, the handle of a texture leads the rest instead.
 
 use arrayvec::ArrayVec;
 use hotshade_isa::abi::ViewDimension;
@@ -80,9 +81,14 @@ impl Selector<'_> {
         let (point, rest) = words.split_at(3 + usize::from(shape == Shape::CubeArray));
         let mut uses = OperandList::new();
         self.push_tuple(&mut uses, point);
-        self.push_tuple(&mut uses, rest);
-        uses.extend(rest.is_empty().then_some(ZERO));
-        uses.push(self.in_register(self.operand(handle)));
+        if access.format.is_none() && !self.target.sm.generation.has_uniform_handles {
+            let rest: ArrayVec<Value, 4> = [handle].iter().chain(rest).copied().collect();
+            self.push_tuple(&mut uses, &rest);
+        } else {
+            self.push_tuple(&mut uses, rest);
+            uses.extend(rest.is_empty().then_some(ZERO));
+            uses.push(self.in_register(self.operand(handle)));
+        }
         let modifiers = self.push_guard(&mut uses, guard);
         self.program.need_registers(MOST_REGISTERS);
 

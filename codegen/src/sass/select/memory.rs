@@ -34,13 +34,6 @@ struct Access {
     guard: Option<Operand>,
 }
 
-fn argument(offset: u32) -> Operand {
-    form::bank_word(
-        cubin::LAUNCH_BANK,
-        u32::from(cubin::ARGUMENTS_OFFSET) + offset,
-    )
-}
-
 /// Picks by the kind of memory: a buffer, the workgroup's, or scratch.
 fn by_memory(memory: MemoryId, [global, shared, local]: [Opcode; 3]) -> Opcode {
     match memory {
@@ -53,6 +46,15 @@ fn by_memory(memory: MemoryId, [global, shared, local]: [Opcode; 3]) -> Opcode {
 impl Selector<'_> {
     fn new_tuple<const N: usize>(&mut self) -> [Operand; N] {
         tuple(std::array::from_fn(|_| self.program.new_temp(REGISTERS)))
+    }
+
+    /// Where the launch bank holds this byte of the argument block.
+    fn argument_offset(&self, offset: u32) -> u32 {
+        u32::from(self.target.sm.generation.arguments_offset) + offset
+    }
+
+    fn argument(&self, offset: u32) -> Operand {
+        form::bank_word(cubin::LAUNCH_BANK, self.argument_offset(offset))
     }
 
     /// All of this is pure, so what stays unused is swept away.
@@ -68,7 +70,7 @@ impl Selector<'_> {
 
     /// The address of a group's table, `offset` bytes on.
     fn table_address(&mut self, group: u32, offset: Operand) -> [Operand; 2] {
-        let pointer = argument(abi::group_table_argument(group));
+        let pointer = self.argument(abi::group_table_argument(group));
         let table = pair(self.remember(
             pointer,
             Purpose::Address(MemoryId::IMMEDIATES).into(),
@@ -121,7 +123,7 @@ impl Selector<'_> {
         let entry = self.load_entry(index, ZERO);
         let mut address = pair(entry);
         if let Some(offset) = self.func.buffers[index].dynamic_offset_argument {
-            let bytes = self.in_register(argument(offset));
+            let bytes = self.in_register(self.argument(offset));
             address = pair(self.offset_address(address, bytes));
         }
         *self.target.descriptors[index].insert(Descriptor {
@@ -213,7 +215,7 @@ impl Selector<'_> {
         }
         if at.memory.buffer().is_none() {
             let start = if at.memory == MemoryId::WORKGROUP {
-                cubin::SHARED_BASE
+                self.target.sm.generation.shared_base
             } else {
                 0
             };
@@ -289,7 +291,7 @@ impl Selector<'_> {
         let (bank, start) = match at.memory {
             MemoryId::IMMEDIATES => (
                 cubin::LAUNCH_BANK,
-                u32::from(cubin::ARGUMENTS_OFFSET) + abi::IMMEDIATES_ARGUMENT,
+                self.argument_offset(abi::IMMEDIATES_ARGUMENT),
             ),
             MemoryId::WORKGROUP_COUNTS => {
                 (cubin::LAUNCH_BANK, cubin::WORKGROUP_COUNTS_OFFSET.into())
@@ -473,7 +475,8 @@ impl Selector<'_> {
             ],
             _ => &[Opcode::MembarScCta],
         };
-        for &opcode in opcodes {
+        let sm = self.target.sm;
+        for &opcode in opcodes.iter().filter(|&&opcode| sm.has(opcode)) {
             self.emit(Role::Effect, opcode, 0, &[], &[]);
         }
         ZERO

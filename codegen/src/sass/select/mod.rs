@@ -1,4 +1,4 @@
-//! Instruction selection for sm_90. Words are in registers and booleans in predicates.
+//! Instruction selection for SASS. Words are in registers and booleans in predicates.
 //!
 //! Uniformity only decides where a warp must be brought together again.
 
@@ -10,7 +10,7 @@ mod memory;
 mod subgroup;
 mod widths;
 
-use hotshade_isa::sass::{Opcode, SpecialRegister};
+use hotshade_isa::sass::{Opcode, SM_90, Sm, SpecialRegister};
 
 pub use subgroup::COLLECTIVES;
 
@@ -23,8 +23,9 @@ use crate::select::Select;
 const ZERO: Operand = Operand::constant(0);
 
 /// What selection keeps track of on this target.
-#[derive(Default)]
 pub struct State {
+    /// The chip of the compile in progress.
+    pub sm: &'static Sm,
     constructs: Vec<control::Construct>,
     /// The open constructs that hold a convergence barrier, by its number.
     converging: Vec<Value>,
@@ -32,6 +33,19 @@ pub struct State {
     /// The running lanes, and whether they have waited for each other, since the last branch.
     active_lanes: Option<Operand>,
     is_converged: bool,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self {
+            sm: &SM_90,
+            constructs: Vec::new(),
+            converging: Vec::new(),
+            descriptors: Vec::new(),
+            active_lanes: None,
+            is_converged: false,
+        }
+    }
 }
 
 type Selector<'a> = crate::select::Selector<'a, State>;
@@ -219,21 +233,26 @@ fn negated_if(mut operand: Operand, condition: bool) -> Operand {
     operand
 }
 
-/// Every opcode that the compiler can emit for sm_90, in order.
+/// Every opcode that the compiler can emit for the chip, in order.
 #[rustfmt::skip]
-pub fn opcodes() -> Vec<Opcode> {
+pub fn opcodes(sm: &Sm) -> Vec<Opcode> {
     use Opcode::*;
     let mut all = vec![
         Mov, Iadd3, Imad, ImadWide, ImadHi, Lea, Lop3, ShfL, ShfR, Vimnmx, Sel, Popc, FloSh, Brev,
         Isetp, Fsetp, Plop3, Fadd, Fmul, Ffma, Fmnmx, MufuCos, MufuSin, MufuEx2, MufuLg2, MufuRcp,
-        MufuRsq, MufuSqrt, Frnd, F2i, I2fp, F2fp, Hadd2F32, S2r, Uldc, Ldc, Ldg, Stg, Atomg,
+        MufuRsq, MufuSqrt, Frnd, F2i, F2fp, Hadd2F32, S2r, Uldc, Ldc, Ldg, Stg, Atomg,
         AtomgCas, Redg, Ldl, Stl, Lds, Sts, Atoms, AtomsCas, Bar, MembarScCta, MembarScGpu, Errbar,
-        Cgaerrbar, CctlIvall, Bra, Bssy, Bsync, Break, Warpsync, Exit, Prmt, Flo, Umov, R2ur,
+        Cgaerrbar, CctlIvall, Bra, Bssy, Bsync, Break, Warpsync, Exit, Prmt, Flo,
         Hadd2, Hmul2, Hfma2, Hmnmx2, Dadd, Dmul, Dfma, Dsetp, MufuRcp64h, MufuRsq64h, Frnd64,
         F2f64From32, F2f32From64, F2i32From64, I2f64From32, AtomgF32, RedgF32, VoteAny, ShflIdx,
         ShflUp, ShflBfly, ReduxAnd, ReduxOr, ReduxXor, ReduxSum, ReduxMin, ReduxMax, WarpsyncMask,
         Tex, Tld, Suld, Sust, Sured,
     ];
+    all.retain(|&opcode| sm.has(opcode));
+    all.push(arithmetic::integer_to_float(sm));
+    if sm.generation.has_uniform_handles {
+        all.extend([Umov, R2ur]);
+    }
     all.sort_unstable();
     all
 }

@@ -105,7 +105,7 @@ fn from_log(path: &Path, arguments: &Shaders, console: &Console) -> Vec<Found> {
             "{name} is damaged or cut off; {intact} pipelines are intact"
         ));
     }
-    let requests = log.requests(arguments.code.target);
+    let requests = log.requests(arguments.code.target());
     if let others @ 1.. = log.len() - requests.len() {
         console.warn(format_args!(
             "{name}: {others} pipelines are for a GPU's driver, and are passed over"

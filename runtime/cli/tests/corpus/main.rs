@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hotshade_isa::sass::{SM_80, SM_86, SM_89, SM_90};
 use serde_json::Value;
 
 const WAYS: [&[&str]; 3] = [
@@ -70,7 +71,7 @@ fn compile_all(target: &str, flags: &[&str]) -> Vec<Compiled> {
             .unwrap()
             .contains(text)
     };
-    if target == "sm_90" {
+    if target.starts_with("sm_") {
         failed.retain(|row| row["stage"] == "compute" || !says(row, "runs only compute shaders"));
     }
     for (reason, most) in [("external textures", 4), ("was given no value", 12)] {
@@ -110,8 +111,19 @@ fn everything_compiles_for_gfx1100_and_llvm_agrees() {
 
 #[test]
 #[ignore = "needs SHADERS and NVIDIA's tools"]
-fn every_compute_shader_compiles_for_sm_90_and_nvdisasm_agrees() {
-    let all = Vec::from_iter(WAYS.iter().flat_map(|flags| compile_all("sm_90", flags)));
-    nvidia::check_disassembly(&all);
-    all.iter().step_by(40).for_each(nvidia::check_container);
+fn every_compute_shader_compiles_for_nvidia_and_nvdisasm_agrees() {
+    // The chips before Hopper differ in one opcode, so they take one way each.
+    for (sm, ways) in [
+        (&SM_90, &WAYS[..]),
+        (&SM_86, &WAYS[..1]),
+        (&SM_89, &WAYS[1..2]),
+        (&SM_80, &WAYS[2..]),
+    ] {
+        let all = Vec::from_iter(
+            ways.iter()
+                .flat_map(|flags| compile_all(sm.target.name(), flags)),
+        );
+        nvidia::check_disassembly(sm, &all);
+        all.iter().step_by(40).for_each(nvidia::check_container);
+    }
 }

@@ -2,29 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use hotshade_isa::{cubin, sass};
+use hotshade_isa::cubin;
+use hotshade_isa::sass::{self, Sm};
 
 use crate::Compiled;
 
-pub fn check_disassembly(all: &[Compiled]) {
+pub fn check_disassembly(sm: &Sm, all: &[Compiled]) {
+    let text = |word, address| sm.text(&sm.decode(word).unwrap(), address);
     // nvdisasm prints neither stalls nor scoreboards, so one instruction of each text is enough.
     let words = all
         .iter()
         .flat_map(|compiled| cubin::read(&compiled.object).unwrap().remove(0).code);
-    let distinct =
-        BTreeMap::from_iter(words.map(|word| (sass::decode(word).unwrap().text_at(1 << 24), word)));
+    let distinct = BTreeMap::from_iter(words.map(|word| (text(word, 1 << 24), word)));
     // With the branches in the middle, all have their targets in the code.
     let (branches, mut code): (Vec<u128>, Vec<u128>) = distinct.into_values().partition(|&word| {
         matches!(
-            sass::decode(word).unwrap().opcode,
+            sm.decode(word).unwrap().opcode,
             sass::Opcode::Bra | sass::Opcode::Bssy
         )
     });
     code.splice(code.len() / 2..code.len() / 2, branches);
-    let theirs = hotshade_nvidia_tools::disassemble(&code);
+    let theirs = hotshade_nvidia_tools::disassemble(&code, sm.number);
     for ((index, &word), theirs) in (0..).zip(&code).zip(theirs) {
         let address = index * u64::from(sass::INSTRUCTION_BYTES);
-        assert_eq!(sass::decode(word).unwrap().text_at(address), theirs);
+        assert_eq!(text(word, address), theirs);
     }
 }
 

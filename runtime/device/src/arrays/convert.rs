@@ -1,6 +1,6 @@
 //! Between a texture's texels on the host and those of its array.
 
-use hotshade_isa::abi::{TextureFormat, sm90};
+use hotshade_isa::abi::{TextureFormat, nvidia};
 
 use crate::Region;
 
@@ -41,7 +41,7 @@ impl Transfer {
     }
 
     fn texel_bytes(&self) -> [usize; 2] {
-        [self.format, sm90::stored_format(self.format)]
+        [self.format, nvidia::stored_format(self.format)]
             .map(|format| format.channels().bytes() as usize)
     }
 

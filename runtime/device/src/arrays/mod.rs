@@ -1,4 +1,4 @@
-//! The textures of sm_90, on what CUDA offers: arrays, texture objects and surface objects.
+//! The textures of NVIDIA's chips, on what CUDA offers: arrays, texture objects and surface objects.
 //!
 //! The GPU and the emulator both implement [`Arrays`], so they share all that `docs/abi.md` says about
 //! views and samplers on this target.
@@ -22,7 +22,7 @@ pub struct ArrayId(pub u64);
 pub struct Array {
     /// Its name.
     pub id: ArrayId,
-    /// It is 2D or 3D, has one sample, and a [stored format](hotshade_isa::abi::sm90::stored_format).
+    /// It is 2D or 3D, has one sample, and a [stored format](hotshade_isa::abi::nvidia::stored_format).
     pub description: TextureDescription,
 }
 

@@ -1,6 +1,6 @@
 //! The sampler states that texture objects are made for. The shader does the rest of a sampler.
 
-use hotshade_isa::abi::{SAMPLER_WORDS, sm90};
+use hotshade_isa::abi::{SAMPLER_WORDS, nvidia};
 
 use crate::{AddressMode, BorderColor, Filter, SamplerDescription};
 
@@ -24,10 +24,11 @@ pub fn states(sampler: &SamplerDescription) -> [u32; 3] {
         .address_modes
         .iter()
         .rfold(border, |bits, &mode| bits << 2 | mode as u32);
-    let point = modes << sm90::MODES_SHIFT;
+    let point = modes << nvidia::MODES_SHIFT;
     let bit = |filter: Filter, bit: u32| if filter == Filter::Linear { bit } else { 0 };
-    let filtered =
-        |filter| point | bit(filter, sm90::LINEAR) | bit(sampler.mip_filter, sm90::LINEAR_LEVELS);
+    let filtered = |filter| {
+        point | bit(filter, nvidia::LINEAR) | bit(sampler.mip_filter, nvidia::LINEAR_LEVELS)
+    };
     [
         filtered(sampler.mag_filter),
         filtered(sampler.min_filter),
@@ -43,12 +44,12 @@ pub fn sampler_of(state: u32) -> SamplerDescription {
             Filter::Nearest
         }
     };
-    let field = |index: u32| (state >> (sm90::MODES_SHIFT + 2 * index) & 3) as usize;
+    let field = |index: u32| (state >> (nvidia::MODES_SHIFT + 2 * index) & 3) as usize;
     SamplerDescription {
         address_modes: [0, 1, 2].map(|axis| MODES[field(axis)]),
         border: BORDERS[field(3)],
-        mip_filter: filter(sm90::LINEAR_LEVELS),
-        ..SamplerDescription::new(filter(sm90::LINEAR), AddressMode::ClampToEdge)
+        mip_filter: filter(nvidia::LINEAR_LEVELS),
+        ..SamplerDescription::new(filter(nvidia::LINEAR), AddressMode::ClampToEdge)
     }
 }
 

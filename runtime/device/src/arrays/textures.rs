@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use hotshade_isa::abi::{Numeric, Packing, TextureFormat, sm90};
+use hotshade_isa::abi::{Numeric, Packing, TextureFormat, nvidia};
 
 use super::convert::Transfer;
 use super::{Array, Arrays, states};
@@ -115,7 +115,7 @@ impl Textures {
         stored.size[2] *= description.samples;
         if stored.size[2] > MAX_TEXTURE_DEPTH {
             return Err(Error::BadTexture(format!(
-                "on sm_90 its layers times its samples are at most {MAX_TEXTURE_DEPTH}"
+                "on NVIDIA its layers times its samples are at most {MAX_TEXTURE_DEPTH}"
             )));
         }
         if stored.dimension == TextureDimension::D1 {
@@ -127,7 +127,7 @@ impl Textures {
             .into_iter()
             .chain(has_both.then_some(TextureFormat::Stencil8))
         {
-            stored.format = sm90::stored_format(format);
+            stored.format = nvidia::stored_format(format);
             let plane = zeroed_array(device, stored).inspect_err(|_| {
                 planes
                     .iter()
@@ -222,7 +222,7 @@ impl Textures {
             texture: id,
             array: source,
             is_cube: view.dimension.is_cube(),
-            format: sm90::stored_format(seen),
+            format: nvidia::stored_format(seen),
             copy: None,
             surface: None,
             table: None,
@@ -240,21 +240,21 @@ impl Textures {
         };
         let mut words = [0; 8];
         for (word, value) in [
-            (sm90::HANDLE_WORD, record.handles[&0]),
-            (sm90::SURFACE_WORD, record.surface.unwrap_or(0)),
-            (sm90::HANDLES_WORD, table as u32),
-            (sm90::HANDLES_WORD + 1, (table >> 32) as u32),
+            (nvidia::HANDLE_WORD, record.handles[&0]),
+            (nvidia::SURFACE_WORD, record.surface.unwrap_or(0)),
+            (nvidia::HANDLES_WORD, table as u32),
+            (nvidia::HANDLES_WORD + 1, (table >> 32) as u32),
             (
-                sm90::FIRST_LAYER_WORD,
+                nvidia::FIRST_LAYER_WORD,
                 view.first_layer * description.samples * u32::from(record.copy.is_none()),
             ),
-            (sm90::FIRST_LEVEL_WORD, view.first_level),
+            (nvidia::FIRST_LEVEL_WORD, view.first_level),
             (
-                sm90::LEAST_ALPHA_WORD,
+                nvidia::LEAST_ALPHA_WORD,
                 one * u32::from(channels.bits[3] == 0),
             ),
             (
-                sm90::CLAMPS_REFERENCE_WORD,
+                nvidia::CLAMPS_REFERENCE_WORD,
                 (channels.numeric == Numeric::Unorm).into(),
             ),
         ] {
@@ -371,7 +371,7 @@ impl ViewRecord {
         } else if !is_compressed {
             self.surface = Some(device.create_surface_object(&source, view.first_level)?);
         }
-        self.table = Some(device.allocate(sm90::HANDLES_BYTES.into())?);
+        self.table = Some(device.allocate(nvidia::HANDLES_BYTES.into())?);
         self.add_handle(device, 0)
     }
 
@@ -385,7 +385,7 @@ impl ViewRecord {
             Numeric::Uint | Numeric::Sint
         );
         let filters = if is_integer {
-            sm90::LINEAR | sm90::LINEAR_LEVELS
+            nvidia::LINEAR | nvidia::LINEAR_LEVELS
         } else {
             0
         };

@@ -1,7 +1,7 @@
 //! What the driver's structures for textures mean to the emulator, with the rules of the manual.
 
 use hotshade_device::arrays::{Array, Arrays};
-use hotshade_device::cuda::structures::*;
+use hotshade_device::gpu::cuda::structures::*;
 use hotshade_device::{
     AddressMode, BorderColor, Filter, Region, SamplerDescription, TextureDescription,
     TextureDimension,
@@ -9,7 +9,7 @@ use hotshade_device::{
 use hotshade_emulator::Emulator;
 use hotshade_isa::abi::{Numeric, Packing, TextureFormat};
 
-use crate::calls::{INVALID_VALUE, Outcome, code, require};
+use crate::context::{INVALID_VALUE, Outcome, code, require};
 
 const LAYERED: u32 = 1;
 const SURFACES: u32 = 2;

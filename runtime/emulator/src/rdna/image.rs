@@ -9,7 +9,7 @@ use super::transfer::{Transfer, tuple_operands};
 use super::vmem::{ADDRESS, Global, data_registers};
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Lanes, Scalar, lanes_of, whole_quads};
-use crate::texture::{self, At, Image, Lookup, Texel, Texels, cube, gfx1100};
+use crate::texture::{self, At, Image, Lookup, Texel, Texels, cube, descriptors};
 
 const MAX_ADDRESS_WORDS: usize = 12;
 
@@ -29,7 +29,7 @@ pub fn execute(
             words: words.into(),
             kind: "an image",
         };
-        let image = gfx1100::image_from_words(words).ok_or_else(bad)?;
+        let image = descriptors::image_from_words(words).ok_or_else(bad)?;
         let operation = Operation::new(inst, &image, file, global)?;
         match (transfer, info.class) {
             (Transfer::Atomic(atomic), _) => {
@@ -229,7 +229,7 @@ impl<'a> Operation<'a> {
             words: words.into(),
             kind: "a sampler",
         };
-        let sampler = gfx1100::sampler_from_words(words).ok_or_else(bad)?;
+        let sampler = descriptors::sampler_from_words(words).ok_or_else(bad)?;
         let mut quad_levels = [0.0; LANES / 4];
         if has_implicit_level(self.inst) {
             for lane in lanes_of(whole_quads(self.exec) & 0x1111_1111) {

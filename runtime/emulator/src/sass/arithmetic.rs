@@ -1,7 +1,7 @@
 //! Everything that computes registers and predicates from others, on 32 lanes at once.
 
 use hotshade_isa::sass::Opcode::*;
-use hotshade_isa::sass::{Combine, Inst, Predicate, Rounding, Width};
+use hotshade_isa::sass::{Combine, Inst, Operand, Predicate, Rounding, Width};
 use multiversion::multiversion;
 
 use super::float::{half_bits, holds, result_bits, rounded, rounded_sum, transcendental, whole};
@@ -472,7 +472,13 @@ impl Alu<'_> {
                     );
                 }
             }
-            Prmt => self.map(permute),
+            Prmt => {
+                // ptxas writes a 16-bit value so, into a register whose other half it may never have written.
+                if inst.src[1..] == [Operand::Immediate(0x7610), inst.dst] {
+                    self.src[2].poison = 0;
+                }
+                self.map(permute)
+            }
             Sgxt => self.map(|a, width, _| match 32u32.saturating_sub(width) {
                 32 => 0,
                 spare if inst.signed => ((a << spare).cast_signed() >> spare).cast_unsigned(),

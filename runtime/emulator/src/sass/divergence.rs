@@ -86,6 +86,15 @@ impl Paths {
         }
     }
 
+    /// `BRA.CONV`. A GPU may part lanes at any time, so some warps say that they are apart.
+    pub fn branch_if_converged(&mut self, lanes: u32, target: usize) {
+        if lanes & self.alive == self.current.lanes && !self.taken_first {
+            (self.current.next, self.named) = (target, lanes);
+        } else {
+            self.current.next += 1;
+        }
+    }
+
     pub fn exit(&mut self, lanes: u32) -> Checked {
         self.alive &= !lanes;
         self.current.lanes &= !lanes;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};
 
-use hotshade_isa::sass::{Access, Accesses, File, INSTRUCTION_BYTES, Inst, Opcode, Predicate};
+use hotshade_isa::sass::{Access, Accesses, File, INSTRUCTION_BYTES, Inst, Opcode, Predicate, Sm};
 
 /// The index of an instruction, and what is wrong with it.
 pub type Problem = (usize, String);
@@ -12,14 +12,17 @@ pub fn address_of(index: usize) -> u64 {
     index as u64 * u64::from(INSTRUCTION_BYTES)
 }
 
-/// The index of the instruction that the `BRA` or `BSSY` at `index` names, wrapped if it is negative.
+/// The index of the instruction that the branch or `BSSY` at `index` names, wrapped if it is negative.
 #[inline]
 pub fn target_of(inst: &Inst, index: usize) -> usize {
     (index + 1).wrapping_add_signed(inst.offset as isize / INSTRUCTION_BYTES as isize)
 }
 
 pub struct Flow<'a> {
+    pub sm: &'a Sm,
     pub nodes: Vec<Node<'a>>,
+    /// Each `RET`, with each instruction that follows a call of its function.
+    returns: Vec<(usize, usize)>,
 }
 
 pub struct Node<'a> {
@@ -33,16 +36,24 @@ pub struct Node<'a> {
 }
 
 impl<'a> Flow<'a> {
-    pub fn new(insts: &'a [Inst]) -> Result<Self, Problem> {
+    pub fn new(sm: &'a Sm, insts: &'a [Inst]) -> Result<Self, Problem> {
         let mut nodes = Vec::with_capacity(insts.len());
         for (index, inst) in insts.iter().enumerate() {
             let is_certain =
                 inst.guard == Predicate::TRUE && inst.predicate_src[0] == Predicate::TRUE;
-            let leaves = is_certain && matches!(inst.opcode, Opcode::Bra | Opcode::Exit);
+            let leaves = is_certain
+                && matches!(
+                    inst.opcode,
+                    Opcode::Bra | Opcode::Call | Opcode::Return | Opcode::Exit
+                );
             let target = target_of(inst, index);
             let successors = [
                 (!leaves).then_some(index + 1),
-                matches!(inst.opcode, Opcode::Bra | Opcode::BraAny).then_some(target),
+                matches!(
+                    inst.opcode,
+                    Opcode::Bra | Opcode::BraAny | Opcode::BraConverged | Opcode::Call
+                )
+                .then_some(target),
             ];
             if successors.iter().flatten().any(|&next| next >= insts.len()) {
                 return Err((
@@ -76,8 +87,37 @@ impl<'a> Flow<'a> {
                 nodes[target].is_target = true;
             }
         }
-        Ok(Self { nodes })
+        let returns = returns(insts);
+        for &(_, site) in &returns {
+            nodes[site].is_target = true;
+        }
+        Ok(Self { sm, nodes, returns })
     }
+
+    /// Where the instruction at `index` may jump to.
+    pub fn targets(&self, index: usize) -> impl Iterator<Item = usize> {
+        let sites = self.returns.iter().filter(move |(from, _)| *from == index);
+        sites
+            .map(|&(_, site)| site)
+            .chain(self.nodes[index].successors[1])
+    }
+}
+
+/// A function starts at the target of a call, and runs up to the next.
+fn returns(insts: &[Inst]) -> Vec<(usize, usize)> {
+    let with = |opcode| (0..insts.len()).filter(move |&index| insts[index].opcode == opcode);
+    let callee = |call: usize| target_of(&insts[call], call);
+    let mut returns = Vec::new();
+    for index in with(Opcode::Return) {
+        let start = with(Opcode::Call)
+            .map(callee)
+            .filter(|&start| start <= index)
+            .max();
+        let calls = with(Opcode::Call)
+            .filter(|&call| Some(callee(call)) == start && call + 1 < insts.len());
+        returns.extend(calls.map(|call| (index, call + 1)));
+    }
+    returns
 }
 
 /// A set of registers and predicates of all files.

@@ -7,6 +7,7 @@ use hotshade_isa::abi::ViewDimension;
 use hotshade_isa::sass::{File, Inst, Opcode, Shape};
 
 use super::Objects;
+use super::arithmetic::mask_of;
 use super::memory::{atomic_result, part_of};
 use super::registers::{RegisterFile, require_aligned};
 use crate::fault::{Cause, Checked, Space, stop};
@@ -14,23 +15,78 @@ use crate::lanes::{Scalar, Vector, lanes_of};
 use crate::memory::Memory;
 use crate::texture::{At, Image, Lookup, Texel, Texels, cube};
 
+/// Runs it once for each handle that the lanes have.
 pub fn execute(
     inst: &Inst,
     file: &mut RegisterFile,
     memory: &Memory,
     objects: &Objects,
+    mut exec: u32,
+) -> Checked {
+    if let Some(first) = inst.uniform {
+        let word = |index| {
+            file.uniform(first, index)
+                .require("a handle")
+                .map(u64::from)
+        };
+        let handle = word(0)? | if is_surface(inst) { 0 } else { word(1)? << 32 };
+        return with_handle(inst, file, memory, objects, handle, exec);
+    }
+    let (source, word) = match inst.opcode {
+        _ if is_surface(inst) => (2, 0),
+        Opcode::Txd => (0, 0),
+        _ if inst.is_paired => in_pairs(point_words(inst)),
+        _ => (1, 0),
+    };
+    let handles = *file
+        .register(inst.src[source], word)
+        .require(exec, "a handle")?;
+    while exec != 0 {
+        let handle = handles[exec.trailing_zeros() as usize];
+        let lanes = mask_of(|lane| handles[lane] == handle) & exec;
+        with_handle(inst, file, memory, objects, handle.into(), lanes)?;
+        exec &= !lanes;
+    }
+    Ok(())
+}
+
+fn is_surface(inst: &Inst) -> bool {
+    matches!(inst.opcode, Opcode::Suld | Opcode::Sust | Opcode::Sured)
+}
+
+fn point_words(inst: &Inst) -> u8 {
+    inst.shape.coordinates() + u8::from(inst.shape.is_array())
+}
+
+/// The source and the word of it that hold word `index` of two pairs.
+fn in_pairs(index: u8) -> (usize, u8) {
+    (usize::from(index / 2).min(1), index % 2)
+}
+
+/// A lane's point and its other parameters, without any handle.
+fn operands(file: &RegisterFile, inst: &Inst, lane: usize) -> [[u32; 4]; 2] {
+    let word = |(source, word): (usize, u8)| file.register(inst.src[source], word).lanes[lane];
+    let from = |source, first: u8| [0, 1, 2, 3].map(|index| word((source, first + index)));
+    let paired = |first: u8| [0, 1, 2, 3].map(|index| word(in_pairs(first + index)));
+    match inst.opcode {
+        _ if inst.uniform.is_some() => [from(0, 0), from(1, 0)],
+        Opcode::Txd => [from(0, 1), from(1, 0)],
+        _ if inst.is_paired => [paired(0), paired(point_words(inst) + 1)],
+        _ => [from(0, 0), from(1, 1)],
+    }
+}
+
+fn with_handle(
+    inst: &Inst,
+    file: &mut RegisterFile,
+    memory: &Memory,
+    objects: &Objects,
+    handle: u64,
     exec: u32,
 ) -> Checked {
-    let is_surface = matches!(inst.opcode, Opcode::Suld | Opcode::Sust | Opcode::Sured);
-    let word = |index| {
-        file.uniform(inst.uniform.unwrap_or(0), index)
-            .require("a handle")
-            .map(u64::from)
-    };
-    let handle = word(0)? | if is_surface { 0 } else { word(1)? << 32 };
     let unknown = |kind| Box::new(Cause::BadHandle { handle, kind });
     let short = u32::try_from(handle).unwrap_or(0);
-    if is_surface {
+    if is_surface(inst) {
         let image = objects
             .surfaces
             .get(&short)
@@ -55,7 +111,7 @@ pub fn execute(
     });
     results.iter_mut().for_each(|result| result.poison = poison);
     for lane in lanes_of(exec) {
-        let [point, rest] = [0, 1].map(|source| words(file, inst, source, lane));
+        let [point, rest] = operands(file, inst, lane);
         let texel = match inst.opcode {
             Opcode::Tld | Opcode::TldLz => load(inst, &texels, point, rest),
             _ => Some(sample(inst, &texels, sampler, point, rest)),

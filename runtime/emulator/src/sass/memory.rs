@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Release;
 
-use hotshade_isa::cubin::SHARED_BASE;
+use hotshade_isa::cubin::KernelEntry;
 use hotshade_isa::sass::{Atomic, Inst, Opcode, Operand, Order, Width};
 
 use super::float::result_bits;
@@ -29,6 +29,7 @@ impl Local {
 pub struct Memories<'a> {
     global: &'a Memory,
     shared: Vec<Scalar>,
+    shared_base: u32,
     workgroup: u64,
     /// Whether the workgroup has emptied its L1 cache.
     has_invalidated: bool,
@@ -44,10 +45,11 @@ struct Access<'a> {
 }
 
 impl<'a> Memories<'a> {
-    pub fn new(global: &'a Memory, shared_bytes: u32) -> Self {
+    pub fn new(global: &'a Memory, kernel: &KernelEntry) -> Self {
         Self {
             global,
-            shared: vec![Scalar::UNWRITTEN; shared_bytes as usize / 4],
+            shared: vec![Scalar::UNWRITTEN; kernel.shared_bytes as usize / 4],
+            shared_base: kernel.sm.generation.shared_base,
             workgroup: 0,
             has_invalidated: false,
         }
@@ -82,7 +84,9 @@ impl<'a> Memories<'a> {
         match (inst.opcode, inst.src[0]) {
             (Ldc, Operand::Constant { bank, offset }) => access.constant(banks, bank, offset)?,
             (Ldl | Stl, _) => access.local(local)?,
-            (Lds | Sts | Atoms | AtomsInc | AtomsCas, _) => access.shared(&mut self.shared)?,
+            (Lds | Sts | Atoms | AtomsInc | AtomsCas, _) => {
+                access.shared(self.shared_base, &mut self.shared)?
+            }
             _ => access.global(self)?,
         }
         let loaded = access.loaded;
@@ -216,8 +220,8 @@ impl<'a> Access<'a> {
         Ok(())
     }
 
-    fn shared(&mut self, cells: &mut [Scalar]) -> Checked {
-        let offsets = self.window(Space::Workgroup, SHARED_BASE, cells.len())?;
+    fn shared(&mut self, base: u32, cells: &mut [Scalar]) -> Checked {
+        let offsets = self.window(Space::Workgroup, base, cells.len())?;
         self.require_data()?;
         let (inst, width) = (self.inst, self.inst.width);
         let replaces = inst.opcode == Opcode::Sts || inst.atomic == Atomic::Exchange;

@@ -1,4 +1,4 @@
-//! sm_90.
+//! NVIDIA's chips.
 //!
 //! Stalls and scoreboards do not depend on data, so `stalls` and `scoreboards` check them once, when
 //! a kernel is loaded, along every path. After that every instruction takes effect at once.

@@ -3,7 +3,7 @@
 use hotshade_device::Error;
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::cubin::{self, KernelEntry};
-use hotshade_isa::sass::{self, File, Inst, Opcode};
+use hotshade_isa::sass::{File, Inst, Opcode};
 
 use super::flow::{Flow, Problem, address_of};
 use super::{scoreboards, stalls};
@@ -25,7 +25,9 @@ impl Program {
             |problem: &str| Error::BadCodeObject(format!("kernel `{}` {problem}", kernel.name));
         check_limits(&kernel, reflection.launch_size()).map_err(refuse)?;
         let decode = |(index, &word)| {
-            sass::decode(word)
+            kernel
+                .sm
+                .decode(word)
                 .map_err(|error| refuse(&format!("at {:#x}: {error}", address_of(index))))
         };
         let insts = kernel
@@ -38,7 +40,7 @@ impl Program {
             let address = address_of(index);
             refuse(&format!(
                 "at {address:#x}, `{}`: {problem}",
-                insts[index].text_at(address)
+                kernel.sm.text(&insts[index], address)
             ))
         })?;
         Ok(Self {
@@ -93,13 +95,16 @@ fn check_code(insts: &[Inst], kernel: &KernelEntry) -> Result<(), Problem> {
     for (index, inst) in insts.iter().enumerate() {
         check_inst(inst, kernel).map_err(|problem| (index, problem))?;
     }
-    let flow = Flow::new(insts)?;
+    let flow = Flow::new(kernel.sm, insts)?;
     stalls::check(&flow)?;
     scoreboards::check(&flow)
 }
 
 fn check_inst(inst: &Inst, kernel: &KernelEntry) -> Result<(), String> {
-    inst.validate().map_err(|illegal| illegal.to_string())?;
+    kernel
+        .sm
+        .validate(inst)
+        .map_err(|illegal| illegal.to_string())?;
     let accesses = inst.reads().into_iter().chain(inst.writes());
     let ends = accesses
         .filter(|access| access.file == File::Register)

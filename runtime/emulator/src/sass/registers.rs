@@ -166,13 +166,13 @@ impl<'a> Banks<'a> {
             .map(u32::from_le_bytes)
             .collect();
         let descriptor = [GLOBAL_DESCRIPTOR as u32, (GLOBAL_DESCRIPTOR >> 32) as u32];
-        let mut words = Vec::new();
+        let (mut words, generation) = (Vec::new(), &program.kernel.sm.generation);
         for (offset, values) in [
             (cubin::WORKGROUP_SIZE_OFFSET, &program.workgroup_size[..]),
             (cubin::WORKGROUP_COUNTS_OFFSET, &launch.counts),
             (cubin::STACK_POINTER_OFFSET, &[STACK_POINTER]),
-            (cubin::GLOBAL_DESCRIPTOR_OFFSET, &descriptor),
-            (cubin::ARGUMENTS_OFFSET, &arguments),
+            (generation.global_descriptor_offset, &descriptor),
+            (generation.arguments_offset, &arguments),
         ] {
             words.resize(usize::from(offset) / 4, None);
             words.extend(values.iter().copied().map(Some));

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hotshade_isa::sass::{Control, Opcode, Operand, Unit};
+use hotshade_isa::sass::{Control, Opcode, Operand, Sm, Unit};
 
 use super::flow::{Flow, Node, Places, Problem};
 
@@ -17,6 +17,7 @@ const MOST_COUNTED: u8 = 16;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Transcendental,
+    Double,
     Constant,
     SharedResults,
     MemorySources,
@@ -47,10 +48,12 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
         let mut state = entries[&index].clone();
         loop {
             let node = &flow.nodes[index];
-            state.step(node).map_err(|problem| (index, problem))?;
-            let [next, target] = node.successors;
+            state
+                .step(flow.sm, node)
+                .map_err(|problem| (index, problem))?;
+            let next = node.successors[0];
             let joins = next.filter(|&next| flow.nodes[next].is_target);
-            for block in [joins, target].into_iter().flatten() {
+            for block in joins.into_iter().chain(flow.targets(index)) {
                 let is_new = !entries.contains_key(&block);
                 if entries.entry(block).or_default().absorb(&state) || is_new {
                     work.insert(block);
@@ -87,6 +90,7 @@ fn mask(scoreboard: Option<u8>) -> u8 {
 fn queues(unit: Unit) -> [Option<Queue>; 2] {
     match unit {
         Unit::Transcendental => [Some(Queue::Transcendental); 2],
+        Unit::Double => [Some(Queue::Double); 2],
         Unit::Constant => [Some(Queue::Constant); 2],
         Unit::Shared => [Some(Queue::MemorySources), Some(Queue::SharedResults)],
         Unit::Global | Unit::Fence => [Some(Queue::MemorySources), None],
@@ -96,9 +100,10 @@ fn queues(unit: Unit) -> [Option<Queue>; 2] {
 }
 
 impl State {
-    fn step(&mut self, node: &Node<'_>) -> Result<(), String> {
+    fn step(&mut self, sm: &Sm, node: &Node<'_>) -> Result<(), String> {
         let (control, unit) = (node.inst.control, node.inst.opcode.unit());
-        let own_queues = queues(unit);
+        let is_late = sm.writes_late(node.inst.opcode);
+        let own_queues = if is_late { queues(unit) } else { [None; 2] };
         self.0
             .retain(|pending| pending.covered_by & control.wait == 0);
         if let (Opcode::Depbar, [Operand::Immediate(scoreboard), Operand::Immediate(left), _]) =
@@ -127,7 +132,7 @@ impl State {
                 return Err(pending.complaint(touched));
             }
         }
-        if !unit.is_variable() {
+        if !is_late {
             return Ok(());
         }
         let done = mask(control.write_scoreboard);
@@ -148,7 +153,7 @@ impl State {
             queue: sources,
             covered_by: started,
             counts,
-            places: if node.inst.opcode.reads_late() {
+            places: if sm.reads_late(node.inst.opcode) {
                 node.reads & Places::REGISTERS
             } else {
                 Places::NONE

@@ -1,7 +1,7 @@
 //! Checks that no result of fixed latency is read too early, by following each along every path for
 //! as long as it could be unready.
 
-use hotshade_isa::sass::{self, Control, File, Inst, Opcode, Operand, Predicate, Unit, WIDE_LEAD};
+use hotshade_isa::sass::{Control, File, Inst, Opcode, Operand, Predicate, Sm, Unit, WIDE_LEAD};
 
 use super::flow::{Flow, Node, Places, Problem, address_of};
 
@@ -10,7 +10,7 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
     for (index, producer) in flow.nodes.iter().enumerate() {
         let (stall, least) = (
             producer.inst.control.stall,
-            producer.inst.opcode.least_stall(),
+            flow.sm.least_stall(producer.inst.opcode),
         );
         if cycles(producer) < least {
             return Err((
@@ -18,7 +18,7 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
                 format!("its stall is {stall}, but must be at least {least}"),
             ));
         }
-        if producer.writes.is_empty() || producer.inst.opcode.writes_late() {
+        if producer.writes.is_empty() || producer.inst.opcode.unit().is_variable() {
             continue;
         }
         work.push((index, 0, producer.writes));
@@ -27,9 +27,13 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
             if elapsed >= Control::MAX_STALL || unready.is_empty() {
                 continue;
             }
-            for &next in flow.nodes[at].successors.iter().flatten() {
+            for next in flow.nodes[at].successors[0]
+                .into_iter()
+                .chain(flow.targets(at))
+            {
                 let consumer = &flow.nodes[next];
-                if let Some((place, needed)) = too_early(producer.inst, consumer, unready, elapsed)
+                if let Some((place, needed)) =
+                    too_early(flow.sm, producer.inst, consumer, unready, elapsed)
                 {
                     let from = address_of(index);
                     let problem = format!(
@@ -65,6 +69,7 @@ fn cycles(node: &Node<'_>) -> u8 {
 
 /// One of `unready` that `consumer` reads, and the cycles that it needs beyond `elapsed`.
 fn too_early(
+    sm: &Sm,
     producer: &Inst,
     consumer: &Node<'_>,
     unready: Places,
@@ -75,7 +80,7 @@ fn too_early(
     }
     let inst = consumer.inst;
     consumer.accesses.iter().find_map(|access| {
-        let latency = sass::least_latency(producer.opcode, inst.opcode, access.dependency);
+        let latency = sm.least_latency(producer.opcode, inst.opcode, access.dependency);
         (0..access.count).find_map(|word| {
             let (number, is_register) = (access.first + word, access.file == File::Register);
             let is_early_half =

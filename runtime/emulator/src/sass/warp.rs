@@ -1,6 +1,6 @@
 //! The warps of a workgroup, and the step that runs an instruction.
 
-use hotshade_isa::sass::{Inst, Opcode, Operand, SpecialRegister, Unit};
+use hotshade_isa::sass::{INSTRUCTION_BYTES, Inst, Opcode, Operand, SpecialRegister, Unit};
 
 use super::clock::Clock;
 use super::divergence::{Paths, Wait};
@@ -56,7 +56,7 @@ impl<'a> Warps<'a> {
                 memory: launch.memory,
                 objects,
                 banks: Banks::new(launch),
-                memories: Memories::new(launch.memory, program.kernel.shared_bytes),
+                memories: Memories::new(launch.memory, &program.kernel),
             },
             has_run: vec![false; program.insts.len()],
         }
@@ -126,7 +126,11 @@ impl Waves for Warps<'_> {
     fn locate(&self, warp: usize) -> (u64, String) {
         let index = self.warps[warp].paths.current.next;
         let address = address_of(index);
-        (address, self.shared.program.insts[index].text_at(address))
+        let program = self.shared.program;
+        (
+            address,
+            program.kernel.sm.text(&program.insts[index], address),
+        )
     }
 
     fn cycles(&self) -> u64 {
@@ -204,7 +208,7 @@ impl Warp {
         let exec = exec & condition.bits;
         match (inst.opcode, inst.src[0], inst.dst) {
             _ if exec == 0 => {}
-            (Opcode::Bra, ..) => {
+            (Opcode::Bra | Opcode::Call, ..) => {
                 paths.branch(exec, target_of(inst, paths.current.next));
                 return Ok(());
             }
@@ -212,7 +216,17 @@ impl Warp {
                 paths.current.next = target_of(inst, paths.current.next);
                 return Ok(());
             }
-            (Opcode::WarpsyncMask, mask, _) => {
+            (Opcode::BraConverged, Operand::Uniform(lanes), _) => {
+                let lanes = self.file.uniform(lanes, 0).require("a branch")?;
+                paths.branch_if_converged(lanes, target_of(inst, paths.current.next));
+                return Ok(());
+            }
+            (Opcode::Return, ..) => {
+                let site = self.return_site(inst, exec, &shared.program.insts)?;
+                self.paths.branch(exec, site);
+                return Ok(());
+            }
+            (Opcode::WarpsyncMask | Opcode::WarpsyncAlone, mask, _) => {
                 let masks = self.file.register(mask, 0).require(exec, "a branch")?;
                 let named = masks[exec.trailing_zeros() as usize];
                 if exec & !named != 0 || lanes_of(exec).any(|lane| masks[lane] != named) {
@@ -242,6 +256,27 @@ impl Warp {
         }
         paths.current.next += 1;
         Ok(())
+    }
+
+    /// The timing checks have followed a return only to the instructions after calls.
+    fn return_site(&self, inst: &Inst, exec: u32, insts: &[Inst]) -> Checked<usize> {
+        let word = |word| {
+            self.file
+                .register(inst.src[0], word)
+                .require(exec, "a branch")
+        };
+        let (low, high) = (word(0)?, word(1)?);
+        let offset = low[exec.trailing_zeros() as usize];
+        let site = target_of(inst, self.paths.current.next)
+            .wrapping_add((offset / INSTRUCTION_BYTES) as usize);
+        let follows_a_call =
+            (1..insts.len()).contains(&site) && insts[site - 1].opcode == Opcode::Call;
+        let is_plain = |lane: usize| (low[lane], high[lane]) == (offset, 0);
+        if follows_a_call && offset % INSTRUCTION_BYTES == 0 && lanes_of(exec).all(is_plain) {
+            Ok(site)
+        } else {
+            stop(Cause::BadReturn)
+        }
     }
 
     fn special(&self, register: Operand, shared: &Shared<'_>) -> Vector {

@@ -1,9 +1,9 @@
 //! Sampling: the level of detail, address modes, filters, comparison and gathering.
 
+use hotshade_device::linear::Level;
 use hotshade_device::{AddressMode, Filter, SamplerDescription};
 use hotshade_isa::abi::{Numeric, ViewDimension};
 
-use super::layout::Level;
 use super::{Texel, Texels, codec, cube};
 use crate::float::saturate;
 

@@ -7,17 +7,14 @@
 mod codec;
 pub mod cube;
 mod filter;
-pub mod gfx1100;
-mod layout;
-mod store;
+
 #[cfg(test)]
 mod tests;
 mod texels;
 
 pub use codec::{decode, decode_channels, encode};
 pub use filter::Lookup;
-pub use layout::{Image, Plane};
-pub use store::Textures;
+pub use hotshade_device::linear::{Image, Textures, descriptors};
 pub use texels::{At, Texels};
 
 /// Red, green, blue and alpha as a shader has them: the bits of floats, or integers. A 64-bit channel

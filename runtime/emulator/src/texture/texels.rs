@@ -3,9 +3,9 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use hotshade_device::linear::{Level, MAX_LEVELS};
 use hotshade_isa::abi::{Channels, TextureFormat, ViewDimension};
 
-use super::layout::{Level, MAX_LEVELS};
 use super::{Image, Texel, codec};
 use crate::fault::Checked;
 use crate::memory::{Memory, update, update_pair};
@@ -48,7 +48,7 @@ impl<'a> Texels<'a> {
                 levels[level_count as usize] = level;
                 level_count += 1;
             }
-            layer_bytes = level.end();
+            layer_bytes = level.slice.saturating_mul(plane.size[2].into());
         }
         let address = plane
             .address

@@ -10,14 +10,14 @@ use crate::program::*;
 const IMAGE: Operand = s(8);
 const SAMPLER: Operand = s(16);
 
-/// Makes the buffer an image of eight by eight words, with a sampler and coordinates in `v[4:5]`.
+/// Makes the buffer an image of one row of 64 words, with a sampler and coordinates in `v[4:5]`.
 fn with_image(body: &[Inst]) -> Vec<Inst> {
     let descriptor = ImageDescriptor {
         address: 0,
         format: DataFormat::of(TextureFormat::R32Uint.channels()).unwrap(),
         swizzle: [4, 0, 0, 1],
         dim: Dim::of(ViewDimension::D2),
-        last_texel: [7, 7],
+        last_texel: [63, 0],
         first_layer: 0,
         last_layer: 0,
         first_level: 0,

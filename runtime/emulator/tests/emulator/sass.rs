@@ -6,7 +6,7 @@ use hotshade_isa::abi::{Reflection, Stage};
 use hotshade_isa::sass::Opcode::*;
 use hotshade_isa::sass::Operand::{Barrier, Constant, Immediate, Register as R, Special};
 use hotshade_isa::sass::{
-    self, Compare, Control, Inst, Opcode, Operand, Order, Predicate, SpecialRegister, Width,
+    Compare, Control, Inst, Opcode, Operand, Order, Predicate, SM_90, Sm, SpecialRegister, Width,
 };
 use hotshade_isa::{Target, cubin};
 
@@ -26,7 +26,7 @@ fn op(opcode: Opcode, dst: Operand, sources: &[Operand]) -> Inst {
     let mut inst = Inst::with(opcode, dst, sources);
     inst.control = Control::stall(Control::MAX_STALL);
     inst.control.wait = 0b11;
-    if opcode.writes_late() && !inst.writes().is_empty() {
+    if SM_90.writes_late(opcode) && !inst.writes().is_empty() {
         inst.control.write_scoreboard = Some(0);
     }
     if matches!(opcode, Stg | Sts | Stl | Redg | Bmov) {
@@ -107,6 +107,7 @@ fn launch_on(
     workgroups: [u32; 3],
     change: fn(&mut cubin::Kernel<'_>),
 ) -> Result<Vec<u32>, Error> {
+    let sm = Sm::of(device.target()).unwrap();
     let launch = |offset| Constant { bank: 0, offset };
     let wide = |inst| with(inst, |it| it.width = Width::B64);
     let prologue = [
@@ -118,12 +119,12 @@ fn launch_on(
         wide(op(
             Uldc,
             Operand::Uniform(4),
-            &[launch(cubin::GLOBAL_DESCRIPTOR_OFFSET)],
+            &[launch(sm.generation.global_descriptor_offset)],
         )),
         wide(op(
             Ldc,
             OWN,
-            &[launch(cubin::ARGUMENTS_OFFSET), Operand::RZ],
+            &[launch(sm.generation.arguments_offset), Operand::RZ],
         )),
         op(S2r, ID, &[Special(SpecialRegister::TidX)]),
         op(ImadWide, OWN, &[ID, Immediate(4), OWN]),
@@ -133,9 +134,9 @@ fn launch_on(
     let code: Vec<u128> = [&prologue, body, &[plain(Exit)]]
         .concat()
         .iter()
-        .map(sass::encode)
+        .map(|inst| sm.encode(inst))
         .collect();
-    let mut kernel = cubin::Kernel::new("test", &code, [64, 1, 1]);
+    let mut kernel = cubin::Kernel::new(sm, "test", &code, [64, 1, 1]);
     (kernel.registers, kernel.barriers, kernel.argument_bytes) = (16, 1, 8);
     (
         kernel.shared_bytes,
@@ -145,7 +146,7 @@ fn launch_on(
     change(&mut kernel);
     device.set_step_budget(100_000);
     let reflection = Reflection::new(
-        Target::Sm90,
+        sm.target,
         "test".into(),
         Stage::Compute,
         kernel.workgroup_size,
@@ -643,4 +644,55 @@ fn a_divergent_path_that_runs_past_the_budget_is_stopped() {
         let body = [&[when(FEW, skip(1))], &spin[..], &[skip(-length)]].concat();
         stops(&body, "budget");
     }
+}
+
+fn on_ampere(body: &[Inst]) -> Result<Vec<u32>, String> {
+    launch_on(&mut Emulator::new(Target::Sm86), body, [1; 3], |_| {})
+        .map_err(|error| error.to_string())
+}
+
+#[test]
+fn before_hopper_a_double_needs_both_its_stall_and_a_scoreboard() {
+    let one = Immediate(0x3ff0_0000);
+    let sum = op(Dadd, R(4), &[Operand::RZ, one]);
+    let test = with(op(Dsetp, NONE, &[Operand::RZ, one]), |it| {
+        it.predicate_dst[0] = FEW
+    });
+    for (double, reader) in [(sum, store(R(5))), (test, when(FEW, store(ID)))] {
+        let tracked = with(double, |it| it.control.write_scoreboard = Some(0));
+        assert_ne!(on_ampere(&[tracked, reader]).unwrap()[63], 163);
+        assert!(launch_as(&[double, reader], [1; 3], |_| {}).is_ok());
+        for (double, cause) in [
+            (double, "sets no write scoreboard"),
+            (stalling(2, tracked), "stalls between"),
+        ] {
+            let error = on_ampere(&[double, reader]).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}
+
+#[test]
+fn before_hopper_shared_memory_starts_at_zero() {
+    let through = |offset| [at(offset, op(Sts, NONE, &[Operand::RZ, ID])), store(ID)];
+    assert!(on_ampere(&through(0)).is_ok() && on_ampere(&through(0x400)).is_err());
+    assert!(launch_as(&through(0), [1; 3], |_| {}).is_err());
+}
+
+#[test]
+fn a_return_goes_only_to_the_instruction_after_a_call() {
+    // Seven instructions of the prologue come first.
+    let returning_to = |index: u32| {
+        on_ampere(&[
+            set(R(4), 16 * index),
+            set(R(5), 0),
+            at(32, plain(Call)),
+            store(R(6)),
+            plain(Exit),
+            set(R(6), 7),
+            at(-16 * 14, op(Return, NONE, &[R(4)])),
+        ])
+    };
+    assert_eq!(returning_to(10).unwrap(), [7; 64]);
+    assert!(returning_to(11).unwrap_err().contains("follows a call"));
 }

@@ -10,28 +10,7 @@ mod widths;
 use hotshade_device::{Device, Error, Workgroups};
 use hotshade_isa::abi::{Reflection, Stage};
 
-/// The name of each source file that has been built for sm_90, and what ptxas made of it.
-pub const CUBINS: [(&str, &[u8]); 7] = [
-    (
-        "arithmetic",
-        include_bytes!("../../tests/kernels/arithmetic.cubin"),
-    ),
-    (
-        "control",
-        include_bytes!("../../tests/kernels/control.cubin"),
-    ),
-    ("memory", include_bytes!("../../tests/kernels/memory.cubin")),
-    ("nvidia", include_bytes!("../../tests/kernels/nvidia.cubin")),
-    (
-        "workgroup",
-        include_bytes!("../../tests/kernels/workgroup.cubin"),
-    ),
-    (
-        "textures",
-        include_bytes!("../../tests/kernels/textures.cubin"),
-    ),
-    ("widths", include_bytes!("../../tests/kernels/widths.cubin")),
-];
+pub use nvidia::cubins;
 
 /// One launch of a kernel that takes `in` and `out`, the latter zeroed.
 pub struct Witness {

@@ -8,7 +8,7 @@ use hotshade_device::{
     TextureDimension, TextureId, ViewId,
 };
 use hotshade_isa::abi::TextureFormat::{self, *};
-use hotshade_isa::abi::{ViewDimension, sm90};
+use hotshade_isa::abi::{ViewDimension, nvidia};
 
 use super::{Witness, noise};
 
@@ -73,7 +73,7 @@ impl Scene {
         self.views.push(view.id);
         let Some(filter) = filter else {
             self.handles
-                .extend([view.words[sm90::SURFACE_WORD as usize], 0]);
+                .extend([view.words[nvidia::SURFACE_WORD as usize], 0]);
             return Ok(());
         };
         for level in 0..description.levels {
@@ -101,8 +101,8 @@ impl Scene {
         self.samplers.push(sampler.id);
         device.prepare_views(&[view.id], &[sampler.id], false)?;
         let [low, high] =
-            [0, 1].map(|word| u64::from(view.words[sm90::HANDLES_WORD as usize + word]));
-        let (state, mut handle) = (sampler.words[sm90::STATES_WORD as usize] & 0xffff, [0; 4]);
+            [0, 1].map(|word| u64::from(view.words[nvidia::HANDLES_WORD as usize + word]));
+        let (state, mut handle) = (sampler.words[nvidia::STATES_WORD as usize] & 0xffff, [0; 4]);
         device.read(Address(high << 32 | low).offset(state.into()), &mut handle)?;
         self.handles.extend([u32::from_le_bytes(handle), 0]);
         Ok(())

@@ -5,7 +5,7 @@ mod operations;
 mod textures;
 
 use anyhow::{Result, bail, ensure};
-use hotshade::{Request, Shader, Target, direct};
+use hotshade::{Request, Shader, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;
 
@@ -33,8 +33,18 @@ fn probes() -> impl Iterator<Item = Probe> {
 
 pub fn cases() -> Vec<Case> {
     let case = |probe: Probe| {
-        Case::new(probe.name.clone(), move |device, _| {
-            probe.compare(device, &mut Emulator::new(Target::Sm90), |request| request)
+        Case::new(probe.name.clone(), move |device, findings| {
+            if probe
+                .scene
+                .as_ref()
+                .is_some_and(|scene| scene.dimension.is_multisampled())
+                && !device.has_multisampling()
+            {
+                findings.is_skipped = true;
+                return Ok(());
+            }
+            let mut reference = Emulator::new(device.target());
+            probe.compare(device, &mut reference, |request| request)
         })
     };
     probes().map(case).collect()
@@ -136,14 +146,20 @@ impl Probe {
 
 #[cfg(test)]
 mod tests {
-    use hotshade::{RegisterLimit, Tier};
+    use hotshade::{RegisterLimit, Target, Tier};
 
     use super::*;
 
-    /// gfx1100 has its hardware do what the code for sm_90 works out, so they share little.
+    /// gfx1100 has its hardware do what the code for NVIDIA works out, so they share little.
     #[test]
-    fn both_targets_agree() {
-        let [mut ours, mut theirs] = [Target::Sm90, Target::Gfx1100].map(Emulator::new);
+    fn both_vendors_agree() {
+        [Target::Sm86, Target::Sm90]
+            .into_iter()
+            .for_each(agrees_with_gfx1100);
+    }
+
+    fn agrees_with_gfx1100(target: Target) {
+        let [mut ours, mut theirs] = [target, Target::Gfx1100].map(Emulator::new);
         let spilled = |request: Request| {
             request
                 .tier(Tier::Fast)

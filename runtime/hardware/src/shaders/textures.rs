@@ -22,7 +22,7 @@ const PRELUDE: &str = "let lod = f32(n.w % 8) * 0.375 - 0.3125; let t = vec2f(n.
 /// A view of noise, without the texture's first level and layer, and a sampler.
 #[derive(Clone, Copy)]
 pub struct Scene {
-    dimension: ViewDimension,
+    pub dimension: ViewDimension,
     format: TextureFormat,
     sampler: SamplerDescription,
     is_storage: bool,

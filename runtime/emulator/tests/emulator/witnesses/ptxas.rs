@@ -4,26 +4,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hotshade_device::{Device, Error};
 use hotshade_emulator::Emulator;
-use hotshade_isa::Target;
+
 use hotshade_isa::abi::{Reflection, Stage};
 use hotshade_isa::cubin::{self, KernelEntry};
-use hotshade_isa::sass::{self, Control, Inst};
+use hotshade_isa::sass::{Control, Inst, SM_86, SM_90, Sm};
 use hotshade_nvidia_tools as nvidia;
-use hotshade_witnesses::{CUBINS, Witness};
+use hotshade_witnesses::{Witness, cubins};
 use rayon::prelude::*;
 
 use super::{clang, expect_text, lines, path, updating};
 
 /// clang would leave each kernel as a call of its body.
-const PTX: &str = "-target nvptx64-nvidia-cuda -march=sm_90 -Xclang -target-feature -Xclang +ptx80 \
+const PTX: &str = "-target nvptx64-nvidia-cuda -march=sm_80 -Xclang -target-feature -Xclang +ptx80 \
                    -mllvm -force-remove-attribute=noinline -mllvm -inline-threshold=100000 -S";
 
 fn kernels(cubin: &[u8]) -> Vec<KernelEntry> {
     cubin::read(cubin).unwrap()
 }
 
-fn recorded() -> Vec<KernelEntry> {
-    CUBINS
+fn recorded(sm: &Sm) -> Vec<KernelEntry> {
+    cubins(sm.target)
         .iter()
         .flat_map(|(_, cubin)| kernels(cubin))
         .collect()
@@ -34,9 +34,9 @@ fn in_our_container(kernel: &KernelEntry) -> Vec<u8> {
 }
 
 /// Checks every kernel, as it is and in our container, and gives the mnemonics that ran.
-fn check_all<'a>(cubins: impl IntoIterator<Item = &'a [u8]>) -> BTreeSet<&'static str> {
+fn check_all<'a>(sm: &Sm, cubins: impl IntoIterator<Item = &'a [u8]>) -> BTreeSet<&'static str> {
     let witnesses = Witness::all();
-    let mut device = Emulator::new(Target::Sm90);
+    let mut device = Emulator::new(sm.target);
     // How long a workgroup spins for another depends on the host's scheduler.
     device.set_step_budget(u64::MAX);
     let mut failures = Vec::new();
@@ -53,14 +53,16 @@ fn check_all<'a>(cubins: impl IntoIterator<Item = &'a [u8]>) -> BTreeSet<&'stati
             failures.extend(outcome.err().map(|why| format!("{}: {why}", kernel.name)));
         }
     }
-    assert!(failures.is_empty(), "{failures:#?}");
+    assert!(failures.is_empty(), "on {sm:?}: {failures:#?}");
     device.statistics().mnemonics.clone()
 }
 
 #[test]
 fn every_kernel_gives_its_known_result() {
-    let mnemonics = check_all(CUBINS.map(|(_, cubin)| cubin));
-    expect_text("sass-opcodes.txt", &lines(&mnemonics));
+    for sm in Sm::ALL {
+        let mnemonics = check_all(sm, cubins(sm.target).iter().map(|&(_, cubin)| cubin));
+        expect_text(&format!("{}/opcodes.txt", sm.target), &lines(&mnemonics));
+    }
 }
 
 /// Gives each entry the `.reqntid` that a comment from `nvidia.h` asks for.
@@ -80,16 +82,23 @@ fn with_sizes(ptx: &str) -> String {
 #[test]
 #[ignore = "needs clang-22 and NVIDIA's tools"]
 fn ptxas_builds_kernels_that_pass_today() {
-    let fresh = CUBINS.map(|(file, _)| {
+    let compile = |&(file, _): &(&'static str, _)| {
         let ptx = clang(file, PTX);
         std::fs::write(&ptx, with_sizes(&std::fs::read_to_string(&ptx).unwrap())).unwrap();
-        let cubin = nvidia::assemble(&ptx);
-        if updating() {
-            std::fs::write(path(&format!("{file}.cubin")), &cubin).unwrap();
-        }
-        cubin
-    });
-    check_all(fresh.iter().map(Vec::as_slice));
+        (file, ptx)
+    };
+    let sources = Vec::from_iter(cubins(SM_90.target).iter().map(compile));
+    for sm in Sm::ALL {
+        let assemble = |(file, ptx): &(_, tempfile::TempPath)| {
+            let cubin = nvidia::assemble(ptx, sm.number);
+            if updating() {
+                std::fs::write(path(&format!("{}/{file}.cubin", sm.target)), &cubin).unwrap();
+            }
+            cubin
+        };
+        let fresh = Vec::from_iter(sources.iter().map(assemble));
+        check_all(sm, fresh.iter().map(Vec::as_slice));
+    }
 }
 
 /// Our decoder accepts only what our encoder gives back bit for bit. So where the texts agree, we
@@ -97,16 +106,19 @@ fn ptxas_builds_kernels_that_pass_today() {
 #[test]
 #[ignore = "needs NVIDIA's tools"]
 fn we_encode_what_nvdisasm_reads_as_ptxas_does() {
-    let code: Vec<u128> = recorded()
-        .into_iter()
-        .flat_map(|kernel| kernel.code)
-        .collect();
-    for ((index, &word), theirs) in (0..).zip(&code).zip(nvidia::disassemble(&code)) {
-        let inst = sass::decode(word).unwrap();
-        assert_eq!(
-            (inst.text_at(16 * index), sass::encode(&inst)),
-            (theirs, word)
-        );
+    for sm in Sm::ALL {
+        let code: Vec<u128> = recorded(sm)
+            .into_iter()
+            .flat_map(|kernel| kernel.code)
+            .collect();
+        for ((index, &word), theirs) in (0..).zip(&code).zip(nvidia::disassemble(&code, sm.number))
+        {
+            let inst = sm.decode(word).unwrap();
+            assert_eq!(
+                (sm.text(&inst, 16 * index), sm.encode(&inst)),
+                (theirs, word)
+            );
+        }
     }
 }
 
@@ -132,12 +144,12 @@ fn weakened(inst: Inst) -> Vec<(&'static str, Control)> {
 
 fn is_refused(kernel: &KernelEntry) -> bool {
     let reflection = Reflection::new(
-        Target::Sm90,
+        kernel.sm.target,
         kernel.name.clone(),
         Stage::Compute,
         kernel.workgroup_size.unwrap(),
     );
-    match Emulator::new(Target::Sm90).load(&in_our_container(kernel), &reflection) {
+    match Emulator::new(kernel.sm.target).load(&in_our_container(kernel), &reflection) {
         Ok(_) => false,
         Err(Error::BadCodeObject(why)) if why.contains("scoreboard") || why.contains("stalls") => {
             true
@@ -148,14 +160,19 @@ fn is_refused(kernel: &KernelEntry) -> bool {
 
 #[test]
 fn deleted_waits_and_shortened_stalls_are_caught() {
+    check_weakenings(&SM_86);
+    check_weakenings(&SM_90);
+}
+
+fn check_weakenings(sm: &Sm) {
     let mut tally = BTreeMap::new();
-    for kernel in recorded() {
+    for kernel in recorded(sm) {
         let try_at = |index: usize| {
-            let mut inst = sass::decode(kernel.code[index]).unwrap();
+            let mut inst = sm.decode(kernel.code[index]).unwrap();
             let mut damaged = kernel.clone();
             weakened(inst).into_iter().map(move |(how, control)| {
                 inst.control = control;
-                damaged.code[index] = sass::encode(&inst);
+                damaged.code[index] = sm.encode(&inst);
                 (how, is_refused(&damaged))
             })
         };
@@ -176,7 +193,7 @@ fn deleted_waits_and_shortened_stalls_are_caught() {
     }
     let line = |(how, (noticed, tried))| format!("{how}: {noticed} of {tried} caught\n");
     expect_text(
-        "sass-deletions.txt",
+        &format!("{}/deletions.txt", sm.target),
         &tally.into_iter().map(line).collect::<String>(),
     );
 }

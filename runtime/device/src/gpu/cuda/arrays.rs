@@ -5,10 +5,10 @@ use std::ptr::{null, null_mut, with_exposed_provenance_mut};
 
 use hotshade_isa::abi::{Numeric, TextureFormat};
 
-use super::Cuda;
-use super::driver::*;
-use super::structures::*;
+use super::*;
 use crate::arrays::{Array, ArrayId, Arrays};
+use crate::gpu::GpuDevice;
+use crate::gpu::driver::{OUT_OF_MEMORY, Own};
 use crate::{
     AddressMode, Error, Filter, Region, SamplerDescription, TextureDescription, TextureDimension,
     TextureId,
@@ -104,7 +104,17 @@ fn short(handle: u64) -> Result<u32, Error> {
     })
 }
 
-impl Cuda {
+impl GpuDevice {
+    fn in_cuda(
+        &self,
+        work: impl FnOnce(&Driver, &Calls) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.in_context(|driver| match &driver.own {
+            Own::Cuda(calls) => work(driver, calls),
+            Own::Hip(_) => Err(Error::BadTexture("only CUDA has arrays".into())),
+        })
+    }
+
     /// The driver would follow any pointer, so only those that it gave go back to it.
     fn mipmapped(&self, array: ArrayId) -> Result<CUmipmappedArray, Error> {
         let known = self
@@ -117,8 +127,8 @@ impl Cuda {
     fn level(&self, array: ArrayId, level: u32) -> Result<usize, Error> {
         let (array, mut handle) = (self.mipmapped(array)?, null_mut());
         // SAFETY: it writes one handle, which lives as long as the mipmapped array.
-        self.in_context(|driver| unsafe {
-            call!(driver, cuMipmappedArrayGetLevel(&mut handle, array, level))
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuMipmappedArrayGetLevel(&mut handle, array, level))
         })?;
         Ok(handle.expose_provenance())
     }
@@ -162,11 +172,11 @@ impl Cuda {
             (copy.srcArray, copy.srcXInBytes, copy.srcY, copy.srcZ) = (level, x, y, z);
         }
         // SAFETY: the region has as many bytes as the host's side, and the call is done with them when it returns.
-        self.in_context(|driver| unsafe { call!(driver, cuMemcpy3D_v2(&copy)) })
+        self.in_cuda(|driver, cuda| unsafe { call!(driver, cuda => cuMemcpy3D_v2(&copy)) })
     }
 }
 
-impl Arrays for Cuda {
+impl Arrays for GpuDevice {
     fn create_array(
         &mut self,
         description: &TextureDescription,
@@ -191,14 +201,12 @@ impl Arrays for Cuda {
         };
         let mut handle = null_mut();
         // SAFETY: it writes one handle.
-        match self.in_context(|driver| unsafe {
-            call!(
-                driver,
-                cuMipmappedArrayCreate(&mut handle, &shape, description.levels)
+        match self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuMipmappedArrayCreate(&mut handle, &shape, description.levels)
             )
         }) {
             Err(Error::Driver {
-                code: CUDA_ERROR_OUT_OF_MEMORY,
+                code: OUT_OF_MEMORY,
                 ..
             }) => Err(Error::OutOfMemory(
                 description.region_bytes(&description.region(0)),
@@ -213,7 +221,9 @@ impl Arrays for Cuda {
         let handle = self.mipmapped(array)?;
         self.arrays.remove(&array);
         // SAFETY: it is ours, and no kernel is running.
-        self.in_context(|driver| unsafe { call!(driver, cuMipmappedArrayDestroy(handle)) })
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuMipmappedArrayDestroy(handle))
+        })
     }
 
     fn write_array(&mut self, array: &Array, region: &Region, bytes: &[u8]) -> Result<(), Error> {
@@ -261,10 +271,8 @@ impl Arrays for Cuda {
             0,
         );
         // SAFETY: it reads both structures and writes one handle.
-        self.in_context(|driver| unsafe {
-            call!(
-                driver,
-                cuTexObjectCreate(&mut handle, &resource, &texture, null())
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuTexObjectCreate(&mut handle, &resource, &texture, null())
             )
         })?;
         short(handle)
@@ -272,7 +280,9 @@ impl Arrays for Cuda {
 
     fn destroy_texture_object(&mut self, handle: u32) -> Result<(), Error> {
         // SAFETY: it takes no pointer.
-        self.in_context(|driver| unsafe { call!(driver, cuTexObjectDestroy(handle.into())) })
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuTexObjectDestroy(handle.into()))
+        })
     }
 
     fn create_surface_object(&mut self, array: &Array, level: u32) -> Result<u32, Error> {
@@ -281,14 +291,16 @@ impl Arrays for Cuda {
             0,
         );
         // SAFETY: it reads the structure and writes one handle.
-        self.in_context(|driver| unsafe {
-            call!(driver, cuSurfObjectCreate(&mut handle, &resource))
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuSurfObjectCreate(&mut handle, &resource))
         })?;
         short(handle)
     }
 
     fn destroy_surface_object(&mut self, handle: u32) -> Result<(), Error> {
         // SAFETY: it takes no pointer.
-        self.in_context(|driver| unsafe { call!(driver, cuSurfObjectDestroy(handle.into())) })
+        self.in_cuda(|driver, cuda| unsafe {
+            call!(driver, cuda => cuSurfObjectDestroy(handle.into()))
+        })
     }
 }

@@ -1,17 +1,26 @@
-//! The emulator's textures, views and samplers.
+//! A device's textures, views and samplers.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use hotshade_device::{
+use hotshade_isa::abi::{Packing, TextureFormat};
+
+use super::{Image, Plane, descriptors};
+use crate::{
     Address, Aspect, Error, Region, Sampler, SamplerDescription, SamplerId, TextureDescription,
     TextureId, View, ViewDescription, ViewId,
 };
-use hotshade_isa::abi::{Packing, TextureFormat};
 
-use super::{Image, Plane, gfx1100};
-use crate::memory::Memory;
+/// Where textures get their memory.
+pub trait Heap {
+    /// As [`Device::allocate`](crate::Device::allocate).
+    fn take(&mut self, bytes: u64) -> Result<Address, Error>;
 
+    /// As [`Device::free`](crate::Device::free).
+    fn give_back(&mut self, address: Address) -> Result<(), Error>;
+}
+
+/// Each method does what its namesake in [`Device`](crate::Device) says.
 #[derive(Default)]
 pub struct Textures {
     textures: HashMap<TextureId, Texture>,
@@ -44,6 +53,7 @@ impl Texture {
     }
 }
 
+#[allow(missing_docs)]
 impl Textures {
     fn next_id(&mut self) -> u64 {
         self.made += 1;
@@ -56,7 +66,7 @@ impl Textures {
 
     pub fn create(
         &mut self,
-        memory: &mut Memory,
+        memory: &mut impl Heap,
         description: &TextureDescription,
     ) -> Result<TextureId, Error> {
         description.check()?;
@@ -69,7 +79,9 @@ impl Textures {
                 levels: description.levels,
                 samples: description.samples,
             };
-            plane.address = memory.allocate(plane.layer_bytes() * u64::from(layers))?.0;
+            plane.address = memory
+                .take(plane.layer_bytes().saturating_mul(layers.into()))?
+                .0;
             Ok::<_, Error>(plane)
         };
         let format = description.format;
@@ -78,7 +90,7 @@ impl Textures {
         let stencil = has_both
             .then(|| allocate(TextureFormat::Stencil8))
             .transpose();
-        let stencil = stencil.inspect_err(|_| _ = memory.free(Address(plane.address)))?;
+        let stencil = stencil.inspect_err(|_| _ = memory.give_back(Address(plane.address)))?;
         let id = TextureId(self.next_id());
         self.textures.insert(
             id,
@@ -91,10 +103,10 @@ impl Textures {
         Ok(id)
     }
 
-    pub fn destroy(&mut self, memory: &mut Memory, id: TextureId) -> Result<(), Error> {
+    pub fn destroy(&mut self, memory: &mut impl Heap, id: TextureId) -> Result<(), Error> {
         let texture = self.textures.remove(&id).ok_or(Error::UnknownTexture(id))?;
         let mut planes = texture.stencil.into_iter().chain([texture.plane]);
-        planes.try_for_each(|plane| memory.free(Address(plane.address)))
+        planes.try_for_each(|plane| memory.give_back(Address(plane.address)))
     }
 
     /// Each row of `region`: where it is on the device, and among the `bytes` on the host.
@@ -111,11 +123,7 @@ impl Textures {
             .all_levels()
             .nth(region.level as usize)
             .expect("the level was checked");
-        let slice = if plane.size[2] > 1 {
-            level.slice
-        } else {
-            plane.layer_bytes()
-        };
+
         let blocks = |[x, y, z]: [u32; 3]| {
             [
                 x.div_ceil(channels.block_size()),
@@ -128,8 +136,10 @@ impl Textures {
         let texel = u64::from(channels.bytes() * plane.samples);
         let length = (columns * texel) as usize;
         Ok((0..rows * slices).map(move |row| {
-            let offset =
-                level.offset + (z + row / rows) * slice + (y + row % rows) * level.row + x * texel;
+            let offset = level.offset
+                + (z + row / rows) * level.slice
+                + (y + row % rows) * level.row
+                + x * texel;
             let start = row as usize * length;
             (Address(plane.address + offset), start..start + length)
         }))
@@ -171,7 +181,7 @@ impl Textures {
         let words = self
             .texture(texture)?
             .description
-            .view_words(view, gfx1100::image_words(&record.image)?);
+            .view_words(view, descriptors::image_words(&record.image)?);
         let id = ViewId(self.next_id());
         self.views.insert(id, record);
         Ok(View { id, words })
@@ -190,7 +200,7 @@ impl Textures {
 
     pub fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
         description.check()?;
-        let words = gfx1100::sampler_words(description)?;
+        let words = descriptors::sampler_words(description)?;
         let id = SamplerId(self.next_id());
         self.samplers.insert(id);
         Ok(Sampler { id, words })

@@ -1,26 +1,36 @@
-//! The CUDA device, through the test driver.
+//! The CUDA and HIP devices, through the test driver.
 
-use hotshade::{Pipeline, Request, Shader, Target, direct};
-use hotshade_device::cuda::{Cuda, Gpu};
+use hotshade::{Pipeline, Request, Shader, Target, Vendor, direct};
+use hotshade_device::gpu::{Api, Gpu, GpuDevice};
 use hotshade_device::{
     Address, Aspect, Device, Dispatch, Error, Region, TextureDescription, TextureDimension,
     Workgroups,
 };
 use hotshade_isa::abi::{Packing, TextureFormat, ViewDimension};
 use hotshade_isa::cubin;
-use hotshade_witnesses::{CUBINS, Witness};
+use hotshade_isa::sass::SM_90;
+use hotshade_witnesses::{Witness, cubins};
 
 const COUNTER: &str = "
 @group(0) @binding(0) var<storage, read_write> data: array<atomic<u32>>;
 @compute @workgroup_size(3, 2)
 fn größe(@builtin(num_workgroups) counts: vec3u) { atomicAdd(&data[0], counts.y); }";
 
-fn gpus() -> Vec<Gpu> {
-    Gpu::all_of(&hotshade_test_driver::path()).unwrap()
+fn gpus(api: Api) -> Vec<Gpu> {
+    api.gpus_of(&hotshade_test_driver::path()).unwrap()
 }
 
-fn open() -> Cuda {
-    gpus()[1].open().unwrap()
+fn open(api: Api, index: usize) -> GpuDevice {
+    gpus(api)[index].open().unwrap()
+}
+
+/// One with sm_90, and one with sm_86.
+fn nvidia_devices() -> [GpuDevice; 2] {
+    [1, 2].map(|index| open(Api::Cuda, index))
+}
+
+fn devices() -> impl Iterator<Item = GpuDevice> {
+    nvidia_devices().into_iter().chain([open(Api::Hip, 1)])
 }
 
 fn compile(target: Target) -> Pipeline {
@@ -35,24 +45,40 @@ fn refused<T>(result: Result<T, Error>, cause: &str) {
 
 #[test]
 fn a_missing_driver_or_another_chip_is_named() {
-    refused(
-        Gpu::all_of("no-such-driver".as_ref()),
-        "driver cannot be loaded: no-such-driver",
-    );
-    let gpus = gpus();
-    assert_eq!(
-        Vec::from_iter(gpus.iter().map(Gpu::target)),
-        [None, Some(Target::Sm90)]
-    );
-    refused(
-        gpus[0].open(),
-        "compiles for sm_90, and not for the Emulated GPU 0 (sm_86)",
-    );
+    use Target::{Gfx1100, Sm86, Sm90};
+    for (api, library, chip, targets) in [
+        (
+            Api::Cuda,
+            "NVIDIA's driver",
+            "GPU 0 (sm_75), only for sm_80",
+            [Sm90, Sm86],
+        ),
+        (
+            Api::Hip,
+            "AMD's HIP runtime",
+            "Radeon 0 (gfx900), only for gfx1",
+            [Gfx1100; 2],
+        ),
+    ] {
+        refused(
+            api.gpus_of("no-such-file".as_ref()),
+            &format!("{library} cannot be loaded: no-such-file"),
+        );
+        let gpus = gpus(api);
+        assert_eq!(Vec::from_iter(gpus.iter().flat_map(Gpu::target)), targets);
+        refused(
+            gpus[0].open(),
+            &format!("no target for the Emulated {chip}"),
+        );
+    }
 }
 
 #[test]
 fn memory_is_zeroed_and_bounded_on_any_thread() {
-    let mut device = open();
+    devices().for_each(check_memory);
+}
+
+fn check_memory(mut device: GpuDevice) {
     let address = device.allocate(10).unwrap();
     device.write(address.offset(3), &[1, 2]).unwrap();
     let mut device = std::thread::spawn(move || {
@@ -76,7 +102,11 @@ fn memory_is_zeroed_and_bounded_on_any_thread() {
 
 #[test]
 fn our_code_launches_directly_and_indirectly() {
-    let (mut device, pipeline) = (open(), compile(Target::Sm90));
+    devices().for_each(check_launches);
+}
+
+fn check_launches(mut device: GpuDevice) {
+    let pipeline = compile(device.target());
     let unaligned = [&[0], pipeline.code_object()].concat();
     let kernel = device.load(&unaligned[1..], pipeline.reflection()).unwrap();
     let buffer = device
@@ -94,10 +124,12 @@ fn our_code_launches_directly_and_indirectly() {
         assert_eq!(device.last_launch_time().is_some(), runs);
     }
     let one = Workgroups::Direct([1; 3]);
-    refused(
-        dispatch.launch(&mut device, kernel, Workgroups::Direct([1, 1, 1 << 16])),
-        "at most",
-    );
+    if device.target().vendor() == Vendor::Nvidia {
+        refused(
+            dispatch.launch(&mut device, kernel, Workgroups::Direct([1, 1, 1 << 16])),
+            "at most",
+        );
+    }
     refused(
         device.launch(kernel, &[0; 8], one),
         "takes 80 bytes of arguments",
@@ -107,18 +139,67 @@ fn our_code_launches_directly_and_indirectly() {
 }
 
 #[test]
-fn a_kernel_of_ptxas_with_two_parameters_runs() {
-    let witness = Witness::all()
-        .into_iter()
-        .find(|witness| witness.name == "matrix_product")
-        .unwrap();
-    let output = witness.run(&mut open(), CUBINS[4].1, [8, 8, 1]).unwrap();
-    assert_eq!(witness.check(&output), Ok(()));
+fn kernels_of_ptxas_with_two_parameters_and_with_textures_run() {
+    for mut device in nvidia_devices() {
+        for (file, name, size) in [
+            ("workgroup", "matrix_product", [8, 8, 1]),
+            ("textures", "texture_fetches", [64, 1, 1]),
+            ("textures", "surface_accesses", [64, 1, 1]),
+        ] {
+            let (_, code) = cubins(device.target())
+                .iter()
+                .find(|cubin| cubin.0 == file)
+                .unwrap();
+            let witness = Witness::all()
+                .into_iter()
+                .find(|witness| witness.name == name)
+                .unwrap();
+            let output = witness.run(&mut device, code, size).unwrap();
+            assert_eq!(witness.check(&output), Ok(()));
+        }
+    }
 }
 
 #[test]
-fn errors_name_the_call_and_its_cause() {
-    let (mut device, pipeline, other) = (open(), compile(Target::Sm90), compile(Target::Gfx1100));
+fn hip_errors_name_the_call_and_its_cause() {
+    let (mut device, pipeline) = (open(Api::Hip, 2), compile(Target::Gfx1100));
+    let (code, reflection) = (pipeline.code_object(), pipeline.reflection());
+    let other = compile(Target::Sm86);
+    refused(
+        device.load(other.code_object(), other.reflection()),
+        "the code is for sm_86",
+    );
+    refused(
+        device.load(other.code_object(), reflection),
+        "cannot be loaded",
+    );
+    refused(
+        device.load(&code[..code.len() - 1], reflection),
+        "cannot be loaded",
+    );
+    let vertex = Shader::wgsl("@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }");
+    let vertex = direct::compile(&Request::new(&vertex, Target::Gfx1100)).unwrap();
+    refused(
+        device.load(vertex.code_object(), vertex.reflection()),
+        "only compute shaders",
+    );
+
+    let kernel = device.load(code, reflection).unwrap();
+    let wild = device.launch(kernel, &[0; 80], Workgroups::Direct([1; 3]));
+    assert!(matches!(wild, Err(Error::Fault(_))));
+    refused(
+        device.allocate(4),
+        "hipMalloc failed: unspecified launch failure (hipErrorLaunchFailure)",
+    );
+}
+
+#[test]
+fn cuda_errors_name_the_call_and_its_cause() {
+    let (mut device, pipeline, other) = (
+        open(Api::Cuda, 1),
+        compile(Target::Sm90),
+        compile(Target::Gfx1100),
+    );
     let (code, reflection) = (pipeline.code_object(), pipeline.reflection());
     refused(
         device.load(other.code_object(), other.reflection()),
@@ -128,7 +209,12 @@ fn errors_name_the_call_and_its_cause() {
         device.load(&code[..code.len() - 1], reflection),
         "not a well-formed",
     );
+    refused(
+        device.load(compile(Target::Sm86).code_object(), reflection),
+        "it is for sm_86, not for sm_90",
+    );
     let nonsense = cubin::write(&cubin::Kernel::new(
+        &SM_90,
         "größe",
         &[!0],
         reflection.workgroup_size,
@@ -152,24 +238,11 @@ fn errors_name_the_call_and_its_cause() {
 }
 
 #[test]
-fn the_texture_kernels_of_ptxas_run() {
-    let (_, code) = CUBINS
-        .into_iter()
-        .find(|(file, _)| *file == "textures")
-        .unwrap();
-    for name in ["texture_fetches", "surface_accesses"] {
-        let witness = Witness::all()
-            .into_iter()
-            .find(|witness| witness.name == name)
-            .unwrap();
-        let output = witness.run(&mut open(), code, [64, 1, 1]).unwrap();
-        assert_eq!(witness.check(&output), Ok(()));
-    }
+fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
+    devices().for_each(check_formats);
 }
 
-#[test]
-fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
-    let mut device = open();
+fn check_formats(mut device: GpuDevice) {
     for (&format, is_multisampled) in TextureFormat::ALL
         .iter()
         .flat_map(|format| [(format, false), (format, true)])
@@ -182,6 +255,10 @@ fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
             description.levels = 2;
             [ViewDimension::Cube, ViewDimension::D2][usize::from(is_multisampled)]
         };
+        if description.samples > 1 && !device.has_multisampling() {
+            refused(device.create_texture(&description), "only one sample");
+            continue;
+        }
         let texture = device.create_texture(&description).unwrap();
         let has_both = format.channels().packing == Packing::DepthStencil;
         let aspect = if has_both {
@@ -212,16 +289,26 @@ fn textures_of_every_format_start_as_zero_and_keep_their_bytes() {
             .unwrap();
         device.prepare_views(&[view.id], &[], false).unwrap();
         device.destroy_texture(texture).unwrap();
-        refused(
-            device.prepare_views(&[view.id], &[], false),
-            "does not exist",
-        );
+        let is_refused = |device: &mut GpuDevice| {
+            refused(
+                device.prepare_views(&[view.id], &[], false),
+                "does not exist",
+            )
+        };
+        if device.target().vendor() == Vendor::Nvidia {
+            is_refused(&mut device);
+        }
         device.destroy_view(view.id).unwrap();
+        is_refused(&mut device);
     }
 }
 
 #[test]
 fn a_cube_follows_writes_to_its_layers() {
+    devices().for_each(check_cube);
+}
+
+fn check_cube(mut device: GpuDevice) {
     let source = "
 @group(0) @binding(0) var<storage, read_write> seen: f32;
 @group(0) @binding(1) var cube: texture_cube<f32>;
@@ -231,10 +318,7 @@ fn a_cube_follows_writes_to_its_layers() {
     seen = textureSampleLevel(cube, filters, vec3(0, 2, 0), 0).r;
     textureStore(layer, vec2(0), vec4(seen + 1));
 }";
-    let (mut device, pipeline) = (
-        open(),
-        direct::compile(&Request::new(&Shader::wgsl(source), Target::Sm90)).unwrap(),
-    );
+    let pipeline = direct::compile(&Request::new(&Shader::wgsl(source), device.target())).unwrap();
     let kernel = device
         .load(pipeline.code_object(), pipeline.reflection())
         .unwrap();
@@ -273,10 +357,12 @@ fn a_cube_follows_writes_to_its_layers() {
         dispatch.launch(&mut device, kernel, one).unwrap();
         assert_eq!(device.download(seen, 4).unwrap(), expected.to_le_bytes());
     }
-    refused(
-        dispatch
-            .bind_view(0, 3, cube)
-            .launch(&mut device, kernel, one),
-        "cannot be a storage texture",
-    );
+    if device.target().vendor() == Vendor::Nvidia {
+        refused(
+            dispatch
+                .bind_view(0, 3, cube)
+                .launch(&mut device, kernel, one),
+            "cannot be a storage texture",
+        );
+    }
 }

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use hotshade_device::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
 use hotshade_isa::abi::{Channels, Packing, TextureFormat, ViewDimension};
 use hotshade_isa::rdna::{DataFormat, Dim, ImageDescriptor, SamplerDescriptor};
 
 use super::{Image, Plane};
+use crate::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
 
 const CLAMPS: [(AddressMode, u32); 4] = [
     (AddressMode::Repeat, 0),
@@ -38,6 +38,7 @@ fn swizzle(channels: Channels) -> [u8; 4] {
     swizzle
 }
 
+/// The descriptor of `image`.
 pub fn image_words(image: &Image) -> Result<[u32; 8], Error> {
     let plane = &image.plane;
     let row = FORMATS.iter().find(|row| row.2 == plane.format);
@@ -102,6 +103,7 @@ pub fn image_from_words(words: [u32; 8]) -> Option<Image> {
     (last_level <= max_level && has_whole_cubes).then_some(image)
 }
 
+/// The descriptor of `sampler`.
 pub fn sampler_words(sampler: &SamplerDescription) -> Result<[u32; 4], Error> {
     let clamp = |mode| {
         CLAMPS
