@@ -8,8 +8,11 @@ use hotshade_isa::rdna::{Class, Inst, Opcode, Operand, Waitcnt, encode};
 use super::lower::Line;
 use super::waits::Waits;
 
-/// A result takes five cycles. From further away than this, the stall is too short for a hint to pay.
-const MAX_DISTANCE: u32 = 2;
+/// The cycles from a vector instruction to its result.
+const LATENCY: u32 = 5;
+
+/// A shorter stall than this does not pay for a hint.
+const LEAST_STALL: u32 = 3;
 
 /// A delay has room for a second dependence, at most this many instructions after its first.
 const MAX_SKIP: u32 = 5;
@@ -27,6 +30,9 @@ pub struct Hints {
     settled: u32,
     /// By the register's code: the clock of its last vector result.
     written: Vec<u32>,
+    /// The cycles that have been spent in stalls, and that figure at each recent clock.
+    stalled: u32,
+    stalled_at: [u32; 4],
     /// The word of a delay with room left, and the number of the instruction that it is for.
     open_delay: Option<(usize, u32)>,
     left_in_clause: usize,
@@ -35,9 +41,9 @@ pub struct Hints {
 impl Hints {
     pub fn start(&mut self, are_wanted: bool) {
         self.are_wanted = are_wanted;
-        if are_wanted && (self.written.is_empty() || self.clock > u32::MAX / 2) {
+        if are_wanted && (self.written.is_empty() || self.clock > u32::MAX / 8) {
             self.written = vec![0; usize::from(Operand::NONE.code()) + 1];
-            self.clock = 0;
+            (self.clock, self.stalled, self.stalled_at) = Default::default();
         }
         self.forget();
     }
@@ -71,10 +77,16 @@ impl Hints {
             self.written[usize::from(inst.dst.code())] = self.clock;
         }
         let distance = self.clock - latest;
-        if latest <= self.settled || distance > MAX_DISTANCE {
+        let stalls_since = self.stalled - self.stalled_at[latest as usize % 4];
+        let stall = match latest > self.settled {
+            true => LATENCY.saturating_sub(distance.saturating_add(stalls_since)),
+            false => 0,
+        };
+        self.stalled += stall;
+        self.stalled_at[self.clock as usize % 4] = self.stalled;
+        if stall < LEAST_STALL {
             return 0;
         }
-        self.settled = latest;
         match self.open_delay.take() {
             Some((word, first)) if number - first <= MAX_SKIP => {
                 code[word] |= (number - first) << SKIP_SHIFT | distance << SECOND_SHIFT;

@@ -1,30 +1,29 @@
-//! Hides latency within a stretch of straight code, by holding back what would have to wait.
+//! Hides latency within a stretch of straight code.
 //!
-//! The users of a transcendental wait in a short queue until enough other work has been taken.
-//! The users of a load wait in a long one until the stretch ends, or the queue or the registers
-//! are full. So the loads that do not depend on each other are all in flight together.
+//! Arithmetic goes through a [`Window`], which interleaves independent chains. The users of a load
+//! are held until the stretch ends, or their queue or the registers are full. So the loads that do
+//! not depend on each other are all in flight together.
 //!
 //! A value's `ready` is the clock from which it can be used, or one of the two marks below.
 
-use std::collections::VecDeque;
-
+use super::window::Window;
 use super::{Pressure, Walk};
 use crate::ir::{Inst, Op, Value};
 
 const LOADING: u32 = u32::MAX - 1;
 const HELD: u32 = u32::MAX;
 
-/// In arithmetic instructions, some of which will be paired.
-const TRANSCENDENTAL_LATENCY: u32 = 8;
+/// In instructions, some of which will be paired.
+const ARITHMETIC_LATENCY: u32 = 6;
+const TRANSCENDENTAL_LATENCY: u32 = 14;
 
-const MAX_COOLING: usize = 12;
 const MAX_HELD: usize = 160;
 
 #[derive(Default)]
 pub struct Queues {
-    clock: u32,
-    /// Each with the clock at which it is due.
-    cooling: VecDeque<(Value, u32)>,
+    window: Window,
+    /// The clock of the last instruction that is not arithmetic. Those keep their order.
+    next_access: u32,
     held: Vec<Value>,
     spare: Vec<Value>,
     /// The loads in flight: those from constant caches, and the rest.
@@ -33,6 +32,13 @@ pub struct Queues {
     extra: Pressure,
     holds_read: bool,
     holds_write: bool,
+}
+
+impl Queues {
+    pub fn restart(&mut self) {
+        self.window.restart();
+        self.next_access = 0;
+    }
 }
 
 impl Walk<'_> {
@@ -48,15 +54,20 @@ impl Walk<'_> {
     #[inline]
     fn is_full(&self, pressure: Pressure) -> bool {
         let queues = &self.state.queues;
-        queues.held.len() > MAX_HELD || (pressure + queues.extra).exceeds(self.room)
+        queues.held.len() > MAX_HELD
+            || (pressure + queues.extra + queues.window.weight).exceeds(self.room)
     }
 
     fn make_room(&mut self, pressure: Pressure) {
         while self.is_full(pressure) {
-            if self.state.queues.held.is_empty() {
-                return self.drain_cooling();
+            let state = &mut *self.state;
+            if !state.queues.window.is_empty() {
+                state.queues.window.close_some(&mut state.order);
+            } else if state.queues.held.is_empty() {
+                return;
+            } else {
+                self.release();
             }
-            self.release();
         }
     }
 
@@ -71,9 +82,8 @@ impl Walk<'_> {
         while !self.state.queues.held.is_empty() {
             self.release();
         }
-        self.drain_cooling();
+        self.state.queues.window.close_all(&mut self.state.order);
         (0..2).for_each(|kind| self.land(kind));
-        self.state.queues.clock += TRANSCENDENTAL_LATENCY;
     }
 
     #[inline(always)]
@@ -82,7 +92,6 @@ impl Walk<'_> {
 
         let ready_at = |operand: &Value| places[operand.slot().min(places.len() - 1)].ready;
         if inst.op == Op::Extract {
-            // It takes no time, and is as ready as its source.
             return match ready_at(&inst.arg(0)) {
                 LOADING.. => self.hold_extract(value),
                 ready => self.state.places[value.index()].ready = self.issue(value, ready),
@@ -93,10 +102,11 @@ impl Walk<'_> {
             return self.enqueue_access(value, inst, ready.unwrap_or(0));
         }
         let [a, b, c] = inst.args();
-        let latency = if inst.op.is_transcendental() {
-            TRANSCENDENTAL_LATENCY
-        } else {
-            0
+        let latency = match inst.op {
+            op if op.is_transcendental() => TRANSCENDENTAL_LATENCY,
+            // Its users take it as a modifier.
+            Op::FNeg | Op::FAbs => 0,
+            _ => u32::from(places[value.index()].wide) * ARITHMETIC_LATENCY,
         };
         match ready_at(a).max(ready_at(b)).max(ready_at(c)) {
             LOADING.. => self.hold(value, inst),
@@ -119,14 +129,9 @@ impl Walk<'_> {
             queues.holds_write |= writes;
             return self.hold(value, inst);
         }
-        if reads || writes {
-            // It is taken at once, since memory may be ordered with the next one.
-            if ready > queues.clock {
-                self.drain_cooling();
-            }
-            ready = 0;
-        }
-        ready = self.issue(value, ready);
+        let earliest = ready.max(queues.next_access);
+        ready = self.issue(value, earliest);
+        self.state.queues.next_access = ready;
         let is_quick = inst.op == Op::Attribute || self.is_uniform_load(value);
         if is_quick
             || inst.op.is_atomic()
@@ -141,45 +146,12 @@ impl Walk<'_> {
         self.state.places[value.index()].ready = ready;
     }
 
-    /// Takes `value` now or at the clock `ready`, and gives the clock from which its users may follow.
+    /// Gives the clock that `value` gets, which is `ready` or later.
     #[inline(always)]
     fn issue(&mut self, value: Value, ready: u32) -> u32 {
-        let queues = &mut self.state.queues;
-        let mut due = queues.clock;
-        if ready > due {
-            due = queues
-                .cooling
-                .back()
-                .map_or(ready, |last| last.1.max(ready));
-            queues.cooling.push_back((value, due));
-            if queues.cooling.len() > MAX_COOLING {
-                queues.clock = queues.cooling[0].1;
-            }
-        } else {
-            self.emit(value);
-        }
-        while let Some(&(next, at)) = self.state.queues.cooling.front()
-            && at <= self.state.queues.clock
-        {
-            self.state.queues.cooling.pop_front();
-            self.emit(next);
-        }
-        due
-    }
-
-    #[inline(always)]
-    fn emit(&mut self, value: Value) {
-        let is_work = self.state.places[value.index()].wide && self.func.op(value) != Op::Extract;
-        self.state.queues.clock += u32::from(is_work);
-        self.state.order.push(value);
-    }
-
-    #[inline]
-    fn drain_cooling(&mut self) {
-        while let Some((value, due)) = self.state.queues.cooling.pop_front() {
-            self.state.queues.clock = self.state.queues.clock.max(due);
-            self.emit(value);
-        }
+        let state = &mut *self.state;
+        let weight = state.places[value.index()].weight();
+        (state.queues.window).place(value, weight, ready, &mut state.order)
     }
 
     #[inline]
@@ -211,7 +183,7 @@ impl Walk<'_> {
 
     /// Waits for the quick loads or else the slow ones, and takes all that was held once more.
     fn release(&mut self) {
-        self.drain_cooling();
+        self.state.queues.window.close_all(&mut self.state.order);
         self.land(usize::from(self.state.queues.loads[0].is_empty()));
         let queues = &mut self.state.queues;
         (queues.extra, queues.holds_read, queues.holds_write) = Default::default();

@@ -7,6 +7,7 @@
 mod hoist;
 mod latency;
 mod sink;
+mod window;
 
 use std::ops::{Add, Sub};
 
@@ -134,6 +135,7 @@ struct Walk<'a> {
 impl Schedule {
     pub fn run(&mut self, func: &Function, analysis: &Analysis, resources: &Resources) {
         self.order.clear();
+        self.queues.restart();
         let mut walk = Walk {
             func,
             analysis,

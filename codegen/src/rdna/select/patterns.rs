@@ -67,6 +67,13 @@ impl Selector<'_> {
                 let opcode = tables::SCALAR_SHIFT_ADDS.get(count.checked_sub(1)? as usize)?;
                 (self.analysis.uses(shifted) == 1).then(|| (*opcode, word, self.operand(addend)))
             })?,
+            // The offset of `array[index + constant]`.
+            Op::Shl => {
+                let (word, addend) = self.func.with_constant(inst.arg(0), Op::IAdd)?;
+                let count = self.func.bits(inst.arg(1))?;
+                let opcode = tables::SCALAR_SHIFT_ADDS.get(count.checked_sub(1)? as usize)?;
+                (*opcode, word, Operand::constant(addend << count))
+            }
             Op::And | Op::UShr | Op::IShr => {
                 let field = self.bit_field(inst)?;
                 let opcode = if field.is_signed {
