@@ -27,6 +27,7 @@ pub struct Builder {
     recorder: Option<Recorder>,
     pool: Option<Arc<ThreadPool>>,
     threads: usize,
+    queue_length: usize,
 }
 
 impl Builder {
@@ -39,6 +40,7 @@ impl Builder {
             recorder: None,
             pool: None,
             threads: 0,
+            queue_length: 250_000,
         }
     }
 
@@ -78,7 +80,7 @@ impl Builder {
         self
     }
 
-    /// Compiles on the engine's pool, instead of starting one. See [`Runtime::STACK_BYTES`].
+    /// Compiles on the engine's pool, instead of starting one.
     pub fn thread_pool(mut self, pool: Arc<ThreadPool>) -> Self {
         self.pool = Some(pool);
         self
@@ -87,6 +89,13 @@ impl Builder {
     /// Uses this many threads at most. The default, 0, means one for each core, or all the pool's.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = threads;
+        self
+    }
+
+    /// Lets this many jobs wait. A request for another fails with [`ErrorKind::Limit`](crate::ErrorKind),
+    /// and can be made again later. The default is 250,000.
+    pub fn queue_length(mut self, jobs: usize) -> Self {
+        self.queue_length = jobs;
         self
     }
 
@@ -105,7 +114,12 @@ impl Builder {
             threads => threads,
         };
         let levels = Levels::new(self.memory_bytes, Cache::open(self.cache));
-        let engine = Engine::new(Resolver::new(levels, self.recorder), pool, threads);
+        let engine = Engine::new(
+            Resolver::new(levels, self.recorder),
+            pool,
+            threads,
+            self.queue_length,
+        );
         Ok(Runtime { engine })
     }
 }

@@ -17,7 +17,7 @@ use crate::error::Failure;
 use crate::handle::{Job, Product};
 use crate::queue::Queue;
 use crate::resolve::Resolver;
-use crate::{Handle, Key, Priority, Request, Tier, keys};
+use crate::{ErrorKind, Handle, Key, Priority, Request, Tier, keys};
 
 /// How long a pool thread that waits for many jobs sleeps when none is left for it to run.
 const HELPER_PAUSE: Duration = Duration::from_millis(1);
@@ -36,6 +36,7 @@ pub(crate) struct Engine {
     pub resolver: Resolver,
     pool: Arc<ThreadPool>,
     max_runners: usize,
+    max_waiting: usize,
     state: Mutex<State>,
     job_ended: Condvar,
 }
@@ -52,11 +53,17 @@ struct State {
 }
 
 impl Engine {
-    pub fn new(resolver: Resolver, pool: Arc<ThreadPool>, max_runners: usize) -> Arc<Self> {
+    pub fn new(
+        resolver: Resolver,
+        pool: Arc<ThreadPool>,
+        max_runners: usize,
+        max_waiting: usize,
+    ) -> Arc<Self> {
         Arc::new(Self {
             resolver,
             pool,
             max_runners,
+            max_waiting,
             state: Mutex::default(),
             job_ended: Condvar::new(),
         })
@@ -103,6 +110,11 @@ impl Engine {
         if let Some(job) = state.queue.join(key, priority) {
             counters.totals.joined += 1;
             return job;
+        }
+        if state.queue.waiting() >= self.max_waiting {
+            counters.totals.failed += 1;
+            let message = format!("the queue is at its limit of {} jobs", self.max_waiting);
+            return Job::finished(key, Err(Failure::new(ErrorKind::Limit, message)));
         }
         counters.totals.pending += 1;
         drop(counters);

@@ -61,6 +61,10 @@ impl Includes {
         includes
     }
 
+    pub fn bytes(&self) -> usize {
+        self.files.iter().map(|(_, text)| text.len()).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.targets.is_empty()
     }

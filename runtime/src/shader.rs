@@ -74,7 +74,7 @@ pub(crate) struct Content {
 #[derive(Clone)]
 pub(crate) enum Source {
     Text(Text),
-    Module(frontend::Module),
+    Module(Arc<frontend::Module>),
     /// Stands in for the module that a log recorded, and has that module's digest.
     Logged(ModuleText),
 }

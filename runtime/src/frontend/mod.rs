@@ -1,8 +1,11 @@
 //! Everything that touches naga's types: parsing, validation, hashing and the call to the compiler.
 
 mod glsl;
+mod limits;
+mod module;
 mod module_text;
 mod source_map;
+mod tokens;
 mod wgsl;
 
 use std::cell::Cell;
@@ -15,13 +18,13 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use tracing::info_span;
 
 pub(crate) use self::glsl::include_directives;
+use self::limits::Extent;
+pub(crate) use self::module::Module;
 pub(crate) use self::module_text::ModuleText;
 use self::source_map::SourceMap;
 use crate::error::Failure;
 use crate::shader::{Source, Text};
 use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Shader, keys};
-
-pub(crate) type Module = Arc<naga::Module>;
 
 thread_local! {
     /// Empty during a compile, so that a panic drops the compiler with whatever state it had.
@@ -31,14 +34,19 @@ thread_local! {
 /// A module of naga 30. It need not be validated.
 impl From<naga::Module> for Shader {
     fn from(module: naga::Module) -> Self {
-        let digest = keys::hash("naga 30 module", &module);
+        let module = Module::new(module);
+        let digest = match module.extent.check() {
+            Ok(extent) => extent.with_stack(|| keys::hash("naga 30 module", &*module)),
+            // Nothing but this error will come of it.
+            Err(failure) => keys::hash("refused module", &failure.named(&None).message()),
+        };
         Self::from_source(Source::Module(Arc::new(module)), digest)
     }
 }
 
 /// A module that naga accepts.
 pub(crate) struct Validated {
-    module: Module,
+    module: Arc<Module>,
     info: ModuleInfo,
     /// What the module's spans refer to.
     map: SourceMap,
@@ -46,25 +54,16 @@ pub(crate) struct Validated {
 
 impl Validated {
     pub fn new(source: &Source) -> Result<Self, Failure> {
-        let shared = |(module, map)| (Arc::new(module), map);
+        let shared = |(module, map)| (Arc::new(Module::new(module)), map);
         let (module, map) = match source {
             Source::Text(text) => shared(parse(text)?),
             Source::Module(module) => (module.clone(), SourceMap::default()),
             Source::Logged(logged) => shared(logged.to_module()?),
         };
-        let _span = info_span!("validate").entered();
-        // With every capability, the compiler gets to name the feature that it lacks.
-        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-        let info = validator.validate(&module).map_err(|error| {
-            let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
-            let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
-            // naga goes from the function to the expression, and the last is the place to look at.
-            let spans = Vec::from_iter(error.spans().map(|(span, label)| (*span, label.as_str())));
-            map.locate(
-                Failure::new(ErrorKind::Validation, message),
-                spans.into_iter().rev(),
-            )
-        })?;
+        let info = module
+            .extent
+            .check()?
+            .with_stack(|| validate(&module, &map))?;
         Ok(Self { module, info, map })
     }
 
@@ -109,7 +108,11 @@ impl Validated {
     /// A hash of what one entry point can reach, which an edit to anything else leaves alone.
     pub fn entry_digest(&self, index: usize) -> Key {
         let _span = info_span!("hash_module").entered();
-        let whole = &*self.module;
+        (self.module.extent).with_stack(|| self.hash_reachable(index))
+    }
+
+    fn hash_reachable(&self, index: usize) -> Key {
+        let whole = self.module();
         let mut reachable = naga::Module {
             types: whole.types.clone(),
             special_types: whole.special_types.clone(),
@@ -172,7 +175,8 @@ impl Validated {
             entry_point,
         };
         let mut compiler = COMPILER.take().unwrap_or_default();
-        let result = work(&mut compiler, shader);
+        // naga resolves overrides.
+        let result = (self.module.extent).with_stack(|| work(&mut compiler, shader));
         COMPILER.set(Some(compiler));
         result.map_err(|error| {
             let failure = Failure::new(ErrorKind::of_compiler(error.kind()), error.to_string());
@@ -184,11 +188,28 @@ impl Validated {
     }
 
     pub fn to_text(&self) -> Result<ModuleText, Failure> {
-        ModuleText::new(&self.module, &self.info)
+        (self.module.extent).with_stack(|| ModuleText::new(&self.module, &self.info))
     }
 }
 
 type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
+
+fn validate(module: &naga::Module, map: &SourceMap) -> Result<ModuleInfo, Failure> {
+    let _span = info_span!("validate").entered();
+    limits::check_immediates(module)?;
+    // With every capability, the compiler gets to name the feature that it lacks.
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+    validator.validate(module).map_err(|error| {
+        let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
+        let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
+        // naga goes from the function to the expression, and the last is the place to look at.
+        let spans = Vec::from_iter(error.spans().map(|(span, label)| (*span, label.as_str())));
+        map.locate(
+            Failure::new(ErrorKind::Validation, message),
+            spans.into_iter().rev(),
+        )
+    })
+}
 
 fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
     let Text {
@@ -198,6 +219,7 @@ fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
         ..
     } = source;
     let _span = info_span!("parse", bytes = text.len()).entered();
+    limits::check_source_size(text.len() + includes.bytes())?;
     let mut map = SourceMap::new(text, includes);
     let mut glsl = |stage| glsl::parse(stage, text, includes, defines, &mut map);
     let module = match source.language {
@@ -207,4 +229,12 @@ fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
         Language::Wgsl => wgsl::parse(text, &map),
     };
     Ok((module?, map))
+}
+
+/// How far naga would recurse over `text`, which `map` describes.
+fn measure(text: &str, map: &SourceMap) -> Result<Extent, Failure> {
+    limits::measure_text(text).map_err(|(failure, bytes)| {
+        let span = naga::Span::new(bytes.start as u32, bytes.end as u32);
+        map.locate(failure, [(span, "")])
+    })
 }

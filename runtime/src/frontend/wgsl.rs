@@ -18,7 +18,9 @@ const UNKNOWN_TO_NAGA: [(&str, &str); 6] = [
 ];
 
 pub(super) fn parse(text: &str, map: &SourceMap) -> Result<naga::Module, Failure> {
-    naga::front::wgsl::parse_str(&adapt(text)).map_err(|error| {
+    let parsed =
+        super::measure(text, map)?.with_stack(|| naga::front::wgsl::parse_str(&adapt(text)));
+    parsed.map_err(|error| {
         let failure = Failure::new(ErrorKind::Parse, error.message());
         let failure = failure.with_notes(error.notes().map(str::to_owned).collect());
         map.locate(failure, error.labels())
@@ -28,12 +30,7 @@ pub(super) fn parse(text: &str, map: &SourceMap) -> Result<naga::Module, Failure
 /// Reads only the directives, which come first. Every byte keeps its offset.
 fn adapt(text: &str) -> Cow<'_, str> {
     let mut adapted = Cow::Borrowed(text);
-    let mut at = 0;
-    let mut tokens = std::iter::from_fn(|| {
-        let token = next_token(text, at)?;
-        at = token.end;
-        Some(token)
-    });
+    let mut tokens = super::tokens::tokens(text);
     let word = |token: &Range<usize>| &text[token.clone()];
     while let Some(keyword) = tokens.next()
         && matches!(word(&keyword), "enable" | "requires" | "diagnostic")
@@ -62,27 +59,4 @@ fn adapt(text: &str) -> Cow<'_, str> {
         }
     }
     adapted
-}
-
-/// The first word or other character from `at` on that is not in a comment.
-fn next_token(text: &str, mut at: usize) -> Option<Range<usize>> {
-    let mut depth = 0;
-    loop {
-        let rest = &text[at..];
-        let first = rest.chars().next()?;
-        at += if rest.starts_with("/*") {
-            depth += 1;
-            2
-        } else if depth > 0 && rest.starts_with("*/") {
-            depth -= 1;
-            2
-        } else if depth > 0 || first.is_whitespace() {
-            first.len_utf8()
-        } else if rest.starts_with("//") {
-            rest.find(['\n', '\r'])?
-        } else {
-            let word = rest.find(|c: char| !c.is_alphanumeric() && c != '_');
-            return Some(at..at + word.unwrap_or(rest.len()).max(first.len_utf8()));
-        };
-    }
 }

@@ -77,15 +77,9 @@ fn errors_point_into_the_source_as_it_was_written() {
 }
 
 #[test]
-fn endless_input_and_bad_defines_are_errors() {
+fn huge_arrays_and_bad_defines_are_errors() {
     let runtime = Runtime::builder().no_cache_directory().build().unwrap();
-    let doubling = String::from_iter((0..40).map(|n| format!("\n#define M{} M{n} M{n}", n + 1)));
     for (shader, wanted) in [
-        (compute(&format!("{doubling}\nM40")), "expand to over"),
-        (
-            compute(&format!("int a = {};", "(".repeat(100_000))),
-            "nested too deeply",
-        ),
         (compute("shared int a[65536][65536];"), "an array must have"),
         (
             compute("void main() {}").with_define("1 x", "2"),

@@ -3,6 +3,7 @@
 mod caching;
 mod errors;
 mod foreign;
+mod limits;
 mod log;
 mod properties;
 mod requests;

@@ -73,8 +73,8 @@ impl<'a> Macros<'a> {
     pub fn spend(&mut self, tokens: usize, at: Token<'a>) -> Result<()> {
         self.tokens_made += tokens + 1;
         if self.tokens_made > MAX_TOKENS {
-            return at.error(format!(
-                "macros and includes expand to over {MAX_TOKENS} tokens"
+            return at.beyond_limit(format!(
+                "macros and includes expand beyond the limit of {MAX_TOKENS} tokens"
             ));
         }
         Ok(())
@@ -99,7 +99,7 @@ impl<'a> Macros<'a> {
                 continue;
             };
             if depth + self.open.len() > MAX_DEPTH {
-                return token.error("macros are nested too deeply");
+                return token.too_deep("macros");
             }
             token.inert = self.open.contains(&token.text);
             let mut ahead = input.expanded.iter().rev().flatten().chain(input.rest);

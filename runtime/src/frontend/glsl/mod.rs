@@ -29,6 +29,7 @@ use tracing::info_span;
 
 use self::hints::Hints;
 pub(crate) use self::preprocess::include_directives;
+use super::limits::Extent;
 use super::source_map::{Place, SourceMap};
 use crate::ErrorKind;
 use crate::error::Failure;
@@ -42,6 +43,10 @@ const ESCAPE: &str = "hs___";
 
 /// How deeply expressions, statements, macro calls and includes may nest.
 const MAX_DEPTH: usize = 1000;
+
+fn too_deep(what: &str) -> String {
+    format!("{what} are nested beyond the limit of {MAX_DEPTH} levels")
+}
 
 /// A message or a name, in the user's words.
 pub(super) fn without_prefixes(text: &str) -> String {
@@ -65,6 +70,20 @@ pub(super) fn parse(
     defines: &BTreeMap<String, String>,
     map: &mut SourceMap,
 ) -> std::result::Result<naga::Module, Failure> {
+    let extent = Extent {
+        nesting: MAX_DEPTH,
+        declarations: 0,
+    };
+    extent.with_stack(|| adapt_and_parse(stage, text, includes, defines, map))
+}
+
+fn adapt_and_parse(
+    stage: ShaderStage,
+    text: &str,
+    includes: &Includes,
+    defines: &BTreeMap<String, String>,
+    map: &mut SourceMap,
+) -> std::result::Result<naga::Module, Failure> {
     let arena = Bump::new();
     let report = |map: &SourceMap, problem: Problem| {
         map.point_at(
@@ -76,7 +95,7 @@ pub(super) fn parse(
         info_span!("preprocess").in_scope(|| preprocess::run(&arena, text, includes, defines));
     let tokens = rewrite::without_no_ops(&tokens.map_err(|problem| report(map, problem))?);
     let mut hints = Hints::default();
-    let (parsed, facts, adapted) = loop {
+    let (parsed, facts, adapted, extent) = loop {
         let rewritten =
             info_span!("rewrite").in_scope(|| rewrite::run(&arena, stage, &tokens, &hints));
         let (pieces, facts) = rewritten.map_err(|problem| report(map, problem))?;
@@ -87,9 +106,12 @@ pub(super) fn parse(
             adapted.push_str(piece.text);
             adapted.push(' ');
         }
-        match naga::front::glsl::Frontend::default().parse(&stage.into(), &adapted) {
+        let extent = super::measure(&adapted, map)?;
+        match extent
+            .with_stack(|| naga::front::glsl::Frontend::default().parse(&stage.into(), &adapted))
+        {
             Err(errors) if hints.learn(&errors.errors, &adapted) => {}
-            parsed => break (parsed, facts, adapted),
+            parsed => break (parsed, facts, adapted, extent),
         }
     };
     let module = parsed.map_err(|errors| {
@@ -100,7 +122,11 @@ pub(super) fn parse(
         map.locate(failure, all.iter().map(|(span, label)| (*span, &**label)))
     })?;
     let _span = info_span!("patch").entered();
-    patch::run(&module, &facts, &adapted).map_err(|refusal| {
+    let patched = extent.with_stack(|| {
+        let module = module;
+        patch::run(&module, &facts, &adapted)
+    });
+    patched.map_err(|refusal| {
         let failure = Failure::new(refusal.kind, refusal.message);
         map.locate(failure, [(refusal.span, "")])
     })

@@ -276,7 +276,7 @@ impl<'a> Preprocessor<'a> {
             return operand[0].error(format!("`{cycle}`, without end: {advice}"));
         }
         if self.open_files.len() > MAX_DEPTH {
-            return operand[0].error("includes are nested too deeply");
+            return operand[0].too_deep("includes");
         }
         self.file(number, path, included)
     }

@@ -45,6 +45,15 @@ impl<'a> Token<'a> {
         self.problem(ErrorKind::Unsupported, message.into())
     }
 
+    pub fn beyond_limit<T>(&self, message: String) -> Result<T> {
+        self.problem(ErrorKind::Limit, message)
+    }
+
+    /// `what` is plural.
+    pub fn too_deep<T>(&self, what: &str) -> Result<T> {
+        self.beyond_limit(super::too_deep(what))
+    }
+
     fn problem<T>(&self, kind: ErrorKind, message: String) -> Result<T> {
         let at = self.at;
         Err(Problem { kind, at, message })

@@ -7,7 +7,7 @@ use naga::{
 };
 use rustc_hash::FxHashMap;
 
-use super::super::{MAX_DEPTH, without_prefixes};
+use super::super::{MAX_DEPTH, too_deep, without_prefixes};
 use super::builder::{self, Builder, Value, add_type};
 use super::liveness::{Liveness, each_operand, opaque_type};
 use super::memory::{part_count, pointee};
@@ -40,7 +40,7 @@ impl<'m> Patcher<'m> {
         } else if self.callers.contains(&instance.0) {
             return invalid(call, format!("`{name}` calls itself, which GLSL forbids"));
         } else if self.callers.len() > MAX_DEPTH {
-            return unsupported(call, "calls are nested too deeply");
+            return super::beyond_limit(call, too_deep("calls"));
         }
         self.callers.push(instance.0);
         let function = self.copy(old, &instance.1)?;

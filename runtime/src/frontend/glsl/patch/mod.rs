@@ -40,6 +40,11 @@ fn invalid<T>(span: Span, message: impl Into<String>) -> Result<T> {
     })
 }
 
+fn beyond_limit<T>(span: Span, message: String) -> Result<T> {
+    let kind = ErrorKind::Limit;
+    invalid(span, message).map_err(|refusal| Refusal { kind, ..refusal })
+}
+
 fn unsupported<T>(span: Span, message: impl Into<String>) -> Result<T> {
     let kind = ErrorKind::Unsupported;
     invalid(span, message).map_err(|refusal| Refusal { kind, ..refusal })

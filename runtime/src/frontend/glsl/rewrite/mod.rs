@@ -224,7 +224,7 @@ impl<'a> Rewriter<'a> {
 
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_DEPTH {
-            return self.peek().error("this is nested too deeply");
+            return self.peek().too_deep("expressions or statements");
         }
         self.depth += 1;
         let result = read(self);

@@ -1,0 +1,141 @@
+//! A naga module of any depth, which is measured and dropped without recursion.
+
+use std::ops::Deref;
+
+use naga::{Block, Expression, Function, Handle, Statement, TypeInner};
+
+use super::limits::Extent;
+
+/// Up to this nesting, naga's own way of dropping a module fits on any stack.
+const SHALLOW: usize = 64;
+
+pub(crate) struct Module {
+    inner: naga::Module,
+    pub(super) extent: Extent,
+}
+
+impl Module {
+    pub(super) fn new(inner: naga::Module) -> Self {
+        let entry_points = inner.entry_points.iter().map(|entry| &entry.function);
+        let functions = inner.functions.iter().map(|(_, function)| function);
+        let statements = functions.chain(entry_points).map(statement_depth).max();
+        let extent = Extent {
+            nesting: (statements.unwrap_or(0).max(type_depth(&inner))).max(constant_depth(&inner)),
+            declarations: inner.functions.len()
+                + inner.entry_points.len()
+                + inner.global_variables.len(),
+        };
+        Self { inner, extent }
+    }
+}
+
+impl Deref for Module {
+    type Target = naga::Module;
+
+    fn deref(&self) -> &naga::Module {
+        &self.inner
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        if self.extent.nesting <= SHALLOW {
+            return;
+        }
+        let entry_points = self
+            .inner
+            .entry_points
+            .iter_mut()
+            .map(|entry| &mut entry.function);
+        let functions = self
+            .inner
+            .functions
+            .iter_mut()
+            .map(|(_, function)| function);
+        let bodies = functions
+            .chain(entry_points)
+            .map(|function| std::mem::take(&mut function.body));
+        let mut blocks = Vec::from_iter(bodies);
+        while let Some(block) = blocks.pop() {
+            for (statement, _) in block.span_into_iter() {
+                match statement {
+                    Statement::Block(inner) => blocks.push(inner),
+                    Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
+                    Statement::Loop {
+                        body, continuing, ..
+                    } => blocks.extend([body, continuing]),
+                    Statement::Switch { cases, .. } => {
+                        blocks.extend(cases.into_iter().map(|case| case.body))
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+fn statement_depth(function: &Function) -> usize {
+    let (mut blocks, mut deepest): (Vec<(&Block, usize)>, _) = (vec![(&function.body, 1)], 0);
+    while let Some((block, depth)) = blocks.pop() {
+        deepest = deepest.max(depth);
+        let inner = |block| (block, depth + 1);
+        for statement in block {
+            match statement {
+                Statement::Block(block) => blocks.push(inner(block)),
+                Statement::If { accept, reject, .. } => blocks.extend([accept, reject].map(inner)),
+                Statement::Loop {
+                    body, continuing, ..
+                } => blocks.extend([body, continuing].map(inner)),
+                Statement::Switch { cases, .. } => {
+                    blocks.extend(cases.iter().map(|case| inner(&case.body)))
+                }
+                _ => {}
+            }
+        }
+    }
+    deepest
+}
+
+/// One more than the deepest of `parts`. The validator refuses those that come later in the arena.
+fn above<T>(depths: &[usize], parts: impl IntoIterator<Item = Handle<T>>) -> usize {
+    let known = parts
+        .into_iter()
+        .filter_map(|part| depths.get(part.index()));
+    known.max().map_or(1, |deepest| deepest + 1)
+}
+
+fn type_depth(module: &naga::Module) -> usize {
+    let mut depths = Vec::with_capacity(module.types.len());
+    for (_, ty) in module.types.iter() {
+        depths.push(match ty.inner {
+            TypeInner::Struct { ref members, .. } => {
+                above(&depths, members.iter().map(|member| member.ty))
+            }
+            TypeInner::Array { base, .. }
+            | TypeInner::BindingArray { base, .. }
+            | TypeInner::Pointer { base, .. } => above(&depths, [base]),
+            _ => 1,
+        });
+    }
+    depths.into_iter().max().unwrap_or(0)
+}
+
+fn constant_depth(module: &naga::Module) -> usize {
+    let mut depths = Vec::with_capacity(module.global_expressions.len());
+    for (_, expression) in module.global_expressions.iter() {
+        depths.push(match *expression {
+            Expression::Compose { ref components, .. } => {
+                above(&depths, components.iter().copied())
+            }
+            Expression::Constant(constant) => above(
+                &depths,
+                module
+                    .constants
+                    .try_get(constant)
+                    .map(|constant| constant.init),
+            ),
+            _ => 1,
+        });
+    }
+    depths.into_iter().max().unwrap_or(0)
+}

@@ -1,0 +1,47 @@
+//! Just enough of a lexer for what is done to text before naga reads it.
+
+use std::ops::Range;
+
+/// The characters at which WGSL ends a line.
+const LINE_BREAKS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
+
+/// Each word or other character outside WGSL's comments.
+pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    std::iter::from_fn(move || {
+        loop {
+            let start = at;
+            match bytes[at..] {
+                [] => return None,
+                [b' ' | b'\n', ..] => at += 1,
+                [b'/', b'/', ..] => at += text[at..].find(LINE_BREAKS)?,
+                [b'/', b'*', ..] => at += block_comment_length(&bytes[at..])?,
+                [first, ..] if first.is_ascii_graphic() => {
+                    at += bytes[at..].iter().take_while(is_in_word).count().max(1);
+                    return Some(start..at);
+                }
+                _ => {
+                    let other = text[at..].chars().next()?;
+                    at += other.len_utf8();
+                    if !other.is_whitespace() && !matches!(other, '\u{200e}' | '\u{200f}') {
+                        return Some(start..at);
+                    }
+                }
+            }
+        }
+    })
+}
+
+/// They nest.
+fn block_comment_length(comment: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (0, 0);
+    loop {
+        match comment.get(at..at + 2)? {
+            b"/*" => (depth, at) = (depth + 1, at + 2),
+            b"*/" if depth == 1 => return Some(at + 2),
+            b"*/" => (depth, at) = (depth - 1, at + 2),
+            _ => at += 1,
+        }
+    }
+}
