@@ -54,7 +54,7 @@ impl Compiler for Mock {
     }
 }
 
-fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls) {
+pub fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls) {
     let (cache, calls) = (Mutex::default(), Calls::default());
     let compiler = Mock {
         owner,
@@ -64,7 +64,7 @@ fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls) {
     (Foreign::new(runtime.clone(), compiler), calls)
 }
 
-fn order(state: &str) -> Order {
+pub fn order(state: &str) -> Order {
     Order {
         shaders: vec![Shader::wgsl(PAIR), Shader::wgsl("")],
         state: state.into(),
@@ -72,7 +72,7 @@ fn order(state: &str) -> Order {
     }
 }
 
-const OWNER: [&str; 2] = ["card", "1.0"];
+pub const OWNER: [&str; 2] = ["card", "1.0"];
 
 #[test]
 fn orders_share_the_queue_with_requests() {

@@ -22,7 +22,7 @@ fn record(log: &Path, requests: &[Request]) -> u64 {
 }
 
 /// Warms a new cache from `log`, and says which of `requests` then hit, each with the right code.
-fn hits_after_warming(log: &Path, requests: &[Request]) -> Vec<bool> {
+pub fn hits_after_warming(log: &Path, requests: &[Request]) -> Vec<bool> {
     let cache = tempdir().unwrap();
     let runtime = on_disk(cache.path()).build().unwrap();
     let done = runtime
@@ -46,8 +46,8 @@ fn hits_after_warming(log: &Path, requests: &[Request]) -> Vec<bool> {
     requests.iter().map(hits).collect()
 }
 
-/// One request for each thing that a log must remember.
-fn varied_requests() -> Vec<Request> {
+/// One request for each thing that a log must remember. The stored logs hold these, so new ones go last.
+pub fn varied_requests() -> Vec<Request> {
     let pair = Request::new(&Shader::wgsl(PAIR).with_name("pair.wgsl"), TARGET);
     let second = pair.clone().entry_point("second");
     let binding = BindingLayout::new(0, 0, BindingKind::StorageBuffer).with_dynamic_offset();
@@ -66,6 +66,8 @@ fn varied_requests() -> Vec<Request> {
         @vertex fn corner(@location(0) at: vec4f) -> Out { return Out(at, at); }
         @fragment fn paint() -> @location(0) vec4f { return textureLoad(images[7], vec2(0), 0); }",
     );
+    let including = Shader::new(Language::GlslCompute, "#version 450\n#include \"main\"")
+        .with_includes(|_| Ok(("main".into(), "void main() {}".into())));
     let stage = |name| Request::new(&stages, TARGET).entry_point(name);
     let images = BindingLayout::new(0, 0, BindingKind::Texture).with_count(3);
     vec![
@@ -88,6 +90,7 @@ fn varied_requests() -> Vec<Request> {
         Request::new(&module, TARGET)
             .entry_point("second")
             .override_value("factor2", 5.0),
+        Request::new(&including, TARGET),
     ]
 }
 
@@ -109,17 +112,7 @@ fn a_replay_makes_every_recorded_request_a_hit() {
         fs::read(&log).unwrap() == bytes,
         "a second run added to the log"
     );
-    assert_eq!(hits_after_warming(&log, &requests), [true; 12]);
-}
-
-/// Set `UPDATE_EXPECT` to write the file, which is only ever done for a new format version.
-#[test]
-fn a_log_of_version_1_still_replays() {
-    let log = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/version-1.log");
-    if std::env::var_os("UPDATE_EXPECT").is_some() && !log.exists() {
-        record(&log, &varied_requests());
-    }
-    assert_eq!(hits_after_warming(&log, &varied_requests()), [true; 12]);
+    assert_eq!(hits_after_warming(&log, &requests), [true; 13]);
 }
 
 #[test]

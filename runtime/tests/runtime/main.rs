@@ -3,6 +3,7 @@
 mod caching;
 mod errors;
 mod foreign;
+mod formats;
 mod limits;
 mod log;
 mod properties;
