@@ -52,3 +52,10 @@ pub fn stage(stage: naga::ShaderStage) -> Stage {
         _ => Stage::RayTracing,
     }
 }
+
+/// Parses and verifies IR text.
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub fn check_ir_text(text: &str) -> Result<(), String> {
+    ir::verify(&ir::parse(text)?)
+}

@@ -7,7 +7,7 @@
 
 mod image;
 mod op;
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 mod parse;
 mod print;
 mod verify;
@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 pub use image::{ImageAccess, ImageAction, Level};
 pub use op::{Form, Op};
-#[cfg(test)]
+#[cfg(any(test, feature = "fuzzing"))]
 pub use parse::parse;
 pub use verify::verify;
 

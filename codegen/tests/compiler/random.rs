@@ -1,6 +1,6 @@
 //! Random programs with tangled control flow, compared with an interpreter of the same tree.
 //!
-//! `RANDOM_PROGRAMS=20000 cargo test -p hotshade-codegen random` tries more of them.
+//! `hotshade-fuzz` has a far wider generator, but needs lavapipe for an answer from outside.
 
 use std::fmt::{self, Display, Formatter};
 
@@ -409,8 +409,7 @@ impl Invocation<'_> {
 
 #[test]
 fn random_programs() {
-    let count = std::env::var("RANDOM_PROGRAMS").map_or(150, |count| count.parse().unwrap());
-    for seed in 0..count {
+    for seed in 0..150 {
         let (functions, input) = (generate(seed), Random(!seed).words(INPUTS));
         let interpret = |lane: u32| {
             let tables = TABLE_LENGTHS.map(|length| vec![0; length]);

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, anyhow, ensure};
 use hotshade::Pipeline;
-use hotshade_device::{Device, Dispatch, Workgroups};
+use hotshade::abi::Reflection;
+use hotshade_device::{Address, Device, Dispatch, KernelId, Workgroups};
 
 use super::vector::{Binding, Vector};
 
@@ -20,26 +21,58 @@ pub fn run_and_compare(
     vector: &Vector,
 ) -> Result<()> {
     let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
-    let mut dispatch = Dispatch::new(pipeline.reflection());
-    let mut allocations = Vec::new();
-    for binding in &vector.bindings {
-        let allocation = device.upload(&[&GUARD[..], &binding.before, &GUARD].concat())?;
-        let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
-        dispatch.bind(binding.group, binding.binding, start, bytes as u64);
-        allocations.push(allocation);
+    let verdict =
+        Buffers::upload(device, vector)?.run_and_compare(device, kernel, pipeline.reflection());
+    verdict.and(device.unload(kernel).map_err(Into::into))
+}
+
+/// A vector's buffers on a device, for a run of code from any compiler.
+pub struct Buffers<'a> {
+    vector: &'a Vector,
+    allocations: Vec<Address>,
+}
+
+impl<'a> Buffers<'a> {
+    /// Gives each its first contents.
+    pub fn upload(device: &mut dyn Device, vector: &'a Vector) -> Result<Self> {
+        let upload =
+            |binding: &Binding| device.upload(&[&GUARD[..], &binding.before, &GUARD].concat());
+        let allocations = vector
+            .bindings
+            .iter()
+            .map(upload)
+            .collect::<Result<_, _>>()?;
+        Ok(Self {
+            vector,
+            allocations,
+        })
     }
-    dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups))?;
-    let mut verdict = Ok(());
-    for (binding, allocation) in vector.bindings.iter().zip(allocations) {
-        let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
-        device.free(allocation)?;
-        let (group, number) = (binding.group, binding.binding);
-        let outcome = compare(binding, &guarded);
-        verdict = verdict
-            .and(outcome.map_err(|why| anyhow!("@group({group}) @binding({number}): {why}")));
+
+    /// As [`run_and_compare`].
+    pub fn run_and_compare(
+        self,
+        device: &mut dyn Device,
+        kernel: KernelId,
+        reflection: &Reflection,
+    ) -> Result<()> {
+        let bindings = self.vector.bindings.iter().zip(self.allocations);
+        let mut dispatch = Dispatch::new(reflection);
+        for (binding, allocation) in bindings.clone() {
+            let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
+            dispatch.bind(binding.group, binding.binding, start, bytes as u64);
+        }
+        dispatch.launch(device, kernel, Workgroups::Direct(self.vector.workgroups))?;
+        let mut verdict = Ok(());
+        for (binding, allocation) in bindings {
+            let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
+            device.free(allocation)?;
+            let (group, number) = (binding.group, binding.binding);
+            let outcome = compare(binding, &guarded);
+            verdict = verdict
+                .and(outcome.map_err(|why| anyhow!("@group({group}) @binding({number}): {why}")));
+        }
+        verdict
     }
-    device.unload(kernel)?;
-    verdict
 }
 
 fn compare(binding: &Binding, guarded: &[u8]) -> Result<()> {

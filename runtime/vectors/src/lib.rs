@@ -3,5 +3,5 @@
 mod dispatch;
 mod vector;
 
-pub use dispatch::run_and_compare;
+pub use dispatch::{Buffers, run_and_compare};
 pub use vector::Vector;

@@ -83,21 +83,39 @@ impl Deref for Base64 {
 }
 
 impl Vector {
+    /// How many workgroups it launches.
+    pub fn workgroups(&self) -> [u32; 3] {
+        self.workgroups
+    }
+
+    /// Its shader.
+    pub fn source(&self) -> Result<(Language, &str)> {
+        match (&self.wgsl, &self.glsl) {
+            (Some(text), None) => Ok((Language::Wgsl, text)),
+            (None, Some(text)) => Ok((Language::GlslCompute, text)),
+            _ => bail!("a vector has either `wgsl` or `glsl`"),
+        }
+    }
+
+    /// The name of its entry point.
+    pub fn entry_point(&self) -> &str {
+        &self.entry_point
+    }
+
+    /// The values of its overrides.
+    pub fn constants(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.constants.iter().map(|(key, value)| match *value {
+            Constant::Number(number) => (key.as_str(), number),
+            Constant::Bool(flag) => (key.as_str(), flag.into()),
+        })
+    }
+
     /// The request that `base` makes for its shader, with its entry point and overrides.
     pub fn request(&self, base: impl FnOnce(&Shader) -> Request) -> Result<Request> {
-        let shader = match (&self.wgsl, &self.glsl) {
-            (Some(text), None) => Shader::wgsl(text),
-            (None, Some(text)) => Shader::new(Language::GlslCompute, text),
-            _ => bail!("a vector has either `wgsl` or `glsl`"),
-        };
-        let request = base(&shader).entry_point(&self.entry_point);
-        Ok(self
-            .constants
-            .iter()
-            .fold(request, |request, (key, value)| match *value {
-                Constant::Number(number) => request.override_value(key, number),
-                Constant::Bool(flag) => request.override_value(key, u8::from(flag).into()),
-            }))
+        let (language, text) = self.source()?;
+        let request = base(&Shader::new(language, text)).entry_point(&self.entry_point);
+        let with_constant = |request: Request, (key, value)| request.override_value(key, value);
+        Ok(self.constants().fold(request, with_constant))
     }
 }
 
