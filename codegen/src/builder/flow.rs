@@ -455,7 +455,7 @@ impl Builder {
             } else {
                 inst.arg(0)
             };
-            for row in (0..self.flow.rows.len()).step_by(width) {
+            for row in (0..self.flow.merged.len()).map(|row| row * width) {
                 let (taken, later) = (
                     self.flow.rows[row + column],
                     self.flow.rows[row + width - 1],
@@ -464,8 +464,8 @@ impl Builder {
             }
             exit = previous;
         }
-        for (row, last) in (width - 1..self.flow.rows.len()).step_by(width).enumerate() {
-            self.set(self.flow.merged[row], self.flow.rows[last]);
+        for row in 0..self.flow.merged.len() {
+            self.set(self.flow.merged[row], self.flow.rows[(row + 1) * width - 1]);
         }
         true
     }

@@ -40,8 +40,8 @@ impl Translator<'_> {
     }
 
     /// What the shader declares a binding to be, and the type of one element. `None` if it is no binding.
-    fn declared(&self, global: &GlobalVariable) -> Option<(BindingLayout, Handle<Type>)> {
-        let (element, count) = match self.buffers.types.shape(global.ty) {
+    fn declared(&mut self, global: &GlobalVariable) -> Option<(BindingLayout, Handle<Type>)> {
+        let (element, count) = match self.shape(global.ty) {
             Ok(Shape::Bindings { element, count }) => {
                 (element, count.unwrap_or(DEFAULT_ARRAY_LENGTH))
             }
@@ -71,17 +71,17 @@ impl Translator<'_> {
         ))
     }
 
-    pub(super) fn implied_layout(&self) -> Result<PipelineLayout> {
-        let bindings = self
-            .used_globals()
-            .filter_map(|(_, global)| Some(self.declared(global)?.0));
-        let immediates = self
-            .used_globals()
-            .filter(|(_, global)| global.space == AddressSpace::Immediate);
-        let immediate_bytes = immediates
-            .map(|(_, global)| self.host_bytes(global.ty))
-            .max();
-        PipelineLayout::new(bindings, immediate_bytes.unwrap_or(0)).map_err(layout_error)
+    pub(super) fn implied_layout(&mut self) -> Result<PipelineLayout> {
+        let mut immediate_bytes = 0;
+        let mut bindings = Vec::with_capacity(8);
+        for (_, global) in self.used_globals() {
+            if global.space == AddressSpace::Immediate {
+                immediate_bytes = self.host_bytes(global.ty).max(immediate_bytes);
+            } else if global.binding.is_some() {
+                bindings.extend(self.declared(global).map(|(layout, _)| layout));
+            }
+        }
+        PipelineLayout::new(bindings, immediate_bytes).map_err(layout_error)
     }
 
     pub(super) fn declare_binding(
@@ -131,7 +131,7 @@ impl Translator<'_> {
             .is_buffer()
             .then(|| self.declare_buffer(global, place))
             .transpose()?;
-        let count = match (self.buffers.types.shape(global.ty)?, buffer) {
+        let count = match (self.shape(global.ty)?, buffer) {
             (Shape::Bindings { count, .. }, _) => count.unwrap_or(u32::MAX).min(place.layout.count),
             (_, Some(buffer)) => return Ok(Place::Memory(buffer)),
             _ => 1,

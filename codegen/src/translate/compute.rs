@@ -30,7 +30,8 @@ impl Translator<'_> {
         if zeroes_workgroup_memory {
             self.zero_workgroup_memory();
         }
-        self.receive(&self.inputs()?, Self::compute_input)?;
+        let inputs = self.inputs()?;
+        self.receive(&inputs, Self::compute_input)?;
         self.run_body()
     }
 

@@ -36,7 +36,7 @@ impl Translator<'_> {
 
             Literal::I64(number) | Literal::AbstractInt(number) => number as u64,
         };
-        self.has_other_widths |= literal.width() != 4;
+        self.buffers.types.has_other_widths |= literal.width() != 4;
         self.generate(u32::from(literal.width()).div_ceil(4), |this, word| {
             this.b.constant((bits >> (32 * word)) as u32)
         })
@@ -48,7 +48,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn zero_value(&mut self, ty: Handle<Type>) -> Result<Evaluated> {
-        self.value_at(Place::Zeros, self.buffers.types.shape(ty)?)
+        let shape = self.shape(ty)?;
+        self.value_at(Place::Zeros, shape)
     }
 
     /// The value of one of the module's constant expressions.
@@ -57,7 +58,10 @@ impl Translator<'_> {
             let value = match self.shader.module.global_expressions[handle] {
                 Expression::ZeroValue(ty) => self.zero_value(ty)?,
                 _ => {
-                    let shape = self.buffers.types.resolve(&self.shader.info[handle])?;
+                    let shape = self
+                        .buffers
+                        .types
+                        .resolve(self.shader.module, &self.shader.info[handle])?;
                     self.check_constant_bytes(4 * u64::from(self.buffers.types.words(shape)))?;
                     let start = self.buffers.scalars.len();
                     self.push_constant(handle)?;
@@ -86,7 +90,8 @@ impl Translator<'_> {
                 self.literal(literal);
             }
             Expression::ZeroValue(ty) => {
-                self.zeros(self.buffers.types.shape(ty)?);
+                let shape = self.shape(ty)?;
+                self.zeros(shape);
             }
             Expression::Compose { ref components, .. } => {
                 components

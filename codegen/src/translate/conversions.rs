@@ -59,10 +59,10 @@ impl Translator<'_> {
                 words
             });
         }
-        self.has_other_widths |= matches!(to.width, 2 | 8);
+        self.buffers.types.has_other_widths |= matches!(to.width, 2 | 8);
         let numbers = self.numbers(operand)?;
         let converted = self.map([numbers], |b, [x]| convert(b, x, from, to));
-        Ok(if self.has_other_widths {
+        Ok(if self.buffers.types.has_other_widths {
             self.rest_as(converted, to)
         } else {
             converted

@@ -145,7 +145,7 @@ impl Translator<'_> {
                 let (place, shape) = self.pointee(pointer)?;
                 self.load(place, shape)?
             }
-            Expression::Binary { op, left, right } if !self.has_other_widths => {
+            Expression::Binary { op, left, right } if !self.buffers.types.has_other_widths => {
                 // An operand may be the first literal of another width.
                 let numbers = self.binary_operator(op, left, right)?;
                 Evaluated::Scalars(self.settle(handle, numbers)?)
@@ -200,7 +200,7 @@ impl Translator<'_> {
                 self.map(operands, |b, [test, yes, no]| b.select(test, yes, no))
             }
             _ => {
-                if self.has_other_widths
+                if self.buffers.types.has_other_widths
                     && let Some(halves) = self.half_arithmetic(handle)?
                 {
                     return Ok(halves);
@@ -234,7 +234,8 @@ impl Translator<'_> {
                 {
                     *operand = self.numbers(handle)?;
                 }
-                self.math(fun, self.shape_of(arg)?, operands)
+                let shape = self.shape_of(arg)?;
+                self.math(fun, shape, operands)
             }
             Expression::Derivative { axis, ctrl, expr } => self.derivative(axis, ctrl, expr)?,
             Expression::CooperativeLoad { .. } | Expression::CooperativeMultiplyAdd { .. } => {
@@ -279,7 +280,7 @@ impl Translator<'_> {
         ty: Handle<Type>,
         components: &[Handle<Expression>],
     ) -> Result<Evaluated> {
-        let shape = self.buffers.types.shape(ty)?;
+        let shape = self.shape(ty)?;
         let mut are_split = true;
         for &component in components {
             are_split &= matches!(self.value(component)?, Evaluated::Scalars(_));

@@ -6,7 +6,7 @@ use naga::{AddressSpace, GlobalVariable, Handle, Type};
 use super::bindings::layout_error;
 use super::places::{InMemory, Place};
 use super::summary::Root;
-use super::types::Layout;
+use super::types::{Layout, Shape};
 use super::{Scalars, Translator, Variable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::MemoryId;
@@ -39,7 +39,7 @@ impl<'a> Translator<'a> {
     /// Runs the entry point. Gives the words of its result, unless it never ends.
     pub(super) fn run_with_result(&mut self) -> Result<Option<Scalars>> {
         if let Some(result) = &self.frame.function.result {
-            let shape = self.buffers.types.shape(result.ty)?;
+            let shape = self.shape(result.ty)?;
             self.frame.result = Some((self.declare_result(shape)?, shape));
         }
         self.open_body()?;
@@ -57,7 +57,7 @@ impl<'a> Translator<'a> {
         global: &GlobalVariable,
         places: &[BindingPlace],
     ) -> Result<Variable> {
-        let shape = self.buffers.types.shape(global.ty)?;
+        let shape = self.shape(global.ty)?;
         let place = match global.space {
             AddressSpace::Private => {
                 let initial = global
@@ -70,7 +70,7 @@ impl<'a> Translator<'a> {
                     .usage(&self.frame.summary, Root::Global(handle));
                 return self.declare_variable(shape, usage, initial);
             }
-            AddressSpace::WorkGroup => self.allocate_workgroup_memory(global.ty)?,
+            AddressSpace::WorkGroup => self.allocate_workgroup_memory(global.ty, shape)?,
             AddressSpace::Immediate => {
                 let (needed, given) = (self.host_bytes(global.ty), self.b.func.immediate_bytes);
                 if needed > given {
@@ -89,17 +89,14 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn allocate_workgroup_memory(&mut self, ty: Handle<Type>) -> Result<Place> {
+    fn allocate_workgroup_memory(&mut self, ty: Handle<Type>, shape: Shape) -> Result<Place> {
         let (offset, layout) = (
             self.b.func.workgroup_bytes,
             self.buffers.types.workgroup_layout(ty),
         );
         let bytes = match layout {
             Layout::Host => u64::from(self.host_bytes(ty)),
-            _ => {
-                u64::from(layout.word_bytes())
-                    * u64::from(self.buffers.types.words(self.buffers.types.shape(ty)?))
-            }
+            _ => u64::from(layout.word_bytes()) * u64::from(self.buffers.types.words(shape)),
         };
         // Whole 16-byte units allow the widest accesses, and zeroing without a remainder.
         let end = u64::from(offset) + bytes.next_multiple_of(16);

@@ -149,8 +149,6 @@ struct Translator<'a> {
     copies: u64,
     reflection: Reflection,
     lower_image: ImageLowering,
-    /// Whether a scalar of 16 or 64 bits has turned up. Until then, nothing need look for one.
-    has_other_widths: bool,
     /// Whether lanes may run that must not write memory.
     has_helpers: bool,
     writes_memory: bool,
@@ -208,7 +206,7 @@ pub fn translate(
     let mut translator = Translator {
         shader,
         budget,
-        has_other_widths: buffers.types.has_other_widths,
+
         b: builder,
         buffers,
         frame,
@@ -274,8 +272,8 @@ fn too_large() -> Error {
 
 impl Buffers {
     fn reset(&mut self, shader: Shader<'_>) {
-        self.types.describe(shader.module);
-        self.summaries.summarise(shader, &self.types);
+        self.types.reset(shader.module);
+        self.summaries.summarise(shader, &mut self.types);
         self.values.clear();
         self.constants.clear();
         self.constants
@@ -296,8 +294,14 @@ impl Buffers {
 
 impl Translator<'_> {
     #[inline(always)]
-    fn shape_of(&self, expression: Handle<Expression>) -> Result<Shape> {
-        self.buffers.types.resolve(&self.frame.info[expression].ty)
+    fn shape_of(&mut self, expression: Handle<Expression>) -> Result<Shape> {
+        let ty = &self.frame.info[expression].ty;
+        self.buffers.types.resolve(self.shader.module, ty)
+    }
+
+    #[inline]
+    fn shape(&mut self, ty: Handle<naga::Type>) -> Result<Shape> {
+        self.buffers.types.shape(self.shader.module, ty)
     }
 
     #[inline]

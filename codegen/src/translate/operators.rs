@@ -121,7 +121,7 @@ impl Translator<'_> {
 
     /// The rows of the left factor, if this product is not component by component.
     fn linear_product(
-        &self,
+        &mut self,
         left: Handle<Expression>,
         right: Handle<Expression>,
     ) -> Result<Option<u32>> {
@@ -135,7 +135,7 @@ impl Translator<'_> {
 
     /// The factors of `expression`, if it is written as a product, component by component.
     pub(super) fn factors(
-        &self,
+        &mut self,
         expression: Handle<Expression>,
     ) -> Result<Option<[Handle<Expression>; 2]>> {
         match self.frame.function.expressions[expression] {

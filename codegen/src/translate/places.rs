@@ -147,13 +147,10 @@ impl Translator<'_> {
         let Some(elements) = self.buffers.types.elements(shape, place.layout()) else {
             if let (Place::Entry { binding, .. }, Shape::Bindings { element, .. }) = (place, shape)
             {
-                return Ok((
-                    self.element_of(binding, index),
-                    self.buffers.types.shape(element)?,
-                ));
+                return Ok((self.element_of(binding, index), self.shape(element)?));
             }
             if let (Place::Zeros, Shape::Bindings { element, .. }) = (place, shape) {
-                return Ok((place, self.buffers.types.shape(element)?));
+                return Ok((place, self.shape(element)?));
             }
             let (Shape::Struct(handle), Some(index)) = (shape, self.b.func.bits(index)) else {
                 return Err(Error::new(
@@ -273,6 +270,13 @@ impl Translator<'_> {
     }
 
     pub(super) fn zeros(&mut self, shape: Shape) -> Scalars {
+        if !self.buffers.types.has_boolean(shape) {
+            let (start, words) = (self.buffers.scalars.len(), self.buffers.types.words(shape));
+            self.buffers
+                .scalars
+                .resize(start + words as usize, Value::ZERO);
+            return self.scalars_since(start);
+        }
         self.list_leaves(shape, Layout::Packed);
         self.generate(self.buffers.types.words(shape), |this, index| {
             if this.buffers.leaves[index as usize].scalar == naga::Scalar::BOOL {

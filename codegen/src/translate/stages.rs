@@ -55,13 +55,13 @@ pub fn travelling(scalar: Scalar) -> Scalar {
 
 impl<'a> Translator<'a> {
     fn ports(
-        &self,
+        &mut self,
         typed: impl Iterator<Item = (&'a Option<Binding>, Handle<Type>)>,
     ) -> Result<Vec<Port<'a>>> {
-        let mut ports: Vec<Port<'a>> = Vec::with_capacity(16);
+        let (module, mut ports) = (self.shader.module, Vec::<Port<'a>>::with_capacity(16));
         let mut add = |binding: &'a Option<Binding>, ty: Handle<Type>| {
             let unbound = || Error::new(ErrorKind::Invalid, "an input or output has no location");
-            let shape = self.buffers.types.shape(ty)?;
+            let shape = self.shape(ty)?;
             ports.push(Port {
                 binding: binding.as_ref().ok_or_else(unbound)?,
                 shape,
@@ -71,7 +71,7 @@ impl<'a> Translator<'a> {
             Result::<_>::Ok(())
         };
         for (binding, ty) in typed {
-            match &self.shader.module.types[ty].inner {
+            match &module.types[ty].inner {
                 TypeInner::Struct { members, .. } if binding.is_none() => {
                     members
                         .iter()
@@ -83,7 +83,7 @@ impl<'a> Translator<'a> {
         Ok(ports)
     }
 
-    pub(super) fn inputs(&self) -> Result<Vec<Port<'a>>> {
+    pub(super) fn inputs(&mut self) -> Result<Vec<Port<'a>>> {
         self.ports(
             self.frame
                 .function
@@ -93,7 +93,7 @@ impl<'a> Translator<'a> {
         )
     }
 
-    pub(super) fn outputs(&self) -> Result<Vec<Port<'a>>> {
+    pub(super) fn outputs(&mut self) -> Result<Vec<Port<'a>>> {
         self.ports(
             self.frame
                 .function
@@ -118,10 +118,8 @@ impl<'a> Translator<'a> {
             .iter()
             .for_each(|part| self.buffers.scalars.extend_from_within(part.range()));
         for argument in &self.frame.function.arguments {
-            let len = self
-                .buffers
-                .types
-                .words(self.buffers.types.shape(argument.ty)?);
+            let shape = self.shape(argument.ty)?;
+            let len = self.buffers.types.words(shape);
             self.buffers
                 .values
                 .push(Evaluated::Scalars(Scalars { start, len }));

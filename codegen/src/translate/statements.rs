@@ -369,14 +369,14 @@ impl<'a> Translator<'a> {
     }
 
     /// All that a store through a pointer argument may change.
-    fn pointed_variable(&self, index: usize) -> Option<Variable> {
+    fn pointed_variable(&mut self, index: usize) -> Option<Variable> {
         let arguments = &self.frame.function.arguments;
         let Evaluated::Pointer(place) =
             self.buffers.values[self.frame.first_value - arguments.len() + index]
         else {
             return None;
         };
-        let shape = self.buffers.types.shape(arguments[index].ty).ok()?;
+        let shape = self.shape(arguments[index].ty).ok()?;
         let words = self.buffers.types.words(shape) + self.index_reach(self.place(place));
         Some(Variable { place, words })
     }
@@ -497,7 +497,7 @@ impl<'a> Translator<'a> {
         let mut first_slot = self.b.next_slot();
         let mut returned = None;
         if let Some(result) = &function.result {
-            let shape = self.buffers.types.shape(result.ty)?;
+            let shape = self.shape(result.ty)?;
             returned = Some((self.declare_result(shape)?, shape));
             if self.buffers.types.is_bulky(shape) {
                 // The caller keeps the memory, and so its alias class.
@@ -532,7 +532,7 @@ impl<'a> Translator<'a> {
         for (handle, local) in function.local_variables.iter() {
             let locate =
                 |error: Error| error.at(function.local_variables.get_span(handle).to_range());
-            let shape = self.buffers.types.shape(local.ty).map_err(locate)?;
+            let shape = self.shape(local.ty).map_err(locate)?;
             let usage = self
                 .buffers
                 .summaries

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use naga::valid::FunctionInfo;
 use naga::{
-    Block, Expression, Function, GatherMode, GlobalVariable, Handle, LocalVariable, SampleLevel,
-    ShaderStage, Statement,
+    Block, Expression, Function, GatherMode, GlobalVariable, Handle, LocalVariable, Module,
+    SampleLevel, ShaderStage, Statement,
 };
 use rustc_hash::FxHashMap;
 
@@ -137,7 +137,7 @@ impl Summaries {
             .map_or(Usage::default(), |index| self.usages[index])
     }
 
-    pub fn summarise(&mut self, shader: Shader<'_>, types: &Types) {
+    pub fn summarise(&mut self, shader: Shader<'_>, types: &mut Types) {
         let module = shader.module;
         self.functions.clear();
         self.functions.resize(module.functions.len() + 1, None);
@@ -151,7 +151,7 @@ impl Summaries {
         self.has_quads = module.entry_points[shader.entry_point].stage == ShaderStage::Fragment;
         let entry = &module.entry_points[shader.entry_point].function;
         let info = shader.info.get_entry_point(shader.entry_point);
-        let mut frames = vec![self.enter(module.functions.len(), entry, info, types)];
+        let mut frames = vec![self.enter(module.functions.len(), entry, (module, info), types)];
         let mut steps = Vec::with_capacity(16);
         steps.extend([Step::EndFunction, Step::Read(&entry.body)]);
         while let (Some(step), Some(frame)) = (steps.pop(), frames.last_mut()) {
@@ -162,7 +162,7 @@ impl Summaries {
                         frames.push(self.enter(
                             callee.index(),
                             function,
-                            &shader.info[callee],
+                            (module, &shader.info[callee]),
                             types,
                         ));
                         steps.extend([Step::EndFunction, Step::Read(&function.body)]);
@@ -189,8 +189,8 @@ impl Summaries {
         &mut self,
         index: usize,
         function: &'a Function,
-        info: &FunctionInfo,
-        types: &Types,
+        (module, info): (&Module, &FunctionInfo),
+        types: &mut Types,
     ) -> Frame<'a> {
         let start = self.open_writes.len();
         let summary = FunctionSummary {
@@ -205,18 +205,15 @@ impl Summaries {
             summary.first_local + function.local_variables.len(),
             Usage::default(),
         );
-        if types.has_long_array {
-            for (_, expression) in function.expressions.iter() {
-                if let Expression::Access { base, .. } = *expression
-                    && types
-                        .resolve(&info[base].ty)
-                        .is_ok_and(|shape| types.is_long_array(shape))
-                    && let Some(usage) =
-                        root(function, base).and_then(|root| summary.usage_index(root))
-                {
-                    // An argument passed by value is flagged too, which costs nothing.
-                    self.usages[usage].indexed = true;
-                }
+        for (_, expression) in function.expressions.iter() {
+            if let Expression::Access { base, .. } = *expression
+                && types
+                    .resolve(module, &info[base].ty)
+                    .is_ok_and(|shape| types.is_long_array(shape))
+                && let Some(usage) = root(function, base).and_then(|root| summary.usage_index(root))
+            {
+                // An argument passed by value is flagged too, which costs nothing.
+                self.usages[usage].indexed = true;
             }
         }
         Frame {

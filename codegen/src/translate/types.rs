@@ -1,4 +1,5 @@
-//! naga's types, as so many words.
+//! naga's types, as so many words. Each is described when it is first needed, since an entry point
+//! may use few of its module's.
 
 use naga::proc::{IndexableLength, TypeResolution};
 use naga::{ArraySize, Handle, ImageClass, Module, Scalar, StorageFormat, Type, TypeInner};
@@ -113,8 +114,23 @@ struct Entry {
     words: u32,
     depth: u32,
     first_member: u32,
+    member_count: u32,
+    /// The [`Types::round`] that described it.
+    round: u32,
     /// The bits below, for the scalars in it.
     holds: u8,
+}
+
+impl Entry {
+    const UNKNOWN: Self = Self {
+        shape: Err(Unusable::TooDeep),
+        words: 0,
+        depth: 0,
+        first_member: 0,
+        member_count: 0,
+        round: 0,
+        holds: 0,
+    };
 }
 
 const BOOLEAN: u8 = 1;
@@ -133,7 +149,9 @@ struct Member {
 pub struct Types {
     entries: Vec<Entry>,
     members: Vec<Member>,
-    pub has_long_array: bool,
+    /// Counts modules, which saves clearing the entries.
+    round: u32,
+    /// Whether a scalar of 16 or 64 bits has turned up. Until then, nothing need look for one.
     pub has_other_widths: bool,
 }
 
@@ -210,36 +228,52 @@ fn simple_shape(inner: &TypeInner) -> Result<Shape, Unusable> {
 }
 
 impl Types {
-    /// A type's parts come before it in naga's arena, so one pass is enough.
-    pub fn describe(&mut self, module: &Module) {
-        self.entries.clear();
+    pub fn reset(&mut self, module: &Module) {
+        self.round = self.round.checked_add(1).unwrap_or_else(|| {
+            self.entries.clear();
+            1
+        });
+        self.entries
+            .resize(self.entries.len().max(module.types.len()), Entry::UNKNOWN);
         self.members.clear();
-        (self.has_long_array, self.has_other_widths) = (false, false);
-        for (handle, ty) in module.types.iter() {
-            let mut entry = Entry {
-                shape: Err(Unusable::TooDeep),
-                words: 0,
-                depth: 0,
-                first_member: self.members.len() as u32,
-                holds: holds(&ty.inner),
-            };
-            self.has_other_widths |= entry.holds & (HALF | LONG) != 0;
-            entry.shape = self.measure(module, handle, &ty.inner, &mut entry);
-            self.entries.push(entry);
+        self.has_other_widths = false;
+    }
+
+    /// `level` counts the types that are being described around it.
+    #[inline(always)]
+    fn entry(&mut self, module: &Module, handle: Handle<Type>, level: u32) -> &Entry {
+        if self.entries[handle.index()].round != self.round {
+            self.describe(module, handle, level);
         }
+        &self.entries[handle.index()]
+    }
+
+    #[inline(never)]
+    fn describe(&mut self, module: &Module, handle: Handle<Type>, level: u32) {
+        let mut entry = Entry {
+            round: self.round,
+            holds: holds(&module.types[handle].inner),
+            ..Entry::UNKNOWN
+        };
+        self.has_other_widths |= entry.holds & (HALF | LONG) != 0;
+        if level <= MAX_DEPTH + 1 {
+            entry.shape = self.measure(module, handle, level + 1, &mut entry);
+        }
+        self.entries[handle.index()] = entry;
     }
 
     fn measure(
         &mut self,
         module: &Module,
         handle: Handle<Type>,
-        inner: &TypeInner,
+        level: u32,
         entry: &mut Entry,
     ) -> Result<Shape, Unusable> {
+        let inner = &module.types[handle].inner;
         let shape = match *inner {
-            TypeInner::Pointer { base, .. } => return self.entries[base.index()].shape,
+            TypeInner::Pointer { base, .. } => return self.entry(module, base, level).shape,
             TypeInner::Array { base, size, stride } => {
-                let element = self.entries[base.index()];
+                let element = self.entry(module, base, level);
                 element.shape?;
                 (entry.depth, entry.holds) = (element.depth + 1, element.holds);
                 let count = length(size, module)?;
@@ -250,13 +284,18 @@ impl Types {
                 }
             }
             TypeInner::BindingArray { base, size } => {
-                self.entries[base.index()].shape?;
+                self.entry(module, base, level).shape?;
                 Shape::Bindings {
                     element: base,
                     count: length(size, module)?,
                 }
             }
             TypeInner::Struct { ref members, .. } => {
+                for member in members {
+                    self.entry(module, member.ty, level);
+                }
+                (entry.first_member, entry.member_count) =
+                    (self.members.len() as u32, members.len() as u32);
                 self.members.reserve(members.len());
                 for member in members {
                     let part = &self.entries[member.ty.index()];
@@ -276,8 +315,6 @@ impl Types {
         if !matches!(shape, Shape::Struct(_)) {
             entry.words = self.words(shape);
         }
-        self.has_long_array |=
-            matches!(shape, Shape::Array { .. }) && entry.words > MAX_SELECTED_WORDS;
         if entry.depth > MAX_DEPTH {
             Err(Unusable::TooDeep)
         } else {
@@ -287,16 +324,18 @@ impl Types {
 
     /// The shape of a type, or of what it points to.
     #[inline]
-    pub fn shape(&self, ty: Handle<Type>) -> Result<Shape> {
-        Ok(self.entries[ty.index()].shape?)
+    pub fn shape(&mut self, module: &Module, ty: Handle<Type>) -> Result<Shape> {
+        Ok(self.entry(module, ty, 0).shape?)
     }
 
     /// The shape of an expression, or of what it points to.
     #[inline(always)]
-    pub fn resolve(&self, ty: &TypeResolution) -> Result<Shape> {
+    pub fn resolve(&mut self, module: &Module, ty: &TypeResolution) -> Result<Shape> {
         match *ty {
             TypeResolution::Handle(handle)
-            | TypeResolution::Value(TypeInner::Pointer { base: handle, .. }) => self.shape(handle),
+            | TypeResolution::Value(TypeInner::Pointer { base: handle, .. }) => {
+                self.shape(module, handle)
+            }
             TypeResolution::Value(ref inner) => Ok(simple_shape(inner)?),
         }
     }
@@ -309,6 +348,16 @@ impl Types {
             (true, true) => Layout::Spread,
             (false, _) if holds(HALF | LONG_ATOMIC) => Layout::Host,
             _ => Layout::Packed,
+        }
+    }
+
+    #[inline]
+    pub fn has_boolean(&self, shape: Shape) -> bool {
+        match shape {
+            Shape::Array { element: ty, .. } | Shape::Struct(ty) => {
+                self.entries[ty.index()].holds & BOOLEAN != 0
+            }
+            _ => shape.scalar() == Scalar::BOOL,
         }
     }
 
@@ -388,9 +437,7 @@ impl Types {
     }
 
     pub fn member_count(&self, handle: Handle<Type>) -> u32 {
-        let next = self.entries.get(handle.index() + 1);
-        next.map_or(self.members.len() as u32, |next| next.first_member)
-            - self.entries[handle.index()].first_member
+        self.entries[handle.index()].member_count
     }
 
     #[inline]
@@ -412,12 +459,11 @@ impl Types {
             } else {
                 words * layout.word_bytes()
             };
-            for start in (0..size).map(|index| offset + stride * index) {
-                leaves.extend((0..words).map(|word| Leaf {
-                    offset: start + 4 * word,
-                    scalar,
-                }));
-            }
+            // `words` is one or two.
+            leaves.extend((0..size * words).map(|word| Leaf {
+                offset: offset + stride * (word >> (words - 1)) + 4 * (word & (words - 1)),
+                scalar,
+            }));
         } else if let Shape::Struct(handle) = shape {
             for (member, member_offset) in self.members(handle, layout) {
                 self.leaves(member, layout, offset + member_offset, leaves);

@@ -68,7 +68,7 @@ impl Translator<'_> {
     #[inline]
     pub(super) fn components(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
         let words = self.scalars(handle)?;
-        Ok(if self.has_other_widths {
+        Ok(if self.buffers.types.has_other_widths {
             self.join(words, self.scalar_type(handle))
         } else {
             words
@@ -79,7 +79,7 @@ impl Translator<'_> {
     #[inline(always)]
     pub(super) fn numbers(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
         let words = self.scalars(handle)?;
-        Ok(if self.has_other_widths {
+        Ok(if self.buffers.types.has_other_widths {
             self.widen(words, handle)
         } else {
             words
@@ -114,7 +114,7 @@ impl Translator<'_> {
         handle: Handle<Expression>,
         numbers: Scalars,
     ) -> Result<Scalars> {
-        if self.has_other_widths {
+        if self.buffers.types.has_other_widths {
             self.round(handle, numbers)
         } else {
             Ok(numbers)
