@@ -12,7 +12,7 @@ mod includes;
 mod languages;
 mod log;
 mod output_paths;
-mod pipeline_list;
+
 mod plan;
 mod rows;
 mod table;

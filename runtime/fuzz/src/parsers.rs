@@ -5,15 +5,11 @@ use std::path::Path;
 
 use hotshade::{ErrorKind, Key, Language, Log, Request, Shader, Target, direct};
 use hotshade_cache::{Cache, Config, Directory, Format, Journal};
+use hotshade_cli::pipeline_list;
 use hotshade_device::Device;
 use hotshade_emulator::Emulator;
 use hotshade_isa::{rdna, sass};
 use hotshade_vectors::Vector;
-
-// The command has no library.
-#[allow(dead_code)]
-#[path = "../../cli/src/pipeline_list.rs"]
-mod pipeline_list;
 
 /// A parser, and how to get valid inputs for it.
 pub struct Parser {

@@ -49,10 +49,12 @@ pub fn memory_hits() -> Result<()> {
 pub fn requests_with_a_long_queue() -> Result<()> {
     const QUEUED: u64 = 10_000;
     let runtime = without_disk().build()?;
-    let shader = Shader::wgsl(&format!(
-        "override variant: u32 = 0;\n{}",
-        include_str!("../../../../demos/src/pathtracer/pathtracer.wgsl")
-    ));
+    let shaders = hotshade_benches::vello::shaders().into_iter();
+    let slowest = shaders
+        .map(|(_, text)| text)
+        .max_by_key(String::len)
+        .unwrap_or_default();
+    let shader = Shader::wgsl(&format!("override variant: u32 = 0;\n{slowest}"));
     let variant = |n: u32| Request::new(&shader, TARGET).override_value("variant", n.into());
     for n in 0..QUEUED as u32 + 2000 {
         runtime.request(&variant(n).priority(Priority::Background));

@@ -7,7 +7,10 @@ use hotshade::Shader;
 use wgpu::util::DeviceExt;
 use wgpu::{BufferBindingType, BufferUsages, Features};
 
-use super::compare::{Runner, UNIFORM_BINDING, buffers};
+use super::compare::{Runner, buffers};
+
+/// The one before it is read-only, and those after it are written.
+const UNIFORM_BINDING: usize = 1;
 
 /// The first Vulkan device, which is lavapipe under `install-lavapipe`'s settings.
 pub struct Vulkan {
