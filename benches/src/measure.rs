@@ -113,13 +113,13 @@ pub fn compare<P: Peer>(
     (0..runs).try_for_each(|_| timed(&mut frontend, parse).map(drop))?;
     let (module, info) = parse()?;
     let mut points = module.entry_points.iter();
-    let shader = Shader {
-        module: &module,
-        info: &info,
-        entry_point: points
+    let shader = Shader::new(
+        &module,
+        &info,
+        points
             .position(|point| point.name == entry)
             .context("no such entry point")?,
-    };
+    );
     let mut turns = Turns {
         runs,
         compiler: Compiler::default(),

@@ -47,6 +47,7 @@ impl Default for Config {
 
 /// Why [`Cache::get`] has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Miss {
     /// It was never stored, or has been evicted.
     Absent,

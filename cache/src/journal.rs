@@ -22,6 +22,7 @@ pub struct Journal {
 /// One intact record.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct JournalEntry {
     pub key: Key,
     pub stamp: u64,
@@ -30,6 +31,7 @@ pub struct JournalEntry {
 
 /// What a journal holds.
 #[derive(Debug, Default)]
+#[non_exhaustive]
 pub struct JournalContents {
     /// The intact records, in the order of writing.
     pub entries: Vec<JournalEntry>,

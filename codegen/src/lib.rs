@@ -32,6 +32,7 @@ pub const SOURCE_HASH: &str = env!("SOURCE_HASH");
 
 /// A validated module and one of its entry points.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Shader<'a> {
     /// The module.
     pub module: &'a naga::Module,
@@ -39,6 +40,21 @@ pub struct Shader<'a> {
     pub info: &'a naga::valid::ModuleInfo,
     /// An index into the module's entry points.
     pub entry_point: usize,
+}
+
+impl<'a> Shader<'a> {
+    /// The entry point with this index. `info` must be what naga's validator returned for `module`.
+    pub fn new(
+        module: &'a naga::Module,
+        info: &'a naga::valid::ModuleInfo,
+        entry_point: usize,
+    ) -> Self {
+        Self {
+            module,
+            info,
+            entry_point,
+        }
+    }
 }
 
 /// Hotshade's name for one of naga's stages.

@@ -67,6 +67,7 @@ pub(crate) struct Chip {
 
 /// A smaller register file than the chip has, which forces spills. For testing the compiler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct RegisterLimit {
     /// Registers with a value for each invocation.
     pub vector: u16,
@@ -80,6 +81,11 @@ impl RegisterLimit {
         vector: 10,
         scalar: 16,
     };
+
+    /// This many of each kind.
+    pub const fn new(vector: u16, scalar: u16) -> Self {
+        Self { vector, scalar }
+    }
 }
 
 /// What a vertex shader knows of its pipeline. The default is neutral.

@@ -132,8 +132,8 @@ impl Resolver {
                 self.levels.put(task.source_key, &pipeline.code);
                 return Ok(pipeline);
             }
-            Err(Miss::Absent) => MissReason::New,
             Err(Miss::Damaged) => MissReason::Damaged,
+            Err(_) => MissReason::New,
         };
         let output = validated.compile(entry, &request.options)?;
         let code = Arc::new(Code::new(task.source_key, output, request.options.tier));

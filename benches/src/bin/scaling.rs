@@ -89,11 +89,7 @@ fn measure(sources: &[String], options: &Options) -> Result<Vec<[f64; 2]>> {
     let mut figures = vec![[f64::INFINITY, 0.0]; sources.len()];
     for run in 0..RUNS {
         for ((module, info, compiler), [least, peak]) in subjects.iter_mut().zip(&mut figures) {
-            let shader = Shader {
-                module,
-                info,
-                entry_point: 0,
-            };
+            let shader = Shader::new(module, info, 0);
             // This one also warms the caches.
             let (bytes, first) = heap::peak_growth(|| compiler.compile(shader, options));
             first?;

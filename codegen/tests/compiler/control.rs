@@ -132,11 +132,7 @@ fn nesting_is_limited_by_memory_not_by_the_stack() {
             .validate(&module)
             .unwrap();
         for &target in TARGETS {
-            let shader = hotshade_codegen::Shader {
-                module: &module,
-                info: &info,
-                entry_point: 0,
-            };
+            let shader = hotshade_codegen::Shader::new(&module, &info, 0);
             let on_small_stack = || {
                 hotshade_codegen::Compiler::default()
                     .compile(shader, &Options::new(target))
@@ -167,14 +163,7 @@ fn a_reused_compiler_gives_the_same_bytes() {
         let info = naga::valid::Validator::new(Default::default(), Default::default())
             .validate(&module)
             .unwrap();
-        let reused = compiler.compile(
-            hotshade_codegen::Shader {
-                module: &module,
-                info: &info,
-                entry_point: 0,
-            },
-            &options,
-        );
+        let reused = compiler.compile(hotshade_codegen::Shader::new(&module, &info, 0), &options);
         assert_eq!(reused.unwrap(), compile_module(&module, &options).unwrap());
     }
 }

@@ -15,14 +15,7 @@ pub fn compile_module(module: &naga::Module, options: &Options) -> Result<Compil
         .unwrap();
     let mut options = options.clone();
     options.verify = true;
-    Compiler::default().compile(
-        Shader {
-            module,
-            info: &info,
-            entry_point: 0,
-        },
-        &options,
-    )
+    Compiler::default().compile(Shader::new(module, &info, 0), &options)
 }
 
 pub fn parse(source: &str) -> naga::Module {

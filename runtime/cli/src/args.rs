@@ -255,7 +255,7 @@ impl Code {
     /// The flags that give these settings.
     pub fn flags(&self) -> String {
         let mut flags = format!("--target {}", self.target());
-        if let Some(RegisterLimit { vector, scalar }) = self.registers {
+        if let Some(RegisterLimit { vector, scalar, .. }) = self.registers {
             flags += &format!(" --registers {vector},{scalar}");
         }
         let switches = [
@@ -373,8 +373,8 @@ fn parse_registers(text: &str) -> Result<RegisterLimit> {
     }
     let counts = text.split_once(',');
     let (vector, scalar) = counts.context("expected VECTOR,SCALAR or `smallest`")?;
-    Ok(RegisterLimit {
-        vector: vector.trim().parse()?,
-        scalar: scalar.trim().parse()?,
-    })
+    Ok(RegisterLimit::new(
+        vector.trim().parse()?,
+        scalar.trim().parse()?,
+    ))
 }

@@ -191,6 +191,7 @@ pub struct DrawResources {
 /// A loaded shader and its argument block.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct StageCall<'a> {
     pub shader: KernelId,
     pub arguments: &'a [u8],
@@ -199,6 +200,7 @@ pub struct StageCall<'a> {
 /// All that [`Device::draw`] needs.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs)]
+#[non_exhaustive]
 pub struct DrawCall<'a> {
     pub vertex: StageCall<'a>,
     pub fragment: Option<StageCall<'a>>,

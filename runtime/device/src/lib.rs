@@ -3,6 +3,9 @@
 //! A [`Device`] deals in addresses and argument blocks. [`Dispatch`] and [`Draw`] build those from bound
 //! buffers, views and samplers, as `docs/abi.md` lays them out, for any device.
 //!
+//! The descriptions of textures, samplers and blending mirror WebGPU's, and stay as they are. What
+//! is added later comes as new types, and as methods of [`Device`] that have a default.
+//!
 //! This crate does not know the compiler.
 
 pub mod arrays;

@@ -52,6 +52,7 @@ pub trait Compiler: Send + Sync + 'static {
 
 /// A request to a [`Foreign`]. Those with equal shaders and state are one pipeline.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Order {
     /// Shown in errors.
     pub name: Option<String>,
@@ -61,6 +62,17 @@ pub struct Order {
     pub state: Vec<u8>,
     /// How soon it should run.
     pub priority: Priority,
+}
+
+impl Order {
+    /// An order without a name, at normal priority.
+    pub fn new(shaders: Vec<Shader>, state: Vec<u8>) -> Self {
+        Self {
+            shaders,
+            state,
+            ..Self::default()
+        }
+    }
 }
 
 /// Another compiler behind a runtime's queue.

@@ -169,11 +169,7 @@ impl Validated {
         entry_point: usize,
         work: impl FnOnce(&mut Compiler, hotshade_codegen::Shader<'_>) -> CompilerResult<T>,
     ) -> Result<T, Failure> {
-        let shader = hotshade_codegen::Shader {
-            module: &self.module,
-            info: &self.info,
-            entry_point,
-        };
+        let shader = hotshade_codegen::Shader::new(&self.module, &self.info, entry_point);
         let mut compiler = COMPILER.take().unwrap_or_default();
         // naga resolves overrides.
         let result = (self.module.extent).with_stack(|| work(&mut compiler, shader));

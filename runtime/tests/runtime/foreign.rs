@@ -65,11 +65,7 @@ pub fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls
 }
 
 pub fn order(state: &str) -> Order {
-    Order {
-        shaders: vec![Shader::wgsl(PAIR), Shader::wgsl("")],
-        state: state.into(),
-        ..Order::default()
-    }
+    Order::new(vec![Shader::wgsl(PAIR), Shader::wgsl("")], state.into())
 }
 
 pub const OWNER: [&str; 2] = ["card", "1.0"];
@@ -82,10 +78,9 @@ fn orders_share_the_queue_with_requests() {
     let (foreign, calls) = mock(&runtime, OWNER);
     let (other, other_calls) = mock(&runtime, OWNER);
     let request = |state, priority| {
-        foreign.request::<String>(Order {
-            priority,
-            ..order(state)
-        })
+        let mut order = order(state);
+        order.priority = priority;
+        foreign.request::<String>(order)
     };
     let handles =
         ["a", "b", "a", "raised", "cancelled"].map(|state| request(state, Priority::Background));
@@ -122,10 +117,8 @@ fn errors_name_the_order_or_its_shader_and_dropping_cancels() {
     let pool = one_thread();
     let runtime = Arc::new(in_memory().thread_pool(pool.clone()).build().unwrap());
     let (foreign, _) = mock(&runtime, OWNER);
-    let mut bad = Order {
-        name: Some("sky".into()),
-        ..order("bad")
-    };
+    let mut bad = order("bad");
+    bad.name = Some("sky".into());
     let error = foreign.request::<String>(bad.clone()).wait().unwrap_err();
     assert_eq!(
         (error.kind(), &*error.to_string()),

@@ -11,9 +11,6 @@ use hotshade_emulator::Emulator;
 
 use super::generate::RECORDS_BYTES;
 
-/// The binding that is a uniform buffer. The one before it is read-only.
-pub const UNIFORM_BINDING: usize = 1;
-
 /// What bindings 0 to 3 hold before a run. The last one has the answer afterwards.
 pub fn buffers() -> [Vec<u8>; 4] {
     // Stored regressions depend on these numbers. They have all magnitudes.
@@ -71,10 +68,7 @@ impl Configuration {
         {
             targets.swap(1, other);
         }
-        let between = RegisterLimit {
-            vector: random.u16(10..48),
-            scalar: random.u16(16..48),
-        };
+        let between = RegisterLimit::new(random.u16(10..48), random.u16(16..48));
         let mut limits = [None, None, Some(between), Some(RegisterLimit::SMALLEST)];
         let mut tiers = [
             Tier::Optimized,

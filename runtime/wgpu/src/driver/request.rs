@@ -132,21 +132,16 @@ macro_rules! common_methods {
         pub(super) const TAG: u8 = $tag;
 
         pub(super) fn order(&self) -> Order {
-            let mut state = vec![Self::TAG];
-            self.state.write(&mut state);
-            Order {
-                state,
-                ..self.order.clone()
-            }
+            let mut order = self.order.clone();
+            order.state = vec![Self::TAG];
+            self.state.write(&mut order.state);
+            order
         }
     };
 }
 
 fn order_of(shader: Shader) -> Order {
-    Order {
-        shaders: vec![shader],
-        ..Order::default()
-    }
+    Order::new(vec![shader], Vec::new())
 }
 
 impl ComputeRequest {
