@@ -22,7 +22,7 @@ pub struct Stage {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(untagged, expecting = "a number or a boolean")]
+#[serde(untagged, expecting = "an override must be a number or a boolean")]
 enum Constant {
     Number(f64),
     Truth(bool),
