@@ -41,7 +41,7 @@ pub trait Peer {
     const LOSSES: &[Loss<Self::Figures>] = &[];
 
     /// Asks Hotshade for the job that the peer does.
-    fn options() -> Options;
+    fn options(&self) -> Options;
 
     /// The figures of Hotshade's code, whose disassembly is `asm`.
     fn our_figures(code: &Compiled, asm: &str) -> Result<Self::Figures>;

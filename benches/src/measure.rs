@@ -125,7 +125,7 @@ pub fn compare<P: Peer>(
         compiler: Compiler::default(),
         shader,
         options: [Tier::Optimized, Tier::Fast].map(|tier| {
-            let mut options = P::options();
+            let mut options = peer.options();
             options.tier = tier;
             options
         }),

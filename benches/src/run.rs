@@ -74,7 +74,7 @@ unsafe fn compare_all<P: Peer>(
     let compare = |entry: &EntryPoint| {
         // The runtime words the reason, if Hotshade refuses.
         direct::compile(
-            &Request::new(&source.shader, P::options().target).entry_point(&entry.name),
+            &Request::new(&source.shader, peer.options().target).entry_point(&entry.name),
         )?;
         let work = || measure::compare(peer, source, &entry.name, runs);
         // SAFETY: there is one thread, and only children load the peer.

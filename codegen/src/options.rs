@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use hotshade_isa::Target;
 use hotshade_isa::abi::{ColorTarget, PipelineLayout, Varying, VertexAttribute};
+use hotshade_isa::rdna::Generation;
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Op;
@@ -55,8 +56,10 @@ pub(crate) struct Chip {
     pub checks_each_word: bool,
     /// Whether it has `FFract`, `FLdexp`, `FMantissa` and `FExponent`.
     pub splits_floats: bool,
-    /// Whether it has vertex and fragment stages.
-    pub draws: bool,
+    /// Whose interface its vertex and fragment stages have, if it has those.
+    pub graphics: Option<Generation>,
+    /// Whether buffers lack an atomic sum of floats.
+    pub loops_for_float_atomics: bool,
     /// Whether workgroup memory can only load, store and swap 64 bits atomically.
     pub loops_for_workgroup_atomics: bool,
     /// The operations that it has a `Reduce` for.

@@ -123,7 +123,7 @@ impl Compiler {
     fn build(&mut self, shader: Shader<'_>, options: &Options) -> Result<Reflection> {
         let passes = Passes::new(options);
         let (chip, lower_image): (_, ImageLowering) = match Family::of(options.target)? {
-            Family::Rdna => (rdna::CHIP, rdna::lower_image),
+            Family::Rdna => (rdna::chip(options.target), rdna::lower_image),
             Family::Sass => (sass::CHIP, sass::lower_image),
         };
         let reflection = passes.run("build", || {

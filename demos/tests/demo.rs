@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use hotshade::{RegisterLimit, Request, Runtime, Target, Tier};
+use hotshade::{RegisterLimit, Request, Runtime, Target, Tier, Vendor};
 use hotshade_demos::{Gpu, Name, Picture, Settings};
 use hotshade_emulator::Emulator;
 
@@ -225,17 +225,24 @@ fn pathtracer_matches_lavapipe() {
         samples: 8,
         ..Settings::DEFAULT
     };
-    compare_with_lavapipe(Name::Pathtracer, Target::ALL, settings, 35.0);
+    compare_with_lavapipe(Name::Pathtracer, Target::REPRESENTATIVES, settings, 35.0);
 }
 
 #[test]
 #[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
 fn vello_matches_lavapipe() {
-    compare_with_lavapipe(Name::Vello, Target::ALL, Settings::DEFAULT, 40.0);
+    compare_with_lavapipe(
+        Name::Vello,
+        Target::REPRESENTATIVES,
+        Settings::DEFAULT,
+        40.0,
+    );
 }
 
 #[test]
 #[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
 fn scene_matches_lavapipe() {
-    compare_with_lavapipe(Name::Scene, &[Target::Gfx1100], Settings::DEFAULT, 40.0);
+    let mut targets = Target::REPRESENTATIVES.to_vec();
+    targets.retain(|target| target.vendor() == Vendor::Amd);
+    compare_with_lavapipe(Name::Scene, &targets, Settings::DEFAULT, 40.0);
 }

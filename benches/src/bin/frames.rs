@@ -46,7 +46,9 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let targets = arguments
         .target
-        .map_or(Target::ALL.to_vec(), |choice| vec![choice.target()]);
+        .map_or(Target::REPRESENTATIVES.to_vec(), |choice| {
+            vec![choice.target()]
+        });
     println!(
         "| Demo | Target | Tier | Wave instructions | Estimated cycles | PSNR against the first row |"
     );

@@ -108,7 +108,7 @@ fn report() -> Result<()> {
     println!("| Ten times the | Target | Tier | Sizes | µs | Time grows by | Memory grows by |");
     println!("|---|---|---|--:|--:|--:|--:|");
     for (name, first, generate) in FAMILIES {
-        for (&target, tier) in Target::ALL
+        for (&target, tier) in Target::REPRESENTATIVES
             .iter()
             .flat_map(|target| [(target, Tier::Optimized), (target, Tier::Fast)])
         {

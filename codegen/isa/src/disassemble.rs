@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::hsa::{self, KernelEntry};
-use crate::rdna::{self, Class, Decoded, Format};
+use crate::rdna::{self, Class, Decoded, Format, Generation};
 use crate::{cubin, pal, sass};
 
 /// Why [`disassemble`] failed.
@@ -39,10 +39,16 @@ pub fn disassemble(code_object: &[u8]) -> Result<String, DisassembleError> {
         let scratch = shader.scratch_bytes;
         let header =
             format!("; {name}: {vgprs} VGPRs, {sgprs} SGPRs, {scratch} bytes of scratch\n");
-        return rdna_text(header, shader.entry, &shader.code);
+        return rdna_text(
+            shader.processor.generation,
+            header,
+            shader.entry,
+            &shader.code,
+        );
     }
-    let kernels = hsa::read(code_object)?.kernels;
-    kernels.iter().map(kernel_text).collect()
+    let object = hsa::read(code_object)?;
+    let text = |kernel| kernel_text(object.processor.generation, kernel);
+    object.kernels.iter().map(text).collect()
 }
 
 fn sass_text(kernel: &cubin::KernelEntry) -> Result<String, DisassembleError> {
@@ -65,7 +71,7 @@ fn sass_text(kernel: &cubin::KernelEntry) -> Result<String, DisassembleError> {
     Ok(text)
 }
 
-fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {
+fn kernel_text(generation: Generation, kernel: &KernelEntry) -> Result<String, DisassembleError> {
     let header = format!(
         "; {}: {} VGPRs, {} SGPRs, {} bytes of LDS, {} bytes of scratch\n",
         kernel.name.escape_debug(),
@@ -74,16 +80,21 @@ fn kernel_text(kernel: &KernelEntry) -> Result<String, DisassembleError> {
         kernel.descriptor.lds_bytes,
         kernel.descriptor.scratch_bytes,
     );
-    rdna_text(header, kernel.entry, &kernel.code)
+    rdna_text(generation, header, kernel.entry, &kernel.code)
 }
 
 /// Appends the instructions that start at the address `entry` to `text`.
-fn rdna_text(mut text: String, entry: u64, code: &[u32]) -> Result<String, DisassembleError> {
+fn rdna_text(
+    generation: Generation,
+    mut text: String,
+    entry: u64,
+    code: &[u32],
+) -> Result<String, DisassembleError> {
     let mut insts = Vec::new();
     let mut position = 0;
     while position < code.len() {
         let address = entry + 4 * position as u64;
-        let decoded = rdna::decode(&code[position..]);
+        let decoded = rdna::decode(generation, &code[position..]);
         let decoded = decoded.map_err(|error| DisassembleError::Instruction { address, error })?;
         position += decoded.words;
         insts.push((address, decoded));

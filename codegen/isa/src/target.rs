@@ -55,18 +55,18 @@ targets! {
     Sm90 "sm_90" Nvidia Sm90 "Hopper: H100, H200";
 
     Gfx1030 "gfx1030" Amd Gfx1030 "RDNA2: Radeon RX 6800, 6900";
-    Gfx1031 "gfx1031" Amd Gfx1031 "RDNA2: Radeon RX 6700";
-    Gfx1032 "gfx1032" Amd Gfx1032 "RDNA2: Radeon RX 6600";
-    Gfx1033 "gfx1033" Amd Gfx1033 "RDNA2: Steam Deck";
-    Gfx1034 "gfx1034" Amd Gfx1034 "RDNA2: Radeon RX 6400, 6500";
-    Gfx1035 "gfx1035" Amd Gfx1035 "RDNA2: Radeon 660M, 680M";
-    Gfx1036 "gfx1036" Amd Gfx1036 "RDNA2: Ryzen 7000 desktop graphics";
+    Gfx1031 "gfx1031" Amd Gfx1030 "RDNA2: Radeon RX 6700";
+    Gfx1032 "gfx1032" Amd Gfx1030 "RDNA2: Radeon RX 6600";
+    Gfx1033 "gfx1033" Amd Gfx1030 "RDNA2: Steam Deck";
+    Gfx1034 "gfx1034" Amd Gfx1030 "RDNA2: Radeon RX 6400, 6500";
+    Gfx1035 "gfx1035" Amd Gfx1030 "RDNA2: Radeon 660M, 680M";
+    Gfx1036 "gfx1036" Amd Gfx1030 "RDNA2: Ryzen 7000 desktop graphics";
     Gfx1101 "gfx1101" Amd Gfx1101 "RDNA3: Radeon RX 7700, 7800";
     Gfx1102 "gfx1102" Amd Gfx1102 "RDNA3: Radeon RX 7600";
     Gfx1103 "gfx1103" Amd Gfx1103 "RDNA3: Radeon 760M, 780M";
     Gfx1150 "gfx1150" Amd Gfx1150 "RDNA3.5: Radeon 880M, 890M";
     Gfx1151 "gfx1151" Amd Gfx1151 "RDNA3.5: Radeon 8050S, 8060S";
-    Gfx1200 "gfx1200" Amd Gfx1200 "RDNA4: Radeon RX 9060";
+    Gfx1200 "gfx1200" Amd Gfx1201 "RDNA4: Radeon RX 9060";
     Gfx1201 "gfx1201" Amd Gfx1201 "RDNA4: Radeon RX 9070";
 
     Sm80 "sm_80" Nvidia Sm80 "Ampere: A100";
@@ -78,8 +78,34 @@ impl Target {
     /// Every target.
     pub const ALL: &[Self] = &[
         // AMD
+        Self::Gfx1030,
+        Self::Gfx1031,
+        Self::Gfx1032,
+        Self::Gfx1033,
+        Self::Gfx1034,
+        Self::Gfx1035,
+        Self::Gfx1036,
         Self::Gfx1100,
+        Self::Gfx1101,
+        Self::Gfx1102,
+        Self::Gfx1103,
+        Self::Gfx1150,
+        Self::Gfx1151,
+        Self::Gfx1200,
+        Self::Gfx1201,
         // NVIDIA
+        Self::Sm80,
+        Self::Sm86,
+        Self::Sm89,
+        Self::Sm90,
+    ];
+
+    /// One target for each instruction set, for work that is too long to repeat for every chip.
+    pub const REPRESENTATIVES: &[Self] = &[
+        Self::Gfx1030,
+        Self::Gfx1100,
+        Self::Gfx1150,
+        Self::Gfx1201,
         Self::Sm80,
         Self::Sm86,
         Self::Sm89,
@@ -160,6 +186,9 @@ mod tests {
         for target in Target::ALL {
             assert!(Target::distinct().any(|code| code == target.code_target()));
             assert_eq!(target.vendor(), target.code_target().vendor());
+            let processor = crate::rdna::Processor::of;
+            assert_eq!(processor(*target), processor(target.code_target()));
+            assert_eq!(processor(*target).is_some(), target.vendor() == Vendor::Amd);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The start and the end of a fragment shader: interpolation, `discard` and exports.
 
-use hotshade_isa::abi::{ColorTarget, ExportFormat, Numeric, PixelInput};
+use hotshade_isa::abi::{ColorTarget, ExportFormat, FragmentSettings, Numeric, PixelInput};
+use hotshade_isa::rdna::Features;
 
 use super::subgroup::quad_pattern;
 use super::{Builder, FORBIDDING_COST};
@@ -146,20 +147,34 @@ impl Builder {
         &mut self,
         depth: ExportWords,
         colors: &mut [ExportWords],
-        dual_source: bool,
+        settings: &FragmentSettings,
     ) {
-        let mut first_target = Export::COLOR;
-        if dual_source {
+        let (generation, mut first_target) = (self.generation(), Export::COLOR);
+        let has_flags = generation.has(Features::EXPORT_FLAGS);
+        if settings.dual_source && generation.has(Features::INTERLEAVED_BLEND_SOURCES) {
             self.interleave_sources(colors);
             first_target = Export::DUAL_SOURCE;
         }
         if depth != [None; 4] {
             self.export(Export::DEPTH, depth, colors.is_empty());
         } else if colors.is_empty() {
-            self.export(Export::COLOR, [None; 4], true);
+            self.export(
+                if has_flags {
+                    Export::NULL
+                } else {
+                    Export::COLOR
+                },
+                [None; 4],
+                true,
+            );
         }
-        for (index, &words) in colors.iter().enumerate() {
-            self.export(first_target + index as u8, words, index + 1 == colors.len());
+        let formats = settings
+            .colors
+            .iter()
+            .filter(|&&format| format != ExportFormat::Nothing);
+        for (index, (&words, format)) in colors.iter().zip(formats).enumerate() {
+            let (target, is_last) = (first_target + index as u8, index + 1 == colors.len());
+            self.export_as(target, words, is_last, has_flags && format.is_packed());
         }
     }
 }

@@ -200,8 +200,31 @@ impl Builder {
     }
 
     pub fn atomic(&mut self, op: Op, at: Address, class: Slot, data: Value) -> Value {
+        if op == Op::AtomicFAdd
+            && at.memory != MemoryId::WORKGROUP
+            && self.chip.loops_for_float_atomics
+        {
+            return self.add_float_by_swapping(at, class, data);
+        }
         self.advance_version(class);
         self.push_effect(Inst::write(op, at, data))
+    }
+
+    fn add_float_by_swapping(&mut self, at: Address, class: Slot, addend: Value) -> Value {
+        let result = self.new_slot(Value::ZERO);
+        let rounds = self.open_loop();
+        self.carry(class);
+        let old = self.atomic_load(at);
+        let sum = self.binary(Op::FAdd, old, addend);
+        let data = self.tuple(&[sum, old]);
+        let found = self.atomic(Op::AtomicCompareSwap, at, class, data);
+        self.set(result, old);
+        let is_done = self.binary(Op::IEq, old, found);
+        self.exit_if(rounds, is_done);
+        self.close();
+        let old = self.get(result);
+        self.release_slots(result);
+        old
     }
 
     /// What a 64-bit atomic computes, if the chip lacks it at `at`.

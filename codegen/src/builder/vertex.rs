@@ -2,6 +2,7 @@
 
 use hotshade_isa::abi::vertex_entry as entry;
 use hotshade_isa::abi::{Packing, VertexAttribute};
+use hotshade_isa::rdna::{Features, Generation};
 
 use super::Builder;
 use crate::ir::{Export, Inst, Known, Op, SUBGROUP_LANES, Type, Value};
@@ -10,6 +11,15 @@ use crate::ir::{Export, Inst, Known, Op, SUBGROUP_LANES, Type, Value};
 const RING_OFFSET_SHIFT: u32 = 9;
 
 impl Builder {
+    pub(super) fn generation(&self) -> Generation {
+        self.chip.graphics.expect("the chip has graphics stages")
+    }
+
+    /// Whether parameters go to a ring, before the position. Otherwise they are exports, after it.
+    pub fn has_attribute_ring(&self) -> bool {
+        self.generation().has(Features::ATTRIBUTE_RING)
+    }
+
     pub fn entry_scalar(&mut self, register: u8) -> Value {
         self.input(Op::EntryScalar, register.into(), Known::NOTHING)
     }
@@ -36,21 +46,35 @@ impl Builder {
     /// Passes the wave's primitives on, and opens an `if` for the lanes that have a vertex.
     pub fn begin_vertices(&mut self, primitive_index_parameter: Option<usize>) {
         self.open_lanes(1);
-        if let Some(parameter) = primitive_index_parameter {
-            let index = self.entry_vector(entry::PRIMITIVE_INDEX_VGPR);
-            self.store_parameter(parameter, &[index]);
+        let pass_index = |this: &mut Self| {
+            if let Some(parameter) = primitive_index_parameter {
+                let index = this.entry_vector(entry::primitive_index_vgpr(this.generation()));
+                this.pass_parameter(parameter, &[index]);
+            }
+        };
+        if self.has_attribute_ring() {
+            pass_index(self);
         }
         let primitive = self.entry_vector(entry::PRIMITIVE_VGPR);
         self.export(Export::PRIMITIVE, [Some(primitive), None, None, None], true);
+        if !self.has_attribute_ring() {
+            pass_index(self);
+        }
         self.close();
         self.open_lanes(0);
     }
 
     pub fn vertex_index(&mut self, of_instance: bool) -> Value {
         let (own, first) = if of_instance {
-            (entry::INSTANCE_VGPR, entry::FIRST_INSTANCE_SGPR)
+            (
+                entry::instance_vgpr(self.generation()),
+                entry::FIRST_INSTANCE_SGPR,
+            )
         } else {
-            (entry::VERTEX_VGPR, entry::BASE_VERTEX_SGPR)
+            (
+                entry::vertex_vgpr(self.generation()),
+                entry::BASE_VERTEX_SGPR,
+            )
         };
         let (own, first) = (self.entry_vector(own), self.entry_scalar(first));
         self.binary(Op::IAdd, own, first)
@@ -83,8 +107,12 @@ impl Builder {
         }
     }
 
-    /// Writes up to four words for this lane to the attribute ring.
-    pub fn store_parameter(&mut self, parameter: usize, words: &[Value]) {
+    /// Passes up to four words of this lane to the fragment stage.
+    pub fn pass_parameter(&mut self, parameter: usize, words: &[Value]) {
+        if !self.has_attribute_ring() {
+            let words = [0, 1, 2, 3].map(|index| words.get(index).copied());
+            return self.export(Export::PARAMETER + parameter as u8, words, false);
+        }
         let wave = self.entry_field(entry::WAVE_INFO_SGPR, 24, 4);
         let (first, lane) = (
             self.binary_with(Op::IMul, wave, SUBGROUP_LANES),
@@ -128,6 +156,16 @@ impl Builder {
 
     /// `is_last` marks the last export of its kind.
     pub(super) fn export(&mut self, target: u8, words: [Option<Value>; 4], is_last: bool) {
+        self.export_as(target, words, is_last, false);
+    }
+
+    pub(super) fn export_as(
+        &mut self,
+        target: u8,
+        words: [Option<Value>; 4],
+        is_last: bool,
+        is_compressed: bool,
+    ) {
         let enabled = (0..4)
             .map(|index| u8::from(words[index].is_some()) << index)
             .sum();
@@ -138,6 +176,7 @@ impl Builder {
                 target,
                 enabled,
                 is_last,
+                is_compressed,
             }
             .pack(),
             words,

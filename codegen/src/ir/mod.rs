@@ -111,17 +111,24 @@ pub struct Export {
     pub target: u8,
     pub enabled: u8,
     pub is_last: bool,
+    /// Whether the hardware must be told that each word holds two channels.
+    pub is_compressed: bool,
 }
 
 impl Export {
     pub const COLOR: u8 = 0;
     pub const DEPTH: u8 = 8;
+    pub const NULL: u8 = 9;
     pub const POSITION: u8 = 12;
     pub const PRIMITIVE: u8 = 20;
     pub const DUAL_SOURCE: u8 = 21;
+    pub const PARAMETER: u8 = 32;
 
     pub fn pack(self) -> u16 {
-        u16::from_le_bytes([self.target, self.enabled | u8::from(self.is_last) << 4])
+        u16::from_le_bytes([
+            self.target,
+            self.enabled | u8::from(self.is_last) << 4 | u8::from(self.is_compressed) << 5,
+        ])
     }
 
     pub fn unpack(aux: u16) -> Self {
@@ -129,7 +136,8 @@ impl Export {
         Self {
             target,
             enabled: rest & 0xf,
-            is_last: rest > 0xf,
+            is_last: rest >> 4 & 1 != 0,
+            is_compressed: rest >> 5 != 0,
         }
     }
 }

@@ -7,25 +7,31 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use hotshade_isa::rdna::{Format, Inst, Opcode, Operand, Waitcnt, decode, encode, encode_pair};
+use hotshade_isa::rdna::{
+    Counter, Depctr, Features, Format, Generation, Inst, Opcode, Operand, Waitcnt, decode, encode,
+    encode_pair,
+};
 
 use super::hazards::{Hazards, Recent};
 use super::hints::Hints;
 use super::lower::{Line, SCALAR_TEMPORARY};
 use super::pair::Partner;
+use super::prologue::EXPORT_PRIORITY;
+use super::scalar_reads::ScalarReads;
 use super::waits::{Pending, Waits};
 use crate::machine::Condition;
 
 const NONE: u32 = u32::MAX;
 
-/// The words of a long branch: a skip, `s_getpc`, two additions and `s_setpc`.
-const LONG_BRANCH_WORDS: usize = 6;
+/// The most words of a long branch: a skip, `s_getpc`, two additions, `s_setpc` and two waits.
+const LONG_BRANCH_WORDS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub lines: &'a [Line],
-    /// With these, the code gets hints too.
+    pub generation: Generation,
     pub partners: Option<&'a [Partner]>,
+    pub has_hints: bool,
     pub labels: u32,
     /// How far the constant data is from the code, in bytes.
     pub data_offset: i32,
@@ -47,16 +53,21 @@ struct Label {
 struct Branch {
     /// The word that holds the distance.
     word: usize,
+    /// The word from which the distance counts.
+    origin: usize,
     label: u32,
 }
 
 #[derive(Default)]
 pub struct Assembler {
     pub code: Vec<u32>,
+    generation: Generation,
     instructions: u32,
     waits: Waits,
     hazards: Hazards,
+    scalar_reads: ScalarReads,
     hints: Hints,
+    has_delays: bool,
     labels: Vec<Label>,
     branches: Vec<Branch>,
     /// By branch; empty unless some branch is long.
@@ -86,8 +97,7 @@ impl Assembler {
         for (index, branch) in self.branches.iter().enumerate() {
             let distance = self.distance(branch);
             if self.is_long.get(index) == Some(&true) {
-                // `s_getpc` gives the address of the addition whose literal this is.
-                self.code[branch.word] = (4 * (distance + 2)) as u32;
+                self.code[branch.word] = (4 * distance) as u32;
             } else {
                 self.code[branch.word] |= u32::from(distance as u16);
             }
@@ -95,9 +105,9 @@ impl Assembler {
         self.instructions
     }
 
-    /// In words, from the end of the branch's own.
+    /// In words.
     fn distance(&self, branch: &Branch) -> i32 {
-        self.labels[branch.label as usize].word as i32 - (branch.word as i32 + 1)
+        self.labels[branch.label as usize].word as i32 - branch.origin as i32
     }
 
     /// Assumes that every branch on the way becomes long.
@@ -109,15 +119,18 @@ impl Assembler {
             > i16::MAX as usize
     }
 
-    fn walk(
-        &mut self,
-        Source {
-            lines,
-            partners,
+    fn start(&mut self, source: Source<'_>) {
+        let Source {
+            generation,
             labels,
-            data_offset,
-        }: Source<'_>,
-    ) {
+            has_hints,
+            ..
+        } = source;
+        (
+            self.generation,
+            self.waits.generation,
+            self.hints.generation,
+        ) = (generation, generation, generation);
         self.code.clear();
         self.instructions = 0;
         self.labels.clear();
@@ -134,7 +147,23 @@ impl Assembler {
         self.saved_recent.clear();
         self.forget();
         self.hazards.has_run_vectors = false;
-        self.hints.start(partners.is_some());
+        self.hazards.watches_transcendentals = generation.has(Features::TRANSCENDENTAL_HAZARD);
+        self.scalar_reads.are_watched = generation.has(Features::SCALAR_READ_HAZARD);
+        if self.scalar_reads.are_watched {
+            self.scalar_reads.start(source.lines, labels);
+        }
+        self.hints.start(has_hints);
+        self.has_delays = has_hints && Opcode::SDelayAlu.exists_on(generation);
+    }
+
+    fn walk(&mut self, source: Source<'_>) {
+        self.start(source);
+        let Source {
+            lines,
+            partners,
+            data_offset,
+            ..
+        } = source;
         for (index, line) in lines.iter().enumerate() {
             match *line {
                 Line::Inst(ref inst) => {
@@ -167,6 +196,7 @@ impl Assembler {
     fn forget(&mut self) {
         self.waits.clear();
         self.hazards.recent.clear();
+        self.scalar_reads.unsettled = Default::default();
     }
 
     #[inline]
@@ -177,8 +207,8 @@ impl Assembler {
         {
             return self.waiting_instruction(inst, next);
         }
-        self.prepare(Waitcnt::NONE, None, &[inst]);
-        encode(inst, &mut self.code);
+        self.prepare(Waitcnt::NONE, Depctr::empty(), &[inst]);
+        encode(self.generation, inst, &mut self.code);
         self.instructions += 1;
         self.hazards.after(inst);
     }
@@ -187,8 +217,8 @@ impl Assembler {
     fn waiting_instruction(&mut self, inst: &Inst, next: &[Line]) {
         let mut wait = self.waits.before(inst);
         // An interpolation has a field for its own wait.
-        let own_wait = (inst.opcode.info().format == Format::Vinterp)
-            .then(|| std::mem::replace(&mut wait.exp, Waitcnt::NONE.exp));
+        let own_wait =
+            (inst.opcode.info().format == Format::Vinterp).then(|| wait.take(Counter::Export));
         self.prepare(wait, self.hazards.before(inst), &[inst]);
         if self.hints.are_wanted
             && let Some(clause) = self.hints.clause(inst, next, &self.waits)
@@ -199,8 +229,39 @@ impl Assembler {
             Some(count) => self.push(&inst.with_imm(count.into())),
             None => self.push(inst),
         }
-        if inst.opcode == Opcode::SEndpgm {
-            self.forget();
+        match inst.opcode {
+            Opcode::SEndpgm => self.forget(),
+            Opcode::Exp if self.generation.has(Features::EXPORT_PRIORITY_HAZARD) => {
+                self.yield_after_export(next)
+            }
+            _ => {}
+        }
+    }
+
+    /// After a run of exports, a wave lowers its priority until they are done, as LLVM has it.
+    fn yield_after_export(&mut self, next: &[Line]) {
+        let is_last = match next
+            .iter()
+            .find(|line| !matches!(line, Line::Label(_) | Line::Deleted))
+        {
+            Some(Line::Inst(inst)) => inst.opcode == Opcode::SEndpgm,
+            _ => false,
+        };
+        if let Some(Line::Inst(inst)) = next.first()
+            && inst.opcode == Opcode::Exp
+            && self.waits.before(inst) == Waitcnt::NONE
+        {
+            return;
+        }
+        let steps = [
+            (true, Opcode::SSetprio, 0),
+            (!is_last, Opcode::SWaitcntExpcnt, 0),
+            (true, Opcode::SNop, 0),
+            (true, Opcode::SNop, 0),
+            (!is_last, Opcode::SSetprio, EXPORT_PRIORITY),
+        ];
+        for (_, opcode, imm) in steps.into_iter().filter(|step| step.0) {
+            self.push(&Inst::control(opcode, imm));
         }
     }
 
@@ -208,7 +269,7 @@ impl Assembler {
         let wait = self.waits.before(x).and(self.waits.before(y));
         self.prepare(
             wait,
-            self.hazards.before(x).or_else(|| self.hazards.before(y)),
+            self.hazards.before(x) | self.hazards.before(y),
             &[x, y],
         );
         encode_pair(x, y, &mut self.code);
@@ -218,15 +279,15 @@ impl Assembler {
 
     /// Emits what must come before `insts`, which issue together.
     #[inline(always)]
-    fn prepare(&mut self, wait: Waitcnt, hazard: Option<Inst>, insts: &[&Inst]) {
-        if wait != Waitcnt::NONE {
-            self.push(&Inst::control(Opcode::SWaitcnt, wait.pack()));
+    fn prepare(&mut self, wait: Waitcnt, mut hazard: Depctr, insts: &[&Inst]) {
+        let has_waited = wait != Waitcnt::NONE || !hazard.is_empty();
+        if self.scalar_reads.are_watched {
+            hazard |= self.scalar_reads.pass(insts);
         }
-        if let Some(wait) = &hazard {
-            self.push(wait);
+        if has_waited || !hazard.is_empty() {
+            self.wait(wait, hazard);
         }
-        if self.hints.are_wanted {
-            let has_waited = wait != Waitcnt::NONE || hazard.is_some();
+        if self.has_delays {
             self.instructions +=
                 self.hints
                     .delay(insts, has_waited, self.instructions, &mut self.code);
@@ -234,8 +295,18 @@ impl Assembler {
     }
 
     #[inline(never)]
+    fn wait(&mut self, counts: Waitcnt, hazard: Depctr) {
+        counts.emit(self.generation, |opcode, imm| {
+            self.push(&Inst::control(opcode, imm))
+        });
+        if !hazard.is_empty() {
+            self.push(&hazard.inst());
+        }
+    }
+
+    #[inline(never)]
     fn push(&mut self, inst: &Inst) {
-        encode(inst, &mut self.code);
+        encode(self.generation, inst, &mut self.code);
         self.instructions += 1;
         self.waits.after(inst);
         self.hazards.after(inst);
@@ -243,21 +314,20 @@ impl Assembler {
 
     /// Returns the word that holds `bytes`.
     fn add_to_address(&mut self, pair: Operand, bytes: i32) -> usize {
-        self.push(
-            &Inst::new(Opcode::SAddU32, pair, &[pair, Operand::LITERAL]).with_literal(bytes as u32),
-        );
+        let low = Inst::new(Opcode::SAddU32, pair, &[pair, Operand::LITERAL]);
+        self.instruction(&low.with_literal(bytes as u32), &[]);
         let literal = self.code.len() - 1;
         let sign = Operand::inline_constant((bytes >> 31) as u32).unwrap_or(Operand::ZERO);
-        self.push(&Inst::new(
-            Opcode::SAddcU32,
-            pair.plus(1),
-            &[pair.plus(1), sign],
-        ));
+        let high = Inst::new(Opcode::SAddcU32, pair.plus(1), &[pair.plus(1), sign]);
+        self.instruction(&high, &[]);
         literal
     }
 
     fn label(&mut self, label: u32) {
         self.hints.forget();
+        if self.scalar_reads.are_watched {
+            self.scalar_reads.label(label);
+        }
         let label = &mut self.labels[label as usize];
         label.word = self.code.len() as u32;
         let mut next = label.last_arrival;
@@ -273,11 +343,12 @@ impl Assembler {
     fn branch(&mut self, opcode: Opcode, label: u32) {
         self.hints.forget();
         let is_backward = self.labels[label as usize].word != NONE;
+        let scalars = match self.scalar_reads.are_watched {
+            true => self.scalar_reads.branch(label, is_backward),
+            false => Depctr::empty(),
+        };
         if is_backward {
-            [self.waits.drain(), self.hazards.drain()]
-                .iter()
-                .flatten()
-                .for_each(|wait| self.push(wait));
+            self.wait(self.waits.drain(), self.hazards.drain() | scalars);
         } else if !(self.waits.pending().is_empty() && self.hazards.recent.is_empty()) {
             let previous = std::mem::replace(
                 &mut self.labels[label as usize].last_arrival,
@@ -291,34 +362,45 @@ impl Assembler {
                 previous,
             });
         }
-        let word = if self.is_long.get(self.branches.len()) == Some(&true) {
+        let (word, origin) = if self.is_long.get(self.branches.len()) == Some(&true) {
             self.long_branch(opcode, is_backward)
         } else {
             self.push(&Inst::control(opcode, 0));
-            self.code.len() - 1
+            (self.code.len() - 1, self.code.len())
         };
-        self.branches.push(Branch { word, label });
+        self.branches.push(Branch {
+            word,
+            origin,
+            label,
+        });
         if opcode == Opcode::SBranch {
             self.forget();
         }
     }
 
-    fn long_branch(&mut self, opcode: Opcode, is_backward: bool) -> usize {
-        if let Some(skip) = opcode.opposite() {
-            self.push(&Inst::control(skip, LONG_BRANCH_WORDS as i32 - 1));
+    /// Returns the word that holds the distance, and the one that it counts from.
+    fn long_branch(&mut self, opcode: Opcode, is_backward: bool) -> (usize, usize) {
+        let (skip, unsettled) = (self.code.len(), self.scalar_reads.unsettled);
+        if let Some(opposite) = opcode.opposite() {
+            self.push(&Inst::control(opposite, 0));
         }
-        self.push(&Inst::new(Opcode::SGetpcB64, SCALAR_TEMPORARY, &[]));
+        self.instruction(&Inst::new(Opcode::SGetpcB64, SCALAR_TEMPORARY, &[]), &[]);
+        let origin = self.code.len();
         // The final distance has this sign, and is too large to be an inline constant.
         let word = self.add_to_address(
             SCALAR_TEMPORARY,
             if is_backward { i32::MIN } else { i32::MAX },
         );
-        self.push(&Inst::new(
-            Opcode::SSetpcB64,
-            Operand::NONE,
-            &[SCALAR_TEMPORARY],
-        ));
-        word
+        self.instruction(
+            &Inst::new(Opcode::SSetpcB64, Operand::NONE, &[SCALAR_TEMPORARY]),
+            &[],
+        );
+        if opcode.opposite().is_some() {
+            self.code[skip] |= (self.code.len() - skip - 1) as u32;
+            // A wave that does not jump has skipped any waits.
+            self.scalar_reads.unsettled = unsettled;
+        }
+        (word, origin)
     }
 
     pub fn has_long_branch(&self) -> bool {
@@ -330,7 +412,7 @@ impl Assembler {
         static DECLARED: LazyLock<Vec<Opcode>> = LazyLock::new(super::opcodes);
         let mut rest = &self.code[..];
         while !rest.is_empty() {
-            let Ok(decoded) = decode(rest) else {
+            let Ok(decoded) = decode(self.generation, rest) else {
                 return Err(format!("{:#010x} is not an instruction", rest[0]));
             };
             decoded

@@ -1,6 +1,6 @@
-//! The two hazards that gfx1100 has in our wave32 code.
+//! The two hazards on vector registers that our wave32 code can meet.
 //!
-//! A vector instruction must not read a transcendental's result until more than five vector
+//! On RDNA3, a vector instruction must not read a transcendental's result until more than five vector
 //! instructions, or two transcendentals, have come between. A vector memory or workgroup access
 //! ends the danger too. The source is `fixVALUTransUseHazard` in LLVM's hazard recogniser.
 //!
@@ -24,20 +24,18 @@ pub struct Recent {
 pub struct Hazards {
     pub recent: Vec<Recent>,
     pub has_run_vectors: bool,
+    pub watches_transcendentals: bool,
 }
 
 impl Hazards {
     /// The wait that must come before `inst`.
     #[inline]
-    pub fn before(&self, inst: &Inst) -> Option<Inst> {
+    pub fn before(&self, inst: &Inst) -> Depctr {
         if inst.opcode == Opcode::LdsParamLoad && self.has_run_vectors {
-            return Some(Inst::control(
-                Opcode::SWaitcntDepctr,
-                Depctr::VALU_RESULTS.pack() & Depctr::MEMORY_SOURCES.pack(),
-            ));
+            return Depctr::VALU_RESULTS | Depctr::MEMORY_SOURCES;
         }
         if self.recent.is_empty() || !inst.opcode.info().class.is_valu() {
-            return None;
+            return Depctr::empty();
         }
         let is_read = |recent: &Recent| match inst.opcode.info().is_narrow {
             true => inst.src.contains(&recent.register),
@@ -45,14 +43,19 @@ impl Hazards {
                 .reads()
                 .any(|registers| registers.codes().contains(&recent.register.code().into())),
         };
-        self.drain().filter(|_| self.recent.iter().any(is_read))
+        match self.recent.iter().any(is_read) {
+            true => Depctr::VALU_RESULTS,
+            false => Depctr::empty(),
+        }
     }
 
     /// The wait for everything.
     #[inline]
-    pub fn drain(&self) -> Option<Inst> {
-        (!self.recent.is_empty())
-            .then(|| Inst::control(Opcode::SWaitcntDepctr, Depctr::VALU_RESULTS.pack()))
+    pub fn drain(&self) -> Depctr {
+        match self.recent.is_empty() {
+            true => Depctr::empty(),
+            false => Depctr::VALU_RESULTS,
+        }
     }
 
     #[inline]
@@ -75,7 +78,7 @@ impl Hazards {
             _ if inst.opcode == Opcode::SWaitcntDepctr => self.recent.clear(),
             _ => {}
         }
-        if is_transcendental {
+        if is_transcendental && self.watches_transcendentals {
             self.recent
                 .extend((0..inst.destination().count).map(|word| Recent {
                     register: inst.dst.plus(word.into()),

@@ -3,7 +3,7 @@
 //! `s_delay_alu` lets another wave issue while this one waits for a recent vector result.
 //! `s_clause` keeps a run of loads together, which helps the caches.
 
-use hotshade_isa::rdna::{Class, Inst, Opcode, Operand, Waitcnt, encode};
+use hotshade_isa::rdna::{Class, Generation, Inst, Opcode, Operand, Waitcnt, encode};
 
 use super::lower::Line;
 use super::waits::Waits;
@@ -24,6 +24,7 @@ const MAX_CLAUSE: usize = 16;
 #[derive(Default)]
 pub struct Hints {
     pub are_wanted: bool,
+    pub generation: Generation,
     /// Counts vector instructions. It goes on from one program to the next.
     clock: u32,
     /// The results up to this clock are ready.
@@ -94,7 +95,11 @@ impl Hints {
             }
             _ => {
                 self.open_delay = Some((code.len(), number + 1));
-                encode(&Inst::control(Opcode::SDelayAlu, distance as i32), code);
+                encode(
+                    self.generation,
+                    &Inst::control(Opcode::SDelayAlu, distance as i32),
+                    code,
+                );
                 1
             }
         }

@@ -5,10 +5,11 @@
 
 use arrayvec::ArrayVec;
 use hotshade_isa::rdna::{
-    Addressing, Class, DataFormat, Dpp, DppLanes, Export, ExportTarget, Format, Inst,
-    NAMED_ADDRESSES, Opcode, Operand, Traits,
+    Addressing, Class, DataFormat, Dpp, DppLanes, Export, ExportTarget, Features, Format,
+    Generation, Inst, NAMED_ADDRESSES, Opcode, Operand, Scope, Traits,
 };
 
+use super::prologue::{self, Entry};
 use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, VECTOR, modifier, opcode_of};
 use crate::machine::{self, Condition, File, Program, Role};
 use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
@@ -54,7 +55,15 @@ pub struct Usage {
     pub labels: u32,
 }
 
+impl Usage {
+    pub fn new_label(&mut self) -> u32 {
+        self.labels += 1;
+        self.labels - 1
+    }
+}
+
 struct Lowering<'a> {
+    generation: Generation,
     program: &'a Program,
     edits: Edits<'a>,
     frame: &'a Frame,
@@ -64,14 +73,16 @@ struct Lowering<'a> {
     all_discarded: Option<u32>,
 }
 
-pub fn lower(program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
+pub fn lower(entry: Entry, program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     lines.clear();
-    let usage = Usage {
+    let mut usage = Usage {
         scalar_registers: frame.narrow.registers,
         vector_registers: frame.packed_registers().end,
         labels: program.labels.len() as u32,
     };
+    prologue::write(entry, lines, &mut usage);
     let mut lowering = Lowering {
+        generation: entry.generation,
         program,
         edits: frame.edits(),
         frame,
@@ -111,7 +122,7 @@ fn is_plain_scalar(opcode: Opcode) -> bool {
         && !info.has(Traits::TIED)
 }
 
-fn constant(bits: u32) -> Operand {
+pub fn constant(bits: u32) -> Operand {
     Operand::inline_constant(bits).unwrap_or(Operand::LITERAL)
 }
 
@@ -142,7 +153,7 @@ fn apply_modifiers(inst: &mut Inst, modifiers: u16) {
         bits(modifier::FROM_HIGH),
     );
     inst.op_sel_hi &= !bits(modifier::HIGH_FROM_LOW);
-    (inst.clamp, inst.glc) = (has(modifier::CLAMP), has(modifier::COHERENT));
+    inst.clamp = has(modifier::CLAMP);
     if has(modifier::INDEXED) {
         inst.addressing = Addressing::Index;
     }
@@ -150,7 +161,7 @@ fn apply_modifiers(inst: &mut Inst, modifiers: u16) {
 
 impl Lowering<'_> {
     fn push(&mut self, mut inst: Inst) {
-        inst.shorten();
+        inst.shorten(self.generation);
         self.lines.push(Line::Inst(inst));
     }
 
@@ -192,7 +203,7 @@ impl Lowering<'_> {
         }
         let mut hardware = Inst::plain_vector(opcode, dst, [a, b, c], literal);
         if inst.modifiers == 0 {
-            hardware.shorten();
+            hardware.shorten(self.generation);
         } else {
             apply_modifiers(&mut hardware, inst.modifiers);
         }
@@ -234,13 +245,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn new_label(&mut self) -> u32 {
-        self.usage.labels += 1;
-        self.usage.labels - 1
-    }
-
     fn leave_if_all_discarded(&mut self) {
-        let label = self.all_discarded.unwrap_or_else(|| self.new_label());
+        let label = self.all_discarded.unwrap_or_else(|| self.usage.new_label());
         self.all_discarded = Some(label);
         self.lines.push(Line::Branch {
             condition: Opcode::SCbranchScc0,
@@ -253,14 +259,17 @@ impl Lowering<'_> {
         if let Some(label) = self.all_discarded {
             self.lines.push(Line::Label(label));
             self.move_constant(Opcode::SMovB32, EXEC, 0);
-            self.push(Inst::control(
-                Opcode::Exp,
-                Export {
-                    target: ExportTarget::Color(0),
-                    done: true,
-                }
-                .pack(),
-            ));
+            let has_flags = self.generation.has(Features::EXPORT_FLAGS);
+            let target = if has_flags {
+                ExportTarget::Null
+            } else {
+                ExportTarget::Color(0)
+            };
+            let nothing = Export {
+                has_valid_mask: has_flags,
+                ..Export::new(target, true)
+            };
+            self.push(Inst::control(Opcode::Exp, nothing.pack()));
             self.push(Inst::control(Opcode::SEndpgm, 0));
         }
     }
@@ -335,11 +344,16 @@ impl Lowering<'_> {
                 hardware.data_format = DataFormat((inst.imm >> FORMAT_SHIFT) as u8);
                 hardware.imm &= (1 << FORMAT_SHIFT) - 1;
             }
+            // The one opcode of this format is an invalidation, which covers at least the workgroup.
+            Format::Global => hardware.scope = Scope::ShaderEngine,
             _ => {}
         }
         hardware.literal = literal;
         if inst.modifiers != 0 {
             apply_modifiers(&mut hardware, inst.modifiers);
+        }
+        if inst.modifiers & modifier::COHERENT != 0 {
+            hardware.make_coherent(self.generation);
         }
         hardware
     }
@@ -359,7 +373,7 @@ impl Lowering<'_> {
         let Some(opposite) = condition.opposite().filter(|_| has_copies) else {
             return self.lines.push(Line::Branch { condition, label });
         };
-        let not_taken = self.new_label();
+        let not_taken = self.usage.new_label();
         self.lines.push(Line::Branch {
             condition: opposite,
             label: not_taken,
@@ -514,7 +528,10 @@ impl Lowering<'_> {
     }
 
     fn access_scratch(&mut self, offset: u32, data: Operand, is_store: bool) {
-        let near = offset & *Opcode::ScratchLoadB32.immediate_range().end() as u32;
+        let near = offset
+            & *Opcode::ScratchLoadB32
+                .immediate_range(self.generation)
+                .end() as u32;
         let mut base = Operand::NONE;
         if near != offset {
             base = SLOT_BASE;

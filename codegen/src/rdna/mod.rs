@@ -1,4 +1,4 @@
-//! The back end for AMD's RDNA3, in wave32.
+//! The back end for AMD's RDNA2 to RDNA4, in wave32.
 
 mod assemble;
 mod hazards;
@@ -7,12 +7,16 @@ mod image;
 mod lower;
 mod occupancy;
 mod pair;
+mod prologue;
+mod scalar_reads;
 mod select;
 mod waits;
 
-use hotshade_isa::abi::{Reflection, StageSettings};
-use hotshade_isa::rdna::{Opcode, Operand};
-use hotshade_isa::{hsa, pal};
+use hotshade_isa::abi::{
+    Reflection, ScratchSgprs, Stage, StageSettings, fragment_entry, vertex_entry,
+};
+use hotshade_isa::rdna::{Features, Opcode, Operand, Processor};
+use hotshade_isa::{Target, hsa, pal};
 
 pub use image::lower_image;
 pub use select::{needs_vector, opcodes};
@@ -26,15 +30,23 @@ use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VE
 use crate::schedule::{Leeway, Pressure};
 use crate::{Compiled, Options, Statistics};
 
-pub const CHIP: Chip = Chip {
-    max_constant_bytes: 16 << 20,
-    checks_each_word: true,
-    splits_floats: true,
-    draws: true,
-    loops_for_workgroup_atomics: false,
-    reductions: SCANS,
-    scans: SCANS,
-};
+fn processor(target: Target) -> &'static Processor {
+    Processor::of(target).expect("only AMD's chips get to this back end")
+}
+
+pub fn chip(target: Target) -> Chip {
+    let generation = processor(target).generation;
+    Chip {
+        max_constant_bytes: 16 << 20,
+        checks_each_word: true,
+        splits_floats: true,
+        graphics: Some(generation),
+        loops_for_float_atomics: !Opcode::BufferAtomicAddF32.exists_on(generation),
+        loops_for_workgroup_atomics: false,
+        reductions: SCANS,
+        scans: SCANS,
+    }
+}
 
 /// The operations with a short encoding, which can read another lane.
 #[rustfmt::skip]
@@ -51,9 +63,6 @@ const WAVE_LANES: u32 = 32;
 /// The registers above these serve lowering as temporaries.
 const ALLOCATED_SGPRS: u16 = Operand::SGPRS - 2;
 
-/// For each invocation: what the size field of a wave's scratch memory can say.
-const MAX_SCRATCH_BYTES: u32 = 0x7fff * 256 / WAVE_LANES;
-
 /// The bits of a machine instruction's `modifiers`.
 mod modifier {
     /// Like `ABS`, shifted left by the index of the source.
@@ -62,7 +71,7 @@ mod modifier {
     pub const CLAMP: u16 = 1 << 6;
     /// All of the above.
     pub const OF_FLOATS: u16 = 2 * CLAMP - 1;
-    /// A load that misses the caches of its compute unit.
+    /// An access or an invalidation that is coherent for the whole device.
     pub const COHERENT: u16 = 1 << 7;
     /// The vector address of a buffer access is the number of a record.
     pub const INDEXED: u16 = 1 << 8;
@@ -133,21 +142,31 @@ impl Backend {
             passes,
             ..
         } = job;
-        let (resources, schedules) = (resources(func, options), options.tier.budget().schedules);
+        let (processor, schedules) = (processor(options.target), options.tier.budget().schedules);
+        let (generation, resources) = (processor.generation, resources(processor, func, options));
         shared.schedule(job, &resources);
         self.selection
-            .expect_scalars(schedules.then_some(shared.schedule.peak.narrow));
+            .start(processor, schedules.then_some(shared.schedule.peak.narrow));
         shared.select_and_allocate(job, &mut self.selection, resources)?;
         let frame = &shared.frame;
+        let entry = prologue::Entry {
+            generation,
+            stage: func.stage,
+            scratch: (frame.scratch_bytes() != 0 && !generation.has(Features::READY_SCRATCH))
+                .then(|| self.scratch_sgprs(processor, func.stage)),
+        };
         let usage = passes.run("lower", || {
-            lower::lower(&shared.program, frame, &mut self.lines)
+            lower::lower(entry, &shared.program, frame, &mut self.lines)
         });
-        let partners = schedules.then(|| passes.run("pair", || self.pairing.run(&mut self.lines)));
+        let partners = (schedules && generation.has(Features::PAIRS))
+            .then(|| passes.run("pair", || self.pairing.run(&mut self.lines)));
         let data_offset = hsa::constant_data_offset(func.constant_data.len());
         let instructions = passes.run("assemble", || {
             self.assembler.assemble(assemble::Source {
                 lines: &self.lines,
+                generation,
                 partners,
+                has_hints: schedules,
                 labels: usage.labels,
                 data_offset,
             })
@@ -165,6 +184,7 @@ impl Backend {
                 usage.scalar_registers
             },
             waves_per_simd: occupancy::waves_per_simd(
+                processor,
                 vector_registers,
                 func.invocations(),
                 func.workgroup_bytes,
@@ -176,7 +196,7 @@ impl Backend {
             self.selection.settle_fragment_inputs(settings);
         }
         let code_object = passes.run("package", || {
-            self.package(func, frame, &reflection, statistics)
+            self.package(processor, func, frame, &reflection, statistics)
         });
         Ok(Compiled {
             code_object,
@@ -185,8 +205,17 @@ impl Backend {
         })
     }
 
+    fn scratch_sgprs(&self, processor: &Processor, stage: Stage) -> ScratchSgprs {
+        match stage {
+            Stage::Vertex => vertex_entry::SCRATCH_SGPRS,
+            Stage::Fragment => fragment_entry::SCRATCH_SGPRS,
+            _ => hsa::scratch_sgprs(processor, self.selection.inputs().workgroup_ids),
+        }
+    }
+
     fn package(
         &self,
+        processor: &Processor,
         func: &Function,
         frame: &Frame,
         reflection: &Reflection,
@@ -195,14 +224,14 @@ impl Backend {
         let (name, code) = (&reflection.entry_point, &self.assembler.code);
         let registers = (statistics.vector_registers, statistics.scalar_registers);
         if let Some(settings) = &reflection.settings {
-            let mut shader = pal::Shader::new(name, code, settings);
+            let mut shader = pal::Shader::new(processor, name, code, settings);
             (shader.vgprs, shader.sgprs) = registers;
             (shader.constant_data, shader.scratch_bytes) =
                 (&func.constant_data, reflection.scratch_bytes);
             return pal::write(&shader);
         }
         let (mut kernel, inputs) = (
-            hsa::Kernel::new(name, code, func.workgroup_size),
+            hsa::Kernel::new(processor, name, code, func.workgroup_size),
             self.selection.inputs(),
         );
         kernel.constant_data = &func.constant_data;
@@ -216,7 +245,11 @@ impl Backend {
     }
 }
 
-fn resources(func: &Function, options: &Options) -> Resources {
+fn resources(processor: &Processor, func: &Function, options: &Options) -> Resources {
+    let (generation, free_vgprs) = (
+        processor.generation,
+        occupancy::free_vgprs(processor) as usize,
+    );
     let asked = options.registers();
     let scalars = usize::from(asked.scalar.min(ALLOCATED_SGPRS));
     Resources {
@@ -231,17 +264,18 @@ fn resources(func: &Function, options: &Options) -> Resources {
         },
         wide: FileLimits {
             file: VECTOR,
-            free_of_charge: occupancy::FREE_VGPRS as usize,
-            step: occupancy::VGPR_GRANULE as usize,
-            limit: occupancy::max_vgprs(func.invocations()).min(asked.vector.into()) as usize,
+            free_of_charge: free_vgprs,
+            step: processor.vgpr_granule() as usize,
+            limit: occupancy::max_vgprs(processor, func.invocations()).min(asked.vector.into())
+                as usize,
             max_alignment: 1,
             favourite: None,
-            rotates: options.tier.budget().schedules,
+            rotates: options.tier.budget().schedules && generation.has(Features::PAIRS),
         },
-        max_scratch_bytes: MAX_SCRATCH_BYTES,
+        max_scratch_bytes: generation.max_scratch_bytes(),
         leeway: Leeway {
             has_scalar_unit: true,
-            affordable: occupancy::FREE_VGPRS as usize,
+            affordable: free_vgprs,
             overhead: Pressure {
                 narrow: select::scalar_overhead(func),
                 wide: 8,

@@ -1,14 +1,15 @@
 //! Waits for loads just before their registers are touched.
 //!
 //! Vector loads return in order, and so do workgroup accesses, so a wait may leave the later ones
-//! outstanding. Scalar loads return in any order and share their counter with workgroup accesses.
+//! outstanding. Scalar loads return in any order. RDNA4 counts loads with a sampler apart.
 //! Parameter loads return in order, and share theirs with exports, which read their sources late.
 
-use hotshade_isa::rdna::{Class, Format, Inst, Opcode, Operand, Registers, Waitcnt};
+use hotshade_isa::rdna::{Class, Counter, Format, Generation, Inst, Operand, Registers, Waitcnt};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Queue {
     Vector,
+    Sample,
     Workgroup,
     Scalar,
     Parameter,
@@ -16,20 +17,21 @@ enum Queue {
 }
 
 impl Queue {
-    fn count(self, wait: &mut Waitcnt) -> &mut u8 {
+    fn counter(self) -> Counter {
         match self {
-            Self::Vector => &mut wait.vm,
-            Self::Workgroup | Self::Scalar => &mut wait.lgkm,
-            Self::Parameter | Self::Export => &mut wait.exp,
+            Self::Vector => Counter::Load,
+            Self::Sample => Counter::Sample,
+            Self::Workgroup => Counter::Lds,
+            Self::Scalar => Counter::Scalar,
+            Self::Parameter | Self::Export => Counter::Export,
         }
     }
 
     /// A wait for the largest count waits for nothing.
     fn max_followers(self) -> u8 {
         match self {
-            Self::Vector | Self::Workgroup => Waitcnt::NONE.vm - 1,
-            Self::Parameter => Waitcnt::NONE.exp - 1,
             Self::Scalar | Self::Export => 0,
+            _ => self.counter().capacity() - 1,
         }
     }
 }
@@ -69,18 +71,18 @@ impl Pending {
     }
 
     fn add_to(&self, wait: &mut Waitcnt) {
-        let count = self.queue.count(wait);
-        *count = self.followers.min(*count);
+        *wait = wait.with(self.queue.counter(), self.followers);
     }
 
-    fn is_covered_by(&self, mut wait: Waitcnt) -> bool {
-        self.followers >= *self.queue.count(&mut wait)
+    fn is_covered_by(&self, wait: Waitcnt) -> bool {
+        self.followers >= wait.get(self.queue.counter())
     }
 }
 
 /// The loads that may not have returned.
 #[derive(Default)]
 pub struct Waits {
+    pub generation: Generation,
     pending: Vec<Pending>,
     /// A bit for each register that one of them covers, by its code.
     guarded: [u64; 8],
@@ -139,10 +141,10 @@ impl Waits {
     }
 
     /// The wait for everything.
-    pub fn drain(&self) -> Option<Inst> {
+    pub fn drain(&self) -> Waitcnt {
         let mut wait = Waitcnt::NONE;
         self.pending.iter().for_each(|load| load.add_to(&mut wait));
-        (wait != Waitcnt::NONE).then(|| Inst::control(Opcode::SWaitcnt, wait.pack()))
+        wait
     }
 
     #[inline]
@@ -155,7 +157,11 @@ impl Waits {
     fn count(&mut self, inst: &Inst) {
         let info = inst.opcode.info();
         let queue = match info.class {
-            Class::VmemLoad | Class::VmemAtomic if inst.dst.is_register() => Queue::Vector,
+            Class::VmemLoad | Class::VmemAtomic => match Counter::of(self.generation, inst) {
+                Some(Counter::Load) => Queue::Vector,
+                Some(Counter::Sample) => Queue::Sample,
+                _ => return,
+            },
             Class::Lds => Queue::Workgroup,
             Class::Smem => Queue::Scalar,
             Class::Parameter => Queue::Parameter,
@@ -169,14 +175,8 @@ impl Waits {
                     .chain([exec])
                     .for_each(|registers| self.add(registers, Queue::Export));
             }
-            Class::Wait if inst.opcode == Opcode::SWaitcnt => {
-                return self.forget_covered(Waitcnt::unpack(inst.imm));
-            }
-            Class::Valu if info.format == Format::Vinterp => {
-                return self.forget_covered(Waitcnt {
-                    exp: inst.imm as u8,
-                    ..Waitcnt::NONE
-                });
+            class if class == Class::Wait || info.format == Format::Vinterp => {
+                return self.forget_covered(Waitcnt::of(self.generation, inst));
             }
             _ => return,
         };
@@ -201,6 +201,9 @@ impl Waits {
     }
 
     fn forget_covered(&mut self, wait: Waitcnt) {
+        if wait == Waitcnt::NONE {
+            return;
+        }
         self.pending.retain(|load| !load.is_covered_by(wait));
         self.guarded = [0; 8];
         self.pending

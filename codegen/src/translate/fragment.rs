@@ -327,8 +327,7 @@ impl<'a> Translator<'a> {
         let mut colors: ArrayVec<ExportWords, MAX_COLOR_TARGETS> =
             colors.into_iter().flatten().collect();
         settings.dual_source &= colors.len() == 2;
-        self.b
-            .export_fragment(depth, &mut colors, settings.dual_source);
+        self.b.export_fragment(depth, &mut colors, settings);
         Ok(())
     }
 }

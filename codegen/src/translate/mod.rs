@@ -241,7 +241,7 @@ fn check_stage(entry: &naga::EntryPoint, chip: Chip, options: &Options) -> Resul
     let stage = crate::stage(entry.stage);
     let place = match stage {
         Stage::Compute => return Ok(()),
-        Stage::Vertex | Stage::Fragment if chip.draws => return Ok(()),
+        Stage::Vertex | Stage::Fragment if chip.graphics.is_some() => return Ok(()),
         Stage::Vertex | Stage::Fragment => {
             format!(" on {}, which runs only compute shaders", options.target)
         }

@@ -198,19 +198,13 @@ impl Translator<'_> {
     ) -> Result<()> {
         let (mut position, mut point_size) = ([Value::ZERO; 4], None);
         let mut distances = [Vec::new(), Vec::new()];
+        if self.b.has_attribute_ring() {
+            self.pass_parameters(outputs, result, settings);
+        }
         for &port in outputs {
-            let words = self.widen_halves(port.of(result), port.shape.scalar());
-            let words = &self.buffers.scalars[words.range()];
+            let words = &self.buffers.scalars[port.of(result).range()];
             match *port.binding {
-                Binding::Location { location, .. } => {
-                    for (varying, words) in varyings(location, port.words).zip(words.chunks(4)) {
-                        if let Some(parameter) =
-                            settings.parameters.iter().position(|&kept| kept == varying)
-                        {
-                            self.b.store_parameter(parameter, words);
-                        }
-                    }
-                }
+                Binding::Location { .. } => {}
                 Binding::BuiltIn(BuiltIn::Position { .. }) => {
                     position = [0, 1, 2, 3].map(|axis| words[axis])
                 }
@@ -231,6 +225,31 @@ impl Translator<'_> {
         [settings.clip_distances, settings.cull_distances] = distances.map(|some| some.len() as u8);
         settings.writes_point_size = point_size.is_some();
         self.b.export_position(position, point_size, &all);
+        if !self.b.has_attribute_ring() {
+            self.pass_parameters(outputs, result, settings);
+        }
         Ok(())
+    }
+
+    fn pass_parameters(
+        &mut self,
+        outputs: &[Port<'_>],
+        result: Scalars,
+        settings: &VertexSettings,
+    ) {
+        for &port in outputs {
+            let Binding::Location { location, .. } = *port.binding else {
+                continue;
+            };
+            let words = self.widen_halves(port.of(result), port.shape.scalar());
+            let words = &self.buffers.scalars[words.range()];
+            for (varying, words) in varyings(location, port.words).zip(words.chunks(4)) {
+                if let Some(parameter) =
+                    settings.parameters.iter().position(|&kept| kept == varying)
+                {
+                    self.b.pass_parameter(parameter, words);
+                }
+            }
+        }
     }
 }

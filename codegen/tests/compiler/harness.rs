@@ -4,7 +4,7 @@ use hotshade_emulator::Emulator;
 use hotshade_isa::Target;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-pub const TARGETS: &[Target] = Target::ALL;
+pub const TARGETS: &[Target] = Target::REPRESENTATIVES;
 
 /// More than one wave, and the last one partly empty.
 pub const INVOCATIONS: u32 = 48;

@@ -68,6 +68,11 @@ pub enum Cause {
     },
     #[error("{register} comes from a recent transcendental; a wait for va_vdst(0) is missing")]
     TranscendentalUse { register: String },
+    #[error("the vector unit has read {register} before, so its new value needs a wait for {wait}")]
+    ScalarReadTooEarly {
+        register: String,
+        wait: &'static str,
+    },
     #[error("an export may still read {register}; a wait for expcnt is missing")]
     ExportInFlight { register: String },
     #[error("an earlier instruction may still use {register}; {wait} is missing")]
@@ -90,7 +95,7 @@ pub enum Cause {
         counter: &'static str,
     },
     #[error(
-        "another wave wrote {address:#x}, so the load needs glc or a cache invalidation before it"
+        "another wave wrote {address:#x}, so the load needs glc, a wider scope, or a cache invalidation before it"
     )]
     StaleLine { address: u64 },
     #[error("this dispatch wrote {address:#x}, and scalar loads do not see vector stores")]

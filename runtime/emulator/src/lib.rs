@@ -204,7 +204,7 @@ impl Device for Emulator {
                 textures.create_view(device, texture, description)
             });
         }
-        self.textures.create_view(texture, description)
+        self.textures.create_view(self.target, texture, description)
     }
 
     fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
@@ -218,7 +218,7 @@ impl Device for Emulator {
         if self.target.vendor() == Vendor::Nvidia {
             return self.on_arrays.create_sampler(description);
         }
-        self.textures.create_sampler(description)
+        self.textures.create_sampler(self.target, description)
     }
 
     fn destroy_sampler(&mut self, sampler: SamplerId) -> Result<(), Error> {
@@ -250,13 +250,15 @@ impl Device for Emulator {
         let kernel = KernelId(self.loaded);
         if reflection.stage != Stage::Compute {
             self.check_draws()?;
-            let shader = rdna::Shader::load(code_object, reflection, &mut self.memory)?;
+            let shader =
+                rdna::Shader::load(self.target, code_object, reflection, &mut self.memory)?;
             self.shaders.insert(kernel, shader);
             return Ok(kernel);
         }
         let program = match self.target.vendor() {
             Vendor::Nvidia => Program::Sass(sass::Program::load(code_object, reflection)?),
             _ => Program::Rdna(rdna::Program::load(
+                self.target,
                 code_object,
                 reflection,
                 &mut self.memory,

@@ -213,7 +213,10 @@ fn decoders(bytes: &[u8]) -> bool {
             .map(|&word| u32::from_le_bytes(word)),
     );
     let mut legal = 0;
-    if let Ok(decoded) = rdna::decode(&words) {
+    for decoded in rdna::Generation::ALL
+        .iter()
+        .flat_map(|&generation| rdna::decode(generation, &words))
+    {
         legal += usize::from(!decoded.to_string().is_empty() && decoded.validate().is_ok());
     }
     for sm in [&sass::SM_86, &sass::SM_90] {

@@ -56,7 +56,7 @@ impl Peer for Ptxas {
         ("local bytes", |code| code.local_bytes),
     ];
 
-    fn options() -> Options {
+    fn options(&self) -> Options {
         let mut options = Options::new(Target::Sm90);
         options.bounds_checks = false;
         options.zeroes_workgroup_memory = false;

@@ -28,12 +28,16 @@ use pipeline::Compiler;
 
 /// Times Hotshade and RADV on the same shaders, and compares their code.
 #[derive(Parser)]
+#[group(skip)]
 struct Arguments {
+    /// The chip: gfx1030, gfx1100, gfx1150 or gfx1201
+    #[arg(long, default_value = "gfx1100")]
+    target: Target,
     #[command(flatten)]
     common: hotshade_benches::Arguments,
 }
 
-struct Radv;
+struct Radv(Target);
 
 impl Peer for Radv {
     type Figures = Figures;
@@ -59,8 +63,8 @@ impl Peer for Radv {
         }),
     ];
 
-    fn options() -> Options {
-        Options::new(Target::Gfx1100)
+    fn options(&self) -> Options {
+        Options::new(self.0)
     }
 
     fn our_figures(code: &Compiled, asm: &str) -> Result<Figures> {
@@ -90,6 +94,7 @@ fn main() -> Result<ExitCode> {
     if env::var_os("VK_DRIVER_FILES").is_none() {
         let mut again = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/with-radv"));
         let status = again
+            .args(["--gpu", arguments.target.name()])
             .arg(env::current_exe()?)
             .args(env::args_os().skip(1))
             .status();
@@ -98,6 +103,6 @@ fn main() -> Result<ExitCode> {
     // SAFETY: no other thread exists.
     unsafe {
         device::configure_radv();
-        hotshade_benches::run(&Radv, &arguments.common)
+        hotshade_benches::run(&Radv(arguments.target), &arguments.common)
     }
 }

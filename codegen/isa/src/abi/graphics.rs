@@ -16,8 +16,22 @@ pub const MAX_PARAMETERS: usize = 32;
 /// The most colour targets that a pipeline may have.
 pub const MAX_COLOR_TARGETS: usize = 8;
 
+/// Where a wave finds what it must set `FLAT_SCRATCH` to, on a generation that leaves that to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScratchSgprs {
+    /// Two hold the address of the scratch memory of all waves.
+    pub base: u8,
+    /// Holds the offset of the wave's own part.
+    pub offset: u8,
+}
+
 /// The registers that a vertex wave starts with. It is a primitive shader in passthrough mode.
 pub mod vertex_entry {
+    use super::ScratchSgprs;
+    use crate::rdna::{Features, Generation};
+
+    /// Bits 12 to 20 count the group's vertices, and 22 to 30 its primitives.
+    pub const GROUP_INFO_SGPR: u8 = 2;
     /// Bits 0 to 7 count the wave's vertices, 8 to 15 its primitives; 24 to 27 number it in its group.
     pub const WAVE_INFO_SGPR: u8 = 3;
     /// Bits 0 to 14 place the group in the attribute ring, in units of 512 bytes.
@@ -34,17 +48,38 @@ pub mod vertex_entry {
     pub const DRAW_INDEX_SGPR: u8 = 14;
     /// Which view of a multiview pass this is.
     pub const VIEW_INDEX_SGPR: u8 = 15;
+    /// Without [`Features::READY_SCRATCH`]. The base is in the last two user registers.
+    pub const SCRATCH_SGPRS: ScratchSgprs = ScratchSgprs {
+        base: 16,
+        offset: 5,
+    };
+
     /// How many user registers there are.
-    pub const USER_SGPRS: u8 = 8;
+    pub const fn user_sgprs(generation: Generation) -> u8 {
+        if generation.has(Features::READY_SCRATCH) {
+            8
+        } else {
+            10
+        }
+    }
 
     /// A lane's primitive, ready for export.
     pub const PRIMITIVE_VGPR: u8 = 0;
+
     /// The number of that primitive in its instance.
-    pub const PRIMITIVE_INDEX_VGPR: u8 = 2;
+    pub const fn primitive_index_vgpr(generation: Generation) -> u8 {
+        generation.pick([2, 2, 1])
+    }
+
     /// A lane's vertex, without the base vertex.
-    pub const VERTEX_VGPR: u8 = 5;
-    /// That vertex's instance, without the first instance.
-    pub const INSTANCE_VGPR: u8 = 8;
+    pub const fn vertex_vgpr(generation: Generation) -> u8 {
+        generation.pick([5, 5, 3])
+    }
+
+    /// That vertex's instance, without the first instance. It is the last register.
+    pub const fn instance_vgpr(generation: Generation) -> u8 {
+        generation.pick([8, 8, 4])
+    }
 
     /// Where the vertex table holds the attribute ring's descriptor, its stride set for this shader.
     pub const RING_DESCRIPTOR: u32 = 0;
@@ -57,14 +92,29 @@ pub mod vertex_entry {
 
 /// The scalar registers that a fragment wave starts with. [`PixelInputs`] has the vector ones.
 pub mod fragment_entry {
+    use super::ScratchSgprs;
+    use crate::rdna::{Features, Generation};
+
     /// The first user register: two hold the address of the argument block.
     pub const ARGUMENTS_SGPR: u8 = 0;
     /// Which view of a multiview pass this is.
     pub const VIEW_INDEX_SGPR: u8 = 2;
+    /// Without [`Features::READY_SCRATCH`]. The base is in the last two user registers.
+    pub const SCRATCH_SGPRS: ScratchSgprs = ScratchSgprs { base: 3, offset: 6 };
+
     /// How many user registers there are.
-    pub const USER_SGPRS: u8 = 3;
+    pub const fn user_sgprs(generation: Generation) -> u8 {
+        if generation.has(Features::READY_SCRATCH) {
+            3
+        } else {
+            5
+        }
+    }
+
     /// Tells parameter loads, through `m0`, where the wave's primitives are.
-    pub const PRIMITIVE_MASK_SGPR: u8 = USER_SGPRS;
+    pub const fn primitive_mask_sgpr(generation: Generation) -> u8 {
+        user_sgprs(generation)
+    }
 }
 
 /// Where a vertex shader's input comes from. The stride is in the buffer's descriptor.
@@ -139,7 +189,7 @@ pub enum Varying {
 pub struct VertexSettings {
     /// The attributes that its inputs come from.
     pub attributes: Vec<VertexAttribute>,
-    /// What it writes to the attribute ring, in order.
+    /// What it passes to the fragment stage, in order.
     pub parameters: Vec<Varying>,
     /// Whether the position is followed by an export with the point size in x.
     pub writes_point_size: bool,
@@ -255,6 +305,14 @@ impl ExportFormat {
             Nothing, R32, Rg32, Ra32, Float16, Unorm16, Snorm16, Uint16, Sint16, Rgba32,
         ]
     };
+
+    /// Whether a register holds two channels.
+    pub const fn is_packed(self) -> bool {
+        !matches!(
+            self,
+            Self::Nothing | Self::R32 | Self::Rg32 | Self::Ra32 | Self::Rgba32
+        )
+    }
 
     /// The channels that it holds, from red in bit 0.
     pub const fn channels(self) -> u8 {

@@ -6,6 +6,7 @@ mod texture;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rdna::{BufferDescriptor, Processor};
 use crate::{Target, Vendor};
 
 pub use format::*;
@@ -63,10 +64,9 @@ pub const fn buffer_alignment(target: Target) -> u32 {
 
 /// The table entry for `bytes` of buffer at `address`.
 pub const fn buffer_descriptor(target: Target, address: u64, bytes: u32) -> [u32; 4] {
-    let flags = match target.vendor() {
-        // Identity swizzle, a 32-bit format, and range checks by byte offset.
-        Vendor::Amd => 0x3001_6fac,
-        Vendor::Nvidia => 0,
+    let flags = match Processor::of(target) {
+        Some(processor) => BufferDescriptor::raw_flags(processor.generation),
+        None => 0,
     };
     [address as u32, (address >> 32) as u32, bytes, flags]
 }

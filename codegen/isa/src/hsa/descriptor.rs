@@ -1,6 +1,7 @@
 //! The 64 bytes that tell the hardware how to start a kernel's waves.
 
-use super::{Kernel, workgroup_id_sgprs};
+use super::{Kernel, user_sgprs};
+use crate::rdna::Features;
 
 /// Vector registers are allocated this many at a time in wave32.
 const VGPR_GRANULE: u32 = 8;
@@ -22,7 +23,9 @@ const INVOCATION_IDS_SHIFT: u32 = 11;
 
 // Kernel code properties. The low seven each ask for some user SGPRs.
 const USER_SGPR_REQUESTS: u16 = 0x7f;
+const SCRATCH_DESCRIPTOR: u16 = 1;
 const ARGUMENT_POINTER: u16 = 1 << 3;
+const SCRATCH_BASE: u16 = 1 << 5;
 const WAVE32: u16 = 1 << 10;
 
 /// A kernel descriptor.
@@ -49,28 +52,37 @@ impl KernelDescriptor {
 
     pub(super) fn new(kernel: &Kernel<'_>, entry_offset: i64) -> Self {
         let vgpr_blocks = kernel.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
-        let modes = DX10_CLAMP | WGP_MODE | MEMORY_ORDERED | FORWARD_PROGRESS;
+        let generation = kernel.processor.generation;
+        let mut modes = WGP_MODE | MEMORY_ORDERED | FORWARD_PROGRESS;
+        if generation.has(Features::NAN_MODES) {
+            modes |= DX10_CLAMP;
+        }
         let rsrc1 = vgpr_blocks | ROUND_TO_EVEN_KEEP_DENORMALS << FLOAT_MODE_SHIFT | modes;
 
-        let ids = workgroup_id_sgprs(kernel.workgroup_ids);
-        let user_sgprs = u32::from(ids[0].expect("the x id always arrives"));
-        let mut rsrc2 = user_sgprs << USER_SGPRS_SHIFT;
+        let ([_, y, z], mut properties) = (kernel.workgroup_ids, ARGUMENT_POINTER | WAVE32);
+        let mut rsrc2 =
+            u32::from(user_sgprs(kernel.processor, kernel.workgroup_ids)) << USER_SGPRS_SHIFT;
         rsrc2 |= (kernel.invocation_id_dimensions.clamp(1, 3) - 1) << INVOCATION_IDS_SHIFT;
-        for (axis, id) in ids.iter().enumerate() {
-            rsrc2 |= u32::from(id.is_some()) << (WORKGROUP_IDS_SHIFT + axis);
+        for (axis, is_enabled) in [true, y, z].into_iter().enumerate() {
+            rsrc2 |= u32::from(is_enabled) << (WORKGROUP_IDS_SHIFT + axis);
         }
         if kernel.scratch_bytes != 0 {
             rsrc2 |= SCRATCH_ENABLED;
+            if !generation.has(Features::READY_SCRATCH) {
+                properties |= SCRATCH_BASE;
+            }
         }
 
-        let prefetched_lines = size_of_val(kernel.code).div_ceil(128).min(63) as u32;
+        let prefetched_lines = size_of_val(kernel.code)
+            .div_ceil(128)
+            .min(generation.pick([0, 63, 255])) as u32;
         Self {
             lds_bytes: kernel.lds_bytes,
             scratch_bytes: kernel.scratch_bytes,
             argument_bytes: kernel.argument_bytes,
             entry_offset,
             rsrc: [rsrc1, rsrc2, prefetched_lines << 4],
-            properties: ARGUMENT_POINTER | WAVE32,
+            properties,
         }
     }
 
@@ -107,7 +119,7 @@ impl KernelDescriptor {
         self.rsrc[0] >> FLOAT_MODE_SHIFT & 0xff == ROUND_TO_EVEN_KEEP_DENORMALS
     }
 
-    /// Whether `clamp` turns NaN into zero.
+    /// Whether `clamp` turns NaN into zero, on a generation with [`Features::NAN_MODES`].
     pub fn dx10_clamp(&self) -> bool {
         self.rsrc[0] & DX10_CLAMP != 0
     }
@@ -137,19 +149,32 @@ impl KernelDescriptor {
         [0, 1, 2].map(|axis| self.rsrc[1] >> (WORKGROUP_IDS_SHIFT + axis) & 1 != 0)
     }
 
-    /// How many invocation ids `v0` holds.
+    /// How many invocation ids arrive.
     pub fn invocation_id_dimensions(&self) -> u32 {
         (self.rsrc[1] >> INVOCATION_IDS_SHIFT & 3) + 1
     }
 
-    /// Whether the user registers hold the address of the arguments.
+    /// Whether the first four user registers hold a buffer descriptor of all scratch memory.
+    pub fn wants_scratch_descriptor(&self) -> bool {
+        self.properties & SCRATCH_DESCRIPTOR != 0
+    }
+
+    /// Whether the next two hold the address of the arguments.
     pub fn wants_arguments(&self) -> bool {
         self.properties & ARGUMENT_POINTER != 0
     }
 
+    /// Whether the next two hold the address of all scratch memory.
+    pub fn wants_scratch_base(&self) -> bool {
+        self.properties & SCRATCH_BASE != 0
+    }
+
     /// Whether the user registers hold anything else, such as the address of the dispatch packet.
     pub fn wants_other_user_sgprs(&self) -> bool {
-        self.properties & USER_SGPR_REQUESTS & !ARGUMENT_POINTER != 0
+        self.properties
+            & USER_SGPR_REQUESTS
+            & !(SCRATCH_DESCRIPTOR | ARGUMENT_POINTER | SCRATCH_BASE)
+            != 0
     }
 
     /// Whether waves have 32 lanes.

@@ -2,7 +2,7 @@
 
 use rmp::encode::{self, ByteBuf};
 
-use super::{INITIALISED_SGPRS, Kernel};
+use super::{Kernel, entry_sgprs};
 
 /// The note for `kernel`, whose descriptor has the symbol `symbol`. Keys are sorted, as LLVM's are.
 pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
@@ -32,7 +32,8 @@ pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
         .number(x)
         .number(y)
         .number(z);
-    out.field(".sgpr_count", kernel.sgprs.max(INITIALISED_SGPRS.into()));
+    let entry_sgprs = entry_sgprs(kernel.processor, kernel.workgroup_ids);
+    out.field(".sgpr_count", kernel.sgprs.max(entry_sgprs.into()));
     out.field(".sgpr_spill_count", kernel.sgpr_spills);
     out.string(".symbol").string(symbol);
     out.string(".uses_dynamic_stack").boolean(false);
@@ -42,7 +43,7 @@ pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
     out.field(".workgroup_processor_mode", 1);
 
     out.string("amdhsa.target")
-        .string("amdgcn-amd-amdhsa--gfx1100");
+        .string(&["amdgcn-amd-amdhsa--", kernel.processor.name].concat());
     out.string("amdhsa.version").array(2).number(1).number(2);
     out.into_bytes()
 }

@@ -5,7 +5,8 @@ use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SymbolTable};
 use rmpv::Value;
 
-use super::{ENTRY_ALIGNMENT, KernelDescriptor, MACH_GFX1100, NOTE_OWNER, NT_AMDGPU_METADATA};
+use super::{ENTRY_ALIGNMENT, KernelDescriptor, NOTE_OWNER, NT_AMDGPU_METADATA};
+use crate::rdna::Processor;
 
 type Header = FileHeader64<LE>;
 
@@ -17,6 +18,8 @@ const MAX_METADATA_DEPTH: usize = 32;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CodeObject {
+    /// What it is built for.
+    pub processor: &'static Processor,
     /// The loadable segments, each at its address.
     pub image: Vec<u8>,
     /// The kernels, in the order of the metadata.
@@ -54,7 +57,7 @@ pub enum ReadError {
     NotHsa,
     #[error("it is not the code object of a vertex or fragment shader")]
     NotShader,
-    #[error("it is for the chip with the ELF number {0:#x}, not for gfx1100")]
+    #[error("it is for the chip with the ELF number {0:#x}, which Hotshade does not know")]
     OtherChip(u32),
     #[error("a segment lies outside the file or beyond {MAX_IMAGE_BYTES} bytes of addresses")]
     Segment,
@@ -70,13 +73,14 @@ fn malformed(error: object::Error) -> ReadError {
 
 /// What the code objects of all stages have in common.
 pub(crate) struct Linked<'a> {
+    pub processor: &'static Processor,
     pub image: Vec<u8>,
     pub symbols: SymbolTable<'a, Header>,
     pub metadata: Value,
 }
 
 impl<'a> Linked<'a> {
-    /// Parses a file for gfx1100, or gives `other_kind` if it is not for `os_abi`.
+    /// Parses a file, or gives `other_kind` if it is not for `os_abi`.
     pub fn parse(bytes: &'a [u8], os_abi: u8, other_kind: ReadError) -> Result<Self, ReadError> {
         let header = Header::parse(bytes).map_err(malformed)?;
         header.endian().map_err(malformed)?;
@@ -88,13 +92,13 @@ impl<'a> Linked<'a> {
         if kind != (elf::EM_AMDGPU, os_abi, elf::ET_DYN) {
             return Err(other_kind);
         }
-        let chip = header.e_flags(LE) & 0xff;
-        if chip != MACH_GFX1100 {
-            return Err(ReadError::OtherChip(chip));
-        }
+        let flags = header.e_flags(LE);
+        let processor =
+            Processor::from_elf_flags(flags).ok_or(ReadError::OtherChip(flags & 0xff))?;
         let image = image(header, bytes)?;
         let sections = header.sections(LE, bytes).map_err(malformed)?;
         Ok(Self {
+            processor,
             image,
             symbols: sections
                 .symbols(LE, bytes, elf::SHT_DYNSYM)
@@ -133,9 +137,10 @@ pub(crate) fn code_at(
     Ok(words.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }
 
-/// Parses a code object for gfx1100.
+/// Parses a code object.
 pub fn read(bytes: &[u8]) -> Result<CodeObject, ReadError> {
     let Linked {
+        processor,
         image,
         symbols,
         metadata,
@@ -145,7 +150,11 @@ pub fn read(bytes: &[u8]) -> Result<CodeObject, ReadError> {
     let kernels = kernels
         .map(|entry| kernel(entry, &symbols, &image))
         .collect::<Result<_, _>>()?;
-    Ok(CodeObject { image, kernels })
+    Ok(CodeObject {
+        processor,
+        image,
+        kernels,
+    })
 }
 
 fn image(header: &Header, bytes: &[u8]) -> Result<Vec<u8>, ReadError> {

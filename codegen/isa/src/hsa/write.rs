@@ -8,14 +8,12 @@ use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, S
 use object::endian::{U32, U64};
 use object::pod::{bytes_of, bytes_of_slice};
 
-use super::{
-    ENTRY_ALIGNMENT, Kernel, KernelDescriptor, MACH_GFX1100, NOTE_OWNER, NT_AMDGPU_METADATA,
-    metadata,
-};
+use super::{ENTRY_ALIGNMENT, Kernel, KernelDescriptor, NOTE_OWNER, NT_AMDGPU_METADATA, metadata};
 use crate::elf::{FileKind, HEADER_BYTES, file_header, narrow, program_header, wide};
 
 const PAGE: usize = 0x1000;
 const ABI_VERSION_5: u8 = 3;
+const ABI_VERSION_6: u8 = 4;
 const S_CODE_END: u32 = 0xbf9f_0000;
 
 /// The instruction prefetcher reads up to three cache lines past the last one that runs.
@@ -99,7 +97,12 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     let name = kernel.name.replace('\0', "_");
     link(&Contents {
         os_abi: super::OSABI_AMDGPU_HSA,
-        abi_version: ABI_VERSION_5,
+        abi_version: if kernel.processor.is_generic() {
+            ABI_VERSION_6
+        } else {
+            ABI_VERSION_5
+        },
+        flags: kernel.processor.elf_flags,
         symbol: &name,
         data_suffix: ".kd",
         note: &metadata::encode(kernel, &[&name, ".kd"].concat()),
@@ -113,6 +116,7 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
 pub(crate) struct Contents<'a> {
     pub os_abi: u8,
     pub abi_version: u8,
+    pub flags: u32,
     /// The symbol of the code.
     pub symbol: &'a str,
     /// What the symbol of the read-only data adds to that.
@@ -241,7 +245,7 @@ impl Layout {
             abi_version: contents.abi_version,
             file_type: elf::ET_DYN,
             machine: elf::EM_AMDGPU,
-            flags: MACH_GFX1100,
+            flags: contents.flags,
         };
         file_header(
             kind,

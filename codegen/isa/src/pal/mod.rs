@@ -11,15 +11,18 @@ pub use registers::{Register, RegisterValues};
 use crate::abi::{StageSettings, fragment_entry, vertex_entry};
 use crate::hsa::write::{Contents, link};
 pub use crate::hsa::{ReadError, constant_data_offset};
+use crate::rdna::Processor;
 
 const OSABI_AMDGPU_PAL: u8 = 65;
 
-/// A vertex or fragment shader for gfx1100, as [`write()`] takes it.
+/// A vertex or fragment shader, as [`write()`] takes it.
 ///
 /// It runs in wave32, with denormals kept, DX10 clamping on and IEEE mode off.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Shader<'a> {
+    /// What it is built for.
+    pub processor: &'a Processor,
     /// The entry point's name.
     pub name: &'a str,
     /// The instructions, without padding.
@@ -38,8 +41,14 @@ pub struct Shader<'a> {
 
 impl<'a> Shader<'a> {
     /// A shader that uses only the registers that it starts with; set the other fields as needed.
-    pub fn new(name: &'a str, code: &'a [u32], settings: &'a StageSettings) -> Self {
+    pub fn new(
+        processor: &'a Processor,
+        name: &'a str,
+        code: &'a [u32],
+        settings: &'a StageSettings,
+    ) -> Self {
         Self {
+            processor,
             name,
             code,
             constant_data: &[],
@@ -54,14 +63,15 @@ impl<'a> Shader<'a> {
 /// The code object for `shader`. The same shader always gives the same bytes.
 pub fn write(shader: &Shader<'_>) -> Vec<u8> {
     // The hardware fills the entry registers whether or not the code names them.
+    let generation = shader.processor.generation;
     let (vgprs, sgprs) = match shader.settings {
         StageSettings::Vertex(_) => (
-            vertex_entry::INSTANCE_VGPR + 1,
-            vertex_entry::ARGUMENTS_SGPR + vertex_entry::USER_SGPRS,
+            vertex_entry::instance_vgpr(generation) + 1,
+            vertex_entry::ARGUMENTS_SGPR + vertex_entry::user_sgprs(generation),
         ),
         StageSettings::Fragment(settings) => (
             settings.inputs.registers(),
-            fragment_entry::PRIMITIVE_MASK_SGPR + 1,
+            fragment_entry::primitive_mask_sgpr(generation) + 1,
         ),
     };
     let shader = Shader {
@@ -74,6 +84,7 @@ pub fn write(shader: &Shader<'_>) -> Vec<u8> {
     link(&Contents {
         os_abi: OSABI_AMDGPU_PAL,
         abi_version: 0,
+        flags: shader.processor.elf_flags,
         symbol: &symbol,
         data_suffix: ".data",
         note: &metadata::encode(&shader, &symbol),

@@ -7,11 +7,14 @@ use rmpv::Value;
 use super::{OSABI_AMDGPU_PAL, ReadError, Register, RegisterValues};
 use crate::abi::{MAX_PARAMETERS, StageSettings, Varying, VertexAttribute, VertexFormat};
 use crate::hsa::read::{Linked, code_at, number};
+use crate::rdna::{Generation, Processor};
 
 /// A vertex or fragment shader as it lies in a device's memory.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ShaderObject {
+    /// What it is built for.
+    pub processor: &'static Processor,
     /// The entry point's name.
     pub name: String,
     /// The loadable segments, each at its address.
@@ -37,9 +40,10 @@ pub fn is_shader(bytes: &[u8]) -> bool {
     bytes.starts_with(&elf::ELFMAG) && bytes.get(7) == Some(&OSABI_AMDGPU_PAL)
 }
 
-/// Parses a graphics stage for gfx1100.
+/// Parses a graphics stage.
 pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
     let Linked {
+        processor,
         image,
         symbols,
         metadata,
@@ -72,8 +76,8 @@ pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
         .get(LE);
     let code = code_at(entry, &symbols, &image).map_err(broken)?;
 
-    let registers =
-        register_values(&pipeline[".registers"]).ok_or(ReadError::Metadata(".registers"))?;
+    let registers = register_values(processor.generation, &pipeline[".registers"])
+        .ok_or(ReadError::Metadata(".registers"))?;
     let varyings = list(&metadata, "hotshade.parameters", varying)?;
     if varyings.len() > MAX_PARAMETERS {
         return Err(broken("has more than 32 parameters"));
@@ -91,6 +95,7 @@ pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
         StageSettings::Fragment(settings)
     };
     Ok(ShaderObject {
+        processor,
         sgprs: count(".sgpr_count")?,
         vgprs: count(".vgpr_count")?,
         scratch_bytes: count(".scratch_memory_size")?,
@@ -114,11 +119,11 @@ fn list<T>(
     items.ok_or(ReadError::Metadata(key))
 }
 
-fn register_values(map: &Value) -> Option<RegisterValues> {
-    let mut values = RegisterValues::default();
+fn register_values(generation: Generation, map: &Value) -> Option<RegisterValues> {
+    let mut values = RegisterValues::empty(generation);
     for (register, value) in map.as_map()? {
         let register = Register(number(register)?.try_into().ok()?);
-        values.0.try_push((register, number(value)?)).ok()?;
+        values.values.try_push((register, number(value)?)).ok()?;
     }
     Some(values)
 }

@@ -7,8 +7,9 @@ use crate::abi::{
     Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, MAX_PARAMETERS,
     PixelInputs, StageSettings, Varying, VertexSettings, fragment_entry, vertex_entry,
 };
+use crate::rdna::{Features, Generation};
 
-/// A register, by its address in words.
+/// A register, by its address in words. The constants have those of RDNA2 and RDNA3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Register(pub u16);
 
@@ -37,7 +38,83 @@ impl Register {
     pub const fn input_control(parameter: usize) -> Self {
         Self(0xa191 + parameter as u16)
     }
+
+    /// The address that one of the above has on `generation`.
+    pub fn on(self, generation: Generation) -> Self {
+        let moves = generation.pick([&[][..], &[], &MOVED_ON_RDNA4]);
+        let moved = moves
+            .iter()
+            .find(|row| (row.0.0..row.0.0 + row.1).contains(&self.0));
+        moved.map_or(self, |&(first, _, address)| {
+            Self(address + (self.0 - first.0))
+        })
+    }
 }
+
+/// Runs of registers: the first, how many, and their new address.
+const MOVED_ON_RDNA4: [(Register, u16, u16); 11] = [
+    (Register::CB_SHADER_MASK, 1, 0xa215),
+    (Register::input_control(0), MAX_PARAMETERS as u16, 0xa199),
+    // `SPI_SHADER_GS_OUT_CONFIG_PS`, which has the counts of both stages. A driver joins them.
+    (Register::SPI_VS_OUT_CONFIG, 1, 0x2c31),
+    (Register::SPI_PS_INPUT_ENA, 2, 0xa197),
+    (Register::SPI_PS_IN_CONTROL, 1, 0xa190),
+    (Register::SPI_BARYC_CNTL, 1, 0xa196),
+    (Register::SPI_SHADER_IDX_FORMAT, 4, 0xa192),
+    (Register::DB_SHADER_CONTROL, 1, 0xa01b),
+    (Register::PA_CL_VS_OUT_CNTL, 1, 0xa206),
+    (Register::VGT_PRIMITIVEID_EN, 1, 0xc262),
+    (Register::VGT_SHADER_STAGES_EN, 1, 0xa2a6),
+];
+
+/// The fields that differ between generations.
+#[derive(Clone, Copy)]
+struct Fields {
+    /// In RSRC1: `DX10_CLAMP` and `MEM_ORDERED`.
+    modes: u32,
+    loads_primitive_index: u32,
+    loads_instance: u32,
+    primitive_index_without_reuse: u32,
+    /// NGG in passthrough mode and wave32, with a message only if the generation needs one.
+    stages: u32,
+    /// The first bits of the counts of parameters for each vertex and for each primitive.
+    output_counts: [u32; 2],
+    no_outputs: u32,
+    input_counts: (Register, [u32; 2]),
+    per_primitive: u32,
+}
+
+const RDNA3_FIELDS: Fields = Fields {
+    modes: DX10_CLAMP | MEMORY_ORDERED,
+    loads_primitive_index: 2 << 29,
+    loads_instance: 3 << 16,
+    primitive_index_without_reuse: 0b101,
+    stages: PASSTHROUGH_STAGES | WITHOUT_MESSAGE,
+    output_counts: [1, 8],
+    no_outputs: 1 << 7,
+    input_counts: (Register::SPI_PS_IN_CONTROL, [0, 9]),
+    per_primitive: 1 << 12,
+};
+
+const FIELDS: [Fields; 3] = [
+    Fields {
+        stages: PASSTHROUGH_STAGES,
+        per_primitive: 0,
+        ..RDNA3_FIELDS
+    },
+    RDNA3_FIELDS,
+    Fields {
+        modes: 0,
+        loads_primitive_index: 1 << 29,
+        loads_instance: 1 << 16,
+        primitive_index_without_reuse: 0b100,
+        stages: VERTEX_WAVE32 | WITHOUT_MESSAGE,
+        output_counts: [0, 5],
+        no_outputs: 1 << 10,
+        input_counts: (Register::SPI_VS_OUT_CONFIG, [11, 17]),
+        ..RDNA3_FIELDS
+    },
+];
 
 // Fields of both stages' RSRC1 and RSRC2.
 const VGPR_GRANULE: u32 = 8;
@@ -49,23 +126,19 @@ const SCRATCH_ENABLED: u32 = 1;
 const USER_SGPRS_SHIFT: u32 = 1;
 
 // Fields that only the vertex stage has.
-const LOADS_PRIMITIVE_INDEX: u32 = 2 << 29;
-const LOADS_INSTANCE: u32 = 3 << 16;
-const NO_PARAMETERS: u32 = 1 << 7;
 const FOUR_COMPONENTS: u32 = 4;
 const POINT_SIZE: u32 = 1 << 16 | 1 << 21;
 const DISTANCE_VECTORS_SHIFT: u32 = 22;
 const SIDE_BUS: u32 = 1 << 24;
-const PRIMITIVE_INDEX_WITHOUT_REUSE: u32 = 0b101;
 const VERTEX_WAVE32: u32 = 1 << 22;
-/// A real ES stage, two primitive groups to a wave, and NGG in passthrough mode without a message.
-const PASSTHROUGH_STAGES: u32 = 2 << 3 | 1 << 13 | 2 << 15 | VERTEX_WAVE32 | 3 << 25;
+/// A real ES stage, two primitive groups to a wave, and NGG in passthrough mode.
+const PASSTHROUGH_STAGES: u32 = 2 << 3 | 1 << 13 | 2 << 15 | VERTEX_WAVE32 | 1 << 25;
+const WITHOUT_MESSAGE: u32 = 1 << 26;
 
 // Fields that only the fragment stage has.
 const FLAT: u32 = 1 << 10;
 const POINT_SPRITE: u32 = 1 << 17;
 const PER_VERTEX: u32 = FLAT | 1 << 5 | 1 << 11;
-const PER_PRIMITIVE: u32 = 1 << 12;
 const NO_CENTROID_SHORTCUT: u32 = 1 << 14;
 const FRAGMENT_WAVE32: u32 = 1 << 15;
 const POSITION_AT_SAMPLE: u32 = 2 << 16;
@@ -78,28 +151,45 @@ const ALWAYS_RUNS: u32 = 3 << 9;
 const DEPTH_BEFORE_SHADER: u32 = 1 << 12;
 
 /// A stage's registers and their values, in the order of their addresses.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RegisterValues(pub(super) ArrayVec<(Register, u32), { MAX_PARAMETERS + 16 }>);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RegisterValues {
+    generation: Generation,
+    pub(super) values: ArrayVec<(Register, u32), { MAX_PARAMETERS + 16 }>,
+}
 
 fn flag(is_set: bool, bits: u32) -> u32 {
     if is_set { bits } else { 0 }
 }
 
 impl RegisterValues {
-    pub(super) fn new(shader: &Shader<'_>) -> Self {
-        let blocks = shader.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
-        let rsrc1 = blocks | ROUND_TO_EVEN_KEEP_DENORMALS | DX10_CLAMP | MEMORY_ORDERED;
-        let rsrc2 = flag(shader.scratch_bytes != 0, SCRATCH_ENABLED);
-        match shader.settings {
-            StageSettings::Vertex(settings) => Self::of_vertex(settings, rsrc1, rsrc2),
-            StageSettings::Fragment(settings) => Self::of_fragment(settings, rsrc1, rsrc2),
-        }
+    pub(super) fn empty(generation: Generation) -> Self {
+        let values = ArrayVec::new();
+        Self { generation, values }
     }
 
-    fn of_vertex(settings: &VertexSettings, rsrc1: u32, rsrc2: u32) -> Self {
+    pub(super) fn new(shader: &Shader<'_>) -> Self {
+        let generation = shader.processor.generation;
+        let blocks = shader.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
+        let rsrc1 = blocks | ROUND_TO_EVEN_KEEP_DENORMALS | generation.pick(FIELDS).modes;
+        let rsrc2 = flag(shader.scratch_bytes != 0, SCRATCH_ENABLED);
+        let mut all = Self::empty(generation);
+        match shader.settings {
+            StageSettings::Vertex(settings) => all.set_vertex(settings, rsrc1, rsrc2),
+            StageSettings::Fragment(settings) => all.set_fragment(settings, rsrc1, rsrc2),
+        }
+        for (register, _) in &mut all.values {
+            *register = register.on(generation);
+        }
+        all.values.sort_unstable();
+        all
+    }
+
+    fn set_vertex(&mut self, settings: &VertexSettings, rsrc1: u32, rsrc2: u32) {
+        let fields = self.generation.pick(FIELDS);
         let has_index = settings.parameters.contains(&Varying::PrimitiveIndex);
         let per_vertex = settings.parameters.len() as u32 - u32::from(has_index);
-        let counts = per_vertex.saturating_sub(1) << 1 | u32::from(has_index) << 8;
+        let counts = per_vertex.saturating_sub(1) << fields.output_counts[0]
+            | u32::from(has_index) << fields.output_counts[1];
         let clip = u32::from(settings.clip_distances).min(8);
         let distances = (clip + u32::from(settings.cull_distances)).min(8);
         let vectors = distances.div_ceil(4);
@@ -108,19 +198,19 @@ impl RegisterValues {
         // Clip distances cull too, which is how points are clipped.
         let outputs =
             low_bits(clip) | low_bits(distances) << 8 | low_bits(vectors) << DISTANCE_VECTORS_SHIFT;
-        let user_sgprs = u32::from(vertex_entry::USER_SGPRS) << USER_SGPRS_SHIFT;
+        let user_sgprs = u32::from(vertex_entry::user_sgprs(self.generation)) << USER_SGPRS_SHIFT;
         let values = [
             (
                 Register::SPI_SHADER_PGM_RSRC1_GS,
-                rsrc1 | flag(has_index, LOADS_PRIMITIVE_INDEX),
+                rsrc1 | flag(has_index, fields.loads_primitive_index),
             ),
             (
                 Register::SPI_SHADER_PGM_RSRC2_GS,
-                rsrc2 | user_sgprs | LOADS_INSTANCE,
+                rsrc2 | user_sgprs | fields.loads_instance,
             ),
             (
                 Register::SPI_VS_OUT_CONFIG,
-                counts | flag(settings.parameters.is_empty(), NO_PARAMETERS),
+                counts | flag(settings.parameters.is_empty(), fields.no_outputs),
             ),
             (Register::SPI_SHADER_IDX_FORMAT, 1),
             (
@@ -137,14 +227,16 @@ impl RegisterValues {
             ),
             (
                 Register::VGT_PRIMITIVEID_EN,
-                flag(has_index, PRIMITIVE_INDEX_WITHOUT_REUSE),
+                flag(has_index, fields.primitive_index_without_reuse),
             ),
-            (Register::VGT_SHADER_STAGES_EN, PASSTHROUGH_STAGES),
+            (Register::VGT_SHADER_STAGES_EN, fields.stages),
         ];
-        Self(values.into_iter().collect())
+        self.values.extend(values);
     }
 
-    fn of_fragment(settings: &FragmentSettings, rsrc1: u32, rsrc2: u32) -> Self {
+    fn set_fragment(&mut self, settings: &FragmentSettings, rsrc1: u32, rsrc2: u32) {
+        let fields = self.generation.pick(FIELDS);
+        let (counter, [per_vertex, per_primitive]) = fields.input_counts;
         let exported = settings
             .colors
             .iter()
@@ -162,9 +254,8 @@ impl RegisterValues {
         // Without any export memory, the hardware would ignore the mask of a shader that discards.
         let needs_dummy =
             settings.discards && formats == 0 && depth_format == ExportFormat::Nothing;
-        let user_sgprs = u32::from(fragment_entry::USER_SGPRS) << USER_SGPRS_SHIFT;
-        let mut values = Self::default();
-        values.0.extend([
+        let user_sgprs = u32::from(fragment_entry::user_sgprs(self.generation)) << USER_SGPRS_SHIFT;
+        self.values.extend([
             (Register::SPI_SHADER_PGM_RSRC1_PS, rsrc1),
             (Register::SPI_SHADER_PGM_RSRC2_PS, rsrc2 | user_sgprs),
             (Register::CB_SHADER_MASK, channels.sum()),
@@ -173,17 +264,20 @@ impl RegisterValues {
         for (index, &(varying, delivery)) in
             settings.parameters.iter().enumerate().take(MAX_PARAMETERS)
         {
-            let (control, count) = match delivery {
-                _ if varying == Varying::PrimitiveIndex => (PER_PRIMITIVE, 1 << 9),
-                _ if varying == Varying::PointCoordinate => (POINT_SPRITE, 1),
-                Delivery::Interpolated => (0, 1),
-                Delivery::Flat => (FLAT, 1),
-                Delivery::PerVertex => (PER_VERTEX, 1),
+            let (control, shift) = match delivery {
+                _ if varying == Varying::PrimitiveIndex => (fields.per_primitive, per_primitive),
+                _ if varying == Varying::PointCoordinate => (POINT_SPRITE, per_vertex),
+                Delivery::Interpolated => (0, per_vertex),
+                Delivery::Flat => (FLAT, per_vertex),
+                Delivery::PerVertex => (PER_VERTEX, per_vertex),
             };
-            values.0.push((Register::input_control(index), control));
-            counts += count;
+            self.values.push((Register::input_control(index), control));
+            counts += 1 << shift;
         }
-        values.0.extend([
+        if counter != Register::SPI_PS_IN_CONTROL {
+            self.values.push((counter, std::mem::take(&mut counts)));
+        }
+        self.values.extend([
             (Register::SPI_PS_INPUT_ENA, settings.inputs.0.into()),
             (Register::SPI_PS_INPUT_ADDR, settings.inputs.0.into()),
             (
@@ -201,16 +295,16 @@ impl RegisterValues {
             ),
             (Register::DB_SHADER_CONTROL, depth_control(settings)),
         ]);
-        values
     }
 
-    /// Every register that is set.
+    /// Every register that is set, at its address on the generation.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Register, u32)> {
-        self.0.iter().copied()
+        self.values.iter().copied()
     }
 
-    /// A register's value; zero if it is not set.
+    /// The value of one of [`Register`]'s constants; zero if it is not set.
     pub fn get(&self, register: Register) -> u32 {
+        let register = register.on(self.generation);
         self.iter()
             .find(|entry| entry.0 == register)
             .map_or(0, |entry| entry.1)
@@ -232,7 +326,9 @@ impl RegisterValues {
 
     /// Whether floats round to even and keep their denormals, and `clamp` turns NaN into zero.
     pub fn has_default_float_mode(&self) -> bool {
-        self.rsrc()[0] & FLOAT_MODE_BITS == ROUND_TO_EVEN_KEEP_DENORMALS | DX10_CLAMP
+        self.rsrc()[0] & FLOAT_MODE_BITS
+            == ROUND_TO_EVEN_KEEP_DENORMALS
+                | flag(self.generation.has(Features::NAN_MODES), DX10_CLAMP)
     }
 
     /// Whether waves get scratch memory.
@@ -276,7 +372,9 @@ impl RegisterValues {
         }
         let delivery = |index: usize| match self.get(Register::input_control(index)) {
             control if control & PER_VERTEX == PER_VERTEX => Delivery::PerVertex,
-            control if control & (FLAT | PER_PRIMITIVE) != 0 => Delivery::Flat,
+            control if control & FLAT != 0 || varyings[index] == Varying::PrimitiveIndex => {
+                Delivery::Flat
+            }
             _ => Delivery::Interpolated,
         };
         let depth = |bits: u32| self.get(Register::DB_SHADER_CONTROL) & bits != 0;

@@ -1,12 +1,14 @@
-//! gfx11's numbers for data formats, which typed loads and descriptors share.
+//! The numbers for data formats, which typed loads and descriptors share.
 
+use super::Generation;
 use crate::abi::{Channels, Numeric, Packing, VertexFormat};
 
-/// A format as the hardware numbers it. It says nothing of the order of the channels.
+/// A format as one generation numbers it. It says nothing of the order of the channels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DataFormat(pub u8);
 
-/// The numbers of unorm, snorm, uint, sint, float and sRGB data of each shape; zero for none.
+/// The numbers of unorm, snorm, uint, sint, float and sRGB data of each shape on RDNA3 and RDNA4;
+/// zero for none.
 const NUMBERS: [([u8; 4], Packing, [u8; 6]); 21] = {
     use Packing::*;
     [
@@ -39,9 +41,29 @@ const NUMERICS: [Numeric; 6] = {
     [Unorm, Snorm, Uint, Sint, Float, Srgb]
 };
 
+/// RDNA2 has more formats between these. From each of the numbers above on, its own are so much higher.
+const RDNA2_STEPS: [(u8, u8); 5] = [(30, 6), (36, 14), (64, 64), (67, 65), (109, 60)];
+
+/// The formats from this one on are for images alone.
+const FIRST_OF_IMAGES: u8 = 64;
+
+fn renumbered(generation: Generation, number: u8) -> u8 {
+    let steps = generation.pick([&RDNA2_STEPS[..], &[], &[]]);
+    number
+        + steps
+            .iter()
+            .rfind(|step| step.0 <= number)
+            .map_or(0, |step| step.1)
+}
+
 impl DataFormat {
+    /// Whether a typed load can have it.
+    pub(super) fn is_for_buffers(self, generation: Generation) -> bool {
+        self.0 < renumbered(generation, FIRST_OF_IMAGES) && self.channels(generation).is_some()
+    }
+
     /// The format that stores these channels, if there is one.
-    pub fn of(channels: Channels) -> Option<Self> {
+    pub fn of(generation: Generation, channels: Channels) -> Option<Self> {
         use Packing::*;
         let packing = match channels.packing {
             Reversed | Depth | Stencil | DepthStencil => Plain,
@@ -53,21 +75,21 @@ impl DataFormat {
         let column = NUMERICS
             .iter()
             .position(|&numeric| numeric == channels.numeric)?;
-        Some(Self(row.2[column])).filter(|format| format.0 != 0)
+        Some(Self(renumbered(generation, row.2[column]))).filter(|format| format.0 != 0)
     }
 
     /// The format for a typed load of an attribute. The 64-bit ones have none, and the shader must
     /// exchange blue and red itself.
-    pub fn of_vertex(format: VertexFormat) -> Option<Self> {
-        Self::of(format.channels())
+    pub fn of_vertex(generation: Generation, format: VertexFormat) -> Option<Self> {
+        Self::of(generation, format.channels())
     }
 
     /// What it holds, if it is one that [`Self::of`] gives.
-    pub fn channels(self) -> Option<Channels> {
+    pub fn channels(self, generation: Generation) -> Option<Channels> {
         NUMBERS.iter().find_map(|&(bits, packing, numbers)| {
             let column = numbers
                 .iter()
-                .position(|&number| number == self.0 && number != 0)?;
+                .position(|&number| number != 0 && renumbered(generation, number) == self.0)?;
             let numeric = NUMERICS[column];
             Some(Channels {
                 numeric,

@@ -1,8 +1,8 @@
-//! gfx11's descriptors of buffers, images and samplers, as far as Hotshade uses their fields.
+//! The descriptors of buffers, images and samplers, as far as Hotshade uses their fields.
 //!
 //! `unpack` refuses words with a bit that `pack` would not have set.
 
-use super::{DataFormat, Dim};
+use super::{DataFormat, Dim, Generation};
 
 fn field(word: u32, low: u32, count: u32) -> u32 {
     word >> low & ((1 << count) - 1)
@@ -40,13 +40,21 @@ impl BufferDescriptor {
     /// The greatest stride.
     pub const MAX_STRIDE: u32 = 0x3fff;
 
-    const IDENTITY_AND_FORMAT: u32 = 0x1_6fac;
+    /// The last word of a raw buffer's descriptor.
+    pub const fn raw_flags(generation: Generation) -> u32 {
+        Self::constant_flags(generation) | (RangeCheck::Raw as u32) << 28
+    }
+
+    /// The identity swizzle, a 32-bit format, and RDNA2's `RESOURCE_LEVEL`.
+    const fn constant_flags(generation: Generation) -> u32 {
+        0x1_6fac | generation.pick([1 << 24, 0, 0])
+    }
 
     /// The four words.
-    pub fn pack(self) -> [u32; 4] {
+    pub fn pack(self, generation: Generation) -> [u32; 4] {
         let swizzled = u32::from(self.swizzled);
         let high = field((self.address >> 32) as u32, 0, 16) | field(self.stride, 0, 14) << 16;
-        let flags = Self::IDENTITY_AND_FORMAT | swizzled << 22 | (self.check as u32) << 28;
+        let flags = Self::constant_flags(generation) | swizzled << 22 | (self.check as u32) << 28;
         [
             self.address as u32,
             high | (3 * swizzled) << 30,
@@ -58,7 +66,10 @@ impl BufferDescriptor {
     /// The descriptor in these words. It may name any valid format and any order of channels, which
     /// only the untyped `buffer_load_format` would use.
     #[inline]
-    pub fn unpack(words @ [low, high, records, flags]: [u32; 4]) -> Option<Self> {
+    pub fn unpack(
+        generation: Generation,
+        words @ [low, high, records, flags]: [u32; 4],
+    ) -> Option<Self> {
         use RangeCheck::*;
         let descriptor = Self {
             address: u64::from(field(high, 0, 16)) << 32 | u64::from(low),
@@ -67,7 +78,7 @@ impl BufferDescriptor {
             check: [IndexAndOffset, Index, Empty, Raw][field(flags, 28, 2) as usize],
             swizzled: high >> 30 != 0,
         };
-        let packed = descriptor.pack();
+        let packed = descriptor.pack(generation);
         let is_known = packed[1] == words[1] && packed[3] >> 18 == flags >> 18;
         (is_known && field(flags, 12, 6) != 0).then_some(descriptor)
     }
@@ -121,46 +132,79 @@ pub struct ImageDescriptor {
     pub max_level: u32,
 }
 
+/// The fields that moved between generations, as their word, their first bit and their width.
+#[derive(Clone, Copy)]
+struct ImageFields {
+    format: (usize, u32, u32),
+    first_level: (usize, u32, u32),
+    last_level: (usize, u32, u32),
+    max_level: (usize, u32, u32),
+    /// The widths of a size and of a layer's number.
+    size_bits: u32,
+    layer_bits: u32,
+    /// `RESOURCE_LEVEL`, in word 2.
+    constant: u32,
+}
+
+#[rustfmt::skip]
+const IMAGE_FIELDS: [ImageFields; 3] = [
+    ImageFields { format: (1, 20, 8), first_level: (3, 12, 4), last_level: (3, 16, 4), max_level: (5, 4, 4),  size_bits: 14, layer_bits: 13, constant: 1 << 31 },
+    ImageFields { format: (1, 20, 8), first_level: (3, 12, 4), last_level: (3, 16, 4), max_level: (1, 16, 4), size_bits: 14, layer_bits: 13, constant: 0 },
+    ImageFields { format: (1, 17, 8), first_level: (1, 25, 5), last_level: (3, 15, 5), max_level: (1, 12, 5), size_bits: 16, layer_bits: 14, constant: 0 },
+];
+
 impl ImageDescriptor {
     /// The eight words.
-    pub fn pack(self) -> [u32; 8] {
-        let [width, height] = self.last_texel.map(|last| field(last, 0, 14));
+    pub fn pack(self, generation: Generation) -> [u32; 8] {
+        let fields = generation.pick(IMAGE_FIELDS);
+        let [width, height] = self.last_texel.map(|last| field(last, 0, fields.size_bits));
+        let [first_layer, last_layer] =
+            [self.first_layer, self.last_layer].map(|layer| field(layer, 0, fields.layer_bits));
         let swizzle: u32 = (0..4)
             .map(|index| u32::from(self.swizzle[index] & 7) << (3 * index))
             .sum();
-        let levels = field(self.first_level, 0, 4) << 12 | field(self.last_level, 0, 4) << 16;
-        let high = field((self.address >> 40) as u32, 0, 8) | field(self.max_level, 0, 4) << 16;
-        [
+        let mut words = [
             (self.address >> 8) as u32,
-            high | u32::from(self.format.0) << 20 | width << 30,
-            width >> 2 | height << 14,
-            swizzle | levels | (8 + self.dim as u32) << 28,
-            field(self.last_layer, 0, 13) | field(self.first_layer, 0, 13) << 16,
+            field((self.address >> 40) as u32, 0, 8) | width << 30,
+            width >> 2 | height << 14 | fields.constant,
+            swizzle | (8 + self.dim as u32) << 28,
+            last_layer | first_layer << 16,
             // The sampler's performance settings apply in full.
             4 << 20,
             0,
             0,
-        ]
+        ];
+        for ((word, low, count), value) in [
+            (fields.format, self.format.0.into()),
+            (fields.first_level, self.first_level),
+            (fields.last_level, self.last_level),
+            (fields.max_level, self.max_level),
+        ] {
+            words[word] |= field(value, 0, count) << low;
+        }
+        words
     }
 
     /// The descriptor in these words.
-    pub fn unpack(words: [u32; 8]) -> Option<Self> {
+    pub fn unpack(generation: Generation, words: [u32; 8]) -> Option<Self> {
+        let fields = generation.pick(IMAGE_FIELDS);
+        let read = |(word, low, count): (usize, u32, u32)| field(words[word], low, count);
         let descriptor = Self {
             address: u64::from(field(words[1], 0, 8)) << 40 | u64::from(words[0]) << 8,
-            format: DataFormat(field(words[1], 20, 8) as u8),
+            format: DataFormat(read(fields.format) as u8),
             swizzle: [0, 3, 6, 9].map(|low| field(words[3], low, 3) as u8),
             dim: Dim::ALL[field(words[3], 28, 3) as usize],
             last_texel: [
-                field(words[2], 0, 12) << 2 | words[1] >> 30,
-                field(words[2], 14, 14),
+                field(words[2], 0, fields.size_bits - 2) << 2 | words[1] >> 30,
+                field(words[2], 14, fields.size_bits),
             ],
-            first_layer: field(words[4], 16, 13),
-            last_layer: field(words[4], 0, 13),
-            first_level: field(words[3], 12, 4),
-            last_level: field(words[3], 16, 4),
-            max_level: field(words[1], 16, 4),
+            first_layer: field(words[4], 16, fields.layer_bits),
+            last_layer: field(words[4], 0, fields.layer_bits),
+            first_level: read(fields.first_level),
+            last_level: read(fields.last_level),
+            max_level: read(fields.max_level),
         };
-        (descriptor.pack() == words).then_some(descriptor)
+        (descriptor.pack(generation) == words).then_some(descriptor)
     }
 }
 
@@ -184,8 +228,11 @@ pub struct SamplerDescriptor {
 }
 
 impl SamplerDescriptor {
+    /// The width of each of the two levels.
+    const LEVEL_BITS: [u32; 3] = [12, 12, 13];
+
     /// The four words.
-    pub fn pack(self) -> [u32; 4] {
+    pub fn pack(self, generation: Generation) -> [u32; 4] {
         let [x, y, z] = self.clamps.map(|clamp| clamp & 7);
         let [least, greatest] = self.levels.map(|level| level.min(0xfff));
         let [mag, min] = self
@@ -193,23 +240,24 @@ impl SamplerDescriptor {
             .map(|linear| u32::from(linear) | u32::from(self.anisotropy != 0) << 1);
         [
             x | y << 3 | z << 6 | (self.anisotropy & 7) << 9 | (self.comparison & 7) << 12,
-            least | greatest << 12,
+            least | greatest << generation.pick(Self::LEVEL_BITS),
             mag << 20 | min << 22 | (self.mip_filter & 3) << 26,
             self.border << 30,
         ]
     }
 
     /// The descriptor in these words.
-    pub fn unpack(words: [u32; 4]) -> Option<Self> {
+    pub fn unpack(generation: Generation, words: [u32; 4]) -> Option<Self> {
+        let level_bits = generation.pick(Self::LEVEL_BITS);
         let descriptor = Self {
             clamps: [0, 3, 6].map(|low| field(words[0], low, 3)),
             anisotropy: field(words[0], 9, 3),
             comparison: field(words[0], 12, 3),
-            levels: [0, 12].map(|low| field(words[1], low, 12)),
+            levels: [0, level_bits].map(|low| field(words[1], low, level_bits)),
             linear: [20, 22].map(|low| field(words[2], low, 1) != 0),
             mip_filter: field(words[2], 26, 2),
             border: words[3] >> 30,
         };
-        (descriptor.pack() == words).then_some(descriptor)
+        (descriptor.pack(generation) == words).then_some(descriptor)
     }
 }

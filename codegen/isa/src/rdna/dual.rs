@@ -1,9 +1,9 @@
 //! VOPD: two short vector instructions that issue together.
 
 use super::decode::{bits, drop_absent_operands, set_short_operands, vgpr};
-use super::encode::{byte, source};
+use super::encode::{self, Codes};
 use super::validate::scalar_values;
-use super::{DecodeError, Decoded, Illegal, Inst, Opcode, Operand};
+use super::{DecodeError, Decoded, Features, Generation, Illegal, Inst, Opcode, Operand};
 
 /// The top six bits of the first word.
 pub(super) const PREFIX: u32 = 0b11_0010;
@@ -107,21 +107,26 @@ fn scalars_fit(x: &Inst, y: &Inst) -> bool {
 }
 
 /// Appends `x` and `y` as one VOPD instruction, or says why they cannot be paired.
-pub fn encode_dual(x: &Inst, y: &Inst, code: &mut Vec<u32>) -> Result<(), Illegal> {
-    validate(x, y)?;
+pub fn encode_dual(
+    generation: Generation,
+    x: &Inst,
+    y: &Inst,
+    code: &mut Vec<u32>,
+) -> Result<(), Illegal> {
+    validate(generation, x, y)?;
     encode_pair(x, y, code);
     Ok(())
 }
 
-/// The same for a pair that is known to be legal.
+/// The same for a pair that is known to be legal. Every generation with pairs encodes them alike.
 #[inline]
 pub fn encode_pair(x: &Inst, y: &Inst, code: &mut Vec<u32>) {
-    debug_assert_eq!(validate(x, y), Ok(()), "in `{x}` and `{y}`");
     let op = |inst: &Inst| u32::from(NUMBERS[inst.opcode as usize]);
-    let sources =
-        |inst: &Inst| byte(inst.src[inst.short_vector_source()]) << 9 | source(inst.src[0]);
+    let sources = |inst: &Inst| {
+        encode::number(inst.src[inst.second_source()]) << 9 | u32::from(inst.src[0].code())
+    };
     code.push(PREFIX << 26 | op(x) << 22 | op(y) << 17 | sources(x));
-    code.push(byte(x.dst) << 24 | byte(y.dst) >> 1 << 17 | sources(y));
+    code.push(encode::number(x.dst) << 24 | encode::number(y.dst) >> 1 << 17 | sources(y));
     code.extend(
         [x, y]
             .iter()
@@ -130,14 +135,14 @@ pub fn encode_pair(x: &Inst, y: &Inst, code: &mut Vec<u32>) {
     );
 }
 
-pub(super) fn decode(code: &[u32]) -> Result<Decoded, DecodeError> {
+pub(super) fn decode(generation: Generation, code: &[u32]) -> Result<Decoded, DecodeError> {
     let &[first, second, ..] = code else {
         return Err(DecodeError::Truncated);
     };
     let half = |number: u16, dst: Operand, sources: u32| {
         let row = OPCODES.iter().find(|row| row.1 == number);
         let mut inst = Inst::bare(row.ok_or(DecodeError::Unknown(first))?.0);
-        set_short_operands(&mut inst, dst, sources);
+        set_short_operands(Codes::of(generation), &mut inst, dst, sources);
         drop_absent_operands(&mut inst);
         if inst.has_literal() {
             inst.literal = *code.get(2).ok_or(DecodeError::Truncated)?;
@@ -149,16 +154,21 @@ pub(super) fn decode(code: &[u32]) -> Result<Decoded, DecodeError> {
     let y_dst = Operand::vgpr(bits(second, 17, 7) << 1 | !x.dst.code() & 1);
     let y = half(bits(first, 17, 5), y_dst, second)?;
     Ok(Decoded {
+        generation,
         inst: x,
         dual: Some(y),
         words: 2 + usize::from(x.has_literal() || y.has_literal()),
     })
 }
 
-pub(super) fn validate(x: &Inst, y: &Inst) -> Result<(), Illegal> {
-    x.validate()?;
-    y.validate()?;
-    if number(x).is_none_or(|number| number > LAST_OF_FIRST_HALF) || number(y).is_none() {
+pub(super) fn validate(generation: Generation, x: &Inst, y: &Inst) -> Result<(), Illegal> {
+    x.validate(generation)?;
+    y.validate(generation)?;
+    let shares_banks = generation.has(Features::PAIRED_MOVES_SHARE_BANKS)
+        && [x.opcode, y.opcode] == [Opcode::VMovB32; 2];
+    if !generation.has(Features::PAIRS) {
+        Err(Illegal::Pair("the generation has no pairs"))
+    } else if number(x).is_none_or(|number| number > LAST_OF_FIRST_HALF) || number(y).is_none() {
         Err(Illegal::Pair("an opcode has no dual form"))
     } else if x.has_literal() && y.has_literal() && x.literal != y.literal {
         Err(Illegal::Pair("the halves have different literals"))
@@ -166,7 +176,7 @@ pub(super) fn validate(x: &Inst, y: &Inst) -> Result<(), Illegal> {
         Err(Illegal::Pair(
             "one destination must be even and the other odd",
         ))
-    } else if (0..3).any(|i| same_bank(x.src[i], y.src[i], [4, 4, 2][i])) {
+    } else if !shares_banks && (0..3).any(|i| same_bank(x.src[i], y.src[i], [4, 4, 2][i])) {
         Err(Illegal::Pair("two sources share a register bank"))
     } else if scalar_values(&[x.src, y.src].concat()) > 2 {
         Err(Illegal::ConstantBus(2))

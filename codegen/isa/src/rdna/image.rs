@@ -1,9 +1,10 @@
 //! Image instructions: their immediate, and the operands whose width depends on it.
 
-use super::{Class, Inst, Opcode, Operand, Registers, Traits};
+use super::layout::{Field, Layout};
+use super::{Class, Generation, Inst, Opcode, Operand, Registers, Traits};
 use crate::abi::ViewDimension;
 
-/// An instruction names at most this many address registers. Further ones follow the last.
+/// An [`Inst`] names at most this many address registers. Further ones follow the last.
 pub const NAMED_ADDRESSES: usize = 5;
 
 /// The `dim` field. An image descriptor's type is the same number plus eight.
@@ -91,14 +92,12 @@ pub struct ImageControl {
     /// The channels that move, which fill consecutive registers. For a gather, the one channel that
     /// it reads; for an atomic, a bit for each word of its data.
     pub dmask: u8,
-    /// Whether the coordinates are in texels. Every instruction without a sampler should say so.
+    /// Whether the coordinates are in texels. An instruction without a sampler should say so if it
+    /// [can](Opcode::has_unorm).
     pub unorm: bool,
 }
 
 impl ImageControl {
-    /// The bits of the first word that the immediate holds, in the same places.
-    pub(super) const WORD_BITS: i32 = 0xf9c;
-
     /// The immediate.
     #[inline]
     pub const fn pack(self) -> i32 {
@@ -116,7 +115,7 @@ impl ImageControl {
     }
 
     /// Whether `opcode` can have these fields.
-    pub(super) fn suits(self, opcode: Opcode) -> bool {
+    pub(super) fn suits(self, generation: Generation, opcode: Opcode) -> bool {
         let info = opcode.info();
         let has_channels = match info.class {
             _ if opcode == Opcode::ImageAtomicCmpswap => matches!(self.dmask, 3 | 15),
@@ -126,7 +125,9 @@ impl ImageControl {
         };
         let has_levels =
             info.has_sampler() || (info.has(Traits::LEVEL) && opcode != Opcode::ImageGetResinfo);
-        has_channels && !(has_levels && self.dim.is_multisampled())
+        has_channels
+            && (!self.unorm || opcode.has_unorm(generation))
+            && !(has_levels && self.dim.is_multisampled())
     }
 }
 
@@ -137,6 +138,21 @@ impl Opcode {
         rows.iter()
             .copied()
             .find(|opcode| opcode.info().traits == traits)
+    }
+
+    /// Whether an image opcode has the flag [`ImageControl::unorm`].
+    pub fn has_unorm(self, generation: Generation) -> bool {
+        Layout::of(generation, self.info()).is_some_and(|layout| layout.bits(Field::Unorm) != 0)
+    }
+
+    /// How many of an image opcode's `words` addresses may lie anywhere. The last of those is
+    /// followed by the rest. RDNA2 can scatter more than an [`Inst`] has room for, but only all or none.
+    pub const fn free_addresses(generation: Generation, words: usize) -> usize {
+        let most = match generation {
+            Generation::Rdna2 if words > NAMED_ADDRESSES => 1,
+            _ => generation.pick([NAMED_ADDRESSES, NAMED_ADDRESSES, 4]),
+        };
+        if words < most { words } else { most }
     }
 
     /// How many address words an image opcode takes. In order, they are the texel offsets, the bias,
@@ -159,7 +175,7 @@ impl Opcode {
 impl Inst {
     /// Sets the addresses of an image instruction that already has its immediate.
     ///
-    /// Any of the first [`NAMED_ADDRESSES`] may lie anywhere. The rest follow the last one that is
+    /// The [first few](Opcode::free_addresses) may lie anywhere. The rest follow the last one that is
     /// given, and the shorter encoding is used if all are consecutive.
     #[must_use]
     pub fn with_addresses(mut self, addresses: &[Operand]) -> Self {
@@ -196,6 +212,14 @@ impl Inst {
             },
             count: if index + 1 == named { words - index } else { 1 },
         })
+    }
+
+    /// The register numbers of the second to the fifth address; zero for those that it lacks.
+    pub(super) fn later_addresses(&self) -> [u8; 4] {
+        let (first, words) = (self.src[0].index() as u8, self.address_words());
+        let consecutive = |index| first.wrapping_add(index) * u8::from(index < words);
+        self.scattered
+            .unwrap_or_else(|| [1, 2, 3, 4].map(consecutive))
     }
 
     pub(super) fn address_words(&self) -> u8 {

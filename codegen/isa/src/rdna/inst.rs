@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 
-use super::{Class, DataFormat, Format, Opcode, Operand, Traits, Type};
+use super::layout::Layout;
+use super::{Class, DataFormat, Format, Generation, Opcode, Operand, Scope, Sdwa, Traits, Type};
 
 /// The `omod` field: a factor for a float result. The hardware ignores it while denormals are kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,7 +34,7 @@ pub enum Addressing {
 ///
 /// | Opcodes | `dst` | `src` | `imm` |
 /// |---|---|---|---|
-/// | ALU | result | as printed | zero, or a [`Dpp`](super::Dpp) |
+/// | ALU | result | as printed | zero, a [`Dpp`](super::Dpp) or an [`Sdwa`] |
 /// | `v_cmp`, `v_cmpx` | mask; `exec_lo` | a, b | |
 /// | `v_cndmask` | result | if clear, if set, mask | |
 /// | `v_add_co_ci` | sum, and `carry` | a, b, carry in | |
@@ -48,6 +49,7 @@ pub enum Addressing {
 /// | MIMG | loaded data | first address, descriptor, sampler or none, stored data | [`ImageControl`](super::ImageControl) |
 /// | `lds_param_load` | a quad's parameters | | [`ParameterLoad`](super::ParameterLoad) |
 /// | `v_interp` | result | parameters, i or j, the parameters or the sum so far | `wait_exp` |
+/// | `v_interp_attr` | result | i; j and `dst`; or 0, 1 or 2 for P10, P20 or P0 | [`ParameterLoad`](super::ParameterLoad) |
 /// | `exp` | | four channels, each of which may be none | [`Export`](super::Export) |
 ///
 /// A vector atomic returns the old value if it has a `dst`, which for a buffer or an image is the
@@ -81,12 +83,14 @@ pub struct Inst {
     pub clamp: bool,
     /// Whether vector arithmetic uses the two-word VOP3 encoding.
     pub vop3: bool,
-    /// A load misses L0 and L1. It is implied for an atomic with a destination.
+    /// A load misses L0, and on RDNA3 L1 too. It is implied for an atomic with a destination.
     pub glc: bool,
-    /// The streaming hint for L2.
+    /// The streaming hint for L2; on RDNA4, the non-temporal one.
     pub slc: bool,
-    /// The hint for the last-level cache.
+    /// The hint for the last-level cache. On RDNA2, a load misses L1.
     pub dlc: bool,
+    /// What RDNA4 has in place of `glc` and `dlc`.
+    pub scope: Scope,
     /// What the vector address of a buffer access holds.
     pub addressing: Addressing,
     /// What a typed load reads.
@@ -125,7 +129,7 @@ impl Inst {
         let mut inst = Self::bare(opcode);
         inst.dst = dst;
         inst.src = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Operand::NONE));
-        inst.vop3 = info.vop3_number(super::encode::GENERATION).is_some();
+        inst.vop3 = info.has_vop3_form();
         if info.dst[1].dwords != 0 {
             inst.carry = Operand::NULL;
         }
@@ -170,7 +174,7 @@ impl Inst {
         Self::new(opcode, Operand::NONE, &[]).with_imm(imm)
     }
 
-    /// The same instruction with this immediate. With a DPP control, it leaves the VOP3 form.
+    /// The same instruction with this immediate. With a DPP or SDWA control, it leaves the VOP3 form.
     #[inline]
     #[must_use]
     pub fn with_imm(self, imm: i32) -> Self {
@@ -205,6 +209,7 @@ impl Inst {
             glc: false,
             slc: false,
             dlc: false,
+            scope: Scope::ComputeUnit,
             addressing: Addressing::Offset,
             data_format: DataFormat(0),
             scattered: None,
@@ -240,19 +245,44 @@ impl Inst {
     /// Whether source 0 comes from other lanes, as the immediate says.
     #[inline]
     pub fn has_dpp(&self) -> bool {
-        self.imm != 0 && self.opcode.info().format.is_short_valu()
+        self.imm != 0 && self.opcode.info().format.is_short_valu() && !self.has_sdwa()
+    }
+
+    /// Whether it works on parts of its registers, as the immediate says.
+    #[inline]
+    pub fn has_sdwa(&self) -> bool {
+        self.imm & Sdwa::MARK != 0 && self.opcode.info().format.is_short_valu()
     }
 
     /// The size of its encoding, in 32-bit words.
-    #[inline]
-    pub fn words(&self) -> usize {
+    pub fn words(&self, generation: Generation) -> usize {
         use Format::*;
+        if let Some(layout) = Layout::of(generation, self.opcode.info()) {
+            return layout.words.max(2 + usize::from(self.scattered.is_some()));
+        }
         let long = match self.format() {
-            Sop1 | Sop2 | Sopc | Sopk | Sopp | Ldsdir => false,
+            Sop1 | Sop2 | Sopc | Sopk | Sopp | Ldsdir | Vintrp => false,
             Vop1 | Vop2 | Vopc => self.imm != 0,
             _ => true,
         };
-        1 + usize::from(long) + usize::from(self.has_literal() || self.scattered.is_some())
+        1 + usize::from(long) + usize::from(self.has_literal())
+    }
+
+    /// The source that is in the second field of a one-word encoding.
+    #[inline]
+    pub(super) fn second_source(&self) -> usize {
+        1 + usize::from(self.opcode.info().src[1].accepts == super::Accepts::Literal)
+    }
+
+    /// The sources of a DS instruction, as it lists them. RDNA2 has the expected value first.
+    #[inline]
+    pub(super) fn lds_operands(&self, generation: Generation) -> [Operand; 3] {
+        let ([address, data, more, _], info) = (self.src, self.opcode.info());
+        let compares = info.src[2].dwords != 0 && !info.has(Traits::TWO_OFFSETS);
+        match generation {
+            Generation::Rdna2 if compares => [address, more, data],
+            _ => [address, data, more],
+        }
     }
 
     /// The registers that the destination covers, if it is a register.

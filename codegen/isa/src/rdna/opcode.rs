@@ -1,16 +1,15 @@
 //! What the opcode table says about each opcode.
 
-use super::Opcode;
+use super::{Generation, Opcode};
 
-/// A column of opcode numbers in the table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Generation {
-    /// gfx11.
-    Rdna3,
+/// In place of the number of an opcode that a generation lacks.
+pub(super) const ABSENT: u16 = u16::MAX;
+
+/// A number for each generation, from the table's three columns.
+pub(super) const fn by_generation([rdna2, gfx11, rdna4]: [u16; 3], traits: Traits) -> [u16; 4] {
+    let is_new = traits.contains(Traits::SCALAR_FLOAT);
+    [rdna2, if is_new { ABSENT } else { gfx11 }, gfx11, rdna4]
 }
-
-const GENERATIONS: usize = 1;
 
 /// An opcode's shortest encoding, by its name in AMD's manual.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +28,7 @@ pub enum Format {
     Vop3,
     Vop3p,
     Vinterp,
+    Vintrp,
     Ldsdir,
     Ds,
     Mubuf,
@@ -52,7 +52,7 @@ impl Format {
     }
 }
 
-/// The unit that runs an opcode, which decides its counters and hazards.
+/// The unit that runs an opcode, which decides its [counter](super::Counter) and its hazards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Class {
@@ -62,21 +62,21 @@ pub enum Class {
     Valu,
     /// Vector arithmetic on the transcendental unit.
     Transcendental,
-    /// A scalar load: counts in `lgkmcnt` and returns out of order.
+    /// A scalar load.
     Smem,
-    /// A vector load: counts in `vmcnt`.
+    /// A vector load.
     VmemLoad,
-    /// A vector store: counts in `vscnt`.
+    /// A vector store.
     VmemStore,
-    /// A vector atomic: counts in `vmcnt` if it has a destination, and otherwise in `vscnt`.
+    /// A vector atomic.
     VmemAtomic,
     /// A cache invalidation.
     Invalidate,
-    /// An access to workgroup memory: counts in `lgkmcnt`.
+    /// An access to workgroup memory.
     Lds,
-    /// A load of a fragment shader's parameter: counts in `expcnt`.
+    /// A load of a fragment shader's parameter.
     Parameter,
-    /// An export: counts in `expcnt` until it has read its sources.
+    /// An export, which is counted until it has read its sources.
     Export,
     /// A jump.
     Branch,
@@ -175,12 +175,16 @@ pub(super) mod slots {
     pub const __: Slot = slot(Nothing, 0, Type::Bits);
     pub const R1: Slot = slot(Sgpr, 1, Type::Bits);
     pub const R2: Slot = slot(Sgpr, 2, Type::Bits);
+    pub const R3: Slot = slot(Sgpr, 3, Type::Bits);
+    pub const RF: Slot = slot(Sgpr, 1, Type::F32);
     pub const R4: Slot = slot(Sgpr, 4, Type::Bits);
     pub const R8: Slot = slot(Sgpr, 8, Type::Bits);
     pub const R16: Slot = slot(Sgpr, 16, Type::Bits);
     pub const I1: Slot = slot(SgprOrInline, 1, Type::Bits);
     pub const S1: Slot = slot(Scalar, 1, Type::Bits);
     pub const S2: Slot = slot(Scalar, 2, Type::Bits);
+    pub const SF: Slot = slot(Scalar, 1, Type::F32);
+    pub const SH: Slot = slot(Scalar, 1, Type::F16);
     pub const V1: Slot = slot(Vgpr, 1, Type::Bits);
     pub const V2: Slot = slot(Vgpr, 2, Type::Bits);
     pub const V3: Slot = slot(Vgpr, 3, Type::Bits);
@@ -275,6 +279,8 @@ bitflags::bitflags! {
         const LEVEL_ZERO = 1 << 18;
         /// Its address ends with the least level that it may use.
         const MIN_LEVEL = 1 << 19;
+        /// It does float arithmetic on scalar registers, which gfx11 has only from RDNA3.5 on.
+        const SCALAR_FLOAT = 1 << 20;
     }
 }
 
@@ -282,7 +288,7 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Info {
-    /// LLVM's name, without `_e32` or `_e64`.
+    /// LLVM's name on RDNA3, without `_e32` or `_e64`.
     pub mnemonic: &'static str,
     /// The shortest encoding.
     pub format: Format,
@@ -300,13 +306,35 @@ pub struct Info {
     pub halves: u8,
     /// Whether it is arithmetic that touches only the single registers that it names, SCC aside.
     pub is_narrow: bool,
-    pub(super) numbers: [u16; GENERATIONS],
+    pub(super) numbers: [u16; Generation::ALL.len()],
 }
 
 impl Info {
-    /// The opcode's number within its format.
-    pub const fn number(&self, generation: Generation) -> u16 {
+    /// The opcode's number within its format, if `generation` has it.
+    #[inline]
+    pub const fn number(&self, generation: Generation) -> Option<u16> {
+        match self.raw_number(generation) {
+            ABSENT => None,
+            number => Some(number),
+        }
+    }
+
+    #[inline]
+    pub(super) const fn raw_number(&self, generation: Generation) -> u16 {
         self.numbers[generation as usize]
+    }
+
+    /// Whether it has a VOP1, VOP2 or VOPC form on `generation`.
+    #[inline]
+    pub const fn has_short_form(&self, generation: Generation) -> bool {
+        self.format.is_short_valu() && self.raw_number(generation) < 0x100
+    }
+
+    /// Whether it has a VOP3 form.
+    #[inline]
+    pub const fn has_vop3_form(&self) -> bool {
+        (self.format.is_short_valu() || matches!(self.format, Format::Vop3))
+            && !self.has(Traits::SHORT_ONLY)
     }
 
     /// Whether it has all of `traits`.
@@ -335,16 +363,13 @@ impl Info {
         matches!(self.format, Format::Mimg) && self.src[2].dwords != 0
     }
 
-    /// Its number in the VOP3 encoding, if it has that form.
+    /// The number of that form.
     #[inline]
-    pub const fn vop3_number(&self, generation: Generation) -> Option<u16> {
-        let number = self.number(generation);
-        match self.format {
-            _ if self.has(Traits::SHORT_ONLY) => None,
-            Format::Vopc | Format::Vop3 => Some(number),
-            Format::Vop2 => Some(number + 0x100),
-            Format::Vop1 => Some(number + 0x180),
-            _ => None,
+    pub(super) const fn vop3_number(&self, generation: Generation) -> u16 {
+        match (self.format, self.raw_number(generation)) {
+            (Format::Vop2, number @ ..0x100) => number + 0x100,
+            (Format::Vop1, number @ ..0x100) => number + 0x180,
+            (_, number) => number,
         }
     }
 
@@ -402,7 +427,7 @@ macro_rules! opcodes {
                     slots::padded(&[$(slots::$src),*]),
                     Traits::empty()$(.union(Traits::$trait))*,
                 ),
-            numbers: $numbers,
+            numbers: by_generation($numbers, Traits::empty()$(.union(Traits::$trait))*),
         },)*];
     };
 }
@@ -419,13 +444,19 @@ impl Opcode {
         }
     }
 
+    /// Whether `generation` has it.
+    #[inline]
+    pub const fn exists_on(self, generation: Generation) -> bool {
+        self.info().number(generation).is_some()
+    }
+
     /// The opcode with this mnemonic. It searches the table, so it is not for the compile path.
     pub fn from_mnemonic(mnemonic: &str) -> Option<Self> {
         let mut all = Self::ALL.iter().copied();
         all.find(|opcode| opcode.mnemonic() == mnemonic)
     }
 
-    /// LLVM's name, without `_e32` or `_e64`.
+    /// LLVM's name on RDNA3, without `_e32` or `_e64`: see [`Self::mnemonic_on`].
     pub const fn mnemonic(self) -> &'static str {
         self.info().mnemonic
     }

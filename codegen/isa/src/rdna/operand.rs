@@ -22,6 +22,8 @@ const INLINE_FLOATS: [(u32, u16, &str); 9] = [
 const INVERSE_TAU_F64: u64 = 0x3fc4_5f30_6dc9_c882;
 
 /// A register or a constant. A tuple of registers is named by its first.
+///
+/// Codes are RDNA3's. RDNA2 exchanges those of `m0` and `null`, which encoding takes care of.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Operand(u16);
 
@@ -55,6 +57,12 @@ impl Operand {
     pub const fn sgpr(number: u16) -> Self {
         debug_assert!(number < Self::SGPRS);
         Self(number)
+    }
+
+    /// `ttmp{number}`, one of the sixteen registers of the trap handler.
+    pub const fn trap_register(number: u16) -> Self {
+        debug_assert!(number < 16);
+        Self(108 + number)
     }
 
     /// `v{number}`.
@@ -160,7 +168,7 @@ impl Operand {
     /// Whether this is a scalar register, numbered or special. [`Self::NULL`] is not one.
     #[inline]
     pub const fn is_sgpr(self) -> bool {
-        matches!(self.0, 0..=107 | 125..=127)
+        matches!(self.0, 0..=123 | 125..=127)
     }
 
     /// Whether this is a vector register.

@@ -1,23 +1,23 @@
 //! Picks the shortest encoding of a vector instruction.
 
-use super::{Format, Inst, Opcode, Operand, OutputScale, Traits};
+use super::{Features, Format, Generation, Inst, Opcode, Operand, OutputScale, Traits};
 
-/// A short encoding spends the top bit of a 16-bit operand's register number on the half.
+/// Without SDWA, a short encoding spends the top bit of a 16-bit operand's register number on the half.
 const SHORT_HALF_REGISTERS: usize = 128;
 
 impl Inst {
     /// Moves a legal VOP3 instruction to a one-word encoding with the same effect, if there is one.
     /// It may swap sources, and turn `v_fma` into `v_fmac`, `v_fmaak` or `v_fmamk`.
     #[inline]
-    pub fn shorten(&mut self) {
+    pub fn shorten(&mut self, generation: Generation) {
         if !self.vop3 || self.has_modifiers() {
             return;
         }
         if matches!(self.opcode, Opcode::VFmaF32 | Opcode::VFmaF16) {
-            return self.shorten_fma();
+            return self.shorten_fma(generation);
         }
         let info = self.opcode.info();
-        if !info.format.is_short_valu() {
+        if !info.has_short_form(generation) {
             return;
         }
         let mut short = Self {
@@ -31,17 +31,17 @@ impl Inst {
             short.src.swap(0, 1);
             short.op_sel = self.op_sel & !3 | (self.op_sel & 1) << 1 | self.op_sel >> 1 & 1;
         }
-        if short.fits_short_form() {
+        if short.fits_short_form(generation) {
             *self = short;
         }
     }
 
     #[inline]
-    fn shorten_fma(&mut self) {
+    fn shorten_fma(&mut self, generation: Generation) {
         use Opcode::*;
         let [fmac, fmaak, fmamk] = match self.opcode {
             VFmaF32 => [VFmacF32, VFmaakF32, VFmamkF32],
-            _ if self.op_sel == 0 && self.halves_fit_short_form() => {
+            _ if self.op_sel == 0 && self.halves_fit_short_form(generation) => {
                 [VFmacF16, VFmaakF16, VFmamkF16]
             }
             _ => return,
@@ -71,22 +71,16 @@ impl Inst {
         (self.neg | self.abs) & !negatable != 0 || self.clamp || self.omod != OutputScale::One
     }
 
-    /// The source that a short encoding can only take from a vector register.
-    #[inline]
-    pub(super) fn short_vector_source(&self) -> usize {
-        1 + usize::from(matches!(self.opcode, Opcode::VFmamkF32 | Opcode::VFmamkF16))
-    }
-
     /// Whether the opcode's VOP1, VOP2 or VOPC encoding can hold these operands.
     #[inline]
-    pub(super) fn fits_short_form(&self) -> bool {
+    pub(super) fn fits_short_form(&self, generation: Generation) -> bool {
         let info = self.opcode.info();
         let operands_fit = match info.format {
             Format::Vop1 => true,
             Format::Vop2 => {
                 let is_vcc = |mask| mask == Operand::VCC_LO || mask == Operand::NONE;
                 let has_mask = info.src[2].accepts == super::Accepts::Sgpr;
-                self.src[self.short_vector_source()].is_vgpr()
+                self.src[self.second_source()].is_vgpr()
                     && is_vcc(self.carry)
                     && (!has_mask || is_vcc(self.src[2]))
             }
@@ -96,10 +90,15 @@ impl Inst {
             }
             _ => false,
         };
-        operands_fit && !self.has_modifiers() && (info.halves == 0 || self.halves_fit_short_form())
+        operands_fit
+            && !self.has_modifiers()
+            && (info.halves == 0 || self.halves_fit_short_form(generation))
     }
 
-    fn halves_fit_short_form(&self) -> bool {
+    fn halves_fit_short_form(&self, generation: Generation) -> bool {
+        if generation.has(Features::SDWA) {
+            return self.op_sel == 0;
+        }
         let operands = [self.src[0], self.src[1], self.src[2], self.dst];
         let mut halves = (0..4).filter(|bit| self.opcode.info().halves >> bit & 1 != 0);
         halves.all(|bit| match operands[bit] {

@@ -1,14 +1,35 @@
 //! Code objects: ours against clang's, and the reader against damaged files.
 
+use hotshade_isa::Target;
 use hotshade_isa::hsa::{self, Kernel, KernelEntry, ReadError};
+use hotshade_isa::rdna::{Generation, Processor};
 
 use crate::tools;
 
-const CLANG: &str = "clang-22 -x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib \
-                     -mcode-object-version=5 -mno-amdgpu-ieee -fno-honor-nans -O2 -w -o -";
+const GFX1100: &Processor = Processor::of(Target::Gfx1100).unwrap();
 
-fn clangs() -> Vec<u8> {
+fn recorded() -> Vec<u8> {
     std::fs::read(tools::data_path("reference.hsaco")).unwrap()
+}
+
+fn clangs(processor: &Processor) -> Vec<u8> {
+    let (name, version) = (processor.name, 5 + u8::from(processor.is_generic()));
+    let command = format!(
+        "clang-22 -x cl -cl-std=CL2.0 -target amdgcn-amd-amdhsa -mcpu={name} -nogpulib \
+         -mcode-object-version={version} -mno-amdgpu-ieee -fno-honor-nans -O2 -w -o - \
+         -Xclang -target-feature -Xclang +enable-flat-scratch"
+    );
+    tools::stdout(
+        &command,
+        &std::fs::read(tools::data_path("reference.cl")).unwrap(),
+    )
+}
+
+/// Each processor that Hotshade builds for, with clang's object for it.
+fn each_of_clangs() -> impl Iterator<Item = (&'static Processor, Vec<u8>)> {
+    Target::distinct()
+        .filter_map(Processor::of)
+        .map(|processor| (processor, clangs(processor)))
 }
 
 fn only_kernel(bytes: &[u8]) -> KernelEntry {
@@ -17,10 +38,10 @@ fn only_kernel(bytes: &[u8]) -> KernelEntry {
 }
 
 /// clang's code in our container.
-fn ours() -> Vec<u8> {
-    let theirs = only_kernel(&clangs());
-    let mut kernel = Kernel::new("reference", &theirs.code, [8, 8, 1]);
-    (kernel.vgprs, kernel.sgprs) = (theirs.vgprs, 16);
+fn ours(clangs: &[u8]) -> Vec<u8> {
+    let (processor, theirs) = (hsa::read(clangs).unwrap().processor, only_kernel(clangs));
+    let mut kernel = Kernel::new(processor, "reference", &theirs.code, [8, 8, 1]);
+    (kernel.vgprs, kernel.sgprs) = (theirs.vgprs, theirs.sgprs);
     (
         kernel.lds_bytes,
         kernel.scratch_bytes,
@@ -31,14 +52,18 @@ fn ours() -> Vec<u8> {
     hsa::write(&kernel)
 }
 
-#[test]
-fn our_descriptor_and_metadata_are_clangs() {
-    let (ours, mut theirs) = (only_kernel(&ours()), only_kernel(&clangs()));
+fn check_descriptor_and_metadata(clangs: &[u8]) {
+    let (ours, mut theirs) = (only_kernel(&ours(clangs)), only_kernel(clangs));
     theirs.descriptor.entry_offset = ours.descriptor.entry_offset;
     theirs.entry = ours.entry;
-    assert_eq!(format!("{ours:#x?}"), format!("{theirs:#x?}"));
+    assert_eq!(format!("{ours:x?}"), format!("{theirs:x?}"));
+}
+
+#[test]
+fn our_descriptor_and_metadata_are_clangs() {
+    check_descriptor_and_metadata(&recorded());
     assert_eq!(
-        hsa::workgroup_id_sgprs([true, false, true]),
+        hsa::workgroup_id_sgprs(GFX1100, [true, false, true]),
         [Some(14), None, Some(15)]
     );
 }
@@ -52,7 +77,7 @@ fn constant_data_is_where_the_code_expects_it() {
         (&*"long".repeat(100), 5000),
     ] {
         let data: Vec<u8> = (1..=len).map(|index| index as u8).collect();
-        let mut kernel = Kernel::new(name, &[0xbfb0_0000], [1; 3]);
+        let mut kernel = Kernel::new(GFX1100, name, &[0xbfb0_0000], [1; 3]);
         kernel.constant_data = &data;
         let object = hsa::read(&hsa::write(&kernel)).unwrap();
         assert_eq!(object.kernels[0].name, name);
@@ -66,7 +91,7 @@ fn constant_data_is_where_the_code_expects_it() {
 
 #[test]
 fn damaged_files_give_errors() {
-    let good = ours();
+    let good = ours(&recorded());
     assert!(matches!(
         hsa::read(b"not an ELF file"),
         Err(ReadError::Elf(_))
@@ -84,7 +109,7 @@ fn damaged_files_give_errors() {
     }
     for cause in [
         "not a linked HSA",
-        "not for gfx1100",
+        "which Hotshade does not know",
         "a segment",
         "`.symbol`",
         "multiple of 256",
@@ -100,18 +125,26 @@ fn damaged_files_give_errors() {
 #[test]
 #[ignore = "needs clang-22 and lld-22"]
 fn the_recorded_code_object_is_clangs() {
-    let source = std::fs::read(tools::data_path("reference.cl")).unwrap();
-    let fresh = tools::stdout(CLANG, &source);
+    let fresh = clangs(GFX1100);
     // The file names the tools' exact version, which may differ while the kernel does not.
     let kernel = |bytes: &[u8]| format!("{:?}", only_kernel(bytes));
-    if std::env::var_os("UPDATE_EXPECT").is_some() || kernel(&fresh) != kernel(&clangs()) {
+    if std::env::var_os("UPDATE_EXPECT").is_some() || kernel(&fresh) != kernel(&recorded()) {
         tools::expect_file("reference.hsaco", &fresh);
     }
 }
 
 #[test]
-#[ignore = "needs llvm-readobj-22"]
-fn llvm_readobj_sees_clangs_fields_in_ours() {
+#[ignore = "needs clang-22, lld-22, llvm-mc-22 and llvm-readobj-22"]
+fn each_processors_container_is_like_clangs() {
+    for (processor, clangs) in each_of_clangs() {
+        println!("{}", processor.name);
+        check_descriptor_and_metadata(&clangs);
+        check_what_llvm_readobj_sees(&clangs);
+        check_that_the_disassembly_assembles(processor.generation, &clangs);
+    }
+}
+
+fn check_what_llvm_readobj_sees(clangs: &[u8]) {
     let fields = |bytes: &[u8]| {
         let command = "llvm-readobj-22 -h -l -S -d --dyn-syms --hash-table --notes";
         let text = String::from_utf8(tools::stdout(command, bytes)).unwrap();
@@ -137,23 +170,21 @@ fn llvm_readobj_sees_clangs_fields_in_ours() {
         ".offset",
         ".kernarg_segment_align",
     ];
-    let theirs = fields(&clangs());
-    let mut differences = fields(&ours());
+    let theirs = fields(clangs);
+    let mut differences = fields(&ours(clangs));
     assert!(differences.contains(&".wavefront_size: 32".to_owned()));
     differences.retain(|line| !theirs.contains(line) && !own.iter().any(|key| line.contains(key)));
     assert_eq!(differences, [""; 0]);
 }
 
-#[test]
-#[ignore = "needs llvm-mc-22"]
-fn a_disassembly_assembles_to_the_same_code() {
-    let text = hotshade_isa::disassemble(&clangs()).unwrap();
+fn check_that_the_disassembly_assembles(generation: Generation, clangs: &[u8]) {
+    let text = hotshade_isa::disassemble(clangs).unwrap();
     assert!(text.contains("s_cbranch_execz .L"), "{text}");
     let object = tools::stdout(
-        &format!("{} -filetype=obj -o -", tools::LLVM_MC),
+        &format!("{} -filetype=obj -o -", tools::llvm_mc(generation)),
         text.as_bytes(),
     );
-    let code: Vec<u8> = only_kernel(&clangs())
+    let code: Vec<u8> = only_kernel(clangs)
         .code
         .iter()
         .flat_map(|word| word.to_le_bytes())

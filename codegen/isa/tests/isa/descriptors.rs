@@ -1,6 +1,6 @@
 //! The descriptors of buffers, images and samplers, against the fields of AMD's register headers.
 
-use hotshade_isa::rdna::*;
+use hotshade_isa::rdna::{Generation::*, *};
 use hotshade_isa::{Target, abi};
 
 #[test]
@@ -28,12 +28,38 @@ fn an_image_has_its_fields_in_place() {
         0,
     ];
     assert_eq!(
-        (image.pack(), ImageDescriptor::unpack(words)),
+        (image.pack(Rdna3), ImageDescriptor::unpack(Rdna3, words)),
         (words, Some(image))
     );
+    for (generation, middle) in [
+        (
+            Rdna2,
+            [
+                0x4420_0034,
+                0x8aaf_048d,
+                0xb009_232e,
+                0x0006_0011,
+                0x0040_00d0,
+            ],
+        ),
+        (
+            Rdna4,
+            [
+                0x4484_d034,
+                0x0aaf_048d,
+                0xb004_832e,
+                0x0006_0011,
+                0x0040_0000,
+            ],
+        ),
+    ] {
+        let words = image.pack(generation);
+        assert_eq!(words[1..6], middle);
+        assert_eq!(ImageDescriptor::unpack(generation, words), Some(image));
+    }
     // A tiled layout.
     words[3] |= 27 << 20;
-    assert_eq!(ImageDescriptor::unpack(words), None);
+    assert_eq!(ImageDescriptor::unpack(Rdna3, words), None);
 }
 
 #[test]
@@ -49,15 +75,15 @@ fn a_sampler_has_its_fields_in_place() {
     };
     let words = [0x3991, 0x00f0_0180, 0x08e0_0000, 0x4000_0000];
     assert_eq!(
-        (sampler.pack(), SamplerDescriptor::unpack(words)),
+        (sampler.pack(Rdna3), SamplerDescriptor::unpack(Rdna3, words)),
         (words, Some(sampler))
     );
 }
 
 #[test]
 fn buffers_are_raw_structured_or_swizzled() {
-    let raw =
-        BufferDescriptor::unpack(abi::buffer_descriptor(Target::Gfx1100, 1 << 40, 10)).unwrap();
+    let raw = BufferDescriptor::unpack(Rdna3, abi::buffer_descriptor(Target::Gfx1100, 1 << 40, 10))
+        .unwrap();
     assert_eq!(
         (raw.address, raw.holds(99, 6, 4), raw.holds(0, 7, 4)),
         (1 << 40, true, false)
@@ -80,7 +106,7 @@ fn buffers_are_raw_structured_or_swizzled() {
         check: RangeCheck::IndexAndOffset,
         ..records
     };
-    assert_eq!(ring.pack(), [0, 0xc030_0100, 10, 0x0041_6fac]);
+    assert_eq!(ring.pack(Rdna3), [0, 0xc030_0100, 10, 0x0041_6fac]);
     assert_eq!(
         (ring.place(33, 20), ring.holds(0, 48, 4)),
         (32 * 48 + 512 + 16 + 4, false)

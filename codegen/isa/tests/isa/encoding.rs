@@ -2,10 +2,14 @@
 
 use std::collections::HashMap;
 
-use hotshade_isa::rdna::{self, DecodeError, Depctr, Inst, Opcode, Operand, Waitcnt};
+use hotshade_isa::rdna::Generation::{self, *};
+use hotshade_isa::rdna::{
+    self, Counter, DecodeError, Depctr, Features, Inst, Opcode, Operand, Waitcnt,
+};
 
 use crate::{samples, tools};
 
+/// For RDNA3. The other generations meet llvm-mc only in the test of neighbours.
 const ANSWERS: &str = "llvm-mc.txt";
 
 const fn v(number: u16) -> Operand {
@@ -16,9 +20,9 @@ const fn s(number: u16) -> Operand {
     Operand::sgpr(number)
 }
 
-fn encoded(inst: &Inst) -> Vec<u32> {
+fn encoded(generation: Generation, inst: &Inst) -> Vec<u32> {
     let mut words = Vec::new();
-    rdna::encode(inst, &mut words);
+    rdna::encode(generation, inst, &mut words);
     words
 }
 
@@ -28,10 +32,10 @@ fn hex(words: &[u32]) -> String {
 }
 
 /// Each sample's text and words, as we make them.
-fn ours() -> Vec<(String, Vec<u32>)> {
+fn ours(generation: Generation) -> Vec<(String, Vec<u32>)> {
     let short = |opcode, dst, sources: &[Operand]| {
         let mut inst = Inst::new(opcode, dst, sources).with_literal(0x1234);
-        inst.shorten();
+        inst.shorten(generation);
         inst
     };
     let pairs = [
@@ -44,14 +48,20 @@ fn ours() -> Vec<(String, Vec<u32>)> {
             short(Opcode::VCndmaskB32, v(2), &[v(4), v(5), Operand::VCC_LO]),
         ],
     ];
-    let duals = pairs.iter().map(|[x, y]| {
-        let mut words = Vec::new();
-        rdna::encode_dual(x, y, &mut words).unwrap();
-        (rdna::decode(&words).unwrap().to_string(), words)
+    let duals = pairs
+        .iter()
+        .filter(|_| generation.has(Features::PAIRS))
+        .map(|[x, y]| {
+            let mut words = Vec::new();
+            rdna::encode_dual(generation, x, y, &mut words).unwrap();
+            (rdna::decode(generation, &words).unwrap().to_string(), words)
+        });
+    let singles = samples::all(generation).into_iter().map(|inst| {
+        (
+            inst.text(generation).to_string(),
+            encoded(generation, &inst),
+        )
     });
-    let singles = samples::all()
-        .into_iter()
-        .map(|inst| (inst.to_string(), encoded(&inst)));
     singles.chain(duals).collect()
 }
 
@@ -62,7 +72,7 @@ fn text_and_words_agree_with_llvm_mc() {
         .lines()
         .filter_map(|line| line.split_once(" ; "))
         .collect();
-    for (text, words) in ours() {
+    for (text, words) in ours(Rdna3) {
         assert_eq!(answers.get(&*text).copied(), Some(&*hex(&words)), "{text}");
     }
 }
@@ -70,8 +80,8 @@ fn text_and_words_agree_with_llvm_mc() {
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn the_recorded_answers_are_llvm_mcs() {
-    let texts: Vec<String> = ours().into_iter().map(|(text, _)| text).collect();
-    let answers = texts.iter().zip(tools::assemble(&texts));
+    let texts: Vec<String> = ours(Rdna3).into_iter().map(|(text, _)| text).collect();
+    let answers = texts.iter().zip(tools::assemble(Rdna3, &texts));
     let lines: Vec<String> = answers
         .map(|(text, words)| format!("{text} ; {}\n", hex(&words)))
         .collect();
@@ -80,15 +90,20 @@ fn the_recorded_answers_are_llvm_mcs() {
 
 #[test]
 fn decoding_undoes_encoding() {
-    for inst in samples::all() {
-        let words = encoded(&inst);
-        let decoded = rdna::decode(&words).unwrap();
+    let samples = |generation| {
+        samples::all(generation)
+            .into_iter()
+            .map(move |inst| (generation, inst))
+    };
+    for (generation, inst) in Generation::ALL.into_iter().flat_map(samples) {
+        let words = encoded(generation, &inst);
+        let decoded = rdna::decode(generation, &words).unwrap();
         assert_eq!(
-            (decoded.inst, decoded.words, inst.words()),
+            (decoded.inst, decoded.words, inst.words(generation)),
             (inst, words.len(), words.len())
         );
         assert_eq!(
-            rdna::decode(&words[..words.len() - 1]),
+            rdna::decode(generation, &words[..words.len() - 1]),
             Err(DecodeError::Truncated)
         );
     }
@@ -98,21 +113,26 @@ fn decoding_undoes_encoding() {
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_mc_accepts_every_neighbour_that_we_call_legal() {
-    let (mut texts, mut expected) = (Vec::new(), Vec::new());
-    for (_, mut words) in ours() {
-        let bits = 32 * words.len().min(2);
+    let different = Vec::from_iter(Generation::ALL.into_iter().flat_map(neighbours_that_differ));
+    assert!(different.is_empty(), "{:.6000}", different.join("\n"));
+}
+
+fn neighbours_that_differ(generation: Generation) -> Vec<String> {
+    let (mut texts, mut expected): (Vec<_>, Vec<_>) = ours(generation).into_iter().unzip();
+    for mut words in expected.clone() {
+        let bits = 32 * words.len().min(generation.pick([2, 2, 3]));
         words.extend([0x2345, 0x2345]);
         for bit in 0..bits {
             let mut flipped = words.clone();
             flipped[bit / 32] ^= 1 << (bit % 32);
-            let Ok(decoded) = rdna::decode(&flipped) else {
+            let Ok(decoded) = rdna::decode(generation, &flipped) else {
                 continue;
             };
             flipped.truncate(decoded.words);
             if let Some(second) = &decoded.dual {
                 // The pair's decoder ignores the second source of a move.
                 flipped.clear();
-                rdna::encode_dual(&decoded.inst, second, &mut flipped).ok();
+                rdna::encode_dual(generation, &decoded.inst, second, &mut flipped).ok();
             }
             if decoded.validate().is_ok() {
                 texts.push(decoded.to_string());
@@ -121,12 +141,18 @@ fn llvm_mc_accepts_every_neighbour_that_we_call_legal() {
         }
     }
     assert!(texts.len() > 20_000);
-    let answers = texts.iter().zip(expected).zip(tools::assemble(&texts));
-    let different = answers.filter(|((_, ours), theirs)| ours != theirs);
-    assert_eq!(
-        different.map(|((text, _), _)| text).collect::<Vec<_>>(),
-        [""; 0]
-    );
+    let answers = texts
+        .iter()
+        .zip(expected)
+        .zip(tools::assemble(generation, &texts));
+    let mut different = Vec::from_iter(answers.filter(|((_, ours), theirs)| ours != theirs));
+    different.dedup_by_key(|((text, _), _)| text.split(' ').next());
+    different
+        .into_iter()
+        .map(|((text, ours), theirs)| {
+            format!("{generation} {text}: {}, not {}", hex(&ours), hex(&theirs))
+        })
+        .collect()
 }
 
 #[test]
@@ -134,8 +160,11 @@ fn shortening_swaps_sources_and_picks_fma_forms() {
     use Opcode::*;
     let check = |opcode, dst, sources: &[Operand], expected: &str| {
         let mut inst = Inst::new(opcode, dst, sources).with_literal(0x77);
-        inst.shorten();
-        assert_eq!((&*inst.to_string(), inst.validate()), (expected, Ok(())));
+        inst.shorten(Rdna3);
+        assert_eq!(
+            (&*inst.text(Rdna3).to_string(), inst.validate(Rdna3)),
+            (expected, Ok(()))
+        );
     };
     let (k, vcc) = (Operand::LITERAL, Operand::VCC_LO);
     check(VSubF32, v(0), &[v(1), s(2)], "v_subrev_f32_e32 v0, s2, v1");
@@ -277,23 +306,25 @@ fn inline_constants_round_trip() {
 }
 
 #[test]
-fn wait_immediates_are_clangs() {
-    assert_eq!(
-        Waitcnt {
-            vm: 1,
-            ..Waitcnt::NONE
-        }
-        .pack(),
-        0x07f7
-    );
-    assert_eq!(
-        Waitcnt::unpack(0xfc07),
-        Waitcnt {
-            lgkm: 0,
-            ..Waitcnt::NONE
-        }
-    );
-    assert_eq!(Depctr::VALU_RESULTS.pack(), 0x0fff);
+fn waits_take_each_generations_instructions() {
+    use Opcode::*;
+    let wait = Waitcnt::NONE
+        .with(Counter::Load, 17)
+        .with(Counter::Lds, 2)
+        .with(Counter::Store, 0);
+    for (generation, expected) in [
+        (Rdna2, [(SWaitcnt, 0x4271), (SWaitcntVscnt, 0)]),
+        (Rdna3, [(SWaitcnt, 0x4427), (SWaitcntVscnt, 0)]),
+        (Rdna4, [(SWaitLoadcntDscnt, 0x1102), (SWaitStorecnt, 0)]),
+    ] {
+        let mut emitted = Vec::new();
+        wait.emit(generation, |opcode, imm| emitted.push((opcode, imm)));
+        assert_eq!(emitted, expected);
+        let [first, second] =
+            expected.map(|(opcode, imm)| Waitcnt::of(generation, &Inst::control(opcode, imm)));
+        assert_eq!(first.and(second).and(wait), first.and(second));
+    }
+    assert_eq!(Depctr::VALU_RESULTS.inst().imm, 0x0fff);
 }
 
 #[test]

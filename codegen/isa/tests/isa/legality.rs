@@ -1,11 +1,12 @@
 //! Instructions that have an encoding, or look as if they had, but must not run.
 
+use hotshade_isa::rdna::Generation::{self, *};
 use hotshade_isa::rdna::{Dpp, DppLanes, Inst, Opcode::*, Operand};
 
 use crate::tools;
 
 /// Each instruction, and part of the reason that we give.
-fn illegal() -> Vec<(Inst, &'static str)> {
+fn illegal_on_rdna3() -> Vec<(Inst, &'static str)> {
     let (v, s) = (Operand::vgpr, Operand::sgpr);
     let changed = |mut inst: Inst, change: fn(&mut Inst)| {
         change(&mut inst);
@@ -83,11 +84,44 @@ fn illegal() -> Vec<(Inst, &'static str)> {
     ]
 }
 
+/// The same, with those that are legal on another generation.
+fn illegal() -> Vec<(Generation, Inst, &'static str)> {
+    let (v, s) = (Operand::vgpr, Operand::sgpr);
+    let load = Inst::new(BufferLoadB64, v(0), &[v(0), s(4)]);
+    let mut constant = load;
+    constant.src[2] = Operand::ZERO;
+    let mut all = vec![
+        (
+            Rdna3,
+            Inst::new(SAddF32, s(0), &[s(1), s(2)]),
+            "RDNA3 lacks the opcode",
+        ),
+        (Rdna4, Inst::control(SBarrier, 0), "RDNA4 lacks the opcode"),
+        (
+            Rdna2,
+            Inst::new(ScratchLoadB32, v(0), &[v(0)]).with_imm(2048),
+            "outside -2048..=2047",
+        ),
+        (
+            Rdna2,
+            Inst::new(ScratchLoadB32, v(0), &[v(0), s(0)]),
+            "source 1 cannot be `s0`",
+        ),
+        (Rdna4, constant, "source 2 cannot be `0`"),
+    ];
+    all.extend(
+        illegal_on_rdna3()
+            .into_iter()
+            .map(|(inst, reason)| (Rdna3, inst, reason)),
+    );
+    all
+}
+
 #[test]
 fn each_broken_rule_is_named() {
-    for (inst, reason) in illegal() {
-        let error = inst.validate().unwrap_err().to_string();
-        assert!(error.contains(reason), "{inst}: {error}");
+    for (generation, inst, reason) in illegal() {
+        let error = inst.validate(generation).unwrap_err().to_string();
+        assert!(error.contains(reason), "{inst:?}: {error}");
     }
 }
 
@@ -95,14 +129,15 @@ fn each_broken_rule_is_named() {
 #[ignore = "needs llvm-mc-22"]
 fn llvm_mc_refuses_them_too() {
     // The assembler cuts a buffer offset down to its field without a word.
-    for (inst, _) in illegal()
-        .iter()
-        .filter(|(inst, _)| inst.opcode != BufferLoadB32)
+    for (generation, inst, _) in illegal()
+        .into_iter()
+        .filter(|(_, inst, _)| inst.opcode != BufferLoadB32)
     {
-        let output = tools::run(tools::LLVM_MC, inst.to_string().as_bytes());
+        let text = inst.text(generation).to_string();
+        let output = tools::run(&tools::llvm_mc(generation), text.as_bytes());
         assert!(
             String::from_utf8_lossy(&output.stderr).contains("error:"),
-            "{inst}"
+            "{text}"
         );
     }
 }

@@ -1,13 +1,31 @@
 //! The code objects of graphics stages.
 
 use hotshade_isa::abi::*;
-use hotshade_isa::rdna::DataFormat;
+use hotshade_isa::rdna::{self, DataFormat, Generation, Inst, Opcode, Operand, Processor};
 use hotshade_isa::{disassemble, hsa, pal};
 
 use crate::tools;
 
 /// `exp mrt0 off, off, off, off done` and `s_endpgm`.
-const CODE: [u32; 3] = [0xf800_0800, 0, 0xbfb0_0000];
+fn code(generation: Generation) -> Vec<u32> {
+    let done = rdna::Export::new(rdna::ExportTarget::Color(0), true);
+    let mut code = Vec::new();
+    for inst in [
+        Inst::new(Opcode::Exp, Operand::NONE, &[]).with_imm(done.pack()),
+        Inst::control(Opcode::SEndpgm, 0),
+    ] {
+        rdna::encode(generation, &inst, &mut code);
+    }
+    code
+}
+
+fn each_with<T>(
+    items: impl IntoIterator<Item = T> + Clone,
+) -> impl Iterator<Item = (Generation, T)> {
+    Generation::ALL
+        .into_iter()
+        .flat_map(move |generation| std::iter::repeat(generation).zip(items.clone()))
+}
 
 fn stages() -> [StageSettings; 2] {
     let mut vertex = VertexSettings::default();
@@ -47,18 +65,29 @@ fn stages() -> [StageSettings; 2] {
     ]
 }
 
-fn object(settings: &StageSettings) -> Vec<u8> {
-    let mut shader = pal::Shader::new("main", &CODE, settings);
+fn object(generation: Generation, settings: &StageSettings) -> Vec<u8> {
+    let (processor, code) = (
+        Processor::of(generation.representative()).unwrap(),
+        code(generation),
+    );
+    let mut shader = pal::Shader::new(processor, "main", &code, settings);
     (shader.constant_data, shader.scratch_bytes, shader.sgprs) = (b"constant", 48, 20);
     pal::write(&shader)
 }
 
 #[test]
 fn reading_undoes_writing() {
-    for (settings, vgprs) in stages().into_iter().zip([9, 3]) {
-        let bytes = object(&settings);
+    for (generation, settings) in each_with(stages()) {
+        let vgprs = match settings {
+            StageSettings::Vertex(_) => generation.pick([9, 9, 5]),
+            _ => 3,
+        };
+        let bytes = object(generation, &settings);
         let shader = pal::read(&bytes).unwrap();
-        assert_eq!((&shader.settings, &*shader.code), (&settings, &CODE[..]));
+        assert_eq!(
+            (&shader.settings, &shader.code),
+            (&settings, &code(generation))
+        );
         assert_eq!(
             (shader.vgprs, shader.sgprs, shader.scratch_bytes),
             (vgprs, 20, 48)
@@ -68,7 +97,7 @@ fn reading_undoes_writing() {
         assert!(
             disassemble(&bytes)
                 .unwrap()
-                .contains("exp mrt0 off, off, off, off done")
+                .contains(" mrt0 off, off, off, off done")
         );
         assert_eq!(hsa::read(&bytes).unwrap_err(), hsa::ReadError::NotHsa);
     }
@@ -76,8 +105,8 @@ fn reading_undoes_writing() {
 
 #[test]
 fn a_damaged_file_never_panics() {
-    for settings in stages() {
-        let bytes = object(&settings);
+    for (generation, settings) in each_with(stages()) {
+        let bytes = object(generation, &settings);
         let is_refused = |&index: &usize| {
             let mut damaged = bytes.clone();
             damaged[index] ^= 0x85;
@@ -90,8 +119,11 @@ fn a_damaged_file_never_panics() {
 #[test]
 fn every_format_but_the_64_bit_ones_has_a_number() {
     let vertex = VertexFormat::ALL.iter().map(|format| format.channels());
-    for channels in vertex.chain(TextureFormat::ALL.iter().map(|format| format.channels())) {
-        let decoded = DataFormat::of(channels).and_then(DataFormat::channels);
+    for (generation, channels) in
+        each_with(vertex.chain(TextureFormat::ALL.iter().map(|format| format.channels())))
+    {
+        let decoded =
+            DataFormat::of(generation, channels).and_then(|format| format.channels(generation));
         let expected = (channels.bits[0] != 64).then_some((channels.bits, channels.numeric));
         assert_eq!(decoded.map(|found| (found.bits, found.numeric)), expected);
     }
@@ -101,30 +133,36 @@ fn every_format_but_the_64_bit_ones_has_a_number() {
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_mc_gives_vertex_formats_the_same_numbers() {
-    for format in VertexFormat::ALL {
-        let Some(DataFormat(number)) = DataFormat::of_vertex(*format) else {
-            continue;
+    for generation in Generation::ALL {
+        let spellings = |&format: &VertexFormat| {
+            let DataFormat(number) = DataFormat::of_vertex(generation, format)?;
+            let channels = format.channels();
+            let widths = channels.bits[..channels.count()].iter().rev();
+            let widths: String = widths.map(|bits| format!("{bits}_")).collect();
+            let name = format!("[BUF_FMT_{widths}{:?}]", channels.numeric).to_uppercase();
+            let line =
+                |format| format!("tbuffer_load_format_x v0, off, s[0:3], s4 format:{format}");
+            Some([name, number.to_string()].map(line))
         };
-        let channels = format.channels();
-        let widths = channels.bits[..channels.count()].iter().rev();
-        let widths: String = widths.map(|bits| format!("{bits}_")).collect();
-        let name = format!("BUF_FMT_{widths}{:?}", channels.numeric).to_uppercase();
-        let line =
-            |format: String| format!("tbuffer_load_format_x v0, off, s[0:3], 0 format:{format}");
-        let words = tools::assemble(&[line(format!("[{name}]")), line(number.to_string())]);
-        assert_eq!(words[0], words[1], "{name}");
+        let lines = Vec::from_iter(VertexFormat::ALL.iter().filter_map(spellings).flatten());
+        for (words, lines) in tools::assemble(generation, &lines)
+            .chunks(2)
+            .zip(lines.chunks(2))
+        {
+            assert_eq!(words[0], words[1], "{generation}: {}", lines[0]);
+        }
     }
 }
 
 #[test]
 #[ignore = "needs llvm-readobj-22 and llvm-objdump-22"]
 fn llvm_reads_the_note_and_the_code() {
-    let text =
-        |command, settings| String::from_utf8(tools::stdout(command, &object(settings))).unwrap();
-    let stages = stages();
-    let notes = stages.iter().map(|settings| {
-        assert!(text("llvm-objdump-22 -d", settings).contains("exp mrt0 off, off, off, off done"));
-        let all = text("llvm-readobj-22 --all", settings);
+    let notes = each_with(stages()).map(|(generation, settings)| {
+        let text = |command| {
+            String::from_utf8(tools::stdout(command, &object(generation, &settings))).unwrap()
+        };
+        assert!(text("llvm-objdump-22 -d").contains(" mrt0 off, off, off, off done"));
+        let all = text("llvm-readobj-22 --all");
         let start = all.find("amdpal.pipelines").unwrap();
         all[start..][..all[start..].find("...").unwrap()].to_owned()
     });

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
+use hotshade_isa::rdna::Generation;
+
 pub fn data_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/data")
@@ -36,11 +38,15 @@ pub fn stdout(command: &str, input: &[u8]) -> Vec<u8> {
     output.stdout
 }
 
-pub const LLVM_MC: &str = "llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx1100 -show-encoding";
+pub fn llvm_mc(generation: Generation) -> String {
+    let chip = generation.representative();
+    format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu={chip} -show-encoding")
+}
 
 /// The words that `llvm-mc` makes of each line.
-pub fn assemble(lines: &[String]) -> Vec<Vec<u32>> {
-    let listing = String::from_utf8(stdout(LLVM_MC, lines.join("\n").as_bytes())).unwrap();
+pub fn assemble(generation: Generation, lines: &[String]) -> Vec<Vec<u32>> {
+    let listing =
+        String::from_utf8(stdout(&llvm_mc(generation), lines.join("\n").as_bytes())).unwrap();
     let words = |list: &str| {
         let byte = |text: &str| u8::from_str_radix(&text[2..4], 16).unwrap();
         let bytes: Vec<u8> = list.split(',').map(byte).collect();

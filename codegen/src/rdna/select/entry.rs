@@ -1,13 +1,13 @@
 //! The state that a wave starts with: ids, kernel arguments, and the descriptors behind them.
 
 use hotshade_isa::abi::{self, BUFFER_LENGTH_WORD, MAX_BIND_GROUPS};
-use hotshade_isa::rdna::{Class, Opcode};
-use hotshade_isa::{Target, hsa};
+use hotshade_isa::hsa;
+use hotshade_isa::rdna::{self, BufferDescriptor, Class, Features, Opcode};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::ir::{Address, Function, Inst, LOAD_WORDS, MemoryId, Op, Value};
-use crate::machine::{Operand, Role, make_tuple, tuple};
+use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{ALLOCATED_SGPRS, opcode_of};
 use crate::select::Recent;
 
@@ -28,7 +28,7 @@ pub fn scalar_overhead(func: &Function) -> i32 {
     WORKING_SCALARS + 4 * func.buffers.len().min(EAGER_DESCRIPTORS) as i32
 }
 
-/// `v0` has this many bits for each local id.
+/// Where `v0` has all local ids, each has this many bits.
 const LOCAL_ID_BITS: u32 = 10;
 
 /// What the kernel descriptor must ask for.
@@ -57,6 +57,7 @@ pub struct EntryState {
     pub inputs: Inputs,
     pub arguments: [Operand; 2],
     workgroup_ids: [Operand; 3],
+    /// `v0`. The next temps are the next registers.
     local_ids: Operand,
     pub tables: [[Operand; 2]; MAX_BIND_GROUPS as usize],
     /// By memory.
@@ -78,15 +79,24 @@ impl Selector<'_> {
     /// Emits the first instruction, which defines what is in registers at the start.
     pub(super) fn receive_inputs(&mut self) {
         let [x, y, z, low, high] = std::array::from_fn(|_| self.program.new_temp(SCALAR));
-        let local_ids = self.program.new_temp(VECTOR);
-        let defs = [(x, 0), (y, 0), (z, 0), (low, 0), (high, 1), (local_ids, 0)]
-            .map(|(def, register)| def.fixed_in(register));
-        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
         let last_axis = self.func.workgroup_size.iter().rposition(|&side| side > 1);
+        let dimensions = last_axis.map_or(1, |axis| axis as u8 + 1);
+        let vectors = if self.has(Features::PACKED_INVOCATION_IDS) {
+            1
+        } else {
+            dimensions
+        };
+        let local_ids = self.program.new_temps(VECTOR, vectors.into());
+        let scalars = [(x, 0), (y, 0), (z, 0), (low, 0), (high, 1)].into_iter();
+        let defs: OperandList = scalars
+            .chain((0..vectors).map(|axis| (local_ids.plus(axis.into()), axis)))
+            .map(|(def, register)| def.fixed_in(register))
+            .collect();
+        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
         let entry = &mut self.target.entry;
         entry.inputs = Inputs {
             workgroup_ids: [true, false, false],
-            invocation_id_dimensions: last_axis.map_or(1, |axis| axis as u32 + 1),
+            invocation_id_dimensions: dimensions.into(),
         };
         (entry.arguments, entry.workgroup_ids, entry.local_ids) =
             (tuple([low, high]), [x, y, z], local_ids);
@@ -94,9 +104,10 @@ impl Selector<'_> {
 
     /// Where the workgroup ids arrive depends on which of them turned out to be used.
     pub(super) fn settle_inputs(&mut self) {
-        let registers = hsa::workgroup_id_sgprs(self.target.entry.inputs.workgroup_ids);
+        let processor = self.target.processor.expect("selection was started");
+        let registers = hsa::workgroup_id_sgprs(processor, self.target.entry.inputs.workgroup_ids);
         for (def, register) in self.program.operands.iter_mut().zip(registers) {
-            *def = register.map_or(NONE, |register| def.fixed_in(register as u8));
+            *def = register.map_or(NONE, |register| def.fixed_in(register));
         }
     }
 
@@ -104,12 +115,18 @@ impl Selector<'_> {
         match inst.op {
             Op::WorkgroupId => {
                 self.target.entry.inputs.workgroup_ids[usize::from(inst.aux)] = true;
-                self.target.entry.workgroup_ids[usize::from(inst.aux)]
+                match self.has(Features::IDS_IN_TRAP_REGISTERS) {
+                    true => self.workgroup_id_in_trap_register(inst.aux),
+                    false => self.target.entry.workgroup_ids[usize::from(inst.aux)],
+                }
             }
             Op::LaneId => self.emit_valu(Valu::new(
                 Opcode::VMbcntLoU32B32,
                 &[Operand::constant(u32::MAX), ZERO],
             )),
+            Op::LocalId if !self.has(Features::PACKED_INVOCATION_IDS) => {
+                self.target.entry.local_ids.plus(inst.aux.into())
+            }
             Op::LocalId if self.target.entry.inputs.invocation_id_dimensions == 1 => {
                 self.target.entry.local_ids
             }
@@ -122,6 +139,16 @@ impl Selector<'_> {
                 ))
             }
             _ => self.descriptor(MemoryId(inst.aux))[BUFFER_LENGTH_WORD as usize].alone(),
+        }
+    }
+
+    fn workgroup_id_in_trap_register(&mut self, axis: u16) -> Operand {
+        let [x, y_and_z] = [9, 7]
+            .map(|number| Operand::special(rdna::Operand::trap_register(number).code().into()));
+        match axis {
+            0 => self.copy(SCALAR, x),
+            1 => self.salu(Opcode::SAndB32, y_and_z, Operand::constant(0xffff)),
+            _ => self.salu(Opcode::SLshrB32, y_and_z, Operand::constant(16)),
         }
     }
 
@@ -228,7 +255,11 @@ impl Selector<'_> {
 
     /// The same address, with an offset that a scalar load has room for.
     fn within_reach(&mut self, pointer: [Operand; 2], offset: u32) -> ([Operand; 2], u32) {
-        if offset as i32 <= *Opcode::SLoadB128.immediate_range().end() {
+        if offset as i32
+            <= *Opcode::SLoadB128
+                .immediate_range(self.target.generation)
+                .end()
+        {
             return (pointer, offset);
         }
         (self.add_to_address(pointer, Operand::constant(offset)), 0)
@@ -340,8 +371,8 @@ impl Selector<'_> {
             high.alone().with(Operand::SHARES),
             Operand::constant(0xffff),
         );
-        let [.., length, flags] =
-            abi::buffer_descriptor(Target::Gfx1100, 0, bytes).map(Operand::constant);
+        let [length, flags] =
+            [bytes, BufferDescriptor::raw_flags(self.target.generation)].map(Operand::constant);
         let words = tuple([low, high, self.in_scalar(length), self.in_scalar(flags)]);
         self.target.entry.descriptors[usize::from(memory.0)] = Descriptor {
             words,

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use hotshade_isa::abi::{
     PixelInput, PixelInputs, Stage, VertexFormat, fragment_entry, vertex_entry,
 };
-use hotshade_isa::rdna::{self, DataFormat, Opcode, ParameterLoad};
+use hotshade_isa::rdna::{self, Counter, DataFormat, Features, Opcode, ParameterLoad, Waitcnt};
 
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::ir::{Export, Inst, Op, Value};
@@ -42,20 +42,20 @@ impl Selector<'_> {
     /// Defines what is in registers at the start, and sets `exec`.
     pub(super) fn receive_stage_inputs(&mut self) {
         self.target.graphics = GraphicsState::default();
-        let is_vertex = self.func.stage == Stage::Vertex;
+        let (is_vertex, generation) = (self.func.stage == Stage::Vertex, self.target.generation);
         let (arguments, scalars, vectors) = if is_vertex {
             use vertex_entry::*;
             (
                 ARGUMENTS_SGPR,
-                ARGUMENTS_SGPR + USER_SGPRS,
-                INSTANCE_VGPR + 1,
+                VIEW_INDEX_SGPR + 1,
+                instance_vgpr(generation) + 1,
             )
         } else {
             self.find_fragment_inputs();
             use fragment_entry::*;
             (
                 ARGUMENTS_SGPR,
-                PRIMITIVE_MASK_SGPR + 1,
+                primitive_mask_sgpr(generation) + 1,
                 self.target.graphics.pixel_inputs.registers(),
             )
         };
@@ -85,10 +85,13 @@ impl Selector<'_> {
         let first_scalar = self.target.graphics.first_scalar;
         self.target.graphics.live = self.copy(SCALAR, EXEC);
         if self.target.graphics.parameters != 0 {
-            let primitives = first_scalar.plus(fragment_entry::PRIMITIVE_MASK_SGPR.into());
+            let primitives = first_scalar
+                .plus(fragment_entry::primitive_mask_sgpr(self.target.generation).into());
             self.emit(Role::Effect, Opcode::SMovB32, &[M0], &[primitives]);
         }
-        if self.target.graphics.parameters != 0 || self.func.needs_quads {
+        let loads_parameters =
+            self.target.graphics.parameters != 0 && self.has_opcode(Opcode::LdsParamLoad);
+        if loads_parameters || self.func.needs_quads {
             self.target.graphics.is_in_quads = true;
             self.set_exec(Opcode::SWqmB32, &[EXEC]);
         }
@@ -143,30 +146,59 @@ impl Selector<'_> {
                     .first_vector
                     .plus(u32::from(earlier.registers()) + u32::from(inst.aux % 2))
             }
-            Op::Attribute => {
-                let attribute = (state.parameters & ((1 << (inst.aux / 4)) - 1)).count_ones() as u8;
-                let load = ParameterLoad {
-                    attribute,
-                    channel: inst.aux as u8 % 4,
-                    wait_vdst: NO_WAIT,
-                };
-                let result = self.program.new_temp(VECTOR);
-                self.emit(Role::Pure, Opcode::LdsParamLoad, &[result], &[])
-                    .imm = load.pack();
-                result
-            }
-            Op::Interpolate => {
-                let [attribute, i, j] = [0, 1, 2].map(|index| self.operand(inst.arg(index)));
-                let partial =
-                    self.compute(VECTOR, Opcode::VInterpP10F32, &[attribute, i, attribute]);
-                self.compute(VECTOR, Opcode::VInterpP2F32, &[attribute, j, partial])
-            }
+            Op::Attribute => self.attribute(inst.aux),
+            Op::Interpolate => self.interpolate(inst),
             Op::IsLive => self.copy(SCALAR, state.live),
             Op::Fetch => self.fetch(value, inst),
             Op::StoreParameter => self.store_parameter(inst),
             Op::Discard => self.discard(inst.arg(0)),
             _ => self.export(inst),
         }
+    }
+
+    /// A register with the quad's parameters or, where interpolation reads them itself, the constant
+    /// that names them.
+    fn attribute(&mut self, word: u16) -> Operand {
+        let earlier = self.target.graphics.parameters & ((1 << (word / 4)) - 1);
+        let is_loaded = self.has_opcode(Opcode::LdsParamLoad);
+        let load = ParameterLoad {
+            attribute: earlier.count_ones() as u8,
+            channel: word as u8 % 4,
+            wait_vdst: if is_loaded { NO_WAIT } else { 0 },
+            waits_for_memory: false,
+        };
+        let name = Operand::constant(load.pack() as u32);
+        if is_loaded {
+            self.read_parameter(Opcode::LdsParamLoad, name, &[])
+        } else {
+            name
+        }
+    }
+
+    fn read_parameter(&mut self, opcode: Opcode, name: Operand, uses: &[Operand]) -> Operand {
+        let result = self.program.new_temp(VECTOR);
+        self.emit(Role::Pure, opcode, &[result], uses).imm = name.payload as i32;
+        result
+    }
+
+    fn interpolate(&mut self, inst: Inst) -> Operand {
+        let [attribute, i, j] = [0, 1, 2].map(|index| self.operand(inst.arg(index)));
+        if attribute.is_temp() {
+            let partial = self.compute(VECTOR, Opcode::VInterpP10F32, &[attribute, i, attribute]);
+            return self.compute(VECTOR, Opcode::VInterpP2F32, &[attribute, j, partial]);
+        }
+        let partial = self.read_parameter(Opcode::VInterpAttrP1F32, attribute, &[i]);
+        self.read_parameter(
+            Opcode::VInterpAttrP2F32,
+            attribute,
+            &[j, partial.with(Operand::TIED)],
+        )
+    }
+
+    /// What one vertex has for an attribute that is in no register. The hardware counts the first last.
+    pub(super) fn parameter_of_vertex(&mut self, attribute: Operand, vertex: u32) -> Operand {
+        let which = Operand::constant((vertex + 2) % 3);
+        self.read_parameter(Opcode::VInterpAttrMovF32, attribute, &[which])
     }
 
     fn vertex_descriptor(&mut self, offset: u32) -> [Operand; 4] {
@@ -177,7 +209,7 @@ impl Selector<'_> {
         let [buffer, format] = inst.aux.to_le_bytes();
         let format = VertexFormat::ALL
             .get(usize::from(format))
-            .and_then(|&format| DataFormat::of_vertex(format));
+            .and_then(|&format| DataFormat::of_vertex(self.target.generation, format));
         let used = self.analysis.uses(value);
         let (opcodes, first) = match format {
             Some(_) => (tables::TYPED_LOADS, 0),
@@ -187,7 +219,7 @@ impl Selector<'_> {
             .into_iter()
             .collect();
         uses.extend(self.vertex_descriptor(vertex_entry::buffer_descriptor(buffer.into())));
-        uses.push(ZERO);
+        uses.push(self.no_buffer_offset());
         let origin = self.program.new_temps(VECTOR, 4);
         let mut defs: OperandList = (first..=used.ilog2())
             .map(|word| origin.plus(word))
@@ -217,8 +249,11 @@ impl Selector<'_> {
             &[],
             &uses,
         );
-        (store.imm, store.modifiers) = (16 * i32::from(inst.aux), modifier::INDEXED);
-        self.target.graphics.has_unfinished_stores = true;
+        (store.imm, store.modifiers) = (
+            16 * i32::from(inst.aux),
+            modifier::INDEXED | modifier::COHERENT,
+        );
+        self.target.graphics.has_unfinished_stores = self.has(Features::RING_HAZARD);
         NONE
     }
 
@@ -262,6 +297,7 @@ impl Selector<'_> {
                 target,
                 enabled,
                 is_last,
+                is_compressed,
             },
             operands,
         ) = (Export::unpack(inst.aux), inst.arg(0));
@@ -275,14 +311,18 @@ impl Selector<'_> {
         }
         // The export lets fragments start, which read the ring.
         if is_last && std::mem::take(&mut self.target.graphics.has_unfinished_stores) {
-            self.emit(Role::Effect, Opcode::SWaitcntVscnt, &[], &[]);
+            self.wait(Waitcnt::NONE.with(Counter::Store, 0));
         }
         let target = rdna::Export::unpack(target.into())
             .expect("the IR has the hardware's numbers")
             .target;
+        let has_valid_mask =
+            is_last && self.func.stage == Stage::Fragment && self.has(Features::EXPORT_FLAGS);
         self.emit(Role::Effect, Opcode::Exp, &[], &uses).imm = rdna::Export {
             target,
             done: is_last,
+            is_compressed,
+            has_valid_mask,
         }
         .pack();
         NONE

@@ -1,12 +1,13 @@
 //! Image instructions. The builder has already put their address words in order.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::rdna::{Dim, ImageControl, NAMED_ADDRESSES, Opcode, Traits};
+use hotshade_isa::rdna::{Dim, ImageControl, Opcode, Traits};
 
 use super::{NONE, Selector, VECTOR};
 use crate::ir::{ImageAccess, ImageAction, Inst, Level, Value};
 use crate::machine::{Operand, Role, make_tuple};
 use crate::rdna::image::data_words;
+use crate::rdna::modifier;
 
 /// `None` for a combination that the builder never asks for.
 pub fn image_opcode(access: ImageAccess) -> Option<Opcode> {
@@ -53,7 +54,9 @@ impl Selector<'_> {
         } else {
             uses.push(NONE);
         }
-        let (scattered, together) = addresses.split_at(addresses.len().min(NAMED_ADDRESSES - 1));
+        let generation = self.target.generation;
+        let (scattered, together) =
+            addresses.split_at(Opcode::free_addresses(generation, addresses.len()) - 1);
         if data.is_empty() {
             uses.push(NONE);
         }
@@ -95,9 +98,11 @@ impl Selector<'_> {
         let control = ImageControl {
             dim: Dim::of(access.dimension),
             dmask,
-            unorm: !access.has_sampler(),
+            unorm: !access.has_sampler() && opcode.has_unorm(generation),
         };
-        self.emit(role, opcode, &defs, &uses).imm = control.pack();
+        let is_atomic = access.writes() && access.action != ImageAction::Store;
+        let inst = self.emit(role, opcode, &defs, &uses);
+        (inst.imm, inst.modifiers) = (control.pack(), u16::from(is_atomic) * modifier::COHERENT);
         origin
     }
 }

@@ -1,7 +1,7 @@
 //! Loads, stores, atomics and barriers.
 
 use hotshade_isa::abi;
-use hotshade_isa::rdna::{Opcode, Waitcnt};
+use hotshade_isa::rdna::{Counter, Features, Opcode, Waitcnt};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
@@ -9,12 +9,13 @@ use crate::ir::{Address, Barrier, Inst, MemoryId, Op, STORE_WORDS, Type, Value};
 use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{WAVE_LANES, modifier};
 
-/// The largest immediate offset of a buffer or scratch access.
-const MAX_VECTOR_OFFSET: u32 = 0xfff;
-const MAX_SCALAR_OFFSET: u32 = 0xf_ffff;
-
 /// The largest offset, in words, of a workgroup access with two addresses.
 const MAX_PAIR_OFFSET: u32 = 0xff;
+
+/// The modifiers of an atomic access.
+pub(super) fn coherence(at: Address) -> u16 {
+    u16::from(at.memory.buffer().is_some()) * modifier::COHERENT
+}
 
 /// The operands of an instruction, built up in order.
 struct Operands {
@@ -57,9 +58,20 @@ impl Selector<'_> {
         (inst.imm, inst.modifiers) = (operands.offset as i32, modifiers);
     }
 
-    /// The base, and an offset of at most `max_offset`, which is all ones. A constant base that is
-    /// left is a multiple of `max_offset + 1`.
-    fn split_address(&mut self, at: Address, max_offset: u32) -> (Operand, u32) {
+    /// The scalar offset of a buffer access that has none.
+    pub(super) fn no_buffer_offset(&self) -> Operand {
+        if self.has(Features::CONSTANT_BUFFER_OFFSETS) {
+            ZERO
+        } else {
+            NULL
+        }
+    }
+
+    /// The base, and an offset that the format of `opcode` has room for. A constant base that is left
+    /// is a multiple of that room.
+    #[inline]
+    fn split_address(&mut self, at: Address, opcode: Opcode) -> (Operand, u32) {
+        let max_offset = *opcode.immediate_range(self.target.generation).end() as u32;
         let base = self.operand(at.base);
         let total = at.plus(base.bits().unwrap_or(0)).offset;
         let excess = Operand::constant(total & !max_offset);
@@ -75,10 +87,13 @@ impl Selector<'_> {
     /// The address operands of a vector access, up to where its data goes.
     fn address_operands(&mut self, at: Address) -> Operands {
         if at.memory == MemoryId::WORKGROUP {
-            let (base, offset) = self.split_address(at, u16::MAX.into());
+            let (base, offset) = self.split_address(at, Opcode::DsLoadB32);
             return Operands::new(&[self.in_vector(base)], offset);
         }
-        let (base, offset) = self.split_address(at, MAX_VECTOR_OFFSET);
+        let (base, offset) = match at.memory {
+            MemoryId::SCRATCH => self.split_address(at, Opcode::ScratchLoadB32),
+            _ => self.split_address(at, Opcode::BufferLoadB32),
+        };
         let vector = if base.is_in(VECTOR) { base } else { NONE };
         let scalar = Some(base)
             .filter(|base| !base.is_in(VECTOR) && !base.is(ZERO))
@@ -89,7 +104,7 @@ impl Selector<'_> {
         let descriptor = self.descriptor(at.memory);
         Operands::new(&[vector], offset)
             .and(&descriptor)
-            .and(&[scalar.unwrap_or(ZERO)])
+            .and(&[scalar.unwrap_or(self.no_buffer_offset())])
     }
 
     /// The widest access to at most `words` words, from opcodes for buffers, scratch and workgroups.
@@ -191,7 +206,7 @@ impl Selector<'_> {
                 (tables::SCALAR_LOADS, Operands::new(&counts, at.offset))
             }
             memory => {
-                let (base, offset) = self.split_address(at, MAX_SCALAR_OFFSET);
+                let (base, offset) = self.split_address(at, Opcode::SBufferLoadB32);
                 let base = if base.is(ZERO) {
                     NULL
                 } else {
@@ -228,7 +243,7 @@ impl Selector<'_> {
         data
     }
 
-    pub(super) fn store(&mut self, mut at: Address, data: Value) -> Operand {
+    pub(super) fn store(&mut self, mut at: Address, data: Value, modifiers: u16) -> Operand {
         let mut words = self.func.words(&data);
         while !words.is_empty() {
             let opcodes = [
@@ -243,7 +258,7 @@ impl Selector<'_> {
                 make_tuple(data);
             }
             let operands = self.operands_for(at, &access).and(data);
-            self.emit_access(Role::Effect, access.opcode, &[], operands, 0);
+            self.emit_access(Role::Effect, access.opcode, &[], operands, modifiers);
             (at, words) = (at.plus(4 * access.words), later);
         }
         NONE
@@ -258,7 +273,7 @@ impl Selector<'_> {
         };
         let [low, high, ..] = self.data_operands(self.func.words(&data));
         let operands = self.address_operands(at).and(&tuple([low, high]));
-        self.emit_access(Role::Effect, opcodes[1], &[], operands, 0);
+        self.emit_access(Role::Effect, opcodes[1], &[], operands, coherence(at));
         NONE
     }
 
@@ -313,15 +328,16 @@ impl Selector<'_> {
             (true, false) => opcodes.workgroup,
             (false, _) => opcodes.buffer,
         };
-        let modifiers = if inst.op == Op::AtomicLoad && !is_local {
-            modifier::COHERENT
-        } else {
-            0
-        };
         let first = self.program.new_temps(VECTOR, width);
         let results = &mut [first, first.plus(1)][..width * usize::from(is_used)];
         make_tuple(results);
-        self.emit_access(Role::Effect, opcode, results, operands.and(data), modifiers);
+        self.emit_access(
+            Role::Effect,
+            opcode,
+            results,
+            operands.and(data),
+            coherence(at),
+        );
         first
     }
 
@@ -332,31 +348,49 @@ impl Selector<'_> {
         let has_other_waves = self.func.invocations() > WAVE_LANES;
         let mut wait = Waitcnt::NONE;
         if has(Barrier::WORKGROUP_MEMORY) && has_other_waves {
-            wait.lgkm = 0;
+            wait = wait.with(Counter::Lds, 0);
         }
         if has(Barrier::STORAGE) {
-            wait.vm = 0;
+            wait = wait.with(Counter::Load, 0).with(Counter::Store, 0);
         }
-        let steps = [
-            (wait != Waitcnt::NONE, Opcode::SWaitcnt, wait.pack()),
-            (has(Barrier::STORAGE), Opcode::SWaitcntVscnt, 0),
-            (
-                has(Barrier::EXECUTION) && has_other_waves,
-                Opcode::SBarrier,
-                0,
-            ),
+        self.wait(wait);
+        if has(Barrier::EXECUTION) && has_other_waves {
+            self.meet_other_waves();
+        }
+        if has(Barrier::STORAGE) {
             // A fence by itself orders against the whole device.
-            (
-                has(Barrier::STORAGE) && !has(Barrier::EXECUTION),
-                Opcode::BufferGl1Inv,
-                0,
-            ),
-            // The waves of a workgroup may be on two compute units, each with its own L0.
-            (has(Barrier::STORAGE), Opcode::BufferGl0Inv, 0),
-        ];
-        for (_, opcode, imm) in steps.into_iter().filter(|&(is_needed, ..)| is_needed) {
-            self.emit(Role::Effect, opcode, &[], &[]).imm = imm;
+            self.invalidate(!has(Barrier::EXECUTION));
         }
         NONE
+    }
+
+    pub(super) fn wait(&mut self, wait: Waitcnt) {
+        wait.emit(self.target.generation, |opcode, imm| {
+            self.emit(Role::Effect, opcode, &[], &[]).imm = imm
+        });
+    }
+
+    fn meet_other_waves(&mut self) {
+        const WORKGROUP_BARRIER: i32 = -1;
+        if self.has_opcode(Opcode::SBarrier) {
+            self.emit(Role::Effect, Opcode::SBarrier, &[], &[]);
+        } else {
+            let barrier = Operand::constant(WORKGROUP_BARRIER as u32);
+            self.emit(Role::Effect, Opcode::SBarrierSignal, &[], &[barrier]);
+            self.emit(Role::Effect, Opcode::SBarrierWait, &[], &[]).imm = WORKGROUP_BARRIER;
+        }
+    }
+
+    /// Even the waves of one workgroup may be on two compute units, each with its own L0.
+    fn invalidate(&mut self, for_device: bool) {
+        if self.has(Features::SCOPES) {
+            self.emit(Role::Effect, Opcode::GlobalInv, &[], &[])
+                .modifiers = u16::from(for_device) * modifier::COHERENT;
+            return;
+        }
+        if for_device {
+            self.emit(Role::Effect, Opcode::BufferGl1Inv, &[], &[]);
+        }
+        self.emit(Role::Effect, Opcode::BufferGl0Inv, &[], &[]);
     }
 }

@@ -18,7 +18,7 @@ mod vector;
 mod widths;
 
 use hotshade_isa::abi::{FragmentSettings, Stage};
-use hotshade_isa::rdna::{Opcode, Operand as Hardware};
+use hotshade_isa::rdna::{Features, Generation, Opcode, Operand as Hardware, Processor};
 
 pub use entry::{Inputs, scalar_overhead};
 pub use tables::opcodes;
@@ -48,6 +48,8 @@ pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
 /// What selection keeps track of on this target.
 #[derive(Default)]
 pub struct State {
+    processor: Option<&'static Processor>,
+    generation: Generation,
     entry: entry::EntryState,
     graphics: graphics::GraphicsState,
     constructs: Vec<control::Construct>,
@@ -59,8 +61,9 @@ impl State {
         self.entry.inputs
     }
 
-    /// Says how many scalar registers the next program's values need, if that is known.
-    pub fn expect_scalars(&mut self, peak: Option<i32>) {
+    /// Says what the next program is for, and how many scalar registers its values need, if known.
+    pub fn start(&mut self, processor: &'static Processor, peak: Option<i32>) {
+        (self.processor, self.generation) = (Some(processor), processor.generation);
         self.entry.expect_scalars(peak);
     }
 
@@ -107,7 +110,8 @@ impl Select for Selector<'_> {
                     Op::AtomicStore if self.func.ty(inst.arg(1)) == Type::Words => {
                         self.store_long(at, inst.arg(1))
                     }
-                    Op::Store | Op::AtomicStore => self.store(at, inst.arg(1)),
+                    Op::Store => self.store(at, inst.arg(1), 0),
+                    Op::AtomicStore => self.store(at, inst.arg(1), memory::coherence(at)),
                     Op::StoreHalf => self.store_half(at, inst.arg(1)),
                     _ => self.atomic(value, inst, at),
                 }
@@ -125,6 +129,16 @@ impl Select for Selector<'_> {
 }
 
 impl Selector<'_> {
+    #[inline]
+    fn has(&self, features: Features) -> bool {
+        self.target.generation.has(features)
+    }
+
+    #[inline]
+    fn has_opcode(&self, opcode: Opcode) -> bool {
+        opcode.exists_on(self.target.generation)
+    }
+
     fn file_of(&self, value: Value) -> File {
         if self.analysis.is_vector(value) && self.func.ty(value) == Type::Word {
             VECTOR

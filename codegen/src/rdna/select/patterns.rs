@@ -139,7 +139,7 @@ impl Selector<'_> {
         let def = self.func.def(inner);
         let opcode = match (outer, def.op) {
             (Op::IAdd, Op::IMul) if self.fit_24_bits(def) => Opcode::VMadU32U24,
-            _ => tables::fused(outer, def.op)?,
+            _ => tables::fused(outer, def.op).filter(|&opcode| self.has_opcode(opcode))?,
         };
         // A bit field is better taken by its own instruction, which saves the shift.
         if self.analysis.uses(inner) != 1 || self.bit_field(def).is_some() {

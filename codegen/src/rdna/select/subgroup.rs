@@ -38,6 +38,9 @@ impl Selector<'_> {
                 self.compute(SCALAR, Opcode::VReadlaneB32, &[x, lane])
             }
             Op::ReadFirst | Op::ReadLane => self.first_lane(x),
+            Op::QuadShuffle if self.func.op(inst.arg(0)) == Op::Attribute && !x.is_temp() => {
+                self.parameter_of_vertex(x, u32::from(inst.aux & 3))
+            }
             Op::Shuffle => {
                 let address = self.emit_valu(Valu::new(
                     Opcode::VLshlrevB32,

@@ -250,9 +250,16 @@ const IRREGULAR: &[Opcode] = &[
     BufferGl0Inv, BufferGl1Inv, DsLoad2addrB32, DsStore2addrB32,
     SOrSaveexecB32, SWqmB32, VMbcntLoU32B32, VReadfirstlaneB32, DsBpermuteB32,
     LdsParamLoad, VInterpP10F32, VInterpP2F32, Exp,
+    // Only on RDNA2
+    SSetregB32, SSendmsg, VInterpAttrP1F32, VInterpAttrP2F32, VInterpAttrMovF32,
+    // Only on RDNA3.5
+    SSetprio, SNop, SWaitcntExpcnt,
+    // Only on RDNA4
+    SWaitLoadcnt, SWaitSamplecnt, SWaitStorecnt, SWaitDscnt, SWaitKmcnt, SWaitExpcnt,
+    SWaitLoadcntDscnt, SWaitStorecntDscnt, SBarrierSignal, SBarrierWait, GlobalInv,
 ];
 
-/// Every opcode that the compiler can emit, in order.
+/// Every opcode that the compiler can emit on some generation, in order.
 pub fn opcodes() -> Vec<Opcode> {
     let mut all = IRREGULAR.to_vec();
     for &op in Op::ALL {

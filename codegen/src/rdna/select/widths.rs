@@ -1,6 +1,6 @@
 //! Arithmetic on 16-bit and 64-bit floats.
 
-use hotshade_isa::rdna::Opcode;
+use hotshade_isa::rdna::{Features, Opcode};
 
 use super::vector::Valu;
 use super::{SCALAR, Selector, VECTOR, tables};
@@ -44,6 +44,13 @@ impl Selector<'_> {
                 opcode,
                 &[Operand::constant(0x8000_8000), self.operand(inst.arg(0))],
             ),
+            Op::HalfToF if a_is_high && !self.has(Features::HALF_REGISTERS) => {
+                let shift = Valu::new(
+                    Opcode::VLshrrevB32,
+                    &[Operand::constant(16), self.operand(a)],
+                );
+                Valu::new(opcode, &[self.emit_valu(shift)])
+            }
             Op::HalfToF => {
                 let mut valu = Valu::new(opcode, &[self.halves_in_register(a)]);
                 valu.modifiers = u16::from(a_is_high) * modifier::FROM_HIGH;

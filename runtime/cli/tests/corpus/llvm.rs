@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Command;
 
-use hotshade_isa::{hsa, pal, rdna};
+use hotshade_isa::rdna::{self, Generation, Processor};
+use hotshade_isa::{Target, hsa, pal};
 
 use crate::Compiled;
 
@@ -22,16 +23,20 @@ fn llvm(tool: &str, arguments: &[&str], input: &[u8]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn llvm_mc(mode: &str, input: &str) -> String {
+fn llvm_mc(target: Target, mode: &str, input: &str) -> String {
     llvm(
         "llvm-mc-22",
-        &["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", mode],
+        &[
+            "-triple=amdgcn-amd-amdhsa",
+            &format!("-mcpu={target}"),
+            mode,
+        ],
         input.as_bytes(),
     )
 }
 
 /// The bytes of each instruction, as llvm-mc writes them.
-fn instructions(compiled: &Compiled) -> Vec<String> {
+fn instructions(generation: Generation, compiled: &Compiled) -> Vec<String> {
     let code = match pal::is_shader(&compiled.object) {
         true => pal::read(&compiled.object).unwrap().code,
         false => hsa::read(&compiled.object).unwrap().kernels.remove(0).code,
@@ -39,7 +44,9 @@ fn instructions(compiled: &Compiled) -> Vec<String> {
     assert_eq!(4 * code.len() as u64, compiled.figure("code_bytes"));
     let (mut rest, mut all) = (&code[..], Vec::new());
     while !rest.is_empty() {
-        let words = rest.split_off(..rdna::decode(rest).unwrap().words).unwrap();
+        let words = rest
+            .split_off(..rdna::decode(generation, rest).unwrap().words)
+            .unwrap();
         let bytes = words.iter().flat_map(|word| word.to_le_bytes());
         all.push(Vec::from_iter(bytes.map(|byte| format!("{byte:#04x}"))).join(","));
     }
@@ -48,9 +55,14 @@ fn instructions(compiled: &Compiled) -> Vec<String> {
 }
 
 /// The disassembler accepts illegal code, so only the way back proves anything.
-pub fn check_round_trip(all: &[Compiled]) {
+pub fn check_round_trip(target: Target, all: &[Compiled]) {
+    let instructions = |compiled| instructions(Generation::of(target).unwrap(), compiled);
     let ours = Vec::from_iter(BTreeSet::from_iter(all.iter().flat_map(instructions)));
-    let listing = llvm_mc("-show-encoding", &llvm_mc("-disassemble", &ours.join("\n")));
+    let listing = llvm_mc(
+        target,
+        "-show-encoding",
+        &llvm_mc(target, "-disassemble", &ours.join("\n")),
+    );
     let theirs = Vec::from_iter(
         listing
             .lines()
@@ -62,8 +74,18 @@ pub fn check_round_trip(all: &[Compiled]) {
     assert_eq!(ours.len(), theirs.len());
 }
 
-pub fn check_container(compiled: &Compiled) {
-    let notes = llvm("llvm-readobj-22", &["--notes"], &compiled.object);
+pub fn check_container(target: Target, compiled: &Compiled) {
+    let notes = llvm(
+        "llvm-readobj-22",
+        &["--notes", "--file-header"],
+        &compiled.object,
+    );
+    let processor = Processor::of(target).unwrap().name;
+    let machine = format!(
+        "EF_AMDGPU_MACH_AMDGCN_{} ",
+        processor.to_uppercase().replace('-', "_")
+    );
+    assert!(notes.contains(&machine), "no {machine} in {notes}");
     let field = |name: &str| {
         let mut lines = notes
             .lines()
@@ -82,7 +104,10 @@ pub fn check_container(compiled: &Compiled) {
         return;
     }
     let kernel = &hsa::read(&compiled.object).unwrap().kernels[0];
-    assert_eq!(field("amdhsa.target"), "amdgcn-amd-amdhsa--gfx1100");
+    assert_eq!(
+        field("amdhsa.target"),
+        format!("amdgcn-amd-amdhsa--{processor}")
+    );
     assert_eq!(field(".symbol"), format!("{}.kd", kernel.name));
     assert_eq!(
         field(".group_segment_fixed_size"),

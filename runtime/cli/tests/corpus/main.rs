@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hotshade_isa::Target;
+use hotshade_isa::rdna::Generation;
 use hotshade_isa::sass::{SM_80, SM_86, SM_89, SM_90};
 use serde_json::Value;
 
@@ -89,23 +91,51 @@ fn compile_all(target: &str, flags: &[&str]) -> Vec<Compiled> {
     done
 }
 
+fn check_with_llvm(target: Target, all: &[Compiled], container_step: usize) {
+    llvm::check_round_trip(target, all);
+    for compiled in all.iter().step_by(container_step) {
+        llvm::check_container(target, compiled);
+    }
+}
+
+fn check_everything_with_llvm(target: Target, flags: &[&str]) {
+    let pipelines = shaders().join("bench/bevy/pipelines.json");
+    let (mut all, failed) = compile(&pipelines, target.name(), flags);
+    assert_eq!(failed, [] as [Value; 0]);
+    assert_eq!(
+        BTreeSet::from_iter(all.iter().map(|stage| stage.row["pipeline"].to_string())).len(),
+        100
+    );
+    all.extend(compile_all(target.name(), flags));
+    check_with_llvm(target, &all, 80);
+}
+
 #[test]
 #[ignore = "needs SHADERS, llvm-mc-22 and llvm-readobj-22"]
-fn everything_compiles_for_gfx1100_and_llvm_agrees() {
-    for flags in WAYS {
-        let (mut all, failed) = compile(
-            &shaders().join("bench/bevy/pipelines.json"),
-            "gfx1100",
-            flags,
-        );
-        assert_eq!(failed, [] as [Value; 0]);
-        assert_eq!(
-            BTreeSet::from_iter(all.iter().map(|stage| stage.row["pipeline"].to_string())).len(),
-            100
-        );
-        all.extend(compile_all("gfx1100", flags));
-        llvm::check_round_trip(&all);
-        all.iter().step_by(40).for_each(llvm::check_container);
+fn everything_compiles_for_each_amd_generation_and_llvm_agrees() {
+    for generation in Generation::ALL {
+        // RDNA3.5 has RDNA3's encodings.
+        let ways = if generation == Generation::Rdna3_5 {
+            &WAYS[..1]
+        } else {
+            &WAYS
+        };
+        for flags in ways {
+            check_everything_with_llvm(generation.representative(), flags);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs SHADERS, llvm-mc-22 and llvm-readobj-22"]
+fn llvm_agrees_on_a_sample_for_every_amd_chip() {
+    for &target in Target::ALL
+        .iter()
+        .filter(|&&target| Generation::of(target).is_some())
+    {
+        let (all, _) = compile(&shaders().join("bench/vello"), target.name(), &[]);
+        assert!(all.len() > 20);
+        check_with_llvm(target, &all, 10);
     }
 }
 

@@ -258,7 +258,7 @@ impl Device for GpuDevice {
                 textures.create_view(device, texture, description)
             });
         }
-        self.linear.create_view(texture, description)
+        self.linear.create_view(self.target, texture, description)
     }
 
     fn destroy_view(&mut self, view: ViewId) -> Result<(), Error> {
@@ -271,7 +271,7 @@ impl Device for GpuDevice {
     fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
         match self.has_arrays() {
             true => self.on_arrays.create_sampler(description),
-            false => self.linear.create_sampler(description),
+            false => self.linear.create_sampler(self.target, description),
         }
     }
 

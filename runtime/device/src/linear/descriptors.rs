@@ -1,9 +1,9 @@
-//! Between views and samplers and the hardware's words in gfx1100's table entries.
+//! Between views and samplers and the hardware's words in RDNA's table entries.
 
 use std::sync::LazyLock;
 
 use hotshade_isa::abi::{Channels, Packing, TextureFormat, ViewDimension};
-use hotshade_isa::rdna::{DataFormat, Dim, ImageDescriptor, SamplerDescriptor};
+use hotshade_isa::rdna::{DataFormat, Dim, Generation, ImageDescriptor, SamplerDescriptor};
 
 use super::{Image, Plane};
 use crate::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
@@ -15,17 +15,28 @@ const CLAMPS: [(AddressMode, u32); 4] = [
     (AddressMode::ClampToBorder, 6),
 ];
 
+type FormatRow = (DataFormat, [u8; 4], TextureFormat);
+
 /// Each format's number and swizzle. Of those that share both, the first stands for all.
-static FORMATS: LazyLock<Vec<(DataFormat, [u8; 4], TextureFormat)>> = LazyLock::new(|| {
-    let row = |&format: &TextureFormat| {
-        let channels = match format {
-            TextureFormat::R64Uint => TextureFormat::Rg32Uint.channels(),
-            _ => format.channels(),
-        };
-        Some((DataFormat::of(channels)?, swizzle(channels), format))
-    };
-    TextureFormat::ALL.iter().filter_map(row).collect()
-});
+fn formats(generation: Generation) -> &'static [FormatRow] {
+    static ALL: LazyLock<[Vec<FormatRow>; Generation::ALL.len()]> = LazyLock::new(|| {
+        Generation::ALL.map(|generation| {
+            let row = |&format: &TextureFormat| {
+                let channels = match format {
+                    TextureFormat::R64Uint => TextureFormat::Rg32Uint.channels(),
+                    _ => format.channels(),
+                };
+                Some((
+                    DataFormat::of(generation, channels)?,
+                    swizzle(channels),
+                    format,
+                ))
+            };
+            TextureFormat::ALL.iter().filter_map(row).collect()
+        })
+    });
+    &ALL[generation as usize]
+}
 
 fn swizzle(channels: Channels) -> [u8; 4] {
     let mut swizzle = [0, 1, 2, 3].map(|index: u8| match channels.bits[usize::from(index)] {
@@ -39,10 +50,15 @@ fn swizzle(channels: Channels) -> [u8; 4] {
 }
 
 /// The descriptor of `image`.
-pub fn image_words(image: &Image) -> Result<[u32; 8], Error> {
+pub fn image_words(generation: Generation, image: &Image) -> Result<[u32; 8], Error> {
     let plane = &image.plane;
-    let row = FORMATS.iter().find(|row| row.2 == plane.format);
-    let unknown = || Error::BadView(format!("gfx1100 has no format {}", plane.format.name()));
+    let row = formats(generation).iter().find(|row| row.2 == plane.format);
+    let unknown = || {
+        Error::BadView(format!(
+            "{generation} has no format {}",
+            plane.format.name()
+        ))
+    };
     let &(format, swizzle, _) = row.ok_or_else(unknown)?;
     let sample_bits = plane.samples.ilog2();
     let descriptor = ImageDescriptor {
@@ -57,14 +73,14 @@ pub fn image_words(image: &Image) -> Result<[u32; 8], Error> {
         last_level: image.first_level + image.levels - 1 + sample_bits,
         max_level: plane.levels - 1 + sample_bits,
     };
-    Ok(descriptor.pack())
+    Ok(descriptor.pack(generation))
 }
 
 /// The view that `words` describe, if they are a valid descriptor.
-pub fn image_from_words(words: [u32; 8]) -> Option<Image> {
+pub fn image_from_words(generation: Generation, words: [u32; 8]) -> Option<Image> {
     use ViewDimension::*;
-    let found = ImageDescriptor::unpack(words)?;
-    let row = FORMATS
+    let found = ImageDescriptor::unpack(generation, words)?;
+    let row = formats(generation)
         .iter()
         .find(|row| (row.0, row.1) == (found.format, found.swizzle))?;
     let dimension = [
@@ -104,7 +120,10 @@ pub fn image_from_words(words: [u32; 8]) -> Option<Image> {
 }
 
 /// The descriptor of `sampler`.
-pub fn sampler_words(sampler: &SamplerDescription) -> Result<[u32; 4], Error> {
+pub fn sampler_words(
+    generation: Generation,
+    sampler: &SamplerDescription,
+) -> Result<[u32; 4], Error> {
     let clamp = |mode| {
         CLAMPS
             .iter()
@@ -120,13 +139,13 @@ pub fn sampler_words(sampler: &SamplerDescription) -> Result<[u32; 4], Error> {
         mip_filter: 1 + u32::from(sampler.mip_filter == Filter::Linear),
         border: sampler.border as u32,
     };
-    Ok(descriptor.pack())
+    Ok(descriptor.pack(generation))
 }
 
 /// The sampler that `words` describe. It always has a comparison, which an instruction may ignore.
-pub fn sampler_from_words(words: [u32; 4]) -> Option<SamplerDescription> {
+pub fn sampler_from_words(generation: Generation, words: [u32; 4]) -> Option<SamplerDescription> {
     use BorderColor::*;
-    let found = SamplerDescriptor::unpack(words)?;
+    let found = SamplerDescriptor::unpack(generation, words)?;
     let [u, v, w] = found
         .clamps
         .map(|clamp| CLAMPS.iter().find(|row| row.1 == clamp));

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use hotshade_isa::Target;
 use hotshade_isa::abi::{Packing, TextureFormat};
+use hotshade_isa::rdna::Generation;
 
 use super::{Image, Plane, descriptors};
 use crate::{
@@ -174,14 +176,15 @@ impl Textures {
 
     pub fn create_view(
         &mut self,
+        target: Target,
         texture: TextureId,
         view: &ViewDescription,
     ) -> Result<View, Error> {
         let record = self.describe_view(texture, view)?;
-        let words = self
-            .texture(texture)?
-            .description
-            .view_words(view, descriptors::image_words(&record.image)?);
+        let words = self.texture(texture)?.description.view_words(
+            view,
+            descriptors::image_words(generation(target), &record.image)?,
+        );
         let id = ViewId(self.next_id());
         self.views.insert(id, record);
         Ok(View { id, words })
@@ -198,9 +201,13 @@ impl Textures {
             .ok_or(Error::UnknownView(id))
     }
 
-    pub fn create_sampler(&mut self, description: &SamplerDescription) -> Result<Sampler, Error> {
+    pub fn create_sampler(
+        &mut self,
+        target: Target,
+        description: &SamplerDescription,
+    ) -> Result<Sampler, Error> {
         description.check()?;
-        let words = descriptors::sampler_words(description)?;
+        let words = descriptors::sampler_words(generation(target), description)?;
         let id = SamplerId(self.next_id());
         self.samplers.insert(id);
         Ok(Sampler { id, words })
@@ -212,4 +219,8 @@ impl Textures {
             .map(drop)
             .ok_or(Error::UnknownSampler(id))
     }
+}
+
+fn generation(target: Target) -> Generation {
+    Generation::of(target).expect("only AMD's chips have linear textures")
 }

@@ -2,7 +2,7 @@
 
 use half::f16;
 use hotshade_isa::abi::{ExportFormat, FragmentSettings, MAX_COLOR_TARGETS};
-use hotshade_isa::rdna::{Export, ExportTarget};
+use hotshade_isa::rdna::{Export, ExportTarget, Features, Generation};
 
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Vector, require_lanes};
@@ -13,6 +13,9 @@ pub const DEPTH: usize = MAX_COLOR_TARGETS;
 
 /// The exports of one wave.
 pub struct Exports<'a> {
+    has_flags: bool,
+    /// Whether there are two blend sources, interleaved between lanes.
+    is_interleaved: bool,
     settings: &'a FragmentSettings,
     /// The location of each colour export, in the order of their numbers.
     locations: Vec<usize>,
@@ -26,13 +29,16 @@ pub struct Exports<'a> {
 }
 
 impl<'a> Exports<'a> {
-    pub fn new(settings: &'a FragmentSettings) -> Self {
+    pub fn new(generation: Generation, settings: &'a FragmentSettings) -> Self {
         let locations = Vec::from_iter(
             (0..MAX_COLOR_TARGETS)
                 .filter(|&location| settings.colors[location] != ExportFormat::Nothing),
         );
         let has_depth = settings.depth_format() != ExportFormat::Nothing;
         Self {
+            has_flags: generation.has(Features::EXPORT_FLAGS),
+            is_interleaved: settings.dual_source
+                && generation.has(Features::INTERLEAVED_BLEND_SOURCES),
             settings,
             declared: locations.iter().map(|location| 1 << location).sum::<u16>()
                 | u16::from(has_depth) << DEPTH,
@@ -51,9 +57,12 @@ impl<'a> Exports<'a> {
         if self.survivors.is_some() {
             return stop(Cause::Protocol("an export follows the one with `done`"));
         }
+        if self.has_flags && export.done && !export.has_valid_mask {
+            return stop(Cause::Protocol("the export with `done` must have `vm` too"));
+        }
         self.survivors = export.done.then_some(exec);
-        let slot = match (export.target, self.settings.dual_source) {
-            (ExportTarget::Color(0) | ExportTarget::Depth, _)
+        let slot = match (export.target, self.is_interleaved) {
+            (ExportTarget::Color(0) | ExportTarget::Depth | ExportTarget::Null, _)
                 if channels.iter().all(Option::is_none) && (exec == 0 || self.declared == 0) =>
             {
                 return Ok(());
@@ -70,6 +79,11 @@ impl<'a> Exports<'a> {
                 "the shader's registers do not declare this export, or it is made twice",
             ));
         };
+        if self.has_flags && export.is_compressed != self.format(slot).is_packed() {
+            return stop(Cause::Protocol(
+                "an export has `compr` exactly if its format has 16-bit channels",
+            ));
+        }
         self.exported |= 1 << slot;
         // With two sources, a pixel has half of its data in its neighbour's lane.
         let paired = exec | (exec & 0x5555_5555) << 1 | (exec >> 1) & 0x5555_5555;
@@ -102,7 +116,7 @@ impl<'a> Exports<'a> {
                 "the wave ends without an export that its registers declare",
             ));
         }
-        if self.settings.dual_source {
+        if self.is_interleaved {
             self.separate_sources();
         }
         Ok(survivors)

@@ -221,7 +221,7 @@ impl<'a> TileWorker<'a> {
         let wave = |shading: &Shading<'a>| {
             (
                 StageWave::new(shading.shader, memory, settings),
-                Exports::new(shading.settings),
+                Exports::new(stage.context.generation, shading.settings),
             )
         };
         Self {
@@ -333,7 +333,10 @@ impl<'a> TileWorker<'a> {
         wave.start(stage.context.next_wave(), Some(covered));
         wave.set_sgprs(entry::ARGUMENTS_SGPR, &address_words(shading.arguments));
         wave.set_sgprs(entry::VIEW_INDEX_SGPR, &[stage.context.state.view_index]);
-        wave.set_sgprs(entry::PRIMITIVE_MASK_SGPR, &[primitive_mask]);
+        wave.set_sgprs(
+            entry::primitive_mask_sgpr(stage.context.generation),
+            &[primitive_mask],
+        );
         let inputs = shading.settings.inputs;
         for input in PixelInput::ALL
             .into_iter()

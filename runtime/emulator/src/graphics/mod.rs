@@ -1,4 +1,4 @@
-//! The fixed-function hardware around gfx1100's vertex and fragment waves.
+//! The fixed-function hardware around RDNA's vertex and fragment waves.
 //!
 //! A draw runs in batches. `assembly` cuts its primitives into groups, `vertex` shades the groups on
 //! all cores, and `clip` and `triangle` set up what they export. Then each core takes tiles of the
@@ -20,6 +20,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use hotshade_device::{Address, DrawCall, DrawRange, Error, RenderState};
 use hotshade_isa::abi::StageSettings;
+use hotshade_isa::rdna::Generation;
 use rayon::prelude::*;
 
 use self::assembly::Assembly;
@@ -46,6 +47,7 @@ fn refuse<T>(problem: impl Into<String>) -> Result<T, Error> {
 
 /// What both stages of a draw share.
 struct Context<'a> {
+    generation: Generation,
     memory: &'a Memory,
     state: &'a RenderState,
     settings: Settings,
@@ -103,7 +105,11 @@ impl Drawing<'_> {
             Ok(address)
         };
         let arguments = upload(call.vertex.arguments, self.vertex.argument_bytes)?;
-        let table = upload(&vertex::table(vertex_settings, call.resources)?, 0)?;
+        let generation = self.vertex.code.generation;
+        let table = upload(
+            &vertex::table(generation, vertex_settings, call.resources)?,
+            0,
+        )?;
         let fragment = self.fragment.zip(call.fragment);
         let fragment = fragment.map(|(shader, stage)| {
             Ok::<_, Error>((shader, upload(stage.arguments, shader.argument_bytes)?))
@@ -111,6 +117,7 @@ impl Drawing<'_> {
         let fragment = fragment.transpose()?;
 
         let context = &Context {
+            generation,
             memory,
             state: call.state,
             settings: self.settings,

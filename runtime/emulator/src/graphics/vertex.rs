@@ -1,8 +1,11 @@
-//! The vertex stage: a primitive shader in passthrough mode, which writes its parameters to a ring.
+//! The vertex stage: a primitive shader in passthrough mode, which writes its parameters to a ring or
+//! exports them. Both end up in the same layout here.
 
 use hotshade_device::{Address, DrawRange, DrawResources, Error};
 use hotshade_isa::abi::{MAX_VERTEX_BUFFERS, Varying, VertexSettings, vertex_entry as entry};
-use hotshade_isa::rdna::{BufferDescriptor, Export, ExportTarget, RangeCheck};
+use hotshade_isa::rdna::{
+    BufferDescriptor, Export, ExportTarget, Features, Generation, RangeCheck,
+};
 
 use super::assembly::{GROUP_SIZE, Group, corners};
 use super::clip::{Corner, Screen};
@@ -23,8 +26,10 @@ const RING_PLACES: u32 = 7;
 const OTHER_WAVE_INFO: u32 = 0x00a5_0000;
 const OTHER_RING_BITS: u32 = 0x5a00_8000;
 
-/// A primitive has ten bits for each vertex, of which the top one is an edge flag.
-const VERTEX_BITS: u32 = 10;
+const OTHER_GROUP_INFO: u32 = 0x8020_0a5a;
+
+/// By generation: a primitive's bits for each vertex, of which the top one is an edge flag.
+const VERTEX_BITS: [u32; 3] = [10, 10, 9];
 const NULL_PRIMITIVE: u32 = 1 << 31;
 
 fn ring_descriptor(settings: &VertexSettings) -> BufferDescriptor {
@@ -38,9 +43,15 @@ fn ring_descriptor(settings: &VertexSettings) -> BufferDescriptor {
 }
 
 /// The vertex table: the ring's descriptor, and those of the buffers that the shader reads.
-pub fn table(settings: &VertexSettings, resources: &DrawResources) -> Result<Vec<u8>, Error> {
+pub fn table(
+    generation: Generation,
+    settings: &VertexSettings,
+    resources: &DrawResources,
+) -> Result<Vec<u8>, Error> {
     let mut table = vec![[0; 4]; 1 + MAX_VERTEX_BUFFERS as usize];
-    table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(settings).pack();
+    if generation.has(Features::ATTRIBUTE_RING) {
+        table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(settings).pack(generation);
+    }
     for number in settings.attributes.iter().map(|attribute| attribute.buffer) {
         let buffer = resources
             .vertex_buffers
@@ -80,7 +91,7 @@ pub fn table(settings: &VertexSettings, resources: &DrawResources) -> Result<Vec
             check,
             swizzled: false,
         };
-        table[entry::buffer_descriptor(number) as usize / 16] = descriptor.pack();
+        table[entry::buffer_descriptor(number) as usize / 16] = descriptor.pack(generation);
     }
     Ok(table
         .as_flattened()
@@ -135,7 +146,10 @@ impl<'a> VertexStage<'a> {
             .div_ceil(LANES);
         let layout = ring_descriptor(self.settings);
         let ring_offset = (1 + group.number % RING_PLACES) * layout.stride * GROUP_SIZE as u32;
+        let generation = self.context.generation;
         let mut outputs = Outputs {
+            generation,
+            has_space: !generation.has(Features::ALLOCATES_EXPORTS),
             settings: self.settings,
             group,
             corners: corners(self.context.state.topology),
@@ -152,10 +166,10 @@ impl<'a> VertexStage<'a> {
         for index in 0..waves {
             wave.start(self.context.next_wave(), None);
             outputs.start(wave, index, waves);
-            wave.set_sgprs(
-                entry::RING_OFFSET_SGPR,
-                &[OTHER_RING_BITS | (ring_offset / RING_OFFSET_UNIT)],
-            );
+            if generation.has(Features::ATTRIBUTE_RING) {
+                let place = OTHER_RING_BITS | (ring_offset / RING_OFFSET_UNIT);
+                wave.set_sgprs(entry::RING_OFFSET_SGPR, &[place]);
+            }
             wave.set_sgprs(entry::ARGUMENTS_SGPR, &address_words(self.arguments));
             wave.set_sgprs(entry::TABLE_SGPR, &address_words(self.table));
             wave.set_sgprs(
@@ -195,6 +209,8 @@ struct WaveProgress {
     positions: [u32; 4],
     /// The lanes that have a primitive and have not exported it.
     primitives: u32,
+    /// The lanes that have a vertex, and those that have a primitive.
+    lanes: (u32, u32),
     is_done: bool,
     last_store: Ticket,
     /// The lanes that have stored their primitive's index, and the last such store.
@@ -203,6 +219,9 @@ struct WaveProgress {
 
 /// What the waves of a group write.
 struct Outputs<'a> {
+    generation: Generation,
+    /// Whether the group may export.
+    has_space: bool,
     settings: &'a VertexSettings,
     group: &'a Group,
     corners: usize,
@@ -227,6 +246,12 @@ impl Outputs<'_> {
         self.settings.parameters.last() == Some(&Varying::PrimitiveIndex)
     }
 
+    /// The counts of the group's vertices and primitives, from these bits on.
+    fn sizes(&self, vertices: u32, primitives: u32) -> u32 {
+        (self.group.vertices.len() as u32) << vertices
+            | (self.group.primitives.len() as u32) << primitives
+    }
+
     /// Gives the `index`th of `waves` waves its vertices and primitives.
     fn start(&mut self, wave: &mut StageWave<'_>, index: usize, waves: usize) {
         let first = index * LANES;
@@ -239,9 +264,9 @@ impl Outputs<'_> {
             .take(LANES)
             .enumerate()
         {
-            wave.vgpr_mut(entry::VERTEX_VGPR)
+            wave.vgpr_mut(entry::vertex_vgpr(self.generation))
                 .set_lane(lane, Scalar::known(id.vertex));
-            wave.vgpr_mut(entry::INSTANCE_VGPR)
+            wave.vgpr_mut(entry::instance_vgpr(self.generation))
                 .set_lane(lane, Scalar::known(id.instance));
             vertices |= 1 << lane;
         }
@@ -256,12 +281,12 @@ impl Outputs<'_> {
             let packed = primitive.vertices[..self.corners]
                 .iter()
                 .rfold(0, |packed, &vertex| {
-                    packed << VERTEX_BITS | u32::from(vertex)
+                    packed << self.generation.pick(VERTEX_BITS) | u32::from(vertex)
                 });
             wave.vgpr_mut(entry::PRIMITIVE_VGPR)
                 .set_lane(lane, Scalar::known(packed));
             if self.has_primitive_index() {
-                wave.vgpr_mut(entry::PRIMITIVE_INDEX_VGPR)
+                wave.vgpr_mut(entry::primitive_index_vgpr(self.generation))
                     .set_lane(lane, Scalar::known(primitive.index));
             }
             primitives |= 1 << lane;
@@ -271,6 +296,8 @@ impl Outputs<'_> {
             entry::WAVE_INFO_SGPR,
             &[counts | OTHER_WAVE_INFO | (index as u32) << 24 | (waves as u32) << 28],
         );
+        let group = OTHER_GROUP_INFO | self.sizes(12, 22);
+        wave.set_sgprs(entry::GROUP_INFO_SGPR, &[group]);
         let positions = [0, 1, 2, 3].map(|vector| {
             if vector < self.position_vectors() {
                 vertices
@@ -281,6 +308,7 @@ impl Outputs<'_> {
         self.wave = WaveProgress {
             first,
             positions,
+            lanes: (vertices, primitives),
             primitives,
             ..WaveProgress::default()
         };
@@ -293,19 +321,24 @@ impl Outputs<'_> {
         exec: u32,
         finished: &Progress,
     ) -> Checked {
-        let (stored, store) = self.wave.indices;
+        let ((stored, store), bits) = (self.wave.indices, self.generation.pick(VERTEX_BITS));
+        let is_ordered = self.generation.has(Features::RING_HAZARD);
         let problem = match packed {
             _ if exec != self.wave.primitives => {
                 "exactly the lanes that have a primitive must export it, once"
             }
-            _ if self.has_primitive_index() && (exec & !stored != 0 || !finished.covers(store)) => {
+            _ if is_ordered
+                && self.has_primitive_index()
+                && (exec & !stored != 0 || !finished.covers(store)) =>
+            {
                 "a primitive's index must be stored, and waited for with vscnt, before its export"
             }
             Some(packed) if done => {
                 let packed = packed.require(exec, "an export")?;
                 for lane in lanes_of(exec).filter(|&lane| packed[lane] & NULL_PRIMITIVE == 0) {
-                    let vertex =
-                        |corner: usize| packed[lane] >> (VERTEX_BITS * corner as u32) & 0x1ff;
+                    let vertex = |corner: usize| {
+                        packed[lane] >> (bits * corner as u32) & ((1 << (bits - 1)) - 1)
+                    };
                     let vertices = [0, 1, 2]
                         .map(|corner| vertex(if corner < self.corners { corner } else { 0 }));
                     if vertices
@@ -325,6 +358,40 @@ impl Outputs<'_> {
             _ => "a primitive export needs its first channel, and `done`",
         };
         stop(Cause::Protocol(problem))
+    }
+
+    /// A parameter may have channels that nothing reads, so poison passes through.
+    fn export_parameter(
+        &mut self,
+        parameter: usize,
+        channels: [Option<&Vector>; 4],
+        exec: u32,
+    ) -> Checked {
+        let lanes = match self.settings.parameters.get(parameter) {
+            Some(Varying::PrimitiveIndex) => self.wave.lanes.1,
+            Some(_) => self.wave.lanes.0,
+            None => {
+                return stop(Cause::Protocol(
+                    "the shader's registers do not declare this parameter",
+                ));
+            }
+        };
+        if exec != lanes {
+            return stop(Cause::Protocol(
+                "exactly the lanes that have a vertex, or a primitive for its index, must export a parameter",
+            ));
+        }
+        for (offset, value) in (16 * parameter as u64..).step_by(4).zip(channels) {
+            for lane in lanes_of(exec) {
+                let place = self
+                    .shaded
+                    .layout
+                    .place((self.wave.first + lane) as u32, offset);
+                self.shaded.ring[place as usize / 4] =
+                    value.unwrap_or(&Vector::UNWRITTEN).lane(lane);
+            }
+        }
+        Ok(())
     }
 
     fn export_position(
@@ -373,7 +440,17 @@ impl Ports for Outputs<'_> {
         finished: &Progress,
     ) -> Checked {
         match export.target {
-            ExportTarget::Primitive | ExportTarget::Position(_) if exec == 0 => Ok(()),
+            ExportTarget::Primitive | ExportTarget::Position(_) | ExportTarget::Parameter(_)
+                if exec == 0 =>
+            {
+                Ok(())
+            }
+            _ if !self.has_space => stop(Cause::Protocol(
+                "the group exports before its first wave has asked for space",
+            )),
+            ExportTarget::Parameter(parameter) => {
+                self.export_parameter(parameter.into(), channels, exec)
+            }
             ExportTarget::Primitive => {
                 self.export_primitives(export.done, channels[0], exec, finished)
             }
@@ -384,7 +461,10 @@ impl Ports for Outputs<'_> {
                     stop(Cause::Protocol(
                         "the last position export, and only that, must have `done`",
                     ))
-                } else if export.done && !finished.covers(self.wave.last_store) {
+                } else if export.done
+                    && self.generation.has(Features::RING_HAZARD)
+                    && !finished.covers(self.wave.last_store)
+                {
                     stop(Cause::Protocol(
                         "fragment waves may start before the parameters arrive; a wait for vscnt is missing",
                     ))
@@ -393,9 +473,18 @@ impl Ports for Outputs<'_> {
                 }
             }
             _ => stop(Cause::Protocol(
-                "a vertex shader exports only primitives and positions",
+                "a vertex shader exports only primitives, positions and parameters",
             )),
         }
+    }
+
+    fn allocate_exports(&mut self, m0: u32) -> Checked {
+        if std::mem::replace(&mut self.has_space, true) || m0 != self.sizes(0, 12) {
+            return stop(Cause::Protocol(
+                "a group must ask for space once, for exactly its vertices and primitives",
+            ));
+        }
+        Ok(())
     }
 
     fn store_to_ring(&mut self, address: u64, value: Scalar, ticket: Ticket) -> Checked {
@@ -410,7 +499,7 @@ impl Ports for Outputs<'_> {
                 "the store misses the words of this wave in the attribute ring",
             ));
         }
-        if self.wave.is_done {
+        if self.wave.is_done && self.generation.has(Features::RING_HAZARD) {
             return stop(Cause::Protocol(
                 "a parameter is stored after the position export with `done`",
             ));

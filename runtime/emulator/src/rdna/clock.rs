@@ -6,19 +6,13 @@
 
 use std::collections::VecDeque;
 
-use hotshade_isa::rdna::{Class, Format, Inst, Opcode, Type, Waitcnt};
+use hotshade_isa::rdna::{Class, Counter, Features, Format, Inst, Opcode, Type};
 
-use super::counters::Queue;
 use super::program::Op;
 
 const TAKEN_BRANCH: u64 = 16;
 /// A wave stalls when this many operations of one counter are unfinished.
 const COUNTER_LIMIT: usize = 63;
-
-const VM: usize = 0;
-const VS: usize = 1;
-const LGKM: usize = 2;
-const EXP: usize = 3;
 
 pub struct Clock {
     /// It runs on from one wave to the next.
@@ -27,7 +21,7 @@ pub struct Clock {
     ready: [u64; 512],
     transcendental_unit_is_free: u64,
     /// When the unfinished operations of each counter finish.
-    counters: [VecDeque<u64>; 4],
+    counters: [VecDeque<u64>; Counter::ALL.len()],
 }
 
 /// The cycles that it takes to issue, and those from its issue to its result. A VOPD pair costs as
@@ -47,14 +41,12 @@ fn cost(inst: &Inst) -> (u64, u64) {
     }
 }
 
-/// The counter of a memory operation, and its latency.
-fn memory_cost(inst: &Inst, queue: Queue) -> (usize, u64) {
-    match queue {
-        Queue::VectorLoads if inst.format() == Format::Mimg => (VM, 400),
-        Queue::VectorLoads => (VM, 320),
-        Queue::VectorStores => (VS, 320),
-        Queue::Lds | Queue::ScalarLoads => (LGKM, 40),
-        _ => (EXP, 20),
+fn memory_latency(inst: &Inst, counter: Counter) -> u64 {
+    match counter {
+        Counter::Load | Counter::Sample if inst.format() == Format::Mimg => 400,
+        Counter::Load | Counter::Sample | Counter::Store => 320,
+        Counter::Lds | Counter::Scalar => 40,
+        Counter::Export => 20,
     }
 }
 
@@ -72,17 +64,12 @@ impl Clock {
     #[inline(never)]
     pub fn count(&mut self, op: &Op, has_jumped: bool) {
         let inst = &op.decoded.inst;
-        match inst.opcode {
-            Opcode::SWaitcnt => {
-                let Waitcnt { vm, lgkm, exp } = Waitcnt::unpack(inst.imm);
-                for (counter, left) in [(VM, vm), (LGKM, lgkm), (EXP, exp)] {
-                    self.wait(counter, left.into());
-                }
+        if let Some(counts) = op.wait {
+            for counter in Counter::ALL {
+                self.wait(counter, counts.get(counter).into());
             }
-            Opcode::SWaitcntVscnt => self.wait(VS, inst.imm as usize),
-            Opcode::SEndpgm => self.counters.iter_mut().for_each(VecDeque::clear),
-            _ if inst.format() == Format::Vinterp => self.wait(EXP, inst.imm as usize),
-            _ => {}
+        } else if inst.opcode == Opcode::SEndpgm {
+            self.counters.iter_mut().for_each(VecDeque::clear);
         }
         let sources = op
             .reads
@@ -98,15 +85,20 @@ impl Clock {
             self.ready[usize::from(register.code())] = self.cycles + latency;
         }
         if let Some(queue) = op.queue {
-            let (counter, latency) = memory_cost(inst, queue);
+            let counter = match queue.counter() {
+                Counter::Scalar if !op.decoded.generation.has(Features::SPLIT_COUNTERS) => {
+                    Counter::Lds
+                }
+                counter => counter,
+            };
             self.wait(counter, COUNTER_LIMIT - 1);
-            self.counters[counter].push_back(self.cycles + latency);
+            self.counters[counter as usize].push_back(self.cycles + memory_latency(inst, counter));
         }
         self.cycles += if has_jumped { TAKEN_BRANCH } else { issue };
     }
 
-    fn wait(&mut self, counter: usize, left: usize) {
-        let unfinished = &mut self.counters[counter];
+    fn wait(&mut self, counter: Counter, left: usize) {
+        let unfinished = &mut self.counters[counter as usize];
         let awaited = unfinished.drain(..unfinished.len().saturating_sub(left));
         self.cycles = awaited.fold(self.cycles, u64::max);
     }

@@ -4,6 +4,7 @@
 //! WGP mode the reader of global memory must drop its L0 cache after it. Accesses that no barrier
 //! separates are a race in the shader, which is no fault of the code.
 
+use hotshade_isa::rdna::{Generation, Scope};
 use rustc_hash::FxHashMap;
 
 use super::counters::{Progress, Ticket};
@@ -61,6 +62,7 @@ struct Caches {
 
 /// What the waves of one workgroup have shown each other.
 pub struct Coherence {
+    pub generation: Generation,
     workgroup: u64,
     wgp_mode: bool,
     has_barrier: bool,
@@ -73,13 +75,14 @@ pub struct Coherence {
 }
 
 impl Coherence {
-    pub fn new(waves: usize, wgp_mode: bool, has_barrier: bool) -> Self {
+    pub fn new(generation: Generation, waves: usize, wgp_mode: bool, has_barrier: bool) -> Self {
         let released = vec![Progress::default(); waves];
         let caches = Caches {
             acquired: released.clone(),
             ..Caches::default()
         };
         Self {
+            generation,
             workgroup: 0,
             wgp_mode,
             has_barrier,
@@ -128,7 +131,10 @@ impl Coherence {
     pub fn check_order(&self, earlier: Access, now: Access, space: Space, address: u64) -> Checked {
         let crosses = earlier.wave != now.wave && earlier.epoch < now.epoch;
         if crosses && !self.released[earlier.wave as usize].covers(earlier.ticket) {
-            let (other_wave, counter) = (earlier.wave, earlier.ticket.queue.counter());
+            let (other_wave, counter) = (
+                earlier.wave,
+                earlier.ticket.queue.counter_name(self.generation),
+            );
             return stop(Cause::UnfinishedAtBarrier {
                 space,
                 address,
@@ -139,23 +145,26 @@ impl Coherence {
         Ok(())
     }
 
-    /// Checks a read of global memory, which is `coherent` if it bypasses the caches.
+    /// Checks a read of global memory, which is coherent with the waves in `scope`.
     #[inline]
-    pub fn check_read(&self, word: Word<'_>, read: Access, coherent: bool) -> Checked {
+    pub fn check_read(&self, word: Word<'_>, read: Access, scope: Scope) -> Checked {
         match word.writer() {
             // Atomics are ordered among themselves, and need no barrier to be of use.
-            Some(writer) if !(coherent && writer.was_atomic()) => {
-                self.check_written(word.address(), writer, read, coherent)
+            Some(writer) if !(scope >= Scope::Device && writer.was_atomic()) => {
+                self.check_written(word.address(), writer, read, scope)
             }
             _ => Ok(()),
         }
     }
 
-    fn check_written(&self, address: u64, writer: Writer, read: Access, coherent: bool) -> Checked {
+    fn check_written(&self, address: u64, writer: Writer, read: Access, scope: Scope) -> Checked {
         let caches = &self.caches[read.wave as usize];
+        let misses_l0 = scope >= Scope::ShaderEngine;
         let stale = if !writer.is_workgroup(self.workgroup) {
             // Only atomics are meant to pass between workgroups.
-            writer.was_atomic() && !(caches.invalidated_l0 && caches.invalidated_l1)
+            writer.was_atomic() && !((misses_l0 || caches.invalidated_l0) && caches.invalidated_l1)
+        } else if misses_l0 && writer.was_atomic() {
+            false
         } else if let Some(write) = self
             .writes
             .get(&address)
@@ -164,7 +173,7 @@ impl Coherence {
             self.check_order(write, read, Space::Global, address)?;
             let is_meant_to_arrive = write.epoch < read.epoch || writer.was_atomic();
             let acquired = caches.acquired[write.wave as usize].covers(write.ticket);
-            self.wgp_mode && !coherent && is_meant_to_arrive && !acquired
+            self.wgp_mode && !misses_l0 && is_meant_to_arrive && !acquired
         } else {
             false
         };

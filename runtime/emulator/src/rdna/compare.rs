@@ -1,6 +1,6 @@
 //! The vector comparisons.
 //!
-//! An opcode's number says what it compares, and has a bit for each outcome that makes it true.
+//! An opcode's number on RDNA3, which has them all, says what it compares, and has a bit for each outcome that makes it true.
 
 use hotshade_isa::rdna::{Generation, Opcode};
 
@@ -16,7 +16,7 @@ const UNORDERED: u16 = 8;
 /// The opcode's number, without the bit that makes it a `v_cmpx`.
 #[inline(always)]
 pub fn number(opcode: Opcode) -> u16 {
-    opcode.info().number(Generation::Rdna3) & 0x7f
+    opcode.info().number(Generation::Rdna3).unwrap_or(0) & 0x7f
 }
 
 /// The lanes in which a comparison of 32-bit values holds.

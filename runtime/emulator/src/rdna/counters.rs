@@ -2,7 +2,9 @@
 //!
 //! Nothing finishes until a wait proves it, so a missing wait shows however fast memory might be.
 
-use hotshade_isa::rdna::{Class, Export, ExportTarget, Inst, Operand, Waitcnt};
+use hotshade_isa::rdna::{
+    Class, Counter, Export, ExportTarget, Features, Generation, Inst, Operand, Waitcnt,
+};
 
 use super::program::Op;
 use crate::fault::{Cause, Checked, stop};
@@ -12,43 +14,71 @@ use crate::fault::{Cause, Checked, stop};
 pub enum Queue {
     #[default]
     VectorLoads,
+    Samples,
     VectorStores,
     Lds,
     ScalarLoads,
     Parameters,
     PixelExports,
     PositionExports,
+    ParameterExports,
     PrimitiveExports,
 }
 
-const QUEUES: usize = Queue::PrimitiveExports as usize + 1;
+const QUEUES: usize = Queue::ALL.len();
 
 impl Queue {
+    const ALL: [Self; 10] = {
+        use Queue::*;
+        [
+            VectorLoads,
+            Samples,
+            VectorStores,
+            Lds,
+            ScalarLoads,
+            Parameters,
+            PixelExports,
+            PositionExports,
+            ParameterExports,
+            PrimitiveExports,
+        ]
+    };
+
     /// The queue that `inst` joins.
-    pub fn of(inst: &Inst) -> Option<Self> {
-        Some(match inst.opcode.info().class {
-            Class::Smem => Self::ScalarLoads,
-            Class::Lds => Self::Lds,
-            Class::VmemLoad | Class::VmemAtomic if inst.dst != Operand::NONE => Self::VectorLoads,
-            Class::VmemStore | Class::VmemAtomic => Self::VectorStores,
-            Class::Parameter => Self::Parameters,
-            Class::Export => match Export::unpack(inst.imm)?.target {
+    pub fn of(generation: Generation, inst: &Inst) -> Option<Self> {
+        Some(match Counter::of(generation, inst)? {
+            Counter::Load => Self::VectorLoads,
+            Counter::Sample => Self::Samples,
+            Counter::Store => Self::VectorStores,
+            Counter::Lds => Self::Lds,
+            Counter::Scalar => Self::ScalarLoads,
+            Counter::Export if inst.opcode.info().class == Class::Parameter => Self::Parameters,
+            Counter::Export => match Export::unpack(inst.imm)?.target {
                 ExportTarget::Position(_) => Self::PositionExports,
+                ExportTarget::Parameter(_) => Self::ParameterExports,
                 ExportTarget::Primitive => Self::PrimitiveExports,
                 _ => Self::PixelExports,
             },
-            _ => return None,
         })
     }
 
-    /// The counter that a wait for it names.
-    pub fn counter(self) -> &'static str {
+    pub fn counter(self) -> Counter {
         match self {
-            Self::VectorLoads => "vmcnt",
-            Self::VectorStores => "vscnt",
-            Self::Lds => "lgkmcnt",
+            Self::VectorLoads => Counter::Load,
+            Self::Samples => Counter::Sample,
+            Self::VectorStores => Counter::Store,
+            Self::Lds => Counter::Lds,
+            Self::ScalarLoads => Counter::Scalar,
+            _ => Counter::Export,
+        }
+    }
+
+    /// What a wait for it names.
+    pub fn counter_name(self, generation: Generation) -> &'static str {
+        match self {
+            Self::ScalarLoads if generation.has(Features::SPLIT_COUNTERS) => "kmcnt(0)",
             Self::ScalarLoads => "lgkmcnt(0)",
-            _ => "expcnt",
+            _ => self.counter().name(generation),
         }
     }
 }
@@ -57,7 +87,7 @@ impl Queue {
 #[derive(Clone, Copy, Default)]
 pub struct Ticket {
     pub queue: Queue,
-    /// Whether it has a sampler. Such loads count in order with the others, but write out of order.
+    /// Whether it has a sampler. Such loads may count in order with the others, but write out of order.
     samples: bool,
     number: u64,
 }
@@ -118,10 +148,14 @@ impl Counters {
         if !self.loads_in_flight {
             return Ok(());
         }
+        let generation = op.decoded.generation;
         let ticket = |register: &Operand| self.loads[usize::from(register.code())];
         let pending = |register: &&Operand| !self.finished.covers(ticket(register));
         // A load may overwrite the result of one that is sure to return before it.
-        let ordered = op.queue.filter(|&queue| queue != Queue::ScalarLoads);
+        let ordered = op.queue.filter(|&queue| match queue {
+            Queue::VectorLoads | Queue::Samples => !generation.has(Features::LOAD_ORDER_HAZARD),
+            _ => queue != Queue::ScalarLoads,
+        });
         let follows =
             |earlier: Ticket| Some(earlier.queue) == ordered && earlier.samples == samples(op);
         let overtakes = |register: &&Operand| pending(register) && !follows(ticket(register));
@@ -134,7 +168,7 @@ impl Counters {
             None => Ok(()),
             Some(register) => stop(Cause::MissingWait {
                 register: register.to_string(),
-                counter: ticket(register).queue.counter(),
+                counter: ticket(register).queue.counter_name(generation),
             }),
         }
     }
@@ -161,15 +195,12 @@ impl Counters {
     }
 
     pub fn wait(&mut self, counts: Waitcnt) {
-        self.wait_for(Queue::VectorLoads, counts.vm.into());
-        // Scalar loads share this counter but may overtake, so they never help a count to be met.
-        self.wait_for(Queue::Lds, counts.lgkm.into());
-        if counts.lgkm == 0 {
-            self.wait_for(Queue::ScalarLoads, 0);
-        }
-        use Queue::{Parameters, PixelExports, PositionExports, PrimitiveExports};
-        for queue in [Parameters, PixelExports, PositionExports, PrimitiveExports] {
-            self.wait_for(queue, counts.exp.into());
+        for queue in Queue::ALL {
+            // Scalar loads overtake each other, so no other count says which have finished.
+            let count = counts.get(queue.counter());
+            if queue != Queue::ScalarLoads || count == 0 {
+                self.wait_for(queue, count.into());
+            }
         }
         self.locked.retain(|lock| !self.finished.covers(lock.1));
         let mut queues = self.last_loads.0.iter().zip(self.finished.0);
@@ -177,7 +208,7 @@ impl Counters {
     }
 
     /// Waits until at most `outstanding` operations of `queue` are unfinished.
-    pub fn wait_for(&mut self, queue: Queue, outstanding: u64) {
+    fn wait_for(&mut self, queue: Queue, outstanding: u64) {
         let proven = self.issued.0[queue as usize].saturating_sub(outstanding);
         let finished = &mut self.finished.0[queue as usize];
         *finished = proven.max(*finished);

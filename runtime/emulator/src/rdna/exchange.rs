@@ -99,14 +99,35 @@ pub fn permute_through_lds(inst: &Inst, file: &mut RegisterFile) {
 pub fn interpolate(inst: &Inst, file: &mut RegisterFile) {
     let [parameter, weight, sum] = [0, 1, 2].map(|index| file.vgpr(inst.src[index]));
     let is_first_step = inst.opcode == Opcode::VInterpP10F32;
-    let from_quad = |value: &Vector, place: usize| Vector {
-        lanes: std::array::from_fn(|lane| value.lanes[lane & !3 | place]),
-        poison: (value.poison >> place & 0x1111_1111) * 15,
-    };
     let (parameter, sum) = match is_first_step {
         true => (from_quad(parameter, 1), from_quad(sum, 0)),
         false => (from_quad(parameter, 2), *sum),
     };
+    let result = weigh(inst, &parameter, weight, &sum);
+    file.set_vgpr(inst.dst, &result);
+}
+
+/// RDNA2's interpolation, whose `parameters` are in no register. They are laid out as if they were.
+pub fn interpolate_attribute(inst: &Inst, parameters: &Vector, file: &mut RegisterFile) {
+    let [p0, p10, p20] = [0, 1, 2].map(|place| from_quad(parameters, place));
+    let result = match (inst.opcode, inst.src[0].inline_integer()) {
+        (_, Some(which)) => [p10, p20, p0][which as usize],
+        (Opcode::VInterpAttrP1F32, _) => weigh(inst, &p10, file.vgpr(inst.src[0]), &p0),
+        _ => weigh(inst, &p20, file.vgpr(inst.src[0]), file.vgpr(inst.dst)),
+    };
+    file.set_vgpr(inst.dst, &result);
+}
+
+#[inline(always)]
+fn from_quad(value: &Vector, place: usize) -> Vector {
+    Vector {
+        lanes: std::array::from_fn(|lane| value.lanes[lane & !3 | place]),
+        poison: (value.poison >> place & 0x1111_1111) * 15,
+    }
+}
+
+#[inline(always)]
+fn weigh(inst: &Inst, parameter: &Vector, weight: &Vector, sum: &Vector) -> Vector {
     let signs = [0, 1, 2].map(|index| u32::from(inst.neg >> index & 1) << 31);
     let mut result = Vector {
         poison: parameter.poison | weight.poison | sum.poison,
@@ -114,8 +135,8 @@ pub fn interpolate(inst: &Inst, file: &mut RegisterFile) {
     };
     for lane in 0..LANES {
         let float = |value: &Vector, index: usize| f32::from_bits(value.lanes[lane] ^ signs[index]);
-        let value = float(&parameter, 0).mul_add(float(weight, 1), float(&sum, 2));
+        let value = float(parameter, 0).mul_add(float(weight, 1), float(sum, 2));
         result.lanes[lane] = if inst.clamp { saturate(value) } else { value }.to_bits();
     }
-    file.set_vgpr(inst.dst, &result);
+    result
 }

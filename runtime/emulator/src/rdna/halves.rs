@@ -189,7 +189,7 @@ fn execute_mixed(inst: &Inst, file: &mut RegisterFile) -> Checked {
 }
 
 /// An opcode whose 16-bit sources and result are in the low half.
-fn evaluate(opcode: Opcode, clamp: bool, [a, b, c]: [&Vector; 3]) -> Vector {
+pub fn evaluate(opcode: Opcode, clamp: bool, [a, b, c]: [&Vector; 3]) -> Vector {
     let mut result = Vector {
         poison: a.poison | b.poison | c.poison,
         ..Vector::ZERO

@@ -1,17 +1,20 @@
-//! The hazards of gfx1100 in wave32, as LLVM's hazard recogniser bounds them.
+//! The hazards on vector registers in wave32, as LLVM's hazard recogniser bounds them.
 //!
-//! - A vector instruction may get a stale value for a transcendental's result unless more than five
-//!   vector instructions or more than one transcendental lie between them.
+//! - On RDNA3, a vector instruction may get a stale value for a transcendental's result unless more
+//!   than five vector instructions or more than one transcendental lie between them.
 //! - A parameter load may overtake a recent instruction that uses its destination.
-//! - A permute that directly follows `v_cmpx` may see the old `exec`.
+//! - From RDNA3 on, a permute that directly follows `v_cmpx` may see the old `exec`.
 //!
 //! A wait for `va_vdst(0)` finishes all vector arithmetic, and so does a vector memory, LDS or export
 //! instruction, which implies that wait.
 
-use hotshade_isa::rdna::{Class, Depctr, Opcode, Operand, ParameterLoad, Traits};
+use hotshade_isa::rdna::{
+    Class, Depctr, Features, Generation, Opcode, Operand, ParameterLoad, Traits,
+};
 
 use super::counters::{Progress, Ticket};
 use super::program::Op;
+use super::scalar_reads::ScalarReads;
 use crate::fault::{Cause, Checked, stop};
 
 const VALUS_TO_BE_SAFE: u8 = 6;
@@ -30,11 +33,15 @@ pub struct Hazards<'a> {
     /// The memory instructions since the last vector instruction or export.
     memory: Vec<(&'a Op, Ticket)>,
     follows_cmpx: bool,
+    pub scalars: ScalarReads,
 }
 
 /// Whether vector instructions after this one need checking.
-pub fn starts_hazard(opcode: Opcode) -> bool {
-    opcode.info().class == Class::Transcendental || opcode.info().has(Traits::SETS_EXEC)
+pub fn starts_hazard(generation: Generation, opcode: Opcode) -> bool {
+    match opcode.info().class {
+        Class::Transcendental => generation.has(Features::TRANSCENDENTAL_HAZARD),
+        _ => opcode.info().has(Traits::SETS_EXEC) && generation.has(Features::PERMUTE_HAZARD),
+    }
 }
 
 fn uses(op: &Op, register: Operand) -> bool {
@@ -48,6 +55,9 @@ impl<'a> Hazards<'a> {
         // The older transcendental is safe no later than the newer.
         if op.starts_hazard || self.follows_cmpx || self.transcendentals[0].is_some() {
             self.check_vector(op)?;
+        }
+        if let Some(watched) = &op.watched {
+            self.scalars.check(**watched, true)?;
         }
         self.recent[self.valus % (PIPELINE + 1)] = Some(op);
         self.valus += 1;
@@ -70,7 +80,7 @@ impl<'a> Hazards<'a> {
                 *result = (remaining > 1).then(|| (writer, remaining - 1));
             }
         }
-        if op.class == Class::Transcendental {
+        if op.class == Class::Transcendental && op.starts_hazard {
             self.transcendentals = [Some((op, VALUS_TO_BE_SAFE)), self.transcendentals[0]];
         }
         let opcode = op.decoded.inst.opcode;
@@ -106,7 +116,11 @@ impl<'a> Hazards<'a> {
                 wait,
             })
         };
-        let allowed = ParameterLoad::unpack(op.decoded.inst.imm).wait_vdst;
+        let load = ParameterLoad::unpack(op.decoded.inst.imm);
+        let allowed = load.wait_vdst;
+        if load.waits_for_memory {
+            self.memory.clear();
+        }
         // Transcendentals finish out of order with the rest, so only a wait for zero covers them.
         let mut is_ordered = true;
         for age in 0..self.unfinished.min(PIPELINE) {
@@ -133,10 +147,11 @@ impl<'a> Hazards<'a> {
     }
 
     pub fn wait(&mut self, counts: Depctr) {
-        if counts.va_vdst == 0 {
+        self.scalars.wait(counts);
+        if counts.contains(Depctr::VALU_RESULTS) {
             self.settle();
         }
-        if counts.vm_vsrc == 0 {
+        if counts.contains(Depctr::MEMORY_SOURCES) {
             self.memory.clear();
         }
     }

@@ -29,7 +29,7 @@ pub fn execute(
             words: words.into(),
             kind: "an image",
         };
-        let image = descriptors::image_from_words(words).ok_or_else(bad)?;
+        let image = descriptors::image_from_words(global.generation, words).ok_or_else(bad)?;
         let operation = Operation::new(inst, &image, file, global)?;
         match (transfer, info.class) {
             (Transfer::Atomic(atomic), _) => {
@@ -146,7 +146,7 @@ impl<'a> Operation<'a> {
             if self.inst.opcode == Opcode::ImageGetResinfo {
                 results[lane] = self.size(self.addresses[0][lane]);
             } else if let Some(address) = self.texels.address(self.at(lane)) {
-                global.read(address, 1, self.inst.glc)?;
+                global.read(address, 1, self.inst.coherence(global.generation))?;
                 results[lane] = self.texels.load(self.at(lane)).unwrap_or_default();
             }
         }
@@ -229,7 +229,7 @@ impl<'a> Operation<'a> {
             words: words.into(),
             kind: "a sampler",
         };
-        let sampler = descriptors::sampler_from_words(words).ok_or_else(bad)?;
+        let sampler = descriptors::sampler_from_words(global.generation, words).ok_or_else(bad)?;
         let mut quad_levels = [0.0; LANES / 4];
         if has_implicit_level(self.inst) {
             for lane in lanes_of(whole_quads(self.exec) & 0x1111_1111) {

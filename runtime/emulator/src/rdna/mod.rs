@@ -1,8 +1,8 @@
-//! gfx1100 in wave32.
+//! RDNA2 to RDNA4 in wave32.
 //!
 //! Every instruction takes effect at once. The checks then ask whether the result would have been
-//! the same with the hardware's delays and caches: `counters` for loads in flight, `hazards` for the
-//! vector pipelines, and `coherence` for data that passes between waves.
+//! the same with the hardware's delays and caches: `counters` for loads in flight, `hazards` and
+//! `scalar_reads` for the pipelines, and `coherence` for data that passes between waves.
 
 mod arithmetic;
 mod atomic;
@@ -16,12 +16,16 @@ mod halves;
 mod hazards;
 mod image;
 mod lds;
+mod parts;
 mod ports;
 mod program;
 #[cfg(target_arch = "x86_64")]
 mod quick;
 mod registers;
 mod scalar;
+mod scalar_float;
+mod scalar_reads;
+mod scratch;
 mod stage;
 mod transfer;
 mod vector;

@@ -31,6 +31,13 @@ pub trait Ports {
         stop(Cause::Protocol("a compute kernel cannot export"))
     }
 
+    /// Takes the message that asks for export space.
+    fn allocate_exports(&mut self, _m0: u32) -> Checked {
+        stop(Cause::Protocol(
+            "only a vertex shader asks for export space",
+        ))
+    }
+
     /// Takes one word of a store through a swizzled descriptor.
     fn store_to_ring(&mut self, _address: u64, _value: Scalar, _ticket: Ticket) -> Checked {
         stop(Cause::Protocol(

@@ -1,21 +1,29 @@
 //! Loads a kernel: decodes it once, and checks all that does not depend on data.
 
 use hotshade_device::{Address, Error};
+use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::hsa::{self, KernelDescriptor, KernelEntry};
-use hotshade_isa::rdna::{self, Class, Decoded, Inst, Opcode, Operand, OutputScale, Registers};
+use hotshade_isa::rdna::{
+    self, Class, Decoded, Features, Format, Generation, Inst, Opcode, Operand, OutputScale,
+    Processor, Registers, Waitcnt,
+};
 
 use super::counters::Queue;
 use super::exchange::is_plain_swizzle;
 use super::hazards::starts_hazard;
+use super::scalar_float::vector_twin;
+use super::scalar_reads::Watched;
+use super::scratch::FLAT_SCRATCH;
 use super::transfer::Transfer;
 use crate::memory::Memory;
 
 const MAX_INVOCATIONS: u64 = 1024;
 const MAX_LDS_BYTES: u32 = 1 << 16;
-/// A wave's scratch size is 15 bits, in units of 256 bytes, for its 32 lanes.
-pub(super) const MAX_SCRATCH_BYTES: u32 = 0x7fff * 256 / 32;
+/// A workgroup's waves are spread over this many.
+const SIMDS: u64 = 4;
 const MSG_DEALLOC_VGPRS: i32 = 3;
+pub(super) const MSG_GS_ALLOC_REQ: i32 = 9;
 
 /// A kernel that is ready to run.
 pub struct Program {
@@ -27,6 +35,7 @@ pub struct Program {
 
 /// The code of any stage, and what a wave needs to run it.
 pub struct Code {
+    pub generation: Generation,
     /// Where the code object's image is in device memory.
     pub base: Address,
     pub(super) vgprs: usize,
@@ -40,7 +49,12 @@ pub(super) struct Op {
     pub class: Class,
     pub queue: Option<Queue>,
     pub transfer: Transfer,
+    /// What it waits for, if it is a wait or an interpolation.
+    pub wait: Option<Waitcnt>,
     pub starts_hazard: bool,
+    pub watched: Option<Box<Watched>>,
+    /// For scalar arithmetic on floats, the vector opcode that does the same.
+    pub twin: Option<Opcode>,
     /// Its address in the image.
     pub address: u64,
     /// For a relative branch, the index of the instruction that it goes to, if there is one.
@@ -53,20 +67,23 @@ pub(super) struct Op {
 
 impl Program {
     pub fn load(
+        target: Target,
         code_object: &[u8],
         reflection: &Reflection,
         memory: &mut Memory,
     ) -> Result<Self, Error> {
         let object =
             hsa::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
-        let name = &reflection.entry_point;
+        check_processor(object.processor, target)?;
+        let (generation, name) = (object.processor.generation, &reflection.entry_point);
         let kernel = object.kernels.iter().find(|kernel| kernel.name == *name);
         let kernel =
             kernel.ok_or_else(|| Error::BadCodeObject(format!("it has no kernel `{name}`")))?;
         let refuse = |problem: String| Error::BadCodeObject(format!("kernel `{name}` {problem}"));
-        check_descriptor(kernel, reflection.workgroup_size)
+        check_descriptor(object.processor, kernel, reflection.workgroup_size)
             .map_err(|problem| refuse(problem.into()))?;
         let listing = Listing {
+            generation,
             entry: kernel.entry,
             code: &kernel.code,
             vgprs: kernel.vgprs,
@@ -76,16 +93,61 @@ impl Program {
         Ok(Self {
             descriptor: kernel.descriptor,
             workgroup_size: reflection.workgroup_size,
-            has_barrier: ops
-                .iter()
-                .any(|op| op.decoded.inst.opcode == Opcode::SBarrier),
+            has_barrier: ops.iter().any(Op::is_barrier),
             code: Code {
+                generation,
                 base: memory.allocate_constant(&object.image)?,
                 vgprs: kernel.vgprs.max(1) as usize,
                 scratch_bytes: kernel.descriptor.scratch_bytes,
                 ops,
             },
         })
+    }
+}
+
+pub(super) fn check_processor(processor: &Processor, target: Target) -> Result<(), Error> {
+    let other = || Error::BadCodeObject(format!("it is for {}, not for {target}", processor.name));
+    processor.runs_on(target).then_some(()).ok_or_else(other)
+}
+
+impl Op {
+    fn new(decoded: Decoded, address: u64) -> Self {
+        let (generation, inst) = (decoded.generation, &decoded.inst);
+        let info = inst.opcode.info();
+        let reads: Box<[_]> = decoded
+            .insts()
+            .flat_map(Inst::reads)
+            .flat_map(each)
+            .collect();
+        let writes: Box<[_]> = decoded
+            .insts()
+            .flat_map(Inst::writes)
+            .flat_map(each)
+            .collect();
+        let waits = info.class == Class::Wait || info.format == Format::Vinterp;
+        Self {
+            decoded,
+            class: info.class,
+            queue: Queue::of(generation, inst),
+            transfer: Transfer::of(inst.opcode),
+            wait: waits.then(|| Waitcnt::of(generation, inst)),
+            starts_hazard: starts_hazard(generation, inst.opcode),
+            watched: Watched::new(generation, &reads, &writes).map(Box::new),
+            twin: vector_twin(inst.opcode),
+            address,
+            target: None,
+            reads,
+            writes,
+            #[cfg(target_arch = "x86_64")]
+            plan: super::quick::plan(&decoded),
+        }
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        matches!(
+            self.decoded.inst.opcode,
+            Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait
+        )
     }
 }
 
@@ -107,28 +169,39 @@ pub(super) fn index_at(ops: &[Op], address: u64) -> Option<usize> {
     ops.binary_search_by_key(&address, |op| op.address).ok()
 }
 
-fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static str> {
-    let descriptor = &kernel.descriptor;
+fn check_descriptor(
+    processor: &Processor,
+    kernel: &KernelEntry,
+    size: [u32; 3],
+) -> Result<(), &'static str> {
+    let (generation, descriptor) = (processor.generation, &kernel.descriptor);
     let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     let ids = descriptor
         .workgroup_ids()
         .into_iter()
         .map(u16::from)
         .sum::<u16>();
+    let waves_per_simd = invocations.div_ceil(32 * SIMDS);
+    let vgprs = descriptor
+        .vgprs()
+        .next_multiple_of(processor.vgpr_granule());
+    let sets_up_scratch = descriptor.wants_scratch_descriptor() || descriptor.wants_scratch_base();
     let requirements = [
         (!kernel.code.is_empty(), "has no code"),
         (descriptor.wave32(), "runs in wave64, which is not emulated"),
         (
-            descriptor.has_default_float_mode() && descriptor.dx10_clamp(),
+            descriptor.has_default_float_mode()
+                && descriptor.dx10_clamp() == generation.has(Features::NAN_MODES),
             "asks for a float mode that is not emulated",
         ),
         (
-            !descriptor.wants_other_user_sgprs(),
+            !(descriptor.wants_other_user_sgprs()
+                || (sets_up_scratch && generation.has(Features::READY_SCRATCH))),
             "asks for user SGPRs beyond the address of its arguments",
         ),
         (
-            descriptor.user_sgprs() + ids >= hsa::INITIALISED_SGPRS,
-            "starts with fewer than the 16 initialised SGPRs that gfx1100 needs in wave32",
+            descriptor.user_sgprs() + ids >= processor.least_entry_sgprs,
+            "starts with fewer than the 16 initialised SGPRs that the chip needs in wave32",
         ),
         (
             descriptor.vgprs() <= Operand::VGPRS.into(),
@@ -143,7 +216,7 @@ fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static
             "asks for more than 64 KiB of workgroup memory",
         ),
         (
-            descriptor.scratch_bytes <= MAX_SCRATCH_BYTES,
+            descriptor.scratch_bytes <= generation.max_scratch_bytes(),
             "asks for more scratch memory than a wave can have",
         ),
         (
@@ -153,6 +226,10 @@ fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static
         (
             (1..=MAX_INVOCATIONS).contains(&invocations),
             "must have 1 to 1024 invocations in a workgroup",
+        ),
+        (
+            waves_per_simd.saturating_mul(vgprs.into()) <= processor.vgprs_per_simd.into(),
+            "asks for more VGPRs than a whole workgroup can have",
         ),
         (
             kernel
@@ -167,6 +244,7 @@ fn check_descriptor(kernel: &KernelEntry, size: [u32; 3]) -> Result<(), &'static
 
 /// Instructions at their address, and the registers that their container counts.
 pub(super) struct Listing<'a> {
+    pub generation: Generation,
     pub entry: u64,
     pub code: &'a [u32],
     pub vgprs: u32,
@@ -179,7 +257,7 @@ impl Listing<'_> {
         let mut position = 0;
         while position < self.code.len() {
             let address = self.entry + 4 * position as u64;
-            let decoded = rdna::decode(&self.code[position..]);
+            let decoded = rdna::decode(self.generation, &self.code[position..]);
             let mut decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
             position += decoded.words;
             narrow_literal(&mut decoded.inst);
@@ -187,28 +265,9 @@ impl Listing<'_> {
             decoded
                 .validate()
                 .map_err(|illegal| refuse(illegal.to_string()))?;
-            check_supported(&decoded.inst).map_err(|problem| refuse(problem.into()))?;
-            let op = Op {
-                decoded,
-                class: decoded.inst.opcode.info().class,
-                queue: Queue::of(&decoded.inst),
-                transfer: Transfer::of(decoded.inst.opcode),
-                starts_hazard: starts_hazard(decoded.inst.opcode),
-                address,
-                target: None,
-                #[cfg(target_arch = "x86_64")]
-                plan: super::quick::plan(&decoded),
-                reads: decoded
-                    .insts()
-                    .flat_map(Inst::reads)
-                    .flat_map(each)
-                    .collect(),
-                writes: decoded
-                    .insts()
-                    .flat_map(Inst::writes)
-                    .flat_map(each)
-                    .collect(),
-            };
+            check_supported(self.generation, &decoded.inst)
+                .map_err(|problem| refuse(problem.into()))?;
+            let op = Op::new(decoded, address);
             let is_uncounted = |register: &&Operand| match register.index() as u32 {
                 index if register.is_vgpr() => index >= self.vgprs,
                 index => (self.sgprs..Operand::SGPRS.into()).contains(&index),
@@ -246,21 +305,37 @@ fn each(registers: Registers) -> impl Iterator<Item = Operand> {
 }
 
 /// Refuses legal instructions that the hardware gets wrong or that are not emulated.
-fn check_supported(inst: &Inst) -> Result<(), &'static str> {
+fn check_supported(generation: Generation, inst: &Inst) -> Result<(), &'static str> {
     let overwrites_factor = || {
         inst.src[..2]
             .iter()
             .any(|&src| src == inst.dst || src == inst.dst.plus(1))
     };
+    let message = if generation.has(Features::ALLOCATES_EXPORTS) {
+        MSG_GS_ALLOC_REQ
+    } else {
+        MSG_DEALLOC_VGPRS
+    };
     match inst.opcode {
         _ if inst.omod != OutputScale::One => {
             Err("the hardware ignores `omod` while denormals are kept")
         }
-        Opcode::VMadU64U32 | Opcode::VMadI64I32 if overwrites_factor() => {
-            Err("on gfx11 the destination must not overlap a factor")
+        Opcode::VMadU64U32 | Opcode::VMadI64I32
+            if generation.has(Features::MAD_OVERLAP_HAZARD) && overwrites_factor() =>
+        {
+            Err("on RDNA3 the destination must not overlap a factor")
         }
         Opcode::DsSwizzleB32 if !is_plain_swizzle(inst.imm) => Err("this swizzle is not emulated"),
-        Opcode::SSendmsg if inst.imm != MSG_DEALLOC_VGPRS => Err("this message is not emulated"),
+        Opcode::SSetregB32
+            if generation.has(Features::READY_SCRATCH) || !FLAT_SCRATCH.contains(&inst.imm) =>
+        {
+            Err("this hardware register is not emulated")
+        }
+        Opcode::SBarrierSignal if inst.src[0].inline_integer() != Some(-1) => {
+            Err("only the workgroup's barrier is emulated")
+        }
+        Opcode::SBarrierWait if inst.imm != -1 => Err("only the workgroup's barrier is emulated"),
+        Opcode::SSendmsg if inst.imm != message => Err("this message is not emulated"),
         _ => Ok(()),
     }
 }

@@ -23,7 +23,7 @@ impl RegisterFile {
         let constant = |code| Operand::from_code(code as u16).inline_bits().unwrap_or(0);
         Self {
             scalars: std::array::from_fn(|code| Scalar::known(constant(code))),
-            vectors: vec![Vector::UNWRITTEN; vgprs],
+            vectors: vec![Vector::UNWRITTEN; vgprs.max(super::parts::LEAST_VGPRS)],
             spilled_masks: FxHashMap::default(),
             exchanged: Vector::ZERO,
             scc: Scalar::known(0),

@@ -201,6 +201,9 @@ fn execute_wide(inst: &Inst, file: &mut RegisterFile, next_address: u64) -> Chec
         let unused = |field: u64| 64u32.saturating_sub((field >> 16) as u32 & 0x7f);
         let value = match inst.opcode {
             SGetpcB64 => next_address,
+            SAddNcU64 => a.wrapping_add(b),
+            SSubNcU64 => a.wrapping_sub(b),
+            SMulU64 => a.wrapping_mul(b),
             SLshlB64 => a.wrapping_shl(b as u32),
             SLshrB64 => a.wrapping_shr(b as u32),
             SAshrI64 => a.cast_signed().wrapping_shr(b as u32).cast_unsigned(),

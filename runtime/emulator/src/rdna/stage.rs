@@ -1,17 +1,19 @@
 //! Vertex and fragment shaders: loading one, and running its waves one after another.
 
 use hotshade_device::Error;
+use hotshade_isa::Target;
 use hotshade_isa::abi::{
     ExportFormat, FragmentSettings, PixelInput, Reflection, Stage, StageSettings, Varying,
     fragment_entry, vertex_entry,
 };
 use hotshade_isa::pal::{self, ShaderObject};
-use hotshade_isa::rdna::{Class, Opcode, Operand, Traits};
+use hotshade_isa::rdna::{Class, Features, Opcode, Operand, Traits};
 
 use super::coherence::Coherence;
 use super::lds::Lds;
 use super::ports::Ports;
-use super::program::{Code, Listing, MAX_SCRATCH_BYTES, Op};
+use super::program::{Code, Listing, Op, check_processor};
+use super::scratch;
 use super::wave::{Shared, Wave};
 use crate::fault::{Cause, Checked, Fault, stop};
 use crate::lanes::{Scalar, Vector};
@@ -33,30 +35,32 @@ pub struct Shader {
 
 impl Shader {
     pub fn load(
+        target: Target,
         code_object: &[u8],
         reflection: &Reflection,
         memory: &mut Memory,
     ) -> Result<Self, Error> {
         let object =
             pal::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
+        check_processor(object.processor, target)?;
+        let generation = object.processor.generation;
         let refuse =
             |problem: &str| Error::BadCodeObject(format!("shader `{}` {problem}", object.name));
         check_registers(&object, reflection.stage).map_err(refuse)?;
         let listing = Listing {
+            generation,
             entry: object.entry,
             code: &object.code,
             vgprs: object.vgprs,
             sgprs: object.sgprs,
         };
         let ops = listing.decode().map_err(|problem| refuse(&problem))?;
-        if ops
-            .iter()
-            .any(|op| op.decoded.inst.opcode == Opcode::SBarrier)
-        {
+        if ops.iter().any(Op::is_barrier) {
             return Err(refuse("has a barrier, which is not emulated in this stage"));
         }
         Ok(Self {
             code: Code {
+                generation,
                 base: memory.allocate_constant(&object.image)?,
                 vgprs: object.vgprs as usize,
                 scratch_bytes: object.scratch_bytes,
@@ -69,7 +73,7 @@ impl Shader {
 }
 
 fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static str> {
-    let registers = &object.registers;
+    let (generation, registers) = (object.processor.generation, &object.registers);
     let mut requirements = vec![
         (!object.code.is_empty(), "has no code"),
         (registers.wave32(), "runs in wave64, which is not emulated"),
@@ -82,7 +86,7 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
             "counts more VGPRs than its registers ask for, or than 256",
         ),
         (
-            object.scratch_bytes <= MAX_SCRATCH_BYTES,
+            object.scratch_bytes <= generation.max_scratch_bytes(),
             "asks for more scratch memory than a wave can have",
         ),
         (
@@ -93,8 +97,8 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
     let (own_stage, user_sgprs, vgprs, varyings) = match &object.settings {
         StageSettings::Vertex(settings) => (
             Stage::Vertex,
-            vertex_entry::USER_SGPRS,
-            vertex_entry::INSTANCE_VGPR + 1,
+            vertex_entry::user_sgprs(generation),
+            vertex_entry::instance_vgpr(generation) + 1,
             settings.parameters.clone(),
         ),
         StageSettings::Fragment(settings) => {
@@ -102,7 +106,7 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
             let varyings = settings.parameters.iter().map(|entry| entry.0).collect();
             (
                 Stage::Fragment,
-                fragment_entry::USER_SGPRS,
+                fragment_entry::user_sgprs(generation),
                 settings.inputs.registers(),
                 varyings,
             )
@@ -178,7 +182,7 @@ impl<'a> StageWave<'a> {
                 code,
                 memory,
                 lds: Lds::new(0),
-                coherence: Coherence::new(1, false, false),
+                coherence: Coherence::new(code.generation, 1, false, false),
             },
             stage: match shader.settings {
                 StageSettings::Vertex(_) => Stage::Vertex,
@@ -190,17 +194,27 @@ impl<'a> StageWave<'a> {
         }
     }
 
-    /// Starts the draw's `serial`th wave, with no register written but `exec`, if that is given.
+    /// Starts the draw's `serial`th wave, with no register written but those for scratch memory, and
+    /// `exec` if that is given.
     pub fn start(&mut self, serial: u64, exec: Option<u32>) {
         self.shared.coherence.start(serial);
         self.wave
             .start(exec.map_or(Scalar::UNWRITTEN, Scalar::known));
+        let code = self.shared.code;
+        if code.scratch_bytes != 0 && !code.generation.has(Features::READY_SCRATCH) {
+            let registers = match self.stage {
+                Stage::Vertex => vertex_entry::SCRATCH_SGPRS,
+                _ => fragment_entry::SCRATCH_SGPRS,
+            };
+            self.set_sgprs(registers.base, &scratch::BASE);
+            self.set_sgprs(registers.offset, &[self.wave.scratch.offset]);
+        }
     }
 
     /// Gives consecutive scalar registers their entry values.
     pub fn set_sgprs(&mut self, first: u8, values: &[u32]) {
         for (number, &value) in (first.into()..).zip(values) {
-            self.wave.set_entry_sgpr(number, value);
+            self.wave.set_entry_sgpr(Operand::sgpr(number), value);
         }
     }
 

@@ -26,7 +26,10 @@ pub struct Narrow {
 impl Transfer {
     pub fn of(opcode: Opcode) -> Self {
         use Class::*;
-        if !matches!(opcode.info().class, VmemLoad | VmemStore | VmemAtomic | Lds) {
+        if !matches!(
+            opcode.info().class,
+            VmemLoad | VmemStore | VmemAtomic | Lds | Smem
+        ) {
             return Self::Words;
         }
         let has = |names: &[&str]| {

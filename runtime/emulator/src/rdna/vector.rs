@@ -6,7 +6,7 @@ use multiversion::multiversion;
 
 use super::arithmetic::Alu;
 use super::registers::RegisterFile;
-use super::{compare, exchange, halves, wide};
+use super::{compare, exchange, halves, parts, wide};
 use crate::fault::Checked;
 use crate::float::saturate;
 use crate::lanes::{LANES, Scalar, Vector};
@@ -14,9 +14,11 @@ use crate::lanes::{LANES, Scalar, Vector};
 #[inline]
 pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {
     let Some(second) = &decoded.dual else {
-        return match decoded.inst.has_dpp() {
-            true => execute_with_dpp(&decoded.inst, file),
-            false => execute_one(&decoded.inst, file),
+        return match decoded.inst.imm {
+            0 => execute_one(&decoded.inst, file),
+            _ if decoded.inst.has_dpp() => execute_with_dpp(&decoded.inst, file),
+            _ if decoded.inst.has_sdwa() => parts::execute(&decoded.inst, file, execute_one),
+            _ => execute_one(&decoded.inst, file),
         };
     };
     let first = decoded.inst.dst;

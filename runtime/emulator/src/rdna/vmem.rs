@@ -1,8 +1,10 @@
-//! Global, buffer and scratch memory: the vector accesses and the scalar loads.
+//! Global and buffer memory: the vector accesses and the scalar loads.
 
 use std::sync::atomic::Ordering::Release;
 
-use hotshade_isa::rdna::{Addressing, BufferDescriptor, Class, Format, Inst, Operand, RangeCheck};
+use hotshade_isa::rdna::{
+    Addressing, BufferDescriptor, Class, Format, Generation, Inst, Operand, RangeCheck, Scope,
+};
 
 use super::arithmetic::join;
 use super::atomic::Atomic;
@@ -10,7 +12,7 @@ use super::coherence::{Access, Coherence};
 use super::registers::RegisterFile;
 use super::transfer::{Transfer, tuple_operands};
 use crate::fault::{Cause, Checked, Space, stop};
-use crate::lanes::{LANES, Lanes, Scalar, Vector, lanes_of};
+use crate::lanes::{LANES, Lanes, Scalar, lanes_of};
 use crate::memory::{self, Cursor, Memory, Word};
 use crate::texture;
 
@@ -25,13 +27,18 @@ enum Window {
 
 impl Window {
     /// The window that source `index` describes: a buffer descriptor, an address, or nothing.
-    fn new(inst: &Inst, index: usize, file: &RegisterFile) -> Checked<Self> {
+    fn new(
+        generation: Generation,
+        inst: &Inst,
+        index: usize,
+        file: &RegisterFile,
+    ) -> Checked<Self> {
         let registers = inst.source(index);
         let words: [u32; 4] = file.tuple(registers)?;
         if registers.count < 4 {
             return Ok(Self::Above(join(words[0], words[1])));
         }
-        let descriptor = BufferDescriptor::unpack(words);
+        let descriptor = BufferDescriptor::unpack(generation, words);
         let is_raw = |found: &BufferDescriptor| {
             found.check == RangeCheck::Raw && found.stride == 0 && !found.swizzled
         };
@@ -62,8 +69,14 @@ impl Window {
     }
 }
 
-pub fn load_scalar(inst: &Inst, file: &mut RegisterFile, memory: &Memory) -> Checked {
-    let window = Window::new(inst, 0, file)?;
+pub fn load_scalar(
+    generation: Generation,
+    inst: &Inst,
+    transfer: Transfer,
+    file: &mut RegisterFile,
+    memory: &Memory,
+) -> Checked {
+    let window = Window::new(generation, inst, 0, file)?;
     let offset =
         u64::from(file.scalar(inst, 1).require(ADDRESS)?).wrapping_add_signed(inst.imm.into());
     let mut cursor = memory.cursor();
@@ -71,18 +84,19 @@ pub fn load_scalar(inst: &Inst, file: &mut RegisterFile, memory: &Memory) -> Che
     let values = &mut values[..inst.opcode.info().dst[0].dwords.into()];
     for (dword, value) in (0..).zip(values.iter_mut()) {
         if let Some(address) = window.address(0, offset.wrapping_add(4 * dword), 4) {
-            let word = cursor.word(address)?;
+            check_alignment(Space::Global, address, transfer.bytes())?;
+            let word = cursor.word(address & !3)?;
             if word.writer().is_some() {
                 return stop(Cause::ScalarLoadOfWritten { address });
             }
-            value.bits = word.load();
+            value.bits = transfer.loaded(0, word.load(), address);
         }
     }
     file.set_sgprs(inst.dst, values)
 }
 
 /// The sum of each lane's vector offset, the immediate and `scalar`. It does not wrap at 32 bits.
-fn offsets(inst: &Inst, file: &RegisterFile, scalar: u32) -> Checked<[u64; LANES]> {
+pub fn offsets(inst: &Inst, file: &RegisterFile, scalar: u32) -> Checked<[u64; LANES]> {
     let mut offsets = [u64::from(scalar).wrapping_add_signed(inst.imm.into()); LANES];
     let vector = inst.source(0);
     let first = u8::from(inst.addressing != Addressing::Offset);
@@ -105,8 +119,8 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(inst: &Inst, file: &RegisterFile) -> Checked<Self> {
-        let mut window = Window::new(inst, 1, file)?;
+    pub fn new(generation: Generation, inst: &Inst, file: &RegisterFile) -> Checked<Self> {
+        let mut window = Window::new(generation, inst, 1, file)?;
         let mut scalar = file.scalar(inst, 2).require(ADDRESS)?;
         // Only the raw range check counts the scalar offset, and the swizzle never does.
         if let Window::Buffer(buffer) = &mut window
@@ -165,6 +179,7 @@ pub fn check_alignment(space: Space, address: u64, alignment: u32) -> Checked {
 
 /// One instruction's view of global memory.
 pub struct Global<'a> {
+    pub generation: Generation,
     pub memory: &'a Memory,
     cursor: Cursor<'a>,
     coherence: &'a mut Coherence,
@@ -174,6 +189,7 @@ pub struct Global<'a> {
 impl<'a> Global<'a> {
     pub fn new(memory: &'a Memory, coherence: &'a mut Coherence, access: Access) -> Self {
         Self {
+            generation: coherence.generation,
             memory,
             cursor: memory.cursor(),
             coherence,
@@ -188,11 +204,11 @@ impl<'a> Global<'a> {
         self.cursor.word(address & !3)
     }
 
-    /// Loads that word. A `coherent` load bypasses the caches.
+    /// Loads that word. It sees the writes of the waves in `scope`.
     #[inline]
-    pub fn read(&mut self, address: u64, alignment: u32, coherent: bool) -> Checked<u32> {
+    pub fn read(&mut self, address: u64, alignment: u32, scope: Scope) -> Checked<u32> {
         let word = self.word(address, alignment)?;
-        self.coherence.check_read(word, self.access, coherent)?;
+        self.coherence.check_read(word, self.access, scope)?;
         Ok(word.load())
     }
 
@@ -223,7 +239,8 @@ impl<'a> Global<'a> {
         let low = self.word(address, 4 * u32::from(dwords))?;
         let high = self.word(address + 4 * u64::from(dwords - 1), 4)?;
         let mut cells = [low, high].into_iter().map(|word| {
-            self.coherence.check_read(word, self.access, true)?;
+            self.coherence
+                .check_read(word, self.access, Scope::Device)?;
             word.written_by(self.coherence.writer(true))
         });
         let mut cell = || cells.next().expect("there are two");
@@ -265,8 +282,9 @@ impl<'a> Global<'a> {
                 result.poison &= !exec;
                 for lane in lanes_of(exec) {
                     let address = places.address(lane, extra, bytes);
-                    let word =
-                        address.map_or(Ok(0), |address| self.read(address, bytes, inst.glc))?;
+                    let word = address.map_or(Ok(0), |address| {
+                        self.read(address, bytes, inst.coherence(self.generation))
+                    })?;
                     result.lanes[lane] =
                         transfer.loaded(result.lanes[lane], word, address.unwrap_or(0));
                 }
@@ -288,7 +306,7 @@ impl<'a> Global<'a> {
     fn load_typed(&mut self, inst: &Inst, places: &Places, file: &mut RegisterFile) -> Checked {
         let channels = inst
             .data_format
-            .channels()
+            .channels(self.generation)
             .expect("the instruction was validated");
         let bytes = channels.bytes();
         for lane in lanes_of(file.exec()) {
@@ -296,7 +314,11 @@ impl<'a> Global<'a> {
             if let Some(address) = places.address(lane, 0, bytes) {
                 let mut bits = 0;
                 for dword in 0..bytes.div_ceil(4) {
-                    let word = self.read(address + 4 * u64::from(dword), bytes.min(4), inst.glc)?;
+                    let word = self.read(
+                        address + 4 * u64::from(dword),
+                        bytes.min(4),
+                        inst.coherence(self.generation),
+                    )?;
                     bits |= u128::from(word >> (8 * (address % 4))) << (32 * dword);
                 }
                 texel = texture::decode_channels(channels, bits);
@@ -308,40 +330,4 @@ impl<'a> Global<'a> {
         }
         Ok(())
     }
-}
-
-/// Runs a scratch instruction. A spill may hold unwritten lanes, so poison passes through memory.
-pub fn access_scratch(
-    inst: &Inst,
-    transfer: Transfer,
-    file: &mut RegisterFile,
-    scratch: &mut [Vector],
-) -> Checked {
-    let offsets = offsets(inst, file, file.scalar(inst, 1).require(ADDRESS)?)?;
-    let (space, bytes) = (Space::Scratch, 4 * scratch.len() as u32);
-    let exec = file.exec();
-    for (extra, register) in data_registers(inst) {
-        let register = file.vgpr_mut(register);
-        for lane in lanes_of(exec) {
-            let address = offsets[lane].saturating_add(extra);
-            if address >= bytes.into() {
-                return stop(Cause::BeyondSize {
-                    space,
-                    address,
-                    bytes,
-                });
-            }
-            check_alignment(space, address, transfer.bytes())?;
-            let slot = &mut scratch[address as usize / 4];
-            let (held, stored) = (register.lane(lane), slot.lane(lane));
-            if inst.dst == Operand::NONE {
-                let bits = transfer.stored(held.bits, stored.bits, address);
-                slot.set_lane(lane, Scalar { bits, ..held });
-            } else {
-                let bits = transfer.loaded(held.bits, stored.bits, address);
-                register.set_lane(lane, Scalar { bits, ..stored });
-            }
-        }
-    }
-    Ok(())
 }

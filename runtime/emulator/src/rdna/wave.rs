@@ -1,25 +1,29 @@
 //! One wave, and the step that runs an instruction.
 
 use hotshade_isa::rdna::{
-    Class, Depctr, Export, Format, Inst, Opcode, Operand, ParameterLoad, Waitcnt,
+    Class, Depctr, Export, Features, Format, Inst, Opcode, Operand, ParameterLoad, Scope, Waitcnt,
 };
 
 use super::arithmetic::join;
 use super::clock::Clock;
 use super::coherence::Coherence;
-use super::counters::{Counters, Queue, Ticket};
+use super::counters::{Counters, Progress, Queue, Ticket};
 use super::hazards::Hazards;
 use super::lds::Lds;
 use super::ports::Ports;
-use super::program::{Code, Op, index_at};
+use super::program::{Code, MSG_GS_ALLOC_REQ, Op, index_at};
 use super::registers::RegisterFile;
+use super::scratch::Scratch;
 use super::transfer::Transfer;
 use super::vmem::{Global, Places};
-use super::{exchange, image, scalar, vector, vmem};
+use super::{exchange, image, scalar, scalar_float, vector, vmem};
 use crate::fault::{Cause, Checked, stop};
-use crate::lanes::{Scalar, Vector, lanes_of, whole_quads};
+use crate::lanes::{Scalar, lanes_of, whole_quads};
 use crate::memory::Memory;
 use crate::workgroup::State;
+
+/// The least priority at which a wave may export, where that matters.
+const EXPORT_PRIORITY: i32 = 2;
 
 /// What the waves of a workgroup share.
 pub struct Shared<'a> {
@@ -38,7 +42,10 @@ pub struct Wave<'a> {
     pub file: RegisterFile,
     pub counters: Counters,
     pub hazards: Hazards<'a>,
-    scratch: Vec<Vector>,
+    pub scratch: Scratch,
+    /// What it had waited for when it signalled the barrier that it has yet to pass.
+    pub signalled: Option<Progress>,
+    priority: i32,
     clock: Option<Box<Clock>>,
 }
 
@@ -51,7 +58,9 @@ impl<'a> Wave<'a> {
             file: RegisterFile::new(code.vgprs),
             counters: Counters::default(),
             hazards: Hazards::default(),
-            scratch: vec![Vector::UNWRITTEN; code.scratch_bytes.div_ceil(4) as usize],
+            scratch: Scratch::new(index, code),
+            signalled: None,
+            priority: 0,
             clock: is_timed.then(|| Box::new(Clock::new())),
         }
     }
@@ -75,13 +84,12 @@ impl<'a> Wave<'a> {
         self.file.reset(exec);
         (self.state, self.next) = (State::Running, 0);
         self.hazards = Hazards::default();
-        self.scratch.fill(Vector::UNWRITTEN);
+        (self.signalled, self.priority) = (None, 0);
+        self.scratch.reset();
     }
 
-    pub fn set_entry_sgpr(&mut self, number: u16, value: u32) {
-        let written = self
-            .file
-            .set_sgpr(Operand::sgpr(number), Scalar::known(value));
+    pub fn set_entry_sgpr(&mut self, register: Operand, value: u32) {
+        let written = self.file.set_sgpr(register, Scalar::known(value));
         written.expect("only poison in `exec` is refused");
     }
 
@@ -89,26 +97,35 @@ impl<'a> Wave<'a> {
     #[inline(always)]
     pub fn step(&mut self, op: &'a Op, shared: &mut Shared<'_>, ports: &mut dyn Ports) -> Checked {
         let (inst, code) = (&op.decoded.inst, shared.code);
-        if inst.opcode.info().format == Format::Vinterp {
-            self.counters.wait(Waitcnt {
-                exp: inst.imm as u8,
-                ..Waitcnt::NONE
-            });
+        if let Some(counts) = op.wait {
+            self.counters.wait(counts);
         }
         self.counters.check(op)?;
         let mut next = Some(self.next + 1);
+        if let (Class::Salu | Class::Branch, Some(watched)) = (op.class, &op.watched) {
+            self.hazards.scalars.check(**watched, false)?;
+        }
         match (op.class, op.queue) {
             (Class::Valu | Class::Transcendental, _) => {
                 self.hazards.vector(op)?;
-                vector::execute(&op.decoded, &mut self.file)?;
+                match op.twin {
+                    Some(twin) => scalar_float::execute(inst, twin, &mut self.file)?,
+                    None if inst.format() == Format::Vintrp => self.interpolate(inst, ports)?,
+                    None => vector::execute(&op.decoded, &mut self.file)?,
+                }
             }
-            (Class::Salu, _) => {
-                scalar::execute(inst, &mut self.file, code.base.0 + op.address + 4)?
-            }
+            (Class::Salu, _) => match op.twin {
+                Some(twin) => scalar_float::execute(inst, twin, &mut self.file)?,
+                None => scalar::execute(inst, &mut self.file, code.base.0 + op.address + 4)?,
+            },
             (Class::Branch, _) => next = self.branch(op, code)?,
-            (Class::Parameter | Class::Export, Some(queue)) => self.use_port(op, queue, ports)?,
+            (Class::Invalidate, _) => self.invalidate(op, &mut shared.coherence),
+            (Class::Parameter | Class::Export, Some(queue)) => {
+                self.check_priority(op, code)?;
+                self.use_port(op, queue, ports)?
+            }
             (_, Some(queue)) => self.access_memory(op, queue, shared, ports)?,
-            (_, None) => self.control(op, shared, ports)?,
+            (_, None) => self.control(inst, ports)?,
         }
         if let Some(clock) = &mut self.clock {
             clock.count(op, next != Some(self.next + 1));
@@ -149,6 +166,42 @@ impl<'a> Wave<'a> {
         })
     }
 
+    fn interpolate(&mut self, inst: &Inst, ports: &mut dyn Ports) -> Checked {
+        let m0 = self.file.sgpr(Operand::M0).require("a parameter load")?;
+        let parameters = ports.parameter(m0, ParameterLoad::unpack(inst.imm))?;
+        exchange::interpolate_attribute(inst, &parameters, &mut self.file);
+        Ok(())
+    }
+
+    fn check_priority(&self, op: &Op, code: &Code) -> Checked {
+        if op.class != Class::Export || !code.generation.has(Features::EXPORT_PRIORITY_HAZARD) {
+            return Ok(());
+        }
+        let next = code.ops.get(self.next + 1).map(|next| &next.decoded.inst);
+        match next.map(|inst| (inst.opcode, inst.imm)) {
+            Some((Opcode::Exp, _) | (Opcode::SSetprio, 0)) if self.priority >= EXPORT_PRIORITY => {
+                Ok(())
+            }
+            _ => stop(Cause::Protocol(
+                "a wave must export at priority 2 or more, and lower it to 0 right after a run of exports",
+            )),
+        }
+    }
+
+    fn invalidate(&mut self, op: &Op, coherence: &mut Coherence) {
+        let inst = &op.decoded.inst;
+        if let Some(queue) = op.queue {
+            self.counters.issue(op, queue);
+        }
+        self.hazards.settle();
+        if inst.opcode == Opcode::BufferGl0Inv || inst.scope >= Scope::ShaderEngine {
+            coherence.invalidate_l0(self.index);
+        }
+        if inst.opcode == Opcode::BufferGl1Inv || inst.scope >= Scope::Device {
+            coherence.invalidate_l1(self.index);
+        }
+    }
+
     fn use_port(&mut self, op: &Op, queue: Queue, ports: &mut dyn Ports) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
         self.counters.issue(op, queue);
@@ -179,8 +232,15 @@ impl<'a> Wave<'a> {
     ) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
         let ticket = self.counters.issue(op, queue);
+        let generation = op.decoded.generation;
+        if matches!(
+            inst.format(),
+            Format::Smem | Format::Mubuf | Format::Mtbuf | Format::Mimg
+        ) {
+            self.hazards.scalars.wait(Depctr::all());
+        }
         if queue == Queue::ScalarLoads {
-            return vmem::load_scalar(inst, file, shared.memory);
+            return vmem::load_scalar(generation, inst, op.transfer, file, shared.memory);
         }
         self.hazards.memory(op, ticket);
         let access = shared.coherence.access(self.index, ticket);
@@ -193,7 +253,9 @@ impl<'a> Wave<'a> {
             Format::Ds => shared
                 .lds
                 .execute(inst, op.transfer, file, &shared.coherence, access),
-            Format::Scratch => vmem::access_scratch(inst, op.transfer, file, &mut self.scratch),
+            _ if self.scratch.is_target_of(inst, file) => {
+                self.scratch.access(inst, op.transfer, file)
+            }
             _ if op.class != Class::VmemLoad && file.exec() & !ports.real_lanes() != 0 => {
                 stop(Cause::Protocol(
                     "a helper lane writes memory, or the shader's registers do not say that it writes any",
@@ -204,7 +266,7 @@ impl<'a> Wave<'a> {
                 if format == Format::Mimg {
                     return image::execute(inst, op.transfer, file, &mut global);
                 }
-                let places = Places::new(inst, file)?;
+                let places = Places::new(generation, inst, file)?;
                 match (places.is_swizzled(), op.class, op.transfer) {
                     (false, ..) => global.execute(inst, op.transfer, &places, file),
                     (true, Class::VmemStore, Transfer::Words) => {
@@ -218,19 +280,21 @@ impl<'a> Wave<'a> {
         }
     }
 
-    fn control(&mut self, op: &Op, shared: &mut Shared<'_>, ports: &mut dyn Ports) -> Checked {
+    fn control(&mut self, inst: &Inst, ports: &mut dyn Ports) -> Checked {
         use Opcode::*;
-        let inst = &op.decoded.inst;
         match inst.opcode {
-            SWaitcnt => self.counters.wait(Waitcnt::unpack(inst.imm)),
-            SWaitcntVscnt => self.counters.wait_for(Queue::VectorStores, inst.imm as u64),
             SWaitcntDepctr => self.hazards.wait(Depctr::unpack(inst.imm)),
-            BufferGl0Inv | BufferGl1Inv => {
-                self.hazards.settle();
-                match inst.opcode {
-                    BufferGl0Inv => shared.coherence.invalidate_l0(self.index),
-                    _ => shared.coherence.invalidate_l1(self.index),
-                }
+            opcode if opcode.info().class == Class::Wait => {}
+            SSetregB32 => self.scratch.set_register(inst, &self.file)?,
+            SSetprio => self.priority = inst.imm,
+            SBarrierSignal if self.signalled.is_none() => {
+                self.signalled = Some(self.counters.finished)
+            }
+            SBarrierWait if self.signalled.is_some() => self.state = State::AtBarrier,
+            SBarrierSignal | SBarrierWait => {
+                return stop(Cause::Protocol(
+                    "a wave must signal the barrier, and then wait for it, in turns",
+                ));
             }
             SBarrier => self.state = State::AtBarrier,
             SEndpgm => {
@@ -238,10 +302,13 @@ impl<'a> Wave<'a> {
                 self.counters.drain();
                 self.state = State::Ended;
             }
-            // The one message gives the vector registers back.
+            SSendmsg if inst.imm == MSG_GS_ALLOC_REQ => {
+                ports.allocate_exports(self.file.sgpr(Operand::M0).require("a message")?)?
+            }
+            // The other message gives the vector registers back.
             SSendmsg => self.file.release_vgprs(),
             SCodeEnd => return stop(Cause::WildJump),
-            SSetprio | SNop | SClause | SDelayAlu | SSetInstPrefetchDistance => {}
+            SNop | SClause | SDelayAlu | SSetInstPrefetchDistance => {}
             opcode => unreachable!("{opcode} is not a control instruction"),
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The vector opcodes with a carry, a 64-bit operand, or a mask in `vcc_lo`.
 
 use hotshade_isa::rdna::Opcode::{self, *};
-use hotshade_isa::rdna::{Format, Inst, Operand, Traits, Type};
+use hotshade_isa::rdna::{Accepts, Format, Inst, Operand, Traits, Type};
 
 use super::arithmetic::join;
 use super::compare;
@@ -43,12 +43,13 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let info = inst.opcode.info();
     let exec = file.exec();
     let [a, b, mut c] = [0, 1, 2].map(|index| wide_source(inst, index, file));
-    let mask = match info.format {
-        Format::Vop2 => file.scalar(inst, 2),
+    let has_carry_in = info.src[2].accepts == Accepts::Sgpr;
+    let mask = match has_carry_in {
+        true => file.scalar(inst, 2),
         _ if info.has(Traits::READS_VCC) => file.sgpr(Operand::VCC_LO),
         _ => Scalar::known(0),
     };
-    if info.format == Format::Vop2 {
+    if has_carry_in {
         c[0] = Vector::ZERO;
     }
     let poison = [a, b, c]

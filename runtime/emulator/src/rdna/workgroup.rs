@@ -1,12 +1,12 @@
 //! The waves of a workgroup, and what they share.
 
-use hotshade_isa::rdna::Operand;
+use hotshade_isa::rdna::{Features, Operand};
 
-use super::Program;
 use super::coherence::Coherence;
 use super::lds::Lds;
 use super::ports::NoPorts;
 use super::wave::{Shared, Wave};
+use super::{Program, scratch};
 use crate::fault::Checked;
 use crate::lanes::{Scalar, lanes_of};
 use crate::launch::Launch;
@@ -34,6 +34,7 @@ impl<'a> Waves<'a> {
                 memory: launch.memory,
                 lds: Lds::new(program.descriptor.lds_bytes),
                 coherence: Coherence::new(
+                    program.code.generation,
                     waves as usize,
                     program.descriptor.wgp_mode(),
                     program.has_barrier,
@@ -74,7 +75,10 @@ impl workgroup::Waves for Waves<'_> {
     }
 
     fn pass_barrier(&mut self) {
-        let finished = self.waves.iter().map(|wave| wave.counters.finished);
+        let finished = self
+            .waves
+            .iter_mut()
+            .map(|wave| wave.signalled.take().unwrap_or(wave.counters.finished));
         self.shared.coherence.pass_barrier(finished);
         for wave in self
             .waves
@@ -106,20 +110,55 @@ fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3])
     let lanes = lanes_in(wave.index, size);
     wave.start(Scalar::known(lanes));
 
-    let valid_ids = (1 << (10 * descriptor.invocation_id_dimensions().min(3))) - 1;
+    let generation = launch.program.code.generation;
+    let dimensions = descriptor.invocation_id_dimensions().min(3) as u16;
+    let is_packed = generation.has(Features::PACKED_INVOCATION_IDS);
     for lane in lanes_of(lanes) {
-        let [x, y, z] = invocation_id(wave.index, lane, size);
-        let ids = x | y << 10 | z << 20;
-        wave.file
-            .write_lane(Operand::vgpr(0), lane, Scalar::known(ids & valid_ids));
+        let ids = (0..dimensions).zip(invocation_id(wave.index, lane, size));
+        let packed = ids.clone().map(|(axis, id)| id << (10 * axis)).sum();
+        for (register, id) in ids.take(if is_packed { 1 } else { 3 }) {
+            let value = Scalar::known(if is_packed { packed } else { id });
+            wave.file.write_lane(Operand::vgpr(register), lane, value);
+        }
     }
+
     let arguments = [launch.arguments.0 as u32, (launch.arguments.0 >> 32) as u32];
-    let user = (0..)
-        .zip(arguments)
-        .filter(|_| descriptor.wants_arguments());
-    let ids = workgroup.into_iter().zip(descriptor.workgroup_ids());
-    let ids = ids.filter_map(|(id, enabled)| enabled.then_some(id));
-    for (number, value) in user.chain((descriptor.user_sgprs()..).zip(ids)) {
-        wave.set_entry_sgpr(number, value);
+    let user = [
+        (
+            descriptor.wants_scratch_descriptor(),
+            &scratch::DESCRIPTOR[..],
+        ),
+        (descriptor.wants_arguments(), &arguments),
+        (descriptor.wants_scratch_base(), &scratch::BASE),
+    ];
+    let user = user
+        .into_iter()
+        .filter(|part| part.0)
+        .flat_map(|part| part.1);
+    for (number, &value) in (0..descriptor.user_sgprs()).zip(user) {
+        wave.set_entry_sgpr(Operand::sgpr(number), value);
+    }
+
+    let enabled = descriptor.workgroup_ids();
+    let ids = [0, 1, 2].map(|axis| enabled[axis].then_some(workgroup[axis]));
+    if generation.has(Features::IDS_IN_TRAP_REGISTERS) {
+        let [x, y, z] = ids;
+        let y_and_z = y
+            .or(z)
+            .map(|_| y.unwrap_or(0) & 0xffff | z.unwrap_or(0) << 16);
+        for (number, value) in [(9, x), (7, y_and_z)] {
+            value
+                .into_iter()
+                .for_each(|value| wave.set_entry_sgpr(Operand::trap_register(number), value));
+        }
+        return;
+    }
+    let has_offset = descriptor.scratch_enabled() && !generation.has(Features::READY_SCRATCH);
+    let system = ids
+        .into_iter()
+        .flatten()
+        .chain(has_offset.then_some(wave.scratch.offset));
+    for (number, value) in (descriptor.user_sgprs()..).zip(system) {
+        wave.set_entry_sgpr(Operand::sgpr(number), value);
     }
 }

@@ -1,4 +1,4 @@
-//! The estimate of gfx1100's cycles.
+//! The estimate of AMD's cycles.
 
 use hotshade_emulator::Emulator;
 use hotshade_isa::Target;

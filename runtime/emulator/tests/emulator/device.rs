@@ -2,7 +2,7 @@
 
 use hotshade_device::{Address, Device, Error, Workgroups};
 use hotshade_emulator::Emulator;
-use hotshade_isa::rdna::Opcode::*;
+use hotshade_isa::rdna::{Opcode::*, Processor};
 use hotshade_isa::{Target, abi, hsa};
 
 use crate::program::*;
@@ -46,7 +46,10 @@ fn an_indirect_launch_reads_its_counts() {
         op(BufferAtomicAddU32, NONE, &[NONE, BUFFER, NONE, v(3)]),
     ];
     let kernel = device
-        .load(&code_object(&count), &reflection("test", [WORDS, 1, 1]))
+        .load(
+            &code_object(Target::Gfx1100, &count),
+            &reflection(Target::Gfx1100, "test", [WORDS, 1, 1]),
+        )
         .unwrap();
     let buffer = device.upload(&bytes(&[0, 5, 3, 2])).unwrap();
     let arguments = bytes(&abi::buffer_descriptor(Target::Gfx1100, buffer.0, 4));
@@ -70,22 +73,36 @@ fn an_indirect_launch_reads_its_counts() {
 #[test]
 fn loading_names_what_is_wrong() {
     let mut device = Emulator::new(Target::Gfx1100);
-    let good = reflection("test", [WORDS, 1, 1]);
+    let good = reflection(Target::Gfx1100, "test", [WORDS, 1, 1]);
     refused(device.load(b"\x7fELF", &good), "not a well-formed");
     refused(
-        device.load(&code_object(&[]), &reflection("other", [WORDS, 1, 1])),
+        device.load(
+            &code_object(Target::Gfx1100, &[]),
+            &reflection(Target::Gfx1100, "other", [WORDS, 1, 1]),
+        ),
         "no kernel `other`",
     );
     refused(
-        device.load(&code_object(&[]), &reflection("test", [8, 8, 1])),
+        device.load(
+            &code_object(Target::Gfx1100, &[]),
+            &reflection(Target::Gfx1100, "test", [8, 8, 1]),
+        ),
         "another workgroup size",
     );
     let mut old = good.clone();
     old.abi_version = 0;
-    refused(device.load(&code_object(&[]), &old), "version 0");
+    refused(
+        device.load(&code_object(Target::Gfx1100, &[]), &old),
+        "version 0",
+    );
 
     let mut load = |code: &[u32], lds_bytes| {
-        let mut kernel = hsa::Kernel::new("test", code, [WORDS, 1, 1]);
+        let mut kernel = hsa::Kernel::new(
+            Processor::of(Target::Gfx1100).unwrap(),
+            "test",
+            code,
+            [WORDS, 1, 1],
+        );
         kernel.lds_bytes = lds_bytes;
         device.load(&hsa::write(&kernel), &good)
     };

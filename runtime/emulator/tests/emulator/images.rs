@@ -2,7 +2,8 @@
 
 use hotshade_isa::abi::{TextureFormat, ViewDimension};
 use hotshade_isa::rdna::{
-    DataFormat, Dim, ImageControl, ImageDescriptor, Inst, Opcode, Opcode::*, Operand,
+    DataFormat, Dim, Generation::Rdna3, ImageControl, ImageDescriptor, Inst, Opcode, Opcode::*,
+    Operand,
 };
 
 use crate::program::*;
@@ -14,7 +15,7 @@ const SAMPLER: Operand = s(16);
 fn with_image(body: &[Inst]) -> Vec<Inst> {
     let descriptor = ImageDescriptor {
         address: 0,
-        format: DataFormat::of(TextureFormat::R32Uint.channels()).unwrap(),
+        format: DataFormat::of(Rdna3, TextureFormat::R32Uint.channels()).unwrap(),
         swizzle: [4, 0, 0, 1],
         dim: Dim::of(ViewDimension::D2),
         last_texel: [63, 0],
@@ -24,7 +25,7 @@ fn with_image(body: &[Inst]) -> Vec<Inst> {
         last_level: 0,
         max_level: 0,
     };
-    let words = descriptor.pack().into_iter().chain([0; 4]);
+    let words = descriptor.pack(Rdna3).into_iter().chain([0; 4]);
     let mut all = Vec::from_iter((8..).zip(words).map(|(number, word)| set(s(number), word)));
     all.extend([
         op(SLshrB64, s(20), &[BUFFER, int(8)]),
@@ -115,7 +116,7 @@ fn image_stores_cross_a_barrier_as_buffer_stores_do() {
         needs(&body, body.len() - 5, "without a wait for vscnt")[..3],
         [0, 1, 102]
     );
-    needs(&body, body.len() - 3, "needs glc or a cache invalidation");
+    needs(&body, body.len() - 3, "or a cache invalidation");
 }
 
 #[test]

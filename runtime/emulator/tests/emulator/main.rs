@@ -2,6 +2,7 @@
 
 mod cycles;
 mod device;
+mod generations;
 mod graphics;
 mod images;
 mod program;

@@ -3,7 +3,9 @@
 use hotshade_device::{Device, Error, Workgroups};
 use hotshade_emulator::Emulator;
 use hotshade_isa::abi::{self, Reflection, Stage};
-use hotshade_isa::rdna::{self, Inst, Opcode, Opcode::*, Operand, Waitcnt};
+use hotshade_isa::rdna::{
+    self, Counter, Generation, Inst, Opcode, Opcode::*, Operand, Processor, Waitcnt,
+};
 use hotshade_isa::{Target, hsa};
 
 pub const NONE: Operand = Operand::NONE;
@@ -49,30 +51,25 @@ pub fn store(data: Operand) -> Inst {
     op(BufferStoreB32, NONE, &[OWN, BUFFER, NONE, data])
 }
 
-pub fn vmcnt(vm: u8) -> Inst {
-    Inst::control(
-        SWaitcnt,
-        Waitcnt {
-            vm,
-            ..Waitcnt::NONE
-        }
-        .pack(),
-    )
+/// The one instruction that waits until `counter` is at most `count`.
+pub fn wait(generation: Generation, counter: Counter, count: u8) -> Inst {
+    let mut inst = control(SNop);
+    Waitcnt::NONE
+        .with(counter, count)
+        .emit(generation, |opcode, imm| inst = Inst::control(opcode, imm));
+    inst
 }
 
-pub fn lgkmcnt(lgkm: u8) -> Inst {
-    Inst::control(
-        SWaitcnt,
-        Waitcnt {
-            lgkm,
-            ..Waitcnt::NONE
-        }
-        .pack(),
-    )
+pub fn vmcnt(count: u8) -> Inst {
+    wait(Generation::Rdna3, Counter::Load, count)
 }
 
-pub fn reflection(name: &str, workgroup_size: [u32; 3]) -> Reflection {
-    Reflection::new(Target::Gfx1100, name.into(), Stage::Compute, workgroup_size)
+pub fn lgkmcnt(count: u8) -> Inst {
+    wait(Generation::Rdna3, Counter::Lds, count)
+}
+
+pub fn reflection(target: Target, name: &str, workgroup_size: [u32; 3]) -> Reflection {
+    Reflection::new(target, name.into(), Stage::Compute, workgroup_size)
 }
 
 pub fn bytes(words: &[u32]) -> Vec<u8> {
@@ -89,18 +86,19 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 }
 
 /// A kernel of two waves, with 16 VGPRs, 32 SGPRs, 256 bytes of LDS and 16 of scratch.
-pub fn code_object(body: &[Inst]) -> Vec<u8> {
+pub fn code_object(target: Target, body: &[Inst]) -> Vec<u8> {
+    let processor = Processor::of(target).unwrap();
     let prologue = [
         op(SLoadB128, BUFFER, &[s(0)]),
         op(VLshlrevB32, OWN, &[int(2), v(0)]),
         op(VXorB32, OTHER, &[Operand::LITERAL, OWN]).with_literal(128),
-        lgkmcnt(0),
+        wait(processor.generation, Counter::Scalar, 0),
     ];
     let mut code = Vec::new();
     for inst in prologue.iter().chain(body).chain(&[control(SEndpgm)]) {
-        rdna::encode(inst, &mut code);
+        rdna::encode(processor.generation, inst, &mut code);
     }
-    let mut kernel = hsa::Kernel::new("test", &code, [WORDS, 1, 1]);
+    let mut kernel = hsa::Kernel::new(processor, "test", &code, [WORDS, 1, 1]);
     (kernel.vgprs, kernel.sgprs) = (16, 32);
     (
         kernel.lds_bytes,
@@ -123,8 +121,12 @@ pub fn launch_with_budget(body: &[Inst], workgroups: u32, steps: u64) -> Result<
 
 pub fn launch_on(device: &mut Emulator, body: &[Inst], workgroups: u32) -> Result<Vec<u32>, Error> {
     let buffer = device.upload(&bytes(&Vec::from_iter(100..100 + WORDS)))?;
-    let kernel = device.load(&code_object(body), &reflection("test", [WORDS, 1, 1]))?;
-    let descriptor = abi::buffer_descriptor(Target::Gfx1100, buffer.0, 4 * WORDS);
+    let target = device.target();
+    let kernel = device.load(
+        &code_object(target, body),
+        &reflection(target, "test", [WORDS, 1, 1]),
+    )?;
+    let descriptor = abi::buffer_descriptor(target, buffer.0, 4 * WORDS);
     device.launch(
         kernel,
         &bytes(&descriptor),

@@ -66,31 +66,36 @@ fn gfx1100_agrees() {
         .chain(&comparisons)
         .chain(&others)
     {
-        compare(Target::Gfx1100, &inst.to_string(), |device, [x, y, z]| {
-            let setup = [
-                set(a, x),
-                set(b, y),
-                set(c, z),
-                set(result, 7),
-                set(mask, 0x1234_8765),
-                set(Operand::EXEC_LO, 0xf0ff_7ffe),
-            ];
-            let copy = if inst.dst == mask {
-                op(VMovB32, result, &[mask])
-            } else {
-                control(SNop)
-            };
-            let body = [
-                &setup[..],
-                &[inst, copy, set(Operand::EXEC_LO, !0), store(result)],
-            ]
-            .concat();
-            let words = launch_on(device, &body, 1).unwrap().into_iter();
-            // Which NaN the host's arithmetic gives is not modelled.
-            let is_any_nan = |word: u32| floats.contains(&inst) && f32::from_bits(word).is_nan();
-            words
-                .map(|word| if is_any_nan(word) { !0 } else { word })
-                .collect()
-        });
+        compare(
+            Target::Gfx1100,
+            inst.opcode.mnemonic(),
+            |device, [x, y, z]| {
+                let setup = [
+                    set(a, x),
+                    set(b, y),
+                    set(c, z),
+                    set(result, 7),
+                    set(mask, 0x1234_8765),
+                    set(Operand::EXEC_LO, 0xf0ff_7ffe),
+                ];
+                let copy = if inst.dst == mask {
+                    op(VMovB32, result, &[mask])
+                } else {
+                    control(SNop)
+                };
+                let body = [
+                    &setup[..],
+                    &[inst, copy, set(Operand::EXEC_LO, !0), store(result)],
+                ]
+                .concat();
+                let words = launch_on(device, &body, 1).unwrap().into_iter();
+                // Which NaN the host's arithmetic gives is not modelled.
+                let is_any_nan =
+                    |word: u32| floats.contains(&inst) && f32::from_bits(word).is_nan();
+                words
+                    .map(|word| if is_any_nan(word) { !0 } else { word })
+                    .collect()
+            },
+        );
     }
 }

@@ -2,7 +2,8 @@
 
 use hotshade_device::Error;
 use hotshade_emulator::{Cause, Fault};
-use hotshade_isa::rdna::{Depctr, Inst, Opcode::*, Operand, OutputScale};
+use hotshade_isa::Target;
+use hotshade_isa::rdna::{Depctr, Generation::Rdna3, Inst, Opcode::*, Operand, OutputScale};
 
 use crate::program::*;
 
@@ -26,7 +27,7 @@ fn a_fault_gives_the_address_and_text_of_the_disassembly() {
     );
     assert_eq!((fault.workgroup, fault.wave), ([0; 3], 0));
     assert!(matches!(fault.cause, Cause::MissingWait { .. }));
-    let listing = hotshade_isa::disassemble(&code_object(&body)).unwrap();
+    let listing = hotshade_isa::disassemble(&code_object(Target::Gfx1100, &body)).unwrap();
     let line = listing
         .lines()
         .find(|line| line.contains(&fault.instruction))
@@ -88,7 +89,7 @@ fn only_a_wait_for_zero_covers_scalar_loads() {
 fn a_transcendental_result_needs_a_wait_or_distance() {
     let rcp = |dst| op(VRcpF32, dst, &[v(0)]);
     let (filler, read) = (set(v(5), 0), op(VMovB32, v(4), &[v(3)]));
-    let wait = Inst::control(SWaitcntDepctr, Depctr::VALU_RESULTS.pack());
+    let wait = Depctr::VALU_RESULTS.inst();
     let cause = "v3 comes from a recent transcendental";
     needs(&[rcp(v(3)), wait, read], 1, cause);
     needs(
@@ -127,7 +128,7 @@ fn storage_needs_a_wait_before_the_barrier_and_an_invalidation_after() {
     );
     let body = [store(v(0)), wait, barrier, invalidate, load(v(3), OTHER)];
     needs(&body, 1, "without a wait for vscnt");
-    needs(&body, 3, "needs glc or a cache invalidation");
+    needs(&body, 3, "or a cache invalidation");
     stops(
         &[store(v(0)), wait, invalidate, barrier, load(v(3), OTHER)],
         "needs glc",
@@ -150,7 +151,7 @@ fn a_load_of_what_atomics_wrote_must_bypass_the_caches() {
             vmcnt(0),
             op(VCmpEqU32, Operand::VCC_LO, &[Operand::LITERAL, v(3)]).with_literal(100),
         ];
-        let back = -1 - spin.iter().map(Inst::words).sum::<usize>() as i32;
+        let back = -1 - spin.iter().map(|inst| inst.words(Rdna3)).sum::<usize>() as i32;
         let first = [
             is_first,
             Inst::control(SCbranchScc0, 3),

@@ -201,10 +201,17 @@ KERNEL(texels) {
 }
 
 ulong buffer_swap_if(ulong, ulong, uint4, U3) INTRINSIC("raw.buffer.atomic.cmpswap.i64");
+#ifdef __GFX10__
+// RDNA2 adds floats only in workgroup memory. Each addition here has a zero, so a maximum stands in.
+float buffer_add_float(float, uint4, U3) INTRINSIC("raw.buffer.atomic.fmax.f32");
+#define RESOURCE_LEVEL (1 << 24)
+#else
 float buffer_add_float(float, uint4, U3) INTRINSIC("raw.buffer.atomic.fadd.f32");
+#define RESOURCE_LEVEL 0
+#endif
 float buffer_min_float(float, uint4, U3) INTRINSIC("raw.buffer.atomic.fmin.f32");
 float buffer_max_float(float, uint4, U3) INTRINSIC("raw.buffer.atomic.fmax.f32");
-#define BUFFER(stride, records, flags) (uint4)((uint)(ulong)memory, (ulong)memory >> 32 | (stride) << 16, records, flags)
+#define BUFFER(stride, records, flags) (uint4)((uint)(ulong)memory, (ulong)memory >> 32 | (stride) << 16, records, flags | RESOURCE_LEVEL)
 #define RAW BUFFER(0, 1024, 0x30016fac)
 
 // The same through a pointer, and then without the old values.

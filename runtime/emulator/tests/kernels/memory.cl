@@ -5,7 +5,11 @@
 #define ID (GROUP_ID * 64 + LOCAL_ID)
 
 #ifdef __AMDGPU__
+#ifdef __GFX10__
+#define RAW_BUFFER 0x31016fac
+#else
 #define RAW_BUFFER 0x30016fac
+#endif
 #define RESOURCE(pointer, bytes) __builtin_amdgcn_make_buffer_rsrc((void *)(pointer), 0, bytes, RAW_BUFFER)
 #define DESCRIPTOR(pointer, bytes) (uint4)((ulong)(pointer), (ulong)(pointer) >> 32, bytes, RAW_BUFFER)
 

@@ -1,4 +1,4 @@
-// Expressions on 16-bit and 64-bit values. width_kernels.cl evaluates them for gfx1100, and width_host.c
+// Expressions on 16-bit and 64-bit values. width_kernels.cl evaluates them for AMD, and width_host.c
 // on the host, whose results are the known ones.
 //
 // The inputs are halves (h, g, f), pairs of them (hh, gg, ff), shorts (p, q, r; signed P, Q, R),

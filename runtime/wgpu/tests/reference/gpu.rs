@@ -215,7 +215,7 @@ impl Gpu {
                     .verify()
             }),
         ];
-        Target::ALL.iter().flat_map(move |&target| {
+        Target::REPRESENTATIVES.iter().flat_map(move |&target| {
             ways.into_iter().map(move |(name, adjust)| {
                 let runtime = Arc::new(
                     Runtime::builder()

@@ -72,7 +72,7 @@ fn a_render_pipeline_is_an_error_where_nothing_draws() {
 #[test]
 fn a_fault_loses_the_device() {
     let cache = tempfile::tempdir().unwrap();
-    for &target in Target::ALL {
+    for &target in Target::REPRESENTATIVES {
         let (gpu, _) = open(target, cache.path(), |request| {
             request.zero_workgroup_memory(false)
         });

@@ -8,7 +8,7 @@ mod stops;
 use hotshade_device::*;
 use hotshade_emulator::Emulator;
 use hotshade_isa::abi::*;
-use hotshade_isa::rdna::{self, Operand};
+use hotshade_isa::rdna::{self, Generation, Operand, Processor};
 use hotshade_isa::{Target, pal};
 use object::{Object, ObjectSection, ObjectSymbol};
 
@@ -87,15 +87,17 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn with_object(object: Vec<u8>) -> Self {
-        Self {
-            device: Emulator::new(Target::Gfx1100),
-            object,
-        }
+    pub fn with_object(generation: Generation, object: Vec<u8>) -> Self {
+        let device = Emulator::new(generation.representative());
+        Self { device, object }
+    }
+
+    pub fn recorded(generation: Generation) -> Self {
+        Self::with_object(generation, crate::witnesses::read(generation, "stages.o"))
     }
 
     pub fn new() -> Self {
-        Self::with_object(include_bytes!("../../kernels/stages.o").to_vec())
+        Self::recorded(Generation::Rdna3)
     }
 
     fn code(&self, name: &str) -> Vec<u32> {
@@ -113,14 +115,15 @@ impl Bench {
     }
 
     fn load_code(&mut self, code: &[u32], settings: StageSettings) -> Result<Loaded, Error> {
-        let mut shader = pal::Shader::new("main", code, &settings);
+        let target = self.device.target();
+        let mut shader = pal::Shader::new(Processor::of(target).unwrap(), "main", code, &settings);
         (shader.vgprs, shader.sgprs, shader.scratch_bytes) = (64, Operand::SGPRS.into(), 176);
         let stage = if matches!(settings, StageSettings::Vertex(_)) {
             Stage::Vertex
         } else {
             Stage::Fragment
         };
-        let reflection = Reflection::new(Target::Gfx1100, "main".into(), stage, [0; 3]);
+        let reflection = Reflection::new(target, "main".into(), stage, [0; 3]);
         Ok(Loaded(
             self.device.load(&pal::write(&shader), &reflection)?,
             reflection,
@@ -237,7 +240,8 @@ fn draw_with<'a>([vertex, fragment]: &'a [Loaded; 2], target: Image) -> Draw<'a>
 }
 
 /// Each instruction of `code`, and its place in words.
-fn instructions(code: &[u32]) -> Vec<(usize, rdna::Decoded)> {
-    let decode = |at: usize| (at < code.len()).then(|| (at, rdna::decode(&code[at..]).unwrap()));
+pub fn instructions(generation: Generation, code: &[u32]) -> Vec<(usize, rdna::Decoded)> {
+    let decode =
+        |at: usize| (at < code.len()).then(|| (at, rdna::decode(generation, &code[at..]).unwrap()));
     std::iter::successors(decode(0), |(at, decoded)| decode(at + decoded.words)).collect()
 }

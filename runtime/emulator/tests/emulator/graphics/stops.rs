@@ -1,9 +1,11 @@
 //! What would hang or corrupt the hardware, and draws that make no sense.
 
-use hotshade_isa::rdna::{Depctr, Export, ExportTarget, Inst, Opcode::*, ParameterLoad, Waitcnt};
+use hotshade_isa::rdna::{
+    Counter, Depctr, Export, ExportTarget, Generation::*, Inst, Opcode::*, ParameterLoad,
+};
 
 use super::*;
-use crate::program::{NONE, control, int, op, s, set, v};
+use crate::program::{NONE, control, int, op, s, set, v, wait};
 
 const S_NOP: u32 = 0xbf80_0000;
 
@@ -14,8 +16,13 @@ fn assert_fails<T>(outcome: Result<T, Error>, cause: &str) {
 }
 
 /// Draws part of the screen with these shaders.
-fn draw_code(vertex: &[u32], fragment: &[u32], settings: StageSettings) -> Result<u64, Error> {
-    let mut bench = Bench::new();
+fn draw_code(
+    generation: Generation,
+    vertex: &[u32],
+    fragment: &[u32],
+    settings: StageSettings,
+) -> Result<u64, Error> {
+    let mut bench = Bench::recorded(generation);
     let shaders = [
         bench.load_code(vertex, vertex_settings(|_| {}))?,
         bench.load_code(fragment, settings)?,
@@ -37,8 +44,9 @@ fn draw_body(body: &[Inst], change: impl FnOnce(&mut FragmentSettings)) -> Resul
     ];
     all.concat()
         .iter()
-        .for_each(|inst| rdna::encode(inst, &mut code));
+        .for_each(|inst| rdna::encode(Rdna3, inst, &mut code));
     draw_code(
+        Rdna3,
         &Bench::new().code("vs_color"),
         &code,
         fragment_settings(change),
@@ -56,7 +64,7 @@ fn needs(body: &[Inst], index: usize, cause: &str) {
 }
 
 fn export(target: ExportTarget, source: Operand, done: bool) -> Inst {
-    op(Exp, NONE, &[source; 4]).with_imm(Export { target, done }.pack())
+    op(Exp, NONE, &[source; 4]).with_imm(Export::new(target, done).pack())
 }
 
 fn color(source: Operand) -> Inst {
@@ -69,17 +77,7 @@ fn parameter(dst: Operand, wait_vdst: u8) -> Inst {
             attribute: 0,
             channel: 0,
             wait_vdst,
-        }
-        .pack(),
-    )
-}
-
-fn expcnt(exp: u8) -> Inst {
-    Inst::control(
-        SWaitcnt,
-        Waitcnt {
-            exp,
-            ..Waitcnt::NONE
+            waits_for_memory: false,
         }
         .pack(),
     )
@@ -87,27 +85,43 @@ fn expcnt(exp: u8) -> Inst {
 
 #[test]
 fn a_vertex_shader_needs_each_of_its_steps() {
-    let bench = Bench::new();
-    let (vertex, fragment) = (bench.code("vs_color"), bench.code("ps_color"));
     let cases = [
-        ("s_mov_b32 exec_lo", "must set `exec`"),
-        ("exp prim", "without exporting its primitives"),
-        ("s_waitcnt expcnt", "an export may still read exec_lo"),
-        ("buffer_store", "an unwritten value reaches an export"),
-        ("s_waitcnt_vscnt", "a wait for vscnt is missing"),
-        ("exp pos0", "without exporting its positions"),
-        ("s_and_b32 s0, s0", "misses the words of this wave"),
-        ("s_and_saveexec", "exactly the lanes that have a primitive"),
+        (Rdna3, "s_mov_b32 exec_lo", "must set `exec`"),
+        (Rdna3, "exp prim", "without exporting its primitives"),
+        (
+            Rdna3,
+            "s_waitcnt expcnt",
+            "an export may still read exec_lo",
+        ),
+        (
+            Rdna3,
+            "buffer_store",
+            "an unwritten value reaches an export",
+        ),
+        (Rdna3, "s_waitcnt_vscnt", "a wait for vscnt is missing"),
+        (Rdna3, "exp pos0", "without exporting its positions"),
+        (Rdna3, "s_and_b32 s0, s0", "misses the words of this wave"),
+        (
+            Rdna3,
+            "s_and_saveexec",
+            "exactly the lanes that have a primitive",
+        ),
+        (Rdna2, "s_sendmsg", "has asked for space"),
+        (Rdna2, "exp param0", "an unwritten value reaches an export"),
+        (Rdna3_5, "s_setprio 2", "must export at priority 2"),
+        (Rdna3_5, "s_setprio 0", "must export at priority 2"),
+        (Rdna4, "s_wait_expcnt", "an export may still read exec_lo"),
     ];
-    for (start, cause) in cases {
-        let (at, decoded) = instructions(&vertex)
+    for (generation, start, cause) in cases {
+        let bench = Bench::recorded(generation);
+        let (mut vertex, fragment) = (bench.code("vs_color"), bench.code("ps_color"));
+        let (at, decoded) = instructions(generation, &vertex)
             .into_iter()
             .find(|(_, decoded)| decoded.to_string().starts_with(start))
             .unwrap();
-        let mut damaged = vertex.clone();
-        damaged[at..][..decoded.words].fill(S_NOP);
+        vertex[at..][..decoded.words].fill(S_NOP);
         assert_fails(
-            draw_code(&damaged, &fragment, fragment_settings(|_| {})),
+            draw_code(generation, &vertex, &fragment, fragment_settings(|_| {})),
             cause,
         );
     }
@@ -160,7 +174,7 @@ fn a_parameter_load_must_not_overtake_a_use_of_its_register() {
     needs(
         &[
             spill,
-            Inst::control(SWaitcntDepctr, Depctr::MEMORY_SOURCES.pack()),
+            Depctr::MEMORY_SOURCES.inst(),
             parameter(v(1), 0),
             color(v(0)),
         ],
@@ -172,7 +186,7 @@ fn a_parameter_load_must_not_overtake_a_use_of_its_register() {
 #[test]
 fn exports_follow_the_protocol() {
     needs(
-        &[color(v(0)), expcnt(0), set(v(0), 0)],
+        &[color(v(0)), wait(Rdna3, Counter::Export, 0), set(v(0), 0)],
         1,
         "an export may still read v0",
     );

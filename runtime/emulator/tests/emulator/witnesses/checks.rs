@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use hotshade_device::*;
 use hotshade_emulator::Emulator;
 use hotshade_isa::abi::{TextureFormat, ViewDimension};
-use hotshade_isa::{Target, hsa};
+use hotshade_isa::{hsa, rdna::Generation};
 
-use super::{ALONE, AMD, clang, path, updating};
+use super::{ALONE, build, read};
 use crate::program::{bytes, reflection};
 
 const MAX_CHECKS: usize = 256;
@@ -116,12 +116,15 @@ fn samplers(device: &mut Emulator) -> Vec<u32> {
         .collect()
 }
 
-fn check(object: &[u8]) -> BTreeSet<&'static str> {
-    let mut device = Emulator::new(Target::Gfx1100);
+fn check(generation: Generation, object: &[u8]) -> BTreeSet<&'static str> {
+    let mut device = Emulator::new(generation.representative());
     let mut wrong = Vec::new();
     for entry in hsa::read(object).unwrap().kernels {
         let kernel = device
-            .load(object, &reflection(&entry.name, [32, 1, 1]))
+            .load(
+                object,
+                &reflection(generation.representative(), &entry.name, [32, 1, 1]),
+            )
             .unwrap();
         let tables = [views(&mut device), samplers(&mut device)]
             .map(|words| device.upload(&bytes(&words)).unwrap());
@@ -130,7 +133,7 @@ fn check(object: &[u8]) -> BTreeSet<&'static str> {
         let arguments =
             [output, memory, tables[0], tables[1]].map(|address| address.0.to_le_bytes());
         let launched = device.launch(kernel, arguments.as_flattened(), Workgroups::Direct([1; 3]));
-        launched.unwrap_or_else(|error| panic!("{}: {error}", entry.name));
+        launched.unwrap_or_else(|error| panic!("{generation} {}: {error}", entry.name));
         let output = device.download(output, 24 * 32 * MAX_CHECKS).unwrap();
         let words = Vec::from_iter(output.as_chunks().0.iter().copied().map(u64::from_le_bytes));
         let checks = Vec::from_iter(
@@ -155,24 +158,31 @@ fn check(object: &[u8]) -> BTreeSet<&'static str> {
             }));
         }
     }
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(wrong.is_empty(), "{generation}: {}", wrong.join("\n"));
     device.statistics().mnemonics.clone()
 }
 
 /// Checks the recorded kernels, and gives the mnemonics that ran.
-pub fn check_recorded() -> BTreeSet<&'static str> {
-    check(&std::fs::read(path("checks.hsaco")).unwrap())
+pub fn check_recorded(generation: Generation) -> BTreeSet<&'static str> {
+    check(generation, &read(generation, "checks.hsaco"))
 }
 
 #[test]
 #[ignore = "needs clang-22 and lld-22"]
 fn clang_builds_checks_that_pass_today() {
-    let flags = format!(
-        "{AMD} {ALONE} -fatomic-ignore-denormal-mode -mllvm -amdgpu-atomic-optimizer-strategy=None"
-    );
-    let object = std::fs::read(clang("checks", &flags)).unwrap();
-    if updating() {
-        std::fs::write(path("checks.hsaco"), &object).unwrap();
+    for generation in Generation::ALL {
+        // As Hotshade does, RDNA2 then uses scratch instructions, and no long lists of addresses.
+        let features = generation.pick(["+enable-flat-scratch,-nsa-encoding", "", ""]);
+        let features = features
+            .split_terminator(',')
+            .map(|feature| format!("-Xclang -target-feature -Xclang {feature} "));
+        let features = String::from_iter(features);
+        let flags = format!(
+            "{ALONE} {features} -fatomic-ignore-denormal-mode -mllvm -amdgpu-atomic-optimizer-strategy=None"
+        );
+        check(
+            generation,
+            &build(generation, "checks", &flags, "checks.hsaco"),
+        );
     }
-    check(&object);
 }

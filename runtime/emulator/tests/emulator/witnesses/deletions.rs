@@ -4,19 +4,18 @@ use std::collections::BTreeMap;
 
 use hotshade_device::Error;
 use hotshade_emulator::{Cause, Emulator, Fault};
-use hotshade_isa::Target;
-use hotshade_isa::rdna::{self, Class, Decoded};
+use hotshade_isa::rdna::{Class, Decoded, Generation};
 use rayon::prelude::*;
 
-use super::{Witness, expect_text, find, holding, recorded, run, witnesses};
+use super::{Witness, expect_text, find, holding, own, recorded, run, witnesses};
+use crate::graphics::instructions;
 use crate::program::bytes;
 
 const S_NOP: u32 = 0xbf80_0000;
 
 /// Each wait or invalidation in `code`, and its place in words.
-fn candidates(code: &[u32]) -> Vec<(usize, Decoded)> {
-    let decode = |at: usize| (at < code.len()).then(|| (at, rdna::decode(&code[at..]).unwrap()));
-    let insts = std::iter::successors(decode(0), |(at, decoded)| decode(at + decoded.words));
+fn candidates(generation: Generation, code: &[u32]) -> Vec<(usize, Decoded)> {
+    let insts = instructions(generation, code).into_iter();
     let is_candidate = |decoded: &Decoded| {
         matches!(
             decoded.inst.opcode.info().class,
@@ -26,9 +25,9 @@ fn candidates(code: &[u32]) -> Vec<(usize, Decoded)> {
     insts.filter(|(_, decoded)| is_candidate(decoded)).collect()
 }
 
-fn is_caught(witness: &Witness, damaged: &[u8]) -> bool {
+fn is_caught(generation: Generation, witness: &Witness, damaged: &[u8]) -> bool {
     use Cause::*;
-    let mut device = Emulator::new(Target::Gfx1100);
+    let mut device = Emulator::new(generation.representative());
     device.set_step_budget(u64::MAX);
     match run(witness, &mut device, damaged) {
         Ok(_) => false,
@@ -38,6 +37,7 @@ fn is_caught(witness: &Witness, damaged: &[u8]) -> bool {
                 cause,
                 MissingWait { .. }
                     | TranscendentalUse { .. }
+                    | ScalarReadTooEarly { .. }
                     | UnfinishedAtBarrier { .. }
                     | StaleLine { .. }
             );
@@ -51,7 +51,11 @@ fn is_caught(witness: &Witness, damaged: &[u8]) -> bool {
 /// `deletions.txt` has the tally and every deletion that goes unnoticed; `docs/emulator.md` says why.
 #[test]
 fn deleted_waits_are_caught() {
-    let code_objects = recorded();
+    Generation::ALL.into_iter().for_each(delete_each);
+}
+
+fn delete_each(generation: Generation) {
+    let code_objects = recorded(generation);
     let mut tally = BTreeMap::new();
     let mut unnoticed = String::new();
     for witness in witnesses(&code_objects) {
@@ -70,10 +74,10 @@ fn deleted_waits_are_caught() {
                 (
                     kernel.entry + 4 * at as u64,
                     decoded,
-                    is_caught(&witness, &damaged),
+                    is_caught(generation, &witness, &damaged),
                 )
             };
-        let outcomes: Vec<_> = candidates(&kernel.code)
+        let outcomes: Vec<_> = candidates(generation, &kernel.code)
             .into_par_iter()
             .map(delete)
             .collect();
@@ -84,7 +88,7 @@ fn deleted_waits_are_caught() {
         );
         for (address, decoded, caught) in outcomes {
             let (noticed, tried) = tally
-                .entry(decoded.inst.opcode.mnemonic())
+                .entry(decoded.inst.opcode.mnemonic_on(generation))
                 .or_insert((0, 0));
             (*noticed, *tried) = (*noticed + u32::from(caught), *tried + 1);
             if !caught {
@@ -95,7 +99,7 @@ fn deleted_waits_are_caught() {
     let line = |(mnemonic, (noticed, tried))| format!("{mnemonic}: {noticed} of {tried} caught\n");
     let tally: String = tally.into_iter().map(line).collect();
     expect_text(
-        "deletions.txt",
+        &own(generation, "deletions.txt"),
         &format!("{tally}\nUnnoticed:\n{unnoticed}"),
     );
 }

@@ -15,22 +15,24 @@ use std::process::Command;
 
 use hotshade_device::Error;
 use hotshade_emulator::Emulator;
-use hotshade_isa::Target;
 use hotshade_isa::hsa::{self, KernelEntry};
+use hotshade_isa::rdna::Generation;
 use hotshade_witnesses::Witness;
 
 use crate::graphics::{Bench, stages};
 
 const CLANG: &str = "-x cl -cl-std=CL2.0 -nogpulib -O2 -ffp-contract=off -w";
-const AMD: &str = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -mcode-object-version=5 -Wl,-s";
+const AMD: &str = "-target amdgcn-amd-amdhsa -mcode-object-version=5 -Wl,-s";
 
 /// Leaves out the callable copy of each kernel.
 const ALONE: &str = "-mllvm -amdgpu-internalize-symbols";
 
+/// Without this, clang writes RDNA3's register halves in place and never packs them.
+const WHOLE_REGISTERS: &str = "-Xclang -target-feature -Xclang -real-true16";
+
 /// Each source file, and its own flags.
 const FILES: [(&str, &str); 4] = [
-    // Without this, clang writes register halves in place and never packs them.
-    ("arithmetic", "-Xclang -target-feature -Xclang -real-true16"),
+    ("arithmetic", WHOLE_REGISTERS),
     ("control", "-mllvm -amdgpu-s-branch-bits=5"),
     ("memory", ""),
     ("workgroup", ""),
@@ -40,6 +42,29 @@ fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/kernels")
         .join(name)
+}
+
+/// The name of a file in a generation's own folder.
+fn own(generation: Generation, name: &str) -> String {
+    format!("{}/{name}", generation.representative())
+}
+
+pub fn read(generation: Generation, name: &str) -> Vec<u8> {
+    std::fs::read(path(&own(generation, name))).unwrap()
+}
+
+fn record(generation: Generation, name: &str, bytes: &[u8]) {
+    if updating() {
+        std::fs::write(path(&own(generation, name)), bytes).unwrap();
+    }
+}
+
+/// Builds one of the source files, to be recorded as `name`.
+fn build(generation: Generation, file: &str, flags: &str, name: &str) -> Vec<u8> {
+    let flags = format!("{AMD} -mcpu={} {flags}", generation.representative());
+    let code_object = std::fs::read(clang(file, &flags)).unwrap();
+    record(generation, name, &code_object);
+    code_object
 }
 
 fn updating() -> bool {
@@ -62,8 +87,8 @@ fn find(code_object: &[u8], name: &str) -> Option<KernelEntry> {
     kernels.into_iter().find(|kernel| kernel.name == name)
 }
 
-fn recorded() -> [Vec<u8>; 4] {
-    FILES.map(|(file, _)| std::fs::read(path(&format!("{file}.hsaco"))).unwrap())
+fn recorded(generation: Generation) -> [Vec<u8>; 4] {
+    FILES.map(|(file, _)| read(generation, &format!("{file}.hsaco")))
 }
 
 fn holding<'a>(code_objects: &'a [Vec<u8>], name: &str) -> &'a [u8] {
@@ -73,7 +98,7 @@ fn holding<'a>(code_objects: &'a [Vec<u8>], name: &str) -> &'a [u8] {
         .unwrap()
 }
 
-/// The witnesses that were built for gfx1100.
+/// The witnesses that were built for AMD.
 fn witnesses(code_objects: &[Vec<u8>]) -> Vec<Witness> {
     let is_built = |witness: &Witness| {
         code_objects
@@ -96,7 +121,7 @@ fn lines(mnemonics: &BTreeSet<&str>) -> String {
 }
 
 /// Checks every witness, and gives the mnemonics that ran.
-fn check_all(code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
+fn check_all(generation: Generation, code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
     let witnesses = witnesses(code_objects);
     let kernels = code_objects
         .iter()
@@ -106,23 +131,32 @@ fn check_all(code_objects: &[Vec<u8>]) -> BTreeSet<&'static str> {
         witnesses.len(),
         "a kernel has no known result"
     );
-    let mut device = Emulator::new(Target::Gfx1100);
+    let mut device = Emulator::new(generation.representative());
     // How long a workgroup spins for another depends on the host's scheduler.
     device.set_step_budget(u64::MAX);
     for witness in witnesses {
         let output = run(&witness, &mut device, holding(code_objects, witness.name));
-        let output = output.unwrap_or_else(|error| panic!("{}: {error}", witness.name));
-        assert_eq!(witness.check(&output), Ok(()), "{}", witness.name);
+        let output =
+            output.unwrap_or_else(|error| panic!("{generation} {}: {error}", witness.name));
+        assert_eq!(
+            witness.check(&output),
+            Ok(()),
+            "{generation} {}",
+            witness.name
+        );
     }
     device.statistics().mnemonics.clone()
 }
 
 #[test]
 fn every_kernel_gives_its_known_result() {
-    let mut mnemonics = check_all(&recorded());
-    mnemonics.extend(widths::check_recorded());
-    mnemonics.extend(checks::check_recorded());
-    mnemonics.extend(stages::check_all(Bench::new()));
+    let mut mnemonics = BTreeSet::new();
+    for generation in Generation::ALL {
+        mnemonics.extend(check_all(generation, &recorded(generation)));
+        mnemonics.extend(widths::check_recorded(generation));
+        mnemonics.extend(checks::check_recorded(generation));
+        mnemonics.extend(stages::check_all(Bench::recorded(generation)));
+    }
     expect_text("opcodes.txt", &lines(&mnemonics));
 }
 
@@ -146,23 +180,29 @@ fn clang(file: &str, flags: &str) -> tempfile::TempPath {
 #[test]
 #[ignore = "needs clang-22 and lld-22"]
 fn clang_builds_kernels_that_pass_today() {
-    let fresh = FILES.map(|(file, flags)| {
-        let code_object = std::fs::read(clang(file, &format!("{AMD} {flags}"))).unwrap();
-        if updating() {
-            std::fs::write(path(&format!("{file}.hsaco")), &code_object).unwrap();
-        }
-        code_object
-    });
-    check_all(&fresh);
+    for generation in Generation::ALL {
+        let fresh =
+            FILES.map(|(file, flags)| build(generation, file, flags, &format!("{file}.hsaco")));
+        check_all(generation, &fresh);
+    }
 }
 
-/// clang has no way to ask for a graphics stage, so its IR is given the calling conventions as text.
 #[test]
 #[ignore = "needs clang-22 and llc-22"]
 fn llc_builds_stages_that_pass_today() {
+    for generation in Generation::ALL {
+        let object = build_stages(generation);
+        record(generation, "stages.o", &object);
+        stages::check_all(Bench::with_object(generation, object));
+    }
+}
+
+/// clang has no way to ask for a graphics stage, so its IR is given the calling conventions as text.
+fn build_stages(generation: Generation) -> Vec<u8> {
+    let chip = format!("-mcpu={}", generation.representative());
     let file = clang(
         "stages",
-        "-target amdgcn--amdpal -mcpu=gfx1100 -S -emit-llvm -fno-discard-value-names",
+        &format!("-target amdgcn--amdpal {chip} -S -emit-llvm -fno-discard-value-names"),
     );
     let rewrite = |line: &str| match line.starts_with("define") {
         true => {
@@ -180,13 +220,10 @@ fn llc_builds_stages_that_pass_today() {
         .collect();
     std::fs::write(&file, text).unwrap();
     let built = Command::new("llc-22")
-        .args(["-mcpu=gfx1100", "-filetype=obj", "-o", "-"])
+        .args([&*chip, "-filetype=obj", "-o", "-"])
         .arg(&file)
         .output();
     let built = built.expect("cannot run llc-22");
     assert!(built.status.success());
-    if updating() {
-        std::fs::write(path("stages.o"), &built.stdout).unwrap();
-    }
-    stages::check_all(Bench::with_object(built.stdout));
+    built.stdout
 }

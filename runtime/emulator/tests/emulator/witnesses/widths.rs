@@ -1,4 +1,4 @@
-//! Expressions on 16-bit and 64-bit values: clang's code for gfx1100 against its code for the host.
+//! Expressions on 16-bit and 64-bit values: clang's code for AMD's chips against its code for the host.
 
 use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
@@ -6,21 +6,22 @@ use std::process::{Command, Stdio};
 use half::f16;
 use hotshade_device::{Device, Workgroups};
 use hotshade_emulator::Emulator;
-use hotshade_isa::{Target, hsa};
+use hotshade_isa::hsa;
+use hotshade_isa::rdna::{Features, Generation};
 
-use super::{ALONE, AMD, clang, expect_text, path, updating};
+use super::{ALONE, WHOLE_REGISTERS, build, expect_text, path, read};
 use crate::program::reflection;
 
 const ITEMS: usize = 128;
 
-/// The second object writes whole registers, as Hotshade does, and so has other opcodes.
-const OBJECTS: [(&str, &str); 2] = [
-    ("widths.hsaco", "-DTRUE16"),
-    (
-        "widths-whole.hsaco",
-        "-Xclang -target-feature -Xclang -real-true16",
-    ),
-];
+/// Each object's name and flags. The first writes whole registers, as Hotshade does.
+fn objects(generation: Generation) -> &'static [(&'static str, &'static str)] {
+    let all = &[
+        ("widths-whole.hsaco", WHOLE_REGISTERS),
+        ("widths.hsaco", "-DTRUE16"),
+    ];
+    &all[..=usize::from(generation.has(Features::HALF_REGISTERS))]
+}
 
 /// For each item, three integers, three doubles, three floats and three pairs of halves.
 fn inputs() -> Vec<u8> {
@@ -95,7 +96,10 @@ fn run(device: &mut Emulator, object: &[u8], rows: usize) -> Vec<(String, Vec<u8
     let kernels = hsa::read(object).unwrap().kernels;
     let run_one = |entry: hsa::KernelEntry| {
         let size = entry.workgroup_size.unwrap();
-        let kernel = device.load(object, &reflection(&entry.name, size)).unwrap();
+        let target = device.target();
+        let kernel = device
+            .load(object, &reflection(target, &entry.name, size))
+            .unwrap();
         let output = device.allocate((8 * ITEMS * rows) as u64).unwrap();
         let arguments = [input.0, output.0].map(u64::to_le_bytes);
         let launched = device.launch(
@@ -103,7 +107,7 @@ fn run(device: &mut Emulator, object: &[u8], rows: usize) -> Vec<(String, Vec<u8
             arguments.as_flattened(),
             Workgroups::Direct([ITEMS as u32 / size[0], 1, 1]),
         );
-        launched.unwrap_or_else(|error| panic!("{}: {error}", entry.name));
+        launched.unwrap_or_else(|error| panic!("{target} {}: {error}", entry.name));
         (
             entry.name,
             device.download(output, 8 * ITEMS * rows).unwrap(),
@@ -113,20 +117,16 @@ fn run(device: &mut Emulator, object: &[u8], rows: usize) -> Vec<(String, Vec<u8
 }
 
 /// Checks the recorded kernels against the host's recorded results, and gives the mnemonics that ran.
-pub fn check_recorded() -> BTreeSet<&'static str> {
+pub fn check_recorded(generation: Generation) -> BTreeSet<&'static str> {
     let known = std::fs::read_to_string(path("widths.txt")).unwrap();
-    let mut device = Emulator::new(Target::Gfx1100);
-    for (file, _) in OBJECTS {
-        for (name, output) in run(
-            &mut device,
-            &std::fs::read(path(file)).unwrap(),
-            known.lines().count(),
-        ) {
+    let mut device = Emulator::new(generation.representative());
+    for (file, _) in objects(generation) {
+        for (name, output) in run(&mut device, &read(generation, file), known.lines().count()) {
             let wrong = digest(&output)
                 .lines()
                 .zip(known.lines())
                 .position(|(ours, known)| ours != known);
-            assert_eq!(wrong, None, "a row of `{name}` in {file}");
+            assert_eq!(wrong, None, "a row of `{name}` in {generation}'s {file}");
         }
     }
     device.statistics().mnemonics.clone()
@@ -157,14 +157,12 @@ fn clang_builds_rows_that_agree_with_the_host_today() {
     let known = host_results();
     expect_text("widths.txt", &digest(&known));
     let mut wrong = Vec::new();
-    for (file, flags) in OBJECTS {
-        let flags = format!("{AMD} {ALONE} -cl-fp32-correctly-rounded-divide-sqrt {flags}");
-        let object = std::fs::read(clang("width_kernels", &flags)).unwrap();
-        if updating() {
-            std::fs::write(path(file), &object).unwrap();
-        }
+    let each = |generation| std::iter::repeat(generation).zip(objects(generation));
+    for (generation, (file, flags)) in Generation::ALL.into_iter().flat_map(each) {
+        let flags = format!("{ALONE} -cl-fp32-correctly-rounded-divide-sqrt {flags}");
+        let object = build(generation, "width_kernels", &flags, file);
         for (name, output) in run(
-            &mut Emulator::new(Target::Gfx1100),
+            &mut Emulator::new(generation.representative()),
             &object,
             known.len() / 8 / ITEMS,
         ) {
@@ -175,7 +173,7 @@ fn clang_builds_rows_that_agree_with_the_host_today() {
                 let item = (0..ITEMS).find(|&item| ours[item] != known[item]);
                 wrong.extend(item.map(|item| {
                     format!(
-                        "{file} {name}, row {row}, item {item}: {:#x}, not {:#x}",
+                        "{generation} {file} {name}, row {row}, item {item}: {:#x}, not {:#x}",
                         ours[item], known[item]
                     )
                 }));
