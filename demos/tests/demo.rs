@@ -149,6 +149,11 @@ fn cuda_and_hip_draw_what_the_emulator_does() {
             "Emulated Radeon 1",
             "--target gfx1100",
         ),
+        (
+            "--device hip --target gfx1201",
+            "Emulated Radeon 4",
+            "--target gfx1201",
+        ),
     ] {
         let (text, picture) = on(device);
         assert!(text.contains(name), "{text}");

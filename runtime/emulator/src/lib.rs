@@ -154,7 +154,8 @@ impl Device for Emulator {
             return self
                 .with_arrays(|textures, device| textures.create_texture(device, description));
         }
-        self.textures.create(&mut self.memory, description)
+        self.textures
+            .create(self.target, &mut self.memory, description)
     }
 
     fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {

@@ -86,7 +86,9 @@ impl Report {
         if failed + notes.len() != 0 {
             self.details += &format!("\n== {name}\n{}{}", failures.concat(), notes.concat());
         }
-        self.has_passed &= progress.is_complete() && failed == 0 && passed != 0;
+        // Only one chip of each of AMD's generations has recorded kernels.
+        let has_none = stage == Stage::Vendor && progress.cases == Some(0);
+        self.has_passed &= progress.is_complete() && failed == 0 && (passed != 0 || has_none);
 
         let write = |path: PathBuf, text: &str| {
             fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))

@@ -9,16 +9,16 @@ use clap::ValueEnum;
 use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, Vendor, direct};
 use hotshade_demos::SharedDevice;
 use hotshade_device::Device;
-use hotshade_isa::cubin;
+use hotshade_isa::{cubin, hsa};
 use hotshade_vectors::{Vector, run_and_compare};
-use hotshade_witnesses::{Witness, cubins};
+use hotshade_witnesses::{Witness, code_objects};
 use serde::{Deserialize, Serialize};
 
 use crate::{Setup, bundle, demos, folding, forms, shaders};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stage {
-    Ptxas,
+    Vendor,
     Container,
     Safe,
     Scheduled,
@@ -33,7 +33,7 @@ pub enum Stage {
 impl Stage {
     pub fn title(self) -> &'static str {
         match self {
-            Self::Ptxas => "ptxas's cubins",
+            Self::Vendor => "the vendor compiler's kernels",
             Self::Container => "ptxas's code in our container",
             Self::Safe => "the vectors with safe scheduling",
             Self::Scheduled => "the vectors",
@@ -48,18 +48,14 @@ impl Stage {
 
     /// Whether it has anything to say about this vendor's chips.
     pub fn suits(self, vendor: Vendor) -> bool {
-        vendor == Vendor::Nvidia
-            || !matches!(
-                self,
-                Self::Ptxas | Self::Container | Self::Safe | Self::Forms
-            )
+        vendor == Vendor::Nvidia || !matches!(self, Self::Container | Self::Safe | Self::Forms)
     }
 
     /// Together they are below six minutes.
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // The first start of a driver can be slow.
-            Self::Ptxas | Self::Forms | Self::Shaders => 30,
+            Self::Vendor | Self::Forms | Self::Shaders => 30,
             Self::Container | Self::Folding => 15,
             Self::Safe | Self::Scheduled | Self::Spilled => 50,
             Self::Demos | Self::Vulkan => 40,
@@ -78,7 +74,7 @@ impl Stage {
     pub fn cases(self, setup: &Setup, target: Target) -> Result<Vec<Case>> {
         let vectors = &setup.vectors()?;
         match self {
-            Self::Ptxas => witness_cases(target, false),
+            Self::Vendor => witness_cases(target, false),
             Self::Container => witness_cases(target, true),
             Self::Safe => vector_cases(vectors, Request::safe_scheduling),
             Self::Scheduled => vector_cases(vectors, |request| request),
@@ -140,26 +136,36 @@ pub struct Findings {
     pub record: Option<String>,
 }
 
+/// A kernel's name, its workgroup size, and a code object that holds it.
+type Kernel = (String, Option<[u32; 3]>, Vec<u8>);
+
+fn kernels(theirs: &[u8], in_our_container: bool) -> Result<Vec<Kernel>> {
+    if !cubin::is_cubin(theirs) {
+        let kernels = hsa::read(theirs)?.kernels.into_iter();
+        return Ok(kernels
+            .map(|kernel| (kernel.name, kernel.workgroup_size, theirs.to_vec()))
+            .collect());
+    }
+    let describe = |kernel: cubin::KernelEntry| {
+        let size = kernel.workgroup_size.filter(|_| in_our_container);
+        let cubin = size.map_or(theirs.to_vec(), |size| {
+            cubin::write(&kernel.to_kernel(size))
+        });
+        (kernel.name, kernel.workgroup_size, cubin)
+    };
+    Ok(cubin::read(theirs)?.into_iter().map(describe).collect())
+}
+
 fn witness_cases(target: Target, in_our_container: bool) -> Result<Vec<Case>> {
-    let mut witnesses = Witness::all();
-    let mut cases = Vec::new();
-    for &(_, theirs) in cubins(target) {
-        for kernel in cubin::read(theirs)? {
-            let index = witnesses
-                .iter()
-                .position(|witness| witness.name == kernel.name);
+    let (mut witnesses, mut cases) = (Witness::all(), Vec::new());
+    for &(_, theirs) in code_objects(target) {
+        for (name, size, code_object) in kernels(theirs, in_our_container)? {
+            let index = witnesses.iter().position(|witness| witness.name == name);
             let witness = witnesses.swap_remove(index.context("a kernel has no known result")?);
-            let size = kernel
-                .workgroup_size
-                .context("a kernel has no workgroup size")?;
-            let cubin = if in_our_container {
-                cubin::write(&kernel.to_kernel(size))
-            } else {
-                theirs.to_vec()
-            };
-            cases.push(Case::new(kernel.name, move |device, _| {
+            let size = size.context("a kernel has no workgroup size")?;
+            cases.push(Case::new(name, move |device, _| {
                 witness
-                    .check(&witness.run(device, &cubin, size)?)
+                    .check(&witness.run(device, &code_object, size)?)
                     .map_err(|why| anyhow!(why))
             }));
         }

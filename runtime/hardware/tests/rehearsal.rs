@@ -66,7 +66,7 @@ fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
     let bundled = folder
         .join("bundle")
         .join(Path::new(PROGRAM).file_name().unwrap());
-    let stages = "ptxas container safe scheduled spilled forms folding shaders demos";
+    let stages = "vendor container safe scheduled spilled forms folding shaders demos";
     let line = format!(
         "run --patience 20 --stage {}",
         stages.replace(' ', " --stage ")
@@ -100,15 +100,24 @@ fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
 fn a_geforce_passes_the_stages_that_depend_on_its_encodings() {
     check_stages(
         "--target sm_86",
-        "ptxas container safe forms",
+        "vendor container safe forms",
         "On Emulated GPU 2 (sm_86), with CUDA 13.0",
     );
 }
 
 #[test]
 fn a_radeon_passes_its_stages() {
-    let on = "On Emulated Radeon 1 (gfx1100), with HIP 6.3";
-    let folder = check_stages("--device hip", "scheduled spilled folding shaders", on);
+    check_stages(
+        "--device hip --target gfx1033",
+        "vendor scheduled",
+        "On Emulated Radeon 3 (gfx1033)",
+    );
+    let on = "On Emulated Radeon 4 (gfx1201), with HIP 6.3";
+    let folder = check_stages(
+        "--device hip --target gfx1201",
+        "vendor scheduled spilled folding shaders",
+        on,
+    );
     let (passed, text) = run(PROGRAM, folder.path(), "replay results");
     assert!(passed && text.contains(", 0 differ"), "{text}");
 }

@@ -8,7 +8,7 @@ pub(crate) mod write;
 
 pub use descriptor::KernelDescriptor;
 pub use read::{CodeObject, KernelEntry, ReadError, read};
-pub use write::{constant_data_offset, write};
+pub use write::{constant_data_offset, specialise, write};
 
 use crate::abi::ScratchSgprs;
 use crate::rdna::{Features, Processor};

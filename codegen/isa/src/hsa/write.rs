@@ -91,6 +91,17 @@ pub const fn constant_data_offset(len: usize) -> i32 {
     -((PAGE + len.next_multiple_of(KernelDescriptor::BYTES)) as i32)
 }
 
+/// Makes a generic code object one of version 5 for `chip`, which must be among those that it runs on.
+/// HIP 6.3 knows no generic processors.
+pub fn specialise(code_object: &mut [u8], chip: &crate::rdna::Processor) {
+    if let Ok((header, _)) =
+        object::pod::from_bytes_mut::<object::elf::FileHeader64<LE>>(code_object)
+    {
+        header.e_flags.set(LE, chip.elf_flags);
+        header.e_ident.abi_version = ABI_VERSION_5;
+    }
+}
+
 /// The code object for `kernel`. The same kernel always gives the same bytes.
 pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
     // A string table cannot hold a NUL; the metadata keeps the true name.

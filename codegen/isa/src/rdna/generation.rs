@@ -40,6 +40,8 @@ bitflags::bitflags! {
         const INTERLEAVED_BLEND_SOURCES = 1 << 14;
         /// Registers choose whether `clamp` turns NaN into zero, and how minima treat NaN.
         const NAN_MODES = 1 << 15;
+        /// The rows of a linear image are padded to 128 bytes, and not to 256.
+        const SHORT_IMAGE_ROWS = 1 << 19;
 
         /// A vector instruction may read a recent transcendental's result too early.
         const TRANSCENDENTAL_HAZARD = 1 << 20;
@@ -91,7 +93,7 @@ const FEATURES: [Features; Generation::ALL.len()] = [
     GFX11.union(features!(EXPORT_PRIORITY_HAZARD)),
     features! {
         PAIRS PAIRED_MOVES_SHARE_BANKS SPLIT_COUNTERS SCOPES READY_SCRATCH PACKED_INVOCATION_IDS
-        IDS_IN_TRAP_REGISTERS ATTRIBUTE_RING INTERLEAVED_BLEND_SOURCES
+        IDS_IN_TRAP_REGISTERS ATTRIBUTE_RING INTERLEAVED_BLEND_SOURCES SHORT_IMAGE_ROWS
         PERMUTE_HAZARD SCALAR_READ_HAZARD LOAD_ORDER_HAZARD
     },
 ];

@@ -79,6 +79,13 @@ impl Processor {
         )
     }
 
+    /// The one that is `target` alone.
+    pub fn exactly(target: Target) -> Option<&'static Self> {
+        PROCESSORS
+            .iter()
+            .find(|processor| processor.name == target.name())
+    }
+
     /// The one that an ELF header names.
     pub fn from_elf_flags(flags: u32) -> Option<&'static Self> {
         let mut all = PROCESSORS.iter();

@@ -30,6 +30,8 @@ fn devices_says_what_is_usable_and_why_not() {
         "hip       not usable: Hotshade has no target for the Emulated Radeon 0 (gfx900)",
         "hip       Emulated Radeon 1 (gfx1100)",
         "hip       Emulated Radeon 2 (gfx1100)",
+        "hip       Emulated Radeon 3 (gfx1033)",
+        "hip       Emulated Radeon 4 (gfx1201)",
     ];
     assert_eq!((status, text.lines().count()), (0, starts.len()), "{text}");
     assert!(
@@ -99,6 +101,13 @@ fn check_runs_on_the_first_usable_gpu() {
         ),
         ("hip", "gfx1100", &[], ran),
         ("hip", "native", &[], ran),
+        ("hip", "gfx1030", &[], ran),
+        (
+            "hip",
+            "native",
+            &[("HOTSHADE_TEST_RADEONS", "gfx1200")],
+            ran,
+        ),
         (
             "hip",
             "sm_86",

@@ -208,7 +208,7 @@ impl Device for GpuDevice {
                 "on HIP a texture is linear, so it has only one sample".into(),
             ));
         }
-        self.with_linear(|textures, device| textures.create(device, description))
+        self.with_linear(|textures, device| textures.create(device.target, device, description))
     }
 
     fn destroy_texture(&mut self, texture: TextureId) -> Result<(), Error> {
@@ -303,16 +303,17 @@ impl Device for GpuDevice {
         if reflection.stage != Stage::Compute {
             return Err(Error::OnlyCompute);
         }
+        // The driver reads the headers in place, and a cached code object may lie anywhere.
+        let mut image = vec![0u64; code_object.len().div_ceil(8)];
+        let copy = &mut bytemuck::cast_slice_mut(&mut image)[..code_object.len()];
+        copy.copy_from_slice(code_object);
         let (name, argument_bytes) = match self.gpu.driver.api {
             Api::Cuda => find_sass_kernel(code_object, reflection)
                 .map(|kernel| (kernel.name, kernel.argument_bytes))?,
-            Api::Hip => super::hip::find_kernel(code_object, reflection)?,
+            Api::Hip => super::hip::prepare(copy, reflection, self.target)?,
         };
         let name = CString::new(name)
             .map_err(|_| Error::BadCodeObject("its kernel has a NUL in its name".into()))?;
-        // The driver reads the headers in place, and a cached code object may lie anywhere.
-        let mut image = vec![0u64; code_object.len().div_ceil(8)];
-        bytemuck::cast_slice_mut(&mut image)[..code_object.len()].copy_from_slice(code_object);
         let (mut module, mut function) = (null_mut(), null_mut());
         // SAFETY: the driver takes no length, but finding the kernel has shown that the file is whole.
         self.in_context(|driver| unsafe {

@@ -172,16 +172,25 @@ impl Driver {
         let missing = |cause: &dyn fmt::Display| {
             Error::Unavailable(format!("{name} cannot be loaded: {cause}"))
         };
-        let mut causes = Vec::new();
+        let mut failure: Option<String> = None;
         let opened = files.into_iter().find_map(|file| {
             // SAFETY: a driver's initialisers ask nothing of us.
-            unsafe { Library::new(file) }
-                .map_err(|error| causes.push(error.to_string()))
-                .ok()
+            let opened = unsafe { Library::new(file) };
+            let note = |error: libloading::Error| {
+                // A file that is there but lacks a dependency has an error that names another.
+                let (cause, file) = (error.to_string(), file.to_string_lossy());
+                failure = Some(match failure.take() {
+                    None => cause,
+                    Some(earlier) if cause.starts_with(&*file) => format!("{earlier}; nor {file}"),
+                    Some(earlier) => format!("{earlier}; nor {file}: {cause}"),
+                });
+            };
+            opened.map_err(note).ok()
         });
         // A driver starts threads, so it must never be unloaded.
-        let opened: &Library =
-            Box::leak(Box::new(opened.ok_or_else(|| missing(&causes.join("; ")))?));
+        let opened: &Library = Box::leak(Box::new(
+            opened.ok_or_else(|| missing(&failure.unwrap_or_default()))?,
+        ));
         // An old driver lacks some calls, so its version is the better message.
         let version = version_of(api, opened).map_err(|error| missing(&error))?;
         if let Some(version) = version.filter(|version| version < least_version) {

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_int};
 
 use hotshade_isa::abi::Reflection;
-use hotshade_isa::hsa;
+use hotshade_isa::rdna::Processor;
+use hotshade_isa::{Target, hsa};
 
 use super::driver::{Description, Driver, Status, Version, call, calls, owned};
 use super::text_in;
@@ -89,9 +90,23 @@ impl Calls {
     }
 }
 
-/// The name of the kernel that `reflection` describes, and the size of its arguments.
-pub fn find_kernel(code_object: &[u8], reflection: &Reflection) -> Result<(String, u32), Error> {
+/// Readies a copy of a code object for `chip`. Gives the name of the kernel that `reflection` describes, and
+/// the size of its arguments.
+pub fn prepare(
+    code_object: &mut [u8],
+    reflection: &Reflection,
+    chip: Target,
+) -> Result<(String, u32), Error> {
     let object = hsa::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
+    if !object.processor.runs_on(chip) {
+        return Err(Error::BadCodeObject(format!(
+            "it is for {}, not for {chip}",
+            object.processor.name
+        )));
+    }
+    if let Some(exact) = Processor::exactly(chip).filter(|_| object.processor.is_generic()) {
+        hsa::specialise(code_object, exact);
+    }
     let name = &reflection.entry_point;
     let kernel = object
         .kernels

@@ -3,7 +3,9 @@
 use std::sync::LazyLock;
 
 use hotshade_isa::abi::{Channels, Packing, TextureFormat, ViewDimension};
-use hotshade_isa::rdna::{DataFormat, Dim, Generation, ImageDescriptor, SamplerDescriptor};
+use hotshade_isa::rdna::{
+    DataFormat, Dim, Features, Generation, ImageDescriptor, SamplerDescriptor,
+};
 
 use super::{Image, Plane};
 use crate::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
@@ -108,6 +110,7 @@ pub fn image_from_words(generation: Generation, words: [u32; 8]) -> Option<Image
             size: [found.last_texel[0] + 1, found.last_texel[1] + 1, depth],
             levels: max_level + 1,
             samples,
+            has_short_rows: generation.has(Features::SHORT_IMAGE_ROWS),
         },
         dimension,
         first_level: found.first_level,

@@ -5,8 +5,8 @@ use hotshade_isa::abi::{TextureFormat, ViewDimension};
 /// The most levels that a texture can have.
 pub const MAX_LEVELS: usize = 16;
 
-/// Rows start at a multiple of this.
-const ROW_ALIGNMENT: u64 = 256;
+/// A level takes as much room as if its rows were multiples of this.
+const ROW_ROOM: u64 = 256;
 
 /// One aspect of a texture. Its layers or slices follow each other, each with all its levels, the smallest
 /// first. The hardware has no linear layout for samples; here those of a texel are neighbours.
@@ -19,6 +19,8 @@ pub struct Plane {
     pub size: [u32; 3],
     pub levels: u32,
     pub samples: u32,
+    /// Whether rows are padded to 128 bytes rather than 256, as on RDNA4.
+    pub has_short_rows: bool,
 }
 
 /// The levels and layers of a plane that a view has.
@@ -55,8 +57,13 @@ impl Plane {
         let blocks =
             |size: u32| u64::from(size.div_ceil(channels.block_size()).div_ceil(1 << index));
         let bytes = u64::from(channels.bytes()) * u64::from(self.samples);
-        let row = (blocks(self.size[0]) * bytes).next_multiple_of(ROW_ALIGNMENT);
-        (row, row.saturating_mul(blocks(self.size[1])))
+        let row = (blocks(self.size[0]) * bytes)
+            .next_multiple_of(ROW_ROOM >> u8::from(self.has_short_rows));
+        (
+            row,
+            row.next_multiple_of(ROW_ROOM)
+                .saturating_mul(blocks(self.size[1])),
+        )
     }
 
     fn level_indices(&self) -> std::ops::Range<u32> {
@@ -102,10 +109,17 @@ mod tests {
             size: [129, 5, 2],
             levels: 3,
             samples: 1,
+            has_short_rows: false,
         };
         // The hardware's levels have 129 by 5, 65 by 3, and 33 by 2 texels.
         let places = Vec::from_iter(plane.all_levels().map(|level| (level.offset, level.row)));
         assert_eq!(places, [(2048, 768), (512, 512), (0, 256)]);
         assert_eq!(plane.layer_bytes(), 2 * (2048 + 5 * 768));
+        let short = Plane {
+            has_short_rows: true,
+            ..plane
+        };
+        let places = Vec::from_iter(short.all_levels().map(|level| (level.offset, level.row)));
+        assert_eq!(places, [(2048, 640), (512, 384), (0, 256)]);
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use hotshade_isa::Target;
 use hotshade_isa::abi::{Packing, TextureFormat};
-use hotshade_isa::rdna::Generation;
+use hotshade_isa::rdna::{Features, Generation};
 
 use super::{Image, Plane, descriptors};
 use crate::{
@@ -68,6 +68,7 @@ impl Textures {
 
     pub fn create(
         &mut self,
+        target: Target,
         memory: &mut impl Heap,
         description: &TextureDescription,
     ) -> Result<TextureId, Error> {
@@ -80,6 +81,8 @@ impl Textures {
                 size: [width, height, depth / layers],
                 levels: description.levels,
                 samples: description.samples,
+                has_short_rows: Generation::of(target)
+                    .is_some_and(|it| it.has(Features::SHORT_IMAGE_ROWS)),
             };
             plane.address = memory
                 .take(plane.layer_bytes().saturating_mul(layers.into()))?

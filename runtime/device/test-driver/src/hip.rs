@@ -29,7 +29,7 @@ struct Radeon {
     context: Option<Mutex<Context>>,
 }
 
-/// The first is unusable, so that a call on the default device fails. The last is for tests that fault.
+/// The first is unusable, so that a call on the default device fails. The third is for tests that fault.
 static RADEONS: LazyLock<Vec<Radeon>> = LazyLock::new(|| {
     let radeon = |chip: String| {
         let target = chip.split(':').next().and_then(|name| name.parse().ok());
@@ -40,7 +40,7 @@ static RADEONS: LazyLock<Vec<Radeon>> = LazyLock::new(|| {
     };
     let chips = setting(
         "HOTSHADE_TEST_RADEONS",
-        "gfx900:xnack-,gfx1100,gfx1100:xnack-",
+        "gfx900:xnack-,gfx1100,gfx1100:xnack-,gfx1033,gfx1201",
     );
     chips.into_iter().map(radeon).collect()
 });
@@ -108,7 +108,11 @@ calls! {
     }
     fn hipModuleLoadData(module: &mut *mut Module, start: *const u8) {
         let image = image(start)?;
-        let kernels = hsa::read(image).map_err(|_| INVALID_IMAGE)?.kernels.into_iter();
+        let object = hsa::read(image).map_err(|_| INVALID_IMAGE)?;
+        // As in HIP 6.3, which knows no generic processors.
+        let chip = radeon(CURRENT.get())?.chip.split(':').next();
+        require(chip == Some(object.processor.name), INVALID_IMAGE)?;
+        let kernels = object.kernels.into_iter();
         let entries = kernels.map(|kernel| (kernel.name, kernel.workgroup_size, kernel.descriptor.argument_bytes));
         in_context(|_| set(module, Module::leak(image, entries)))
     }

@@ -9,7 +9,7 @@ use hotshade_device::{
 use hotshade_isa::abi::{Packing, TextureFormat, ViewDimension};
 use hotshade_isa::cubin;
 use hotshade_isa::sass::SM_90;
-use hotshade_witnesses::{Witness, cubins};
+use hotshade_witnesses::{Witness, code_objects};
 
 const COUNTER: &str = "
 @group(0) @binding(0) var<storage, read_write> data: array<atomic<u32>>;
@@ -30,7 +30,9 @@ fn nvidia_devices() -> [GpuDevice; 2] {
 }
 
 fn devices() -> impl Iterator<Item = GpuDevice> {
-    nvidia_devices().into_iter().chain([open(Api::Hip, 1)])
+    nvidia_devices()
+        .into_iter()
+        .chain([1, 3, 4].map(|index| open(Api::Hip, index)))
 }
 
 fn compile(target: Target) -> Pipeline {
@@ -45,19 +47,19 @@ fn refused<T>(result: Result<T, Error>, cause: &str) {
 
 #[test]
 fn a_missing_driver_or_another_chip_is_named() {
-    use Target::{Gfx1100, Sm86, Sm90};
+    use Target::{Gfx1033, Gfx1100, Gfx1201, Sm86, Sm90};
     for (api, library, chip, targets) in [
         (
             Api::Cuda,
             "NVIDIA's driver",
             "GPU 0 (sm_75), only for sm_80",
-            [Sm90, Sm86],
+            &[Sm90, Sm86][..],
         ),
         (
             Api::Hip,
             "AMD's HIP runtime",
             "Radeon 0 (gfx900), only for gfx1",
-            [Gfx1100; 2],
+            &[Gfx1100, Gfx1100, Gfx1033, Gfx1201],
         ),
     ] {
         refused(
@@ -146,7 +148,7 @@ fn kernels_of_ptxas_with_two_parameters_and_with_textures_run() {
             ("textures", "texture_fetches", [64, 1, 1]),
             ("textures", "surface_accesses", [64, 1, 1]),
         ] {
-            let (_, code) = cubins(device.target())
+            let (_, code) = code_objects(device.target())
                 .iter()
                 .find(|cubin| cubin.0 == file)
                 .unwrap();
@@ -176,6 +178,10 @@ fn hip_errors_name_the_call_and_its_cause() {
     refused(
         device.load(&code[..code.len() - 1], reflection),
         "cannot be loaded",
+    );
+    refused(
+        device.load(compile(Target::Gfx1030).code_object(), reflection),
+        "it is for gfx10-3-generic, not for gfx1100",
     );
     let vertex = Shader::wgsl("@vertex fn main() -> @builtin(position) vec4f { return vec4f(); }");
     let vertex = direct::compile(&Request::new(&vertex, Target::Gfx1100)).unwrap();

@@ -53,7 +53,9 @@ impl Arrays for Emulator {
         _: bool,
     ) -> Result<ArrayId, Error> {
         Ok(ArrayId(
-            self.textures.create(&mut self.memory, description)?.0,
+            self.textures
+                .create(self.target, &mut self.memory, description)?
+                .0,
         ))
     }
 

@@ -4,13 +4,14 @@
 mod arithmetic;
 mod nvidia;
 mod programs;
+mod recorded;
 mod textures;
 mod widths;
 
 use hotshade_device::{Device, Error, Workgroups};
 use hotshade_isa::abi::{Reflection, Stage};
 
-pub use nvidia::cubins;
+pub use recorded::code_objects;
 
 /// One launch of a kernel that takes `in` and `out`, the latter zeroed.
 pub struct Witness {

@@ -1,7 +1,5 @@
 //! The results of `nvidia.cl`.
 
-use hotshade_isa::Target;
-
 use super::arithmetic::{Rows, float_inputs, integer_inputs, rows, table};
 use super::programs::{each_invocation, sum};
 use super::{Witness, noise};
@@ -91,25 +89,6 @@ fn angle(value: f32) -> f32 {
 fn toward_zero(exact: f64) -> f32 {
     let nearest = exact as f32;
     f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest).abs() > exact.abs()))
-}
-
-/// The name of each source file that has been built for NVIDIA, and what ptxas made of it for `target`.
-pub fn cubins(target: Target) -> &'static [(&'static str, &'static [u8])] {
-    macro_rules! built {
-        ($chip:literal) => {
-            built!($chip: "arithmetic" "control" "memory" "nvidia" "workgroup" "textures" "widths")
-        };
-        ($chip:literal: $($file:literal)*) => {
-            &[$(($file, include_bytes!(concat!("../../tests/kernels/", $chip, "/", $file, ".cubin")))),*]
-        };
-    }
-    match target {
-        Target::Sm80 => built!("sm_80"),
-        Target::Sm86 => built!("sm_86"),
-        Target::Sm89 => built!("sm_89"),
-        Target::Sm90 => built!("sm_90"),
-        _ => &[],
-    }
 }
 
 pub fn all() -> Vec<Witness> {

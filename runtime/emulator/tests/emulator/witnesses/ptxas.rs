@@ -9,7 +9,7 @@ use hotshade_isa::abi::{Reflection, Stage};
 use hotshade_isa::cubin::{self, KernelEntry};
 use hotshade_isa::sass::{Control, Inst, SM_86, SM_90, Sm};
 use hotshade_nvidia_tools as nvidia;
-use hotshade_witnesses::{Witness, cubins};
+use hotshade_witnesses::{Witness, code_objects};
 use rayon::prelude::*;
 
 use super::{clang, expect_text, lines, path, updating};
@@ -23,7 +23,7 @@ fn kernels(cubin: &[u8]) -> Vec<KernelEntry> {
 }
 
 fn recorded(sm: &Sm) -> Vec<KernelEntry> {
-    cubins(sm.target)
+    code_objects(sm.target)
         .iter()
         .flat_map(|(_, cubin)| kernels(cubin))
         .collect()
@@ -60,7 +60,7 @@ fn check_all<'a>(sm: &Sm, cubins: impl IntoIterator<Item = &'a [u8]>) -> BTreeSe
 #[test]
 fn every_kernel_gives_its_known_result() {
     for sm in Sm::ALL {
-        let mnemonics = check_all(sm, cubins(sm.target).iter().map(|&(_, cubin)| cubin));
+        let mnemonics = check_all(sm, code_objects(sm.target).iter().map(|&(_, cubin)| cubin));
         expect_text(&format!("{}/opcodes.txt", sm.target), &lines(&mnemonics));
     }
 }
@@ -87,7 +87,7 @@ fn ptxas_builds_kernels_that_pass_today() {
         std::fs::write(&ptx, with_sizes(&std::fs::read_to_string(&ptx).unwrap())).unwrap();
         (file, ptx)
     };
-    let sources = Vec::from_iter(cubins(SM_90.target).iter().map(compile));
+    let sources = Vec::from_iter(code_objects(SM_90.target).iter().map(compile));
     for sm in Sm::ALL {
         let assemble = |(file, ptx): &(_, tempfile::TempPath)| {
             let cubin = nvidia::assemble(ptx, sm.number);
