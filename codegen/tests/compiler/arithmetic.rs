@@ -126,6 +126,11 @@ fn comparisons_and_ranges() {
     check("u32(clamp(i32(a), -7, i32(b >> 1u)))", &INTEGERS, |a, b| {
         (a as i32).clamp(-7, (b >> 1) as i32) as u32
     });
+    check(
+        "min(max(a, 7u), 641u) + min(max(b, 32u), 3u) + u32(clamp(i32(b), -3, 10))",
+        &INTEGERS,
+        |a, b| (a.clamp(7, 641) + 3).wrapping_add_signed((b as i32).clamp(-3, 10)),
+    );
     check("min(a & 63u, b) ^ u32(abs(i32(a)))", &INTEGERS, |a, b| {
         (a & 63).min(b) ^ (a as i32).unsigned_abs()
     });
@@ -177,6 +182,10 @@ fn bits() {
 #[test]
 fn floats_round_once_and_keep_denormals() {
     check_floats("bitcast<u32>(x - y)", |x, y| (x - y).to_bits());
+    check_floats(
+        "bitcast<u32>(clamp(x, -1.0, 3.0) + min(max(y, 2.0), 0.5))",
+        |x, _| (x.clamp(-1.0, 3.0) + 0.5).to_bits(),
+    );
     check_floats("bitcast<u32>(-abs(x) * y)", |x, y| (-x.abs() * y).to_bits());
     check_floats("bitcast<u32>(x * y - x)", |x, y| x.mul_add(y, -x).to_bits());
     check_floats("bitcast<u32>(0.1 - x * y)", |x, y| {

@@ -24,7 +24,8 @@ use std::fmt;
 use std::time::Duration;
 
 use hotshade_isa::abi::Reflection;
-use hotshade_isa::{Target, Vendor, cubin};
+use hotshade_isa::rdna::Generation;
+use hotshade_isa::{Target, cubin};
 
 pub use bindings::{Arguments, Bindings, Bound};
 pub use dispatch::Dispatch;
@@ -78,10 +79,10 @@ impl Workgroups {
                 counts.map(u32::from_le_bytes)
             }
         };
-        let limits = match device.target().vendor() {
-            Vendor::Nvidia => cubin::MAX_WORKGROUP_COUNTS,
-            _ => [u32::MAX; 3],
-        };
+        let limits = Generation::of(device.target()).map_or(
+            cubin::MAX_WORKGROUP_COUNTS,
+            Generation::max_workgroup_counts,
+        );
         if counts
             .iter()
             .zip(limits)

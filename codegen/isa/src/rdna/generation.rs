@@ -125,6 +125,14 @@ impl Generation {
         row[(self as usize).div_ceil(2)]
     }
 
+    /// How many workgroups a launch may have along each axis, for their ids to fit.
+    pub const fn max_workgroup_counts(self) -> [u32; 3] {
+        match self.has(Features::IDS_IN_TRAP_REGISTERS) {
+            true => [u32::MAX, 0xffff, 0xffff],
+            false => [u32::MAX; 3],
+        }
+    }
+
     /// For each invocation: what the size field of a wave's scratch memory can say.
     pub const fn max_scratch_bytes(self) -> u32 {
         self.pick([0x1fff * 1024, 0x7fff * 256, 0x3_ffff * 256]) / 32

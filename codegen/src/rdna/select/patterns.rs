@@ -139,7 +139,10 @@ impl Selector<'_> {
         let def = self.func.def(inner);
         let opcode = match (outer, def.op) {
             (Op::IAdd, Op::IMul) if self.fit_24_bits(def) => Opcode::VMadU32U24,
-            _ => tables::fused(outer, def.op).filter(|&opcode| self.has_opcode(opcode))?,
+            _ => match tables::fused(outer, def.op)? {
+                opcode if self.has_opcode(opcode) => opcode,
+                _ => self.median(outer, def.arg(1), other)?,
+            },
         };
         // A bit field is better taken by its own instruction, which saves the shift.
         if self.analysis.uses(inner) != 1 || self.bit_field(def).is_some() {
@@ -147,6 +150,18 @@ impl Selector<'_> {
         }
         Some(self.valu(opcode, &[def.arg(0), def.arg(1), other]))
             .filter(|valu| valu.excess().is_none())
+    }
+
+    /// For a maximum with `low` inside a minimum with `high`. A NaN gives `low` either way.
+    fn median(&self, outer: Op, low: Value, high: Value) -> Option<Opcode> {
+        let (low, high) = (self.func.bits(low)?, self.func.bits(high)?);
+        let (is_ordered, opcode) = match outer {
+            Op::UMin => (low < high, Opcode::VMed3U32),
+            Op::IMin => ((low as i32) < high as i32, Opcode::VMed3I32),
+            Op::FMin => (f32::from_bits(low) < f32::from_bits(high), Opcode::VMed3F32),
+            _ => return None,
+        };
+        is_ordered.then_some(opcode)
     }
 
     fn byte_to_float(&self, number: Value) -> Option<Valu> {

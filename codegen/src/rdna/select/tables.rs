@@ -252,6 +252,7 @@ const IRREGULAR: &[Opcode] = &[
     LdsParamLoad, VInterpP10F32, VInterpP2F32, Exp,
     // Only on RDNA2
     SSetregB32, SSendmsg, VInterpAttrP1F32, VInterpAttrP2F32, VInterpAttrMovF32,
+    VMed3U32, VMed3I32, VMed3F32,
     // Only on RDNA3.5
     SSetprio, SNop, SWaitcntExpcnt,
     // Only on RDNA4

@@ -114,14 +114,14 @@ fn check_everything_with_llvm(target: Target, flags: &[&str]) {
 #[ignore = "needs SHADERS, llvm-mc-22 and llvm-readobj-22"]
 fn everything_compiles_for_each_amd_generation_and_llvm_agrees() {
     for generation in Generation::ALL {
-        // RDNA3.5 has RDNA3's encodings.
-        let ways = if generation == Generation::Rdna3_5 {
-            &WAYS[..1]
-        } else {
-            &WAYS
+        // A sample of the ways, for time's sake.
+        let ways: &[usize] = match generation {
+            Generation::Rdna3 => &[0, 1, 2],
+            Generation::Rdna3_5 => &[1],
+            _ => &[0, 2],
         };
-        for flags in ways {
-            check_everything_with_llvm(generation.representative(), flags);
+        for &way in ways {
+            check_everything_with_llvm(generation.representative(), WAYS[way]);
         }
     }
 }

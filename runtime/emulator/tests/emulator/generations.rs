@@ -1,6 +1,6 @@
 //! The rules that differ between AMD's generations.
 
-use hotshade_device::Device;
+use hotshade_device::{Device, Error, Workgroups};
 use hotshade_emulator::Emulator;
 use hotshade_isa::Target;
 use hotshade_isa::rdna::Generation::{self, *};
@@ -57,6 +57,16 @@ fn only_rdna3_reads_a_transcendental_too_early() {
     for generation in Generation::ALL {
         assert_eq!(outcome(generation, &body).is_err(), generation == Rdna3);
     }
+}
+
+#[test]
+fn rdna4_has_16_bits_for_a_workgroups_y_and_z() {
+    let counts = |target| Workgroups::Direct([1, 1 << 16, 1]).counts(&mut Emulator::new(target));
+    counts(Target::Gfx1100).unwrap();
+    assert!(matches!(
+        counts(Target::Gfx1201),
+        Err(Error::TooManyWorkgroups { .. })
+    ));
 }
 
 #[test]
