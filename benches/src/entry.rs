@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use hotshade::Language;
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
@@ -34,16 +34,44 @@ pub(crate) fn parse(language: Language, text: &str) -> Result<(Module, ModuleInf
         Language::GlslFragment => glsl(ShaderStage::Fragment)?,
         _ => glsl(ShaderStage::Compute)?,
     };
-    let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
-    let info = validator.validate(&module)?;
+    let info = validate(&module)?;
     Ok((module, info))
 }
 
+fn validate(module: &Module) -> Result<ModuleInfo> {
+    let mut validator = Validator::new(ValidationFlags::all(), spv::supported_capabilities());
+    Ok(validator.validate(module)?)
+}
+
 impl Entry {
-    /// Drops the other entry points and gives overrides their defaults.
-    pub(crate) fn new(module: &Module, info: &ModuleInfo, point: &EntryPoint) -> Result<Self> {
+    /// The entry point `name` of a module, with these values for its overrides.
+    pub fn from_module<'a>(
+        module: &Module,
+        name: &str,
+        constants: impl Iterator<Item = (&'a str, f64)>,
+    ) -> Result<Self> {
+        let info = validate(module)?;
+        let point = module.entry_points.iter().find(|point| point.name == name);
+        let constants = constants
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect();
+        Self::new(
+            module,
+            &info,
+            point.context("no such entry point")?,
+            &constants,
+        )
+    }
+
+    /// Drops the other entry points and resolves the overrides.
+    pub(crate) fn new(
+        module: &Module,
+        info: &ModuleInfo,
+        point: &EntryPoint,
+        constants: &PipelineConstants,
+    ) -> Result<Self> {
         let point = Some((point.stage, point.name.as_str()));
-        let (module, info) = process_overrides(module, info, point, &PipelineConstants::default())?;
+        let (module, info) = process_overrides(module, info, point, constants)?;
         Ok(Self {
             module: Cow::into_owned(module),
             info: Cow::into_owned(info),

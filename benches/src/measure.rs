@@ -138,7 +138,12 @@ pub fn compare<P: Peer>(
     let fast = turns.compiler.compile(shader, &turns.options[1])?;
     let subject = Subject {
         file: Path::new(&source.name),
-        entry: Entry::new(&module, &info, &module.entry_points[shader.entry_point])?,
+        entry: Entry::new(
+            &module,
+            &info,
+            &module.entry_points[shader.entry_point],
+            &Default::default(),
+        )?,
         ours: &optimized,
     };
     let outcome = peer.measure(&subject, &mut turns)?;

@@ -15,6 +15,7 @@ use crate::{Peer, isolate, report};
 
 /// The options of every comparison.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     /// Shader files, or folders of them [default: Vello's shaders]
     paths: Vec<PathBuf>,

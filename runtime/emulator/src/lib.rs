@@ -98,6 +98,12 @@ impl Emulator {
         self.settings.step_budget = steps;
     }
 
+    /// Puts later allocations at or above this multiple of 64 KiB, for code from a compiler that
+    /// builds the high half of an address in.
+    pub fn allocate_from(&mut self, address: Address) {
+        self.memory.allocate_from(address);
+    }
+
     /// Turns [`Statistics::cycles`] on, which slows the emulator down, or off, as it is by default.
     pub fn estimate_cycles(&mut self, enabled: bool) {
         self.settings.is_timed = enabled;

@@ -74,9 +74,14 @@ impl Default for Memory {
 }
 
 impl Memory {
+    pub fn allocate_from(&mut self, address: Address) {
+        self.next_address = self.next_address.max(address.0 / GAP * GAP);
+    }
+
     pub fn allocate(&mut self, bytes: u64) -> Result<Address, Error> {
         let start = self.next_address;
-        let fits = bytes <= MAX_ALLOCATION_BYTES && start + bytes <= END_ADDRESS;
+        let fits =
+            bytes <= MAX_ALLOCATION_BYTES && (start % END_ADDRESS) + bytes + 2 * GAP < END_ADDRESS;
         let len = usize::try_from(bytes.div_ceil(4)).ok().filter(|_| fits);
         let words = len.and_then(|len| bytemuck::try_zeroed_slice_box(len).ok());
         self.allocations.push(Allocation {

@@ -32,14 +32,18 @@ pub trait Compiler: Send + Sync + 'static {
 
     /// The device and the version of its driver, if the compiler has a cache that can be kept. A
     /// cache is given back only to a compiler for which both are the same.
-    fn cache_owner(&self) -> Option<[String; 2]>;
+    fn cache_owner(&self) -> Option<[String; 2]> {
+        None
+    }
 
-    /// Called once before any pipeline is made, if there is a [`Self::cache_owner`]. `kept` is what
-    /// [`Self::export_cache`] once returned, and has passed its checksum.
-    fn open_cache(&self, kept: Option<&[u8]>);
+    /// Called once before any pipeline is made, if there is a [`Self::cache_owner`]. It is given what
+    /// [`Self::export_cache`] once returned, which has passed its checksum.
+    fn open_cache(&self, _kept: Option<&[u8]>) {}
 
     /// The cache's bytes, unless it holds nothing.
-    fn export_cache(&self) -> Option<Vec<u8>>;
+    fn export_cache(&self) -> Option<Vec<u8>> {
+        None
+    }
 
     /// Makes the pipeline of an order, from a valid module for each of its shaders.
     fn create(

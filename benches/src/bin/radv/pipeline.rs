@@ -61,6 +61,27 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn compile(&self, flags: vk::PipelineCreateFlags) -> Result<vk::Pipeline> {
+        self.compile_into(vk::PipelineCache::null(), flags)
+    }
+
+    /// What a pipeline cache holds after this one pipeline.
+    pub fn cache_data(&self) -> Result<Vec<u8>> {
+        let device = &self.device.raw;
+        // SAFETY: the cache belongs to the device, and outlives the pipeline.
+        unsafe {
+            let cache = device.create_pipeline_cache(&Default::default(), None)?;
+            self.destroy(self.compile_into(cache, vk::PipelineCreateFlags::empty())?);
+            let data = device.get_pipeline_cache_data(cache);
+            device.destroy_pipeline_cache(cache, None);
+            Ok(data?)
+        }
+    }
+
+    fn compile_into(
+        &self,
+        cache: vk::PipelineCache,
+        flags: vk::PipelineCreateFlags,
+    ) -> Result<vk::Pipeline> {
         let mut wave_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(WAVE_SIZE);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()
@@ -70,14 +91,14 @@ impl<'a> Compiler<'a> {
         if self.device.sized_stages.contains(self.stage) {
             stage = stage.push_next(&mut wave_size);
         }
-        let (device, no_cache, stages) = (&self.device.raw, vk::PipelineCache::null(), [stage]);
+        let (device, stages) = (&self.device.raw, [stage]);
         let library = vk::GraphicsPipelineCreateInfo::default()
             .flags(flags | vk::PipelineCreateFlags::LIBRARY_KHR)
             .stages(&stages)
             .layout(self.layout);
         // SAFETY: the handles belong to the device, and the state was derived from the shader.
         let create_library = |info: vk::GraphicsPipelineCreateInfo| unsafe {
-            device.create_graphics_pipelines(no_cache, &[info], None)
+            device.create_graphics_pipelines(cache, &[info], None)
         };
         let created = match &self.state {
             State::Vertex(state) => state.complete(library, create_library),
@@ -88,7 +109,7 @@ impl<'a> Compiler<'a> {
                     .stage(stage)
                     .layout(self.layout);
                 // SAFETY: as above.
-                unsafe { device.create_compute_pipelines(no_cache, &[info], None) }
+                unsafe { device.create_compute_pipelines(cache, &[info], None) }
             }
         };
         Ok(created.map_err(|(_, error)| error)?[0])

@@ -9,6 +9,7 @@ const VGPR_GRANULE: u32 = 8;
 // Fields of COMPUTE_PGM_RSRC1.
 const FLOAT_MODE_SHIFT: u32 = 12;
 const ROUND_TO_EVEN_KEEP_DENORMALS: u32 = 0xf0;
+const KEEP_F32_DENORMALS: u32 = 0x30;
 const DX10_CLAMP: u32 = 1 << 21;
 const IEEE_MODE: u32 = 1 << 23;
 const WGP_MODE: u32 = 1 << 29;
@@ -57,7 +58,9 @@ impl KernelDescriptor {
         if generation.has(Features::NAN_MODES) {
             modes |= DX10_CLAMP;
         }
-        let rsrc1 = vgpr_blocks | ROUND_TO_EVEN_KEEP_DENORMALS << FLOAT_MODE_SHIFT | modes;
+        let flushed = u32::from(kernel.flushes_f32_denormals) * KEEP_F32_DENORMALS;
+        let rsrc1 =
+            vgpr_blocks | (ROUND_TO_EVEN_KEEP_DENORMALS - flushed) << FLOAT_MODE_SHIFT | modes;
 
         let ([_, y, z], mut properties) = (kernel.workgroup_ids, ARGUMENT_POINTER | WAVE32);
         let mut rsrc2 =
@@ -117,6 +120,11 @@ impl KernelDescriptor {
     /// Whether floats of every width round to even and keep their denormals.
     pub fn has_default_float_mode(&self) -> bool {
         self.rsrc[0] >> FLOAT_MODE_SHIFT & 0xff == ROUND_TO_EVEN_KEEP_DENORMALS
+    }
+
+    /// Whether it differs from that only in flushing the denormals of `f32`.
+    pub fn flushes_only_f32_denormals(&self) -> bool {
+        self.rsrc[0] >> FLOAT_MODE_SHIFT & 0xff == ROUND_TO_EVEN_KEEP_DENORMALS - KEEP_F32_DENORMALS
     }
 
     /// Whether `clamp` turns NaN into zero, on a generation with [`Features::NAN_MODES`].

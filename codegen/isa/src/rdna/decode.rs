@@ -82,7 +82,21 @@ const SCALES: [OutputScale; 4] = {
 };
 
 /// Decodes the instruction at the start of `code`. It need not be legal: see [`Decoded::validate`].
+/// Encoding the result gives the same words.
 pub fn decode(generation: Generation, code: &[u32]) -> Result<Decoded, DecodeError> {
+    decode_without(generation, code, |_| [0; 3])
+}
+
+/// The same, but like the hardware it takes anything in the fields of some absent operands.
+pub fn decode_leniently(generation: Generation, code: &[u32]) -> Result<Decoded, DecodeError> {
+    decode_without(generation, code, |inst| ignored_bits(generation, inst))
+}
+
+fn decode_without(
+    generation: Generation,
+    code: &[u32],
+    ignored: impl Fn(&Inst) -> [u32; 3],
+) -> Result<Decoded, DecodeError> {
     let &first = code.first().ok_or(DecodeError::Truncated)?;
     if first >> 26 == dual::PREFIX && generation.has(Features::PAIRS) {
         return dual::decode(generation, code);
@@ -97,7 +111,9 @@ pub fn decode(generation: Generation, code: &[u32]) -> Result<Decoded, DecodeErr
     // Whatever reading did not capture shows as a difference here.
     let mut again = Vec::with_capacity(size);
     append_fields(generation, &inst, &mut again);
-    if again != own {
+    let ignored = ignored(&inst).into_iter().chain([0]);
+    let is_same = |((again, own), ignored): ((&u32, &u32), u32)| (again ^ own) & !ignored == 0;
+    if again.len() != size || !again.iter().zip(own).zip(ignored).all(is_same) {
         return Err(DecodeError::UnknownField(inst.opcode));
     }
     Ok(Decoded {
@@ -106,6 +122,22 @@ pub fn decode(generation: Generation, code: &[u32]) -> Result<Decoded, DecodeErr
         dual: None,
         words: size,
     })
+}
+
+/// The fields of absent operands that RADV fills otherwise than LLVM does.
+fn ignored_bits(generation: Generation, inst: &Inst) -> [u32; 3] {
+    let info = inst.opcode.info();
+    match Layout::of(generation, info) {
+        Some(layout) if inst.src[0] == Operand::NONE && info.format != Format::Smem => {
+            let mut values = layout.unpack([0; 3]);
+            let others = layout.pack(&values);
+            values[Field::Address] = 0xff;
+            let all = layout.pack(&values);
+            [0, 1, 2].map(|word| all[word] ^ others[word])
+        }
+        _ if info.format == Format::Vop3p && info.src[2].dwords == 0 => [1 << 14, 0, 0],
+        _ => [0; 3],
+    }
 }
 
 /// The instruction that starts with these words, without its literal.

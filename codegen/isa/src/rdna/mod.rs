@@ -24,7 +24,7 @@ mod validate;
 mod wait;
 
 pub use data_format::DataFormat;
-pub use decode::{DecodeError, Decoded, decode};
+pub use decode::{DecodeError, Decoded, decode, decode_leniently};
 pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescriptor};
 pub use dpp::{Dpp, DppLanes};
 pub use dual::{arrange_pair, encode_dual, encode_pair};

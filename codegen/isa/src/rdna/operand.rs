@@ -47,6 +47,8 @@ impl Operand {
     pub const EXEC_HI: Self = Self(127);
     /// The inline constant 0.
     pub const ZERO: Self = Self(128);
+    /// SCC, as 0 or 1.
+    pub const SCC: Self = Self(253);
     /// The instruction's [`literal`](super::Inst::literal).
     pub const LITERAL: Self = Self(255);
     /// No operand. This is not a hardware code.

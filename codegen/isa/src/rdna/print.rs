@@ -19,6 +19,7 @@ impl Display for Operand {
         f.write_str(match *self {
             Self::VCC_LO => "vcc_lo",
             Self::VCC_HI => "vcc_hi",
+            Self::SCC => "src_scc",
             Self::NULL => "null",
             Self::M0 => "m0",
             Self::EXEC_LO => "exec_lo",

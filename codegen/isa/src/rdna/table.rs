@@ -29,6 +29,7 @@ opcodes! {
     SXorSaveexecB32        "s_xor_saveexec_b32"         Sop1    [ 62,  36,  36] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
     SAndNot0SaveexecB32    "s_and_not0_saveexec_b32"    Sop1    [ 68,  44,  44] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
     SAndNot1SaveexecB32    "s_and_not1_saveexec_b32"    Sop1    [ 63,  48,  48] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
+    SAndNot1WrexecB32      "s_and_not1_wrexec_b32"      Sop1    [ 71,  54,  54] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
     SGetpcB64              "s_getpc_b64"                Sop1    [ 31,  71,  71] Salu (R2 =);
     SAddU32                "s_add_u32"                  Sop2    [  0,   0,   0] Salu (R1 = S1 S1) + SETS_SCC, swap SAddU32;
     SSubU32                "s_sub_u32"                  Sop2    [  1,   1,   1] Salu (R1 = S1 S1) + SETS_SCC;
@@ -893,6 +894,8 @@ opcodes! {
     DsCmpstoreRtnB64       "ds_cmpstore_rtn_b64"        Ds      [112, 112, 112] Lds (V2 = V1 V2 V2);
 
     // Lane exchanges that pass through the workgroup memory unit
+    DsConsume              "ds_consume"                 Ds      [ 61,  61,  61] Lds (V1 =);
+    DsAppend               "ds_append"                  Ds      [ 62,  62,  62] Lds (V1 =);
     DsSwizzleB32           "ds_swizzle_b32"             Ds      [ 53,  53,  53] Lds (V1 = V1);
     DsBpermuteB32          "ds_bpermute_b32"            Ds      [179, 179, 179] Lds (V1 = V1 V1);
 

@@ -378,7 +378,8 @@ impl Opcode {
 /// How many different values `sources` bring over the constant bus.
 pub(super) fn scalar_values(sources: &[Operand]) -> usize {
     let on_bus = |&(index, source): &(usize, &Operand)| {
-        (source.is_sgpr() || *source == Operand::LITERAL) && !sources[..index].contains(source)
+        (source.is_sgpr() || matches!(*source, Operand::LITERAL | Operand::SCC))
+            && !sources[..index].contains(source)
     };
     sources.iter().enumerate().filter(on_bus).count()
 }
@@ -388,7 +389,8 @@ fn check_slot(place: &'static str, operand: Operand, slot: Slot) -> Result<(), I
     // An inline float is an `f64` in a 64-bit slot, so an integer opcode has no use for it.
     let takes_floats = slot.ty == Type::F64 || (slot.dwords == 1 && slot.ty != Type::Bits16);
     let inline = operand.inline_integer().is_some() || (operand.is_inline() && takes_floats);
-    let scalar = register || inline || operand == Operand::LITERAL;
+    let is_flag = operand == Operand::SCC && slot.dwords == 1;
+    let scalar = register || inline || is_flag || operand == Operand::LITERAL;
     let accepted = match slot.accepts {
         Accepts::Nothing => operand == Operand::NONE,
         Accepts::Sgpr => register,

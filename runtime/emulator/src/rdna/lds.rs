@@ -49,7 +49,10 @@ impl Lds {
         access: Access,
     ) -> Checked {
         let exec = file.exec();
-        let addresses = *file.vgpr(inst.src[0]).require(exec, "an address")?;
+        let addresses = match inst.opcode {
+            Opcode::DsAppend | Opcode::DsConsume => Lanes::default(),
+            _ => *file.vgpr(inst.src[0]).require(exec, "an address")?,
+        };
         let mut lanes = Accessor {
             cells: &mut self.cells,
             coherence,
@@ -59,6 +62,9 @@ impl Lds {
             exec,
         };
         match transfer {
+            Transfer::Atomic(atomic) if inst.src[0] == Operand::NONE => {
+                lanes.count_lanes(inst, atomic, file)?
+            }
             Transfer::Atomic(atomic) => lanes.update(inst, atomic, file)?,
             _ if inst.src[1] == Operand::NONE => {
                 for (index, part) in parts(inst, inst.opcode.info().dst[0].dwords) {
@@ -201,6 +207,28 @@ impl Accessor<'_> {
                     .stored(data[lane], old, self.address(lane, part)),
             )?;
         }
+        Ok(())
+    }
+
+    /// Adds or subtracts the number of active lanes, and gives each of them the old value.
+    fn count_lanes(&mut self, inst: &Inst, atomic: Atomic, file: &mut RegisterFile) -> Checked {
+        if self.exec == 0 {
+            return Ok(());
+        }
+        let part = Part {
+            offset: inst.imm as u32,
+            dwords: 1,
+        };
+        let index = self.locate(0, part, 0)?;
+        let old = self.read(index)?;
+        let count = self.exec.count_ones();
+        let step = if atomic == Atomic::Sub {
+            count.wrapping_neg()
+        } else {
+            count
+        };
+        self.write(index, old.require("an atomic")?.wrapping_add(step))?;
+        file.set_vgpr(inst.dst, &Vector::splat(old));
         Ok(())
     }
 

@@ -5,8 +5,8 @@ use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::hsa::{self, KernelDescriptor, KernelEntry};
 use hotshade_isa::rdna::{
-    self, Class, Decoded, Features, Format, Generation, Inst, Opcode, Operand, OutputScale,
-    Processor, Registers, Waitcnt,
+    self, Class, Decoded, Features, Format, Generation, Illegal, Inst, Opcode, Operand,
+    OutputScale, Processor, Registers, Type, Waitcnt,
 };
 
 use super::counters::Queue;
@@ -88,6 +88,7 @@ impl Program {
             code: &kernel.code,
             vgprs: kernel.vgprs,
             sgprs: kernel.sgprs,
+            flushes: kernel.descriptor.flushes_only_f32_denormals(),
         };
         let ops = listing.decode().map_err(refuse)?;
         Ok(Self {
@@ -111,7 +112,8 @@ pub(super) fn check_processor(processor: &Processor, target: Target) -> Result<(
 }
 
 impl Op {
-    fn new(decoded: Decoded, address: u64) -> Self {
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn new(decoded: Decoded, address: u64, flushes: bool) -> Self {
         let (generation, inst) = (decoded.generation, &decoded.inst);
         let info = inst.opcode.info();
         let reads: Box<[_]> = decoded
@@ -139,7 +141,7 @@ impl Op {
             reads,
             writes,
             #[cfg(target_arch = "x86_64")]
-            plan: super::quick::plan(&decoded),
+            plan: super::quick::plan(&decoded).filter(|_| !flushes),
         }
     }
 
@@ -190,7 +192,7 @@ fn check_descriptor(
         (!kernel.code.is_empty(), "has no code"),
         (descriptor.wave32(), "runs in wave64, which is not emulated"),
         (
-            descriptor.has_default_float_mode()
+            (descriptor.has_default_float_mode() || descriptor.flushes_only_f32_denormals())
                 && descriptor.dx10_clamp() == generation.has(Features::NAN_MODES),
             "asks for a float mode that is not emulated",
         ),
@@ -249,6 +251,8 @@ pub(super) struct Listing<'a> {
     pub code: &'a [u32],
     pub vgprs: u32,
     pub sgprs: u32,
+    /// Whether `f32` denormals count as zero.
+    pub flushes: bool,
 }
 
 impl Listing<'_> {
@@ -257,17 +261,15 @@ impl Listing<'_> {
         let mut position = 0;
         while position < self.code.len() {
             let address = self.entry + 4 * position as u64;
-            let decoded = rdna::decode(self.generation, &self.code[position..]);
+            let decoded = rdna::decode_leniently(self.generation, &self.code[position..]);
             let mut decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
             position += decoded.words;
             narrow_literal(&mut decoded.inst);
             let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
-            decoded
-                .validate()
-                .map_err(|illegal| refuse(illegal.to_string()))?;
-            check_supported(self.generation, &decoded.inst)
+            validate(&decoded).map_err(|illegal| refuse(illegal.to_string()))?;
+            check_supported(self.generation, self.flushes, &decoded.inst)
                 .map_err(|problem| refuse(problem.into()))?;
-            let op = Op::new(decoded, address);
+            let op = Op::new(decoded, address, self.flushes);
             let is_uncounted = |register: &&Operand| match register.index() as u32 {
                 index if register.is_vgpr() => index >= self.vgprs,
                 index => (self.sgprs..Operand::SGPRS.into()).contains(&index),
@@ -291,6 +293,35 @@ impl Listing<'_> {
     }
 }
 
+/// The assembler's rules, but for two forms that it cannot write and that RADV runs on real chips.
+fn validate(decoded: &Decoded) -> Result<(), Illegal> {
+    let mut writable = *decoded;
+    let inst = &mut writable.inst;
+    let is_whole_float =
+        |index: usize| inst.op_sel_hi >> index & 1 == 0 && inst.abs >> index & 1 == 0;
+    if inst.opcode.info().src[0].ty == Type::Mixed
+        && (0..3).all(|index| inst.src[index] != Operand::LITERAL || is_whole_float(index))
+    {
+        inst.literal &= 0xffff;
+    }
+    // Four registers may end with `vcc`.
+    let last_four = Operand::sgpr(Operand::SGPRS - 2);
+    if writable.validate()
+        == Err(Illegal::Tuple {
+            first: last_four,
+            dwords: 4,
+        })
+    {
+        let operands = [&mut writable.inst.dst]
+            .into_iter()
+            .chain(&mut writable.inst.src);
+        operands
+            .filter(|operand| **operand == last_four)
+            .for_each(|operand| *operand = Operand::sgpr(0));
+    }
+    writable.validate()
+}
+
 /// LLVM's code generator extends the sign of a 16-bit literal, which its assembler does not.
 fn narrow_literal(inst: &mut Inst) {
     let slots = inst.opcode.info().src;
@@ -305,7 +336,7 @@ fn each(registers: Registers) -> impl Iterator<Item = Operand> {
 }
 
 /// Refuses legal instructions that the hardware gets wrong or that are not emulated.
-fn check_supported(generation: Generation, inst: &Inst) -> Result<(), &'static str> {
+fn check_supported(generation: Generation, flushes: bool, inst: &Inst) -> Result<(), &'static str> {
     let overwrites_factor = || {
         inst.src[..2]
             .iter()
@@ -317,7 +348,9 @@ fn check_supported(generation: Generation, inst: &Inst) -> Result<(), &'static s
         MSG_DEALLOC_VGPRS
     };
     match inst.opcode {
-        _ if inst.omod != OutputScale::One => {
+        _ if inst.omod != OutputScale::One
+            && !(flushes && inst.opcode.info().dst[0].ty == Type::F32) =>
+        {
             Err("the hardware ignores `omod` while denormals are kept")
         }
         Opcode::VMadU64U32 | Opcode::VMadI64I32

@@ -26,7 +26,11 @@ pub fn plan(decoded: &Decoded) -> Option<Plan> {
 
 fn plan_one(inst: &Inst) -> Option<Quick> {
     let info = inst.opcode.info();
-    if inst.imm != 0 || inst.op_sel != 0 || (inst.clamp && !info.dst[0].is_float()) {
+    if inst.imm != 0
+        || inst.src.contains(&Operand::SCC)
+        || inst.op_sel != 0
+        || (inst.clamp && !info.dst[0].is_float())
+    {
         return None;
     }
     let comparison = (info.format == Format::Vopc).then(|| compare::number(inst.opcode) as u8);

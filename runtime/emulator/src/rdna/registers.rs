@@ -16,6 +16,8 @@ pub struct RegisterFile {
     pub exchanged: Vector,
     /// 0 or 1.
     pub scc: Scalar,
+    /// Whether arithmetic takes `f32` denormals as zero, and gives none.
+    pub flushes: bool,
 }
 
 impl RegisterFile {
@@ -27,6 +29,7 @@ impl RegisterFile {
             spilled_masks: FxHashMap::default(),
             exchanged: Vector::ZERO,
             scc: Scalar::known(0),
+            flushes: false,
         }
     }
 
@@ -60,6 +63,7 @@ impl RegisterFile {
         match inst.src[index] {
             Operand::LITERAL => Scalar::known(inst.literal),
             Operand::NONE => Scalar::known(0),
+            Operand::SCC => self.scc,
             operand => self.sgpr(operand),
         }
     }

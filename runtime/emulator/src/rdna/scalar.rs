@@ -44,7 +44,14 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile, next_address: u64) -> Check
     }
     if info.has(Traits::SETS_EXEC) {
         file.set_sgpr(Operand::EXEC_LO, result)?;
-        return file.set_sgpr(inst.dst, b);
+        return file.set_sgpr(
+            inst.dst,
+            if inst.opcode == SAndNot1WrexecB32 {
+                result
+            } else {
+                b
+            },
+        );
     }
     file.set_sgpr(inst.dst, result)
 }
@@ -114,7 +121,7 @@ fn bitwise(opcode: Opcode, a: Scalar, b: Scalar, scc: Scalar) -> Option<Scalar> 
         SNorB32 => not(or(a, b)),
         SXnorB32 => not(xor(a, b)),
         SAndNot0SaveexecB32 => and(not(a), b),
-        SAndNot1B32 | SAndNot1B64 | SAndNot1SaveexecB32 => and(a, not(b)),
+        SAndNot1B32 | SAndNot1B64 | SAndNot1SaveexecB32 | SAndNot1WrexecB32 => and(a, not(b)),
         SOrNot1B32 | SOrNot1B64 => or(a, not(b)),
         SCselectB32 | SCselectB64 => {
             let chosen = if scc.bits != 0 { a } else { b };

@@ -49,6 +49,7 @@ impl Shader {
         check_registers(&object, reflection.stage).map_err(refuse)?;
         let listing = Listing {
             generation,
+            flushes: false,
             entry: object.entry,
             code: &object.code,
             vgprs: object.vgprs,

@@ -1,14 +1,14 @@
 //! Vector arithmetic: sources, modifiers and poison, and the opcodes that are not plain lane-wise.
 
 use hotshade_isa::rdna::Opcode::*;
-use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, Traits, Type};
+use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, OutputScale, Traits, Type};
 use multiversion::multiversion;
 
 use super::arithmetic::Alu;
 use super::registers::RegisterFile;
 use super::{compare, exchange, halves, parts, wide};
 use crate::fault::Checked;
-use crate::float::saturate;
+use crate::float::{flush, saturate};
 use crate::lanes::{LANES, Scalar, Vector};
 
 #[inline]
@@ -92,6 +92,9 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
         }
         .evaluate(inst);
         result.poison = a.poison | b.poison | c.poison;
+        if file.flushes && info.dst[0].ty == Type::F32 {
+            scale_and_flush(&mut result, inst.omod);
+        }
     }
     if inst.clamp && info.dst[0].is_float() {
         for lane in &mut result.lanes {
@@ -100,6 +103,14 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
     }
     file.set_vgpr(inst.dst, &result);
     Ok(())
+}
+
+#[cold]
+fn scale_and_flush(value: &mut Vector, scale: OutputScale) {
+    let factor = [1.0, 2.0, 4.0, 0.5][scale as usize];
+    for lane in &mut value.lanes {
+        *lane = flush(flush(f32::from_bits(*lane)) * factor).to_bits();
+    }
 }
 
 /// Source `index` with its modifiers applied. It is built in `spare` unless it is a plain register.
@@ -112,7 +123,10 @@ pub fn source<'a>(
 ) -> &'a Vector {
     let operand = inst.src[index];
     let is_set = |bits: u8| u32::from(bits >> index & 1);
-    let is_modified = is_set(inst.neg | inst.abs | inst.op_sel) != 0;
+    let is_flushed = file.flushes
+        && inst.opcode.info().src[index].ty == Type::F32
+        && !matches!(inst.opcode, VCndmaskB32 | VCmpClassF32);
+    let is_modified = is_set(inst.neg | inst.abs | inst.op_sel) != 0 || is_flushed;
     let register = match operand {
         _ if !operand.is_vgpr() => &Vector::ZERO,
         _ if index == 0 && inst.imm != 0 => &file.exchanged,
@@ -139,6 +153,9 @@ pub fn source<'a>(
         for lane in &mut value.lanes {
             *lane = *lane >> shift & !cleared ^ flipped;
         }
+    }
+    if is_flushed {
+        scale_and_flush(value, OutputScale::One);
     }
     value
 }

@@ -77,8 +77,12 @@ pub fn load_scalar(
     memory: &Memory,
 ) -> Checked {
     let window = Window::new(generation, inst, 0, file)?;
-    let offset =
+    let mut offset =
         u64::from(file.scalar(inst, 1).require(ADDRESS)?).wrapping_add_signed(inst.imm.into());
+    // A load of words from a buffer ignores the low two bits, which RADV counts on.
+    if transfer.bytes() == 4 && matches!(window, Window::Buffer(_)) {
+        offset &= !3;
+    }
     let mut cursor = memory.cursor();
     let mut values = [Scalar::known(0); 16];
     let values = &mut values[..inst.opcode.info().dst[0].dwords.into()];

@@ -109,6 +109,7 @@ fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3])
     let size = launch.program.workgroup_size;
     let lanes = lanes_in(wave.index, size);
     wave.start(Scalar::known(lanes));
+    wave.file.flushes = descriptor.flushes_only_f32_denormals();
 
     let generation = launch.program.code.generation;
     let dimensions = descriptor.invocation_id_dimensions().min(3) as u16;
