@@ -130,6 +130,7 @@ impl Verifier<'_> {
         self.func.insts[self.func.merges_after(construct.end_index())]
             .iter()
             .try_for_each(|phi| {
+                require(phi.op == Op::Phi, "leads to a parameter")?;
                 let value = self
                     .func
                     .list(phi)

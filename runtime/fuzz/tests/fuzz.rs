@@ -72,6 +72,17 @@ fn reduced_programs_give_their_answers() {
     }
 }
 
+#[test]
+fn inputs_that_once_panicked_are_refused() {
+    for path in files_in("findings") {
+        let name = path.file_name().unwrap().to_string_lossy();
+        let parser = parsers::ALL
+            .iter()
+            .find(|parser| name.starts_with(parser.name));
+        assert!(!(parser.unwrap().run)(&fs::read(&path).unwrap()), "{name}");
+    }
+}
+
 fn mutate(seed: &[u8], random: &mut Rng) -> Vec<u8> {
     let mut bytes = seed.to_vec();
     let [at, from] = [(); 2].map(|()| random.usize(..bytes.len()));
