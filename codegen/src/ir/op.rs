@@ -43,9 +43,11 @@ macro_rules! operations {
             }
 
             /// Whether the first two operands may change places.
+            #[inline]
             pub const fn commutes(self) -> bool {
                 const COMMUTES: bool = true;
-                match self { $(Self::$name => false $(|| $commutes)?,)* }
+                const TABLE: &[bool] = &[$(false $(|| $commutes)?,)*];
+                TABLE[self as usize]
             }
         }
     };

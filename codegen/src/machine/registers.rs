@@ -82,17 +82,20 @@ impl RegisterSet {
         })
     }
 
-    /// The lowest multiple of `alignment`, a power of two, with `width` members from there on.
+    /// The lowest multiple of `alignment`, a power of two up to 8, with `width` members from there on.
     pub fn lowest_run(self, width: usize, alignment: usize) -> Option<u8> {
-        let mut starts = self & Self([u64::MAX / ((1 << alignment) - 1); 4]);
-        for shift in 1..width {
-            let carry = |word: usize| self.0.get(word + 1).map_or(0, |next| next << (64 - shift));
-            starts = starts
-                & Self(std::array::from_fn(|word| {
-                    self.0[word] >> shift | carry(word)
-                }));
-        }
-        starts.lowest()
+        let aligned = const { [u64::MAX, u64::MAX / 3, u64::MAX / 15, u64::MAX / 255] }
+            [alignment.ilog2() as usize];
+        (0..4).find_map(|word| {
+            let next = self.0.get(word + 1).copied().unwrap_or(0);
+            let (mut starts, mut length) = (u128::from(next) << 64 | u128::from(self.0[word]), 1);
+            while length < width {
+                let step = length.min(width - length);
+                (starts, length) = (starts & starts >> step, length + step);
+            }
+            let starts = starts as u64 & aligned;
+            (starts != 0).then(|| (64 * word) as u8 + starts.trailing_zeros() as u8)
+        })
     }
 
     #[inline]

@@ -321,10 +321,12 @@ impl Lowering<'_> {
         let dst = self.program.operands[inst.defs()]
             .first()
             .map_or(Operand::NONE, &mut convert);
-        let mut uses = self.program.operands[inst.uses()]
-            .iter()
-            .filter(|operand| operand.width != 0)
-            .map(convert);
+        let mut rest = &self.program.operands[inst.uses()];
+        let mut uses = std::iter::from_fn(|| {
+            let first = rest.first()?;
+            rest = &rest[usize::from(first.width)..];
+            Some(convert(first))
+        });
         let format = opcode.info().format;
         let mut sources = [Operand::NONE; 4];
         // An image has its addresses last.

@@ -12,7 +12,7 @@ use super::lower::Line;
 const REACH: usize = 16;
 
 /// How many single instructions are tried.
-const CANDIDATES: usize = 4;
+const CANDIDATES: usize = 3;
 
 /// The user of a transcendental does not move closer to it than this.
 const TRANSCENDENTAL_DISTANCE: u32 = 8;

@@ -67,18 +67,23 @@ impl Encoder {
         self
     }
 
+    #[inline(never)]
     pub fn map(&mut self, entries: u32) -> &mut Self {
         self.put(|out| encode::write_map_len(out, entries))
     }
 
+    #[inline(never)]
     pub fn array(&mut self, len: u32) -> &mut Self {
         self.put(|out| encode::write_array_len(out, len))
     }
 
+    // These are called so often that copies of them would slow a cold compile.
+    #[inline(never)]
     pub fn string(&mut self, text: &str) -> &mut Self {
         self.put(|out| encode::write_str(out, text))
     }
 
+    #[inline(never)]
     pub fn number(&mut self, value: u32) -> &mut Self {
         self.put(|out| encode::write_uint(out, value.into()))
     }
@@ -87,6 +92,7 @@ impl Encoder {
         self.put(|out| encode::write_bool(out, value))
     }
 
+    #[inline(never)]
     pub fn field(&mut self, key: &str, value: u32) -> &mut Self {
         self.string(key).number(value)
     }

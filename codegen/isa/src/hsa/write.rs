@@ -45,6 +45,17 @@ const SECTIONS: usize = 11;
 const SECTION_NAMES: &str =
     "\0.note\0.dynsym\0.hash\0.dynstr\0.rodata\0.text\0.dynamic\0.symtab\0.shstrtab\0.strtab\0";
 
+const NAME_OFFSETS: [u32; SECTIONS] = {
+    let (mut offsets, mut section, mut at) = ([0; SECTIONS], 1, 0);
+    while section < SECTIONS {
+        if SECTION_NAMES.as_bytes()[at] == 0 {
+            (offsets[section], section) = (at as u32 + 1, section + 1);
+        }
+        at += 1;
+    }
+    offsets
+};
+
 /// Each section's type, flags, link, alignment and entry size.
 const SECTION_KINDS: [(u32, u32, usize, usize, usize); SECTIONS] = [
     (elf::SHT_NULL, 0, 0, 0, 0),
@@ -290,16 +301,10 @@ impl Layout {
     }
 
     fn section_table(&self) -> [SectionHeader64<LE>; SECTIONS] {
-        let mut name_ends = (0..)
-            .zip(SECTION_NAMES.bytes())
-            .filter(|&(_, byte)| byte == 0);
-        let mut next_name = 0;
         std::array::from_fn(|section| {
             let (kind, flags, link, alignment, entry_size) = SECTION_KINDS[section];
-            let name = next_name;
-            next_name = name_ends.next().expect("each section has a name").0 + 1;
             SectionHeader64 {
-                sh_name: U32::new(LE, name),
+                sh_name: U32::new(LE, NAME_OFFSETS[section]),
                 sh_type: U32::new(LE, kind),
                 sh_flags: U64::new(LE, flags.into()),
                 sh_addr: wide(self.address(section)),

@@ -66,6 +66,8 @@ pub struct Layout {
     /// Its size, without a word of scattered addresses.
     pub words: usize,
     places: &'static [Place],
+    /// Puts each value in its place, without a loop.
+    packer: fn(&Values) -> [u32; 3],
 }
 
 impl Layout {
@@ -99,12 +101,7 @@ impl Layout {
 
     #[inline]
     pub fn pack(&self, values: &Values) -> [u32; 3] {
-        let mut words = [self.prefix, 0, 0, 0];
-        for &(field, low, bits, skipped) in self.places {
-            let value = values[field] >> skipped & u32::MAX >> (32 - bits);
-            words[usize::from(low / 32 % 4)] |= value << (low % 32);
-        }
-        [words[0], words[1], words[2]]
+        (self.packer)(values)
     }
 
     pub fn unpack(&self, words: [u32; 3]) -> Values {
@@ -117,19 +114,31 @@ impl Layout {
     }
 }
 
+#[inline(always)]
+fn pack(words: &mut [u32; 3], values: &Values, (field, low, bits, skipped): Place) {
+    let value = values[field] >> skipped & u32::MAX >> (32 - bits);
+    words[usize::from(low / 32)] |= value << (low % 32);
+}
+
 macro_rules! layout {
     (
         $format:ident $prefix:literal / $mask:literal, $words:literal words:
         $($field:ident $low:literal $(+ $bits:literal)? $(>> $skipped:literal)?),*
-    ) => {
+    ) => {{
+        const PLACES: &[Place] = &[$(($field, $low, [$($bits,)? 1][0], [$($skipped,)? 0][0])),*];
         Layout {
             format: Format::$format,
             mask: $mask,
             prefix: $prefix,
             words: $words,
-            places: &[$(($field, $low, [$($bits,)? 1][0], [$($skipped,)? 0][0])),*],
+            places: PLACES,
+            packer: |values| {
+                let mut words = [$prefix, 0, 0];
+                $(pack(&mut words, values, ($field, $low, [$($bits,)? 1][0], [$($skipped,)? 0][0]));)*
+                words
+            },
         }
-    };
+    }};
 }
 
 // A place is `Field first + width >> low bits left out`. The width is one unless it is given.
