@@ -51,6 +51,17 @@ fn swizzle(channels: Channels) -> [u8; 4] {
     swizzle
 }
 
+/// Only an array's descriptor has a last layer: a plain one keeps its row pitch in that field.
+fn dim(image: &Image) -> Dim {
+    use ViewDimension::*;
+    Dim::of(match (image.dimension, image.first_layer) {
+        (D1, 1..) => D1Array,
+        (D2, 1..) => D2Array,
+        (D2Multisampled, 1..) => D2MultisampledArray,
+        (dimension, _) => dimension,
+    })
+}
+
 /// The descriptor of `image`.
 pub fn image_words(generation: Generation, image: &Image) -> Result<[u32; 8], Error> {
     let plane = &image.plane;
@@ -67,7 +78,7 @@ pub fn image_words(generation: Generation, image: &Image) -> Result<[u32; 8], Er
         address: plane.address,
         format,
         swizzle,
-        dim: Dim::of(image.dimension),
+        dim: dim(image),
         last_texel: [plane.size[0] - 1, plane.size[1] - 1],
         first_layer: image.first_layer,
         last_layer: (image.first_layer + image.layers).max(plane.size[2]) - 1,
@@ -175,4 +186,37 @@ pub fn sampler_from_words(generation: Generation, words: [u32; 4]) -> Option<Sam
         comparison: Some(Comparison::ALL[found.comparison as usize]),
         max_anisotropy: 1 << found.anisotropy,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_view_of_one_later_layer_is_described_as_an_array() {
+        let view = |first_layer| Image {
+            plane: Plane {
+                address: 0x10000,
+                format: TextureFormat::Rgba8Unorm,
+                size: [16, 16, 1],
+                levels: 1,
+                samples: 1,
+                has_short_rows: false,
+            },
+            dimension: ViewDimension::D2,
+            first_level: 0,
+            levels: 1,
+            first_layer,
+            layers: 1,
+        };
+        for generation in Generation::ALL {
+            let read = |layer| {
+                let words = image_words(generation, &view(layer)).unwrap();
+                let image = image_from_words(generation, words).unwrap();
+                (image.dimension, image.first_layer, image.layers)
+            };
+            assert_eq!(read(0), (ViewDimension::D2, 0, 1));
+            assert_eq!(read(3), (ViewDimension::D2Array, 3, 1));
+        }
+    }
 }
