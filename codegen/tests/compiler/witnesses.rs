@@ -16,7 +16,7 @@ fn rdna() {
     let emitted = hotshade_codegen::rdna_opcodes()
         .into_iter()
         .map(|opcode| opcode.mnemonic());
-    let witnessed = include_str!("../../../runtime/emulator/tests/kernels/opcodes.txt");
+    let witnessed = include_str!("../../../runtime/emulator/witnesses/kernels/opcodes.txt");
     expect_file!["unwitnessed_rdna.txt"].assert_eq(&unwitnessed(emitted, witnessed));
 }
 
@@ -26,7 +26,7 @@ fn sass() {
         let emitted = hotshade_codegen::sass_opcodes(sm).into_iter();
         let kernels = concat!(
             env!("CARGO_MANIFEST_DIR"),
-            "/../runtime/emulator/tests/kernels"
+            "/../runtime/emulator/witnesses/kernels"
         );
         let witnessed = std::fs::read_to_string(format!("{kernels}/{}/opcodes.txt", sm.target));
         let missing = unwitnessed(emitted.map(|opcode| opcode.mnemonic()), &witnessed.unwrap());

@@ -1,4 +1,4 @@
-//! Launches of the kernels in `runtime/emulator/tests/kernels`, and the results that Rust computes
+//! Launches of the kernels in `kernels/`, and the results that Rust computes
 //! for them. The emulator's tests and the hardware check both run them.
 
 mod arithmetic;

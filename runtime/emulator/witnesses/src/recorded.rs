@@ -10,7 +10,7 @@ macro_rules! built {
         built!($chip ".cubin": "arithmetic" "control" "memory" "nvidia" "workgroup" "textures" "widths")
     };
     ($chip:literal $ending:literal: $($file:literal)*) => {
-        &[$(($file, include_bytes!(concat!("../../tests/kernels/", $chip, "/", $file, $ending)))),*]
+        &[$(($file, include_bytes!(concat!("../kernels/", $chip, "/", $file, $ending)))),*]
     };
 }
 
