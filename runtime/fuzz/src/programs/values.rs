@@ -234,7 +234,11 @@ impl Generator {
             ),
             2 if size == 3 => with("cross($0, $1)", [ty.clone(), ty.clone()]),
             _ => {
-                let template = self.pick(FLOAT);
+                let mut template = self.pick(FLOAT);
+                // lavapipe 26.2 can round the tie of an f64 down, and not to even.
+                if self.is_portable && scalar == Scalar::F64 && template.starts_with("round") {
+                    template = "round($0 * 0.25 + 0.125)";
+                }
                 self.expand_template(template, scalar, size)
             }
         };
