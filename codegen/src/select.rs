@@ -1,13 +1,13 @@
 //! What instruction selection is like on every target: one forward walk over the live IR.
 //!
 //! An instruction folds its operands' definitions by looking at the IR. Whatever that leaves unused
-//! is swept away afterwards. Each target adds its own methods to [`Selector`].
+//! is deleted by the allocator's liveness. Each target adds its own methods to [`Selector`].
 
 use hotshade_isa::abi::Stage;
 
 use crate::analysis::Analysis;
 use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, Value};
-use crate::machine::{self, File, LabelId, Operand, Program, Temp};
+use crate::machine::{File, LabelId, Operand, Program, Temp};
 use crate::options::Budget;
 
 /// How many of the latest helper values are remembered.
@@ -23,7 +23,6 @@ pub struct Buffers {
     reached: Vec<bool>,
     /// The arguments of the next edge, or the parameters of the next label.
     passed: Vec<Operand>,
-    needed: Vec<bool>,
 }
 
 /// The last `N` values that selection made for its own use, such as copies or addresses.
@@ -151,7 +150,6 @@ pub fn select<'a, T>(
         }
     }
     selector.finish();
-    machine::sweep(selector.program, &mut selector.buffers.needed);
 }
 
 impl<'a, T> Selector<'a, T> {

@@ -11,14 +11,12 @@
 
 mod lines;
 mod registers;
-mod sweep;
 mod text;
 
 use std::ops::Range;
 
 pub use lines::{Condition, Line, tidy};
 pub use registers::RegisterSet;
-pub use sweep::sweep;
 pub use text::Names;
 
 /// A register file. The target says what each is.
@@ -141,6 +139,12 @@ impl Operand {
         self.is_temp().then_some(File(self.kind))
     }
 
+    /// For a temp, its file's place in an array of two. For anything else, one of the two.
+    #[inline]
+    pub fn file_index(self) -> usize {
+        usize::from(self.kind % 2)
+    }
+
     pub fn temp(self) -> Temp {
         debug_assert!(self.is_temp());
         Temp(self.payload)
@@ -213,6 +217,15 @@ impl Inst {
         operands
             .get_mut(self.first_operand as usize..)?
             .first_chunk_mut()
+    }
+
+    /// The same, to be read.
+    #[inline]
+    pub fn regular_in<'a>(&self, operands: &'a [Operand]) -> Option<&'a [Operand; 4]> {
+        if self.files & Self::REGULAR == 0 {
+            return None;
+        }
+        operands.get(self.first_operand as usize..)?.first_chunk()
     }
 
     pub fn operands(&self) -> Range<usize> {

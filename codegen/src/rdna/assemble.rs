@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use hotshade_isa::rdna::{
     Counter, Depctr, Features, Format, Generation, Inst, Opcode, Operand, Waitcnt, decode, encode,
-    encode_pair,
+    encode_control, encode_pair,
 };
 
 use super::hazards::{Hazards, Recent};
@@ -30,7 +30,8 @@ const LONG_BRANCH_WORDS: usize = 8;
 pub struct Source<'a> {
     pub lines: &'a [Line],
     pub generation: Generation,
-    pub partners: Option<&'a [Partner]>,
+    /// By line; empty if nothing is paired.
+    pub partners: &'a [Partner],
     pub has_hints: bool,
     pub labels: u32,
     /// How far the constant data is from the code, in bytes.
@@ -167,8 +168,17 @@ impl Assembler {
         for (index, line) in lines.iter().enumerate() {
             match *line {
                 Line::Inst(ref inst) => {
-                    match partners.map_or(Partner::None, |partners| partners[index]) {
-                        Partner::None => self.instruction(inst, &lines[index + 1..]),
+                    match partners.get(index).copied().unwrap_or(Partner::None) {
+                        Partner::None if self.needs_no_wait(inst) => self.plain_instruction(inst),
+                        Partner::None => {
+                            self.instruction(inst, &lines[index + 1..]);
+                            if inst.opcode == Opcode::SGetpcB64 {
+                                self.add_to_address(
+                                    inst.dst,
+                                    data_offset - 4 * self.code.len() as i32,
+                                );
+                            }
+                        }
                         Partner::Moved => {}
                         Partner::Joins { distance, is_first } => {
                             if let Line::Inst(other) =
@@ -181,9 +191,6 @@ impl Assembler {
                                 });
                             }
                         }
-                    }
-                    if inst.opcode == Opcode::SGetpcB64 {
-                        self.add_to_address(inst.dst, data_offset - 4 * self.code.len() as i32);
                     }
                 }
                 Line::Label(label) => self.label(label),
@@ -200,13 +207,15 @@ impl Assembler {
     }
 
     #[inline]
-    fn instruction(&mut self, inst: &Inst, next: &[Line]) {
-        if !inst.opcode.info().is_narrow
-            || self.waits.guards(inst)
-            || !self.hazards.recent.is_empty()
-        {
-            return self.waiting_instruction(inst, next);
-        }
+    fn needs_no_wait(&self, inst: &Inst) -> bool {
+        inst.opcode.info().is_narrow
+            && !self.waits.guards(inst)
+            && self.hazards.before(inst).is_empty()
+    }
+
+    /// Most instructions are these.
+    #[inline]
+    fn plain_instruction(&mut self, inst: &Inst) {
         self.prepare(Waitcnt::NONE, Depctr::empty(), &[inst]);
         encode(self.generation, inst, &mut self.code);
         self.instructions += 1;
@@ -214,7 +223,7 @@ impl Assembler {
     }
 
     #[inline(never)]
-    fn waiting_instruction(&mut self, inst: &Inst, next: &[Line]) {
+    fn instruction(&mut self, inst: &Inst, next: &[Line]) {
         let mut wait = self.waits.before(inst);
         // An interpolation has a field for its own wait.
         let own_wait =
@@ -297,7 +306,13 @@ impl Assembler {
     #[inline(never)]
     fn wait(&mut self, counts: Waitcnt, hazard: Depctr) {
         counts.emit(self.generation, |opcode, imm| {
-            self.push(&Inst::control(opcode, imm))
+            if opcode == Opcode::SWaitcnt {
+                self.push_control(opcode, imm);
+                self.waits
+                    .forget_covered(Waitcnt::unpack(self.generation, imm));
+            } else {
+                self.push(&Inst::control(opcode, imm));
+            }
         });
         if !hazard.is_empty() {
             self.push(&hazard.inst());
@@ -312,12 +327,19 @@ impl Assembler {
         self.hazards.after(inst);
     }
 
+    /// For an instruction that has only an immediate, and whose effects are known to the caller.
+    #[inline]
+    fn push_control(&mut self, opcode: Opcode, imm: i32) {
+        self.code.push(encode_control(self.generation, opcode, imm));
+        self.instructions += 1;
+    }
+
     /// Returns the word that holds `bytes`.
     fn add_to_address(&mut self, pair: Operand, bytes: i32) -> usize {
         let low = Inst::new(Opcode::SAddU32, pair, &[pair, Operand::LITERAL]);
         self.instruction(&low.with_literal(bytes as u32), &[]);
         let literal = self.code.len() - 1;
-        let sign = Operand::inline_constant((bytes >> 31) as u32).unwrap_or(Operand::ZERO);
+        let sign = Operand::constant((bytes >> 31) as u32);
         let high = Inst::new(Opcode::SAddcU32, pair.plus(1), &[pair.plus(1), sign]);
         self.instruction(&high, &[]);
         literal
@@ -365,7 +387,7 @@ impl Assembler {
         let (word, origin) = if self.is_long.get(self.branches.len()) == Some(&true) {
             self.long_branch(opcode, is_backward)
         } else {
-            self.push(&Inst::control(opcode, 0));
+            self.push_control(opcode, 0);
             (self.code.len() - 1, self.code.len())
         };
         self.branches.push(Branch {
@@ -382,7 +404,7 @@ impl Assembler {
     fn long_branch(&mut self, opcode: Opcode, is_backward: bool) -> (usize, usize) {
         let (skip, unsettled) = (self.code.len(), self.scalar_reads.unsettled);
         if let Some(opposite) = opcode.opposite() {
-            self.push(&Inst::control(opposite, 0));
+            self.push_control(opposite, 0);
         }
         self.instruction(&Inst::new(Opcode::SGetpcB64, SCALAR_TEMPORARY, &[]), &[]);
         let origin = self.code.len();

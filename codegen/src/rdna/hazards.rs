@@ -37,6 +37,11 @@ impl Hazards {
         if self.recent.is_empty() || !inst.opcode.info().class.is_valu() {
             return Depctr::empty();
         }
+        self.search(inst)
+    }
+
+    #[inline(never)]
+    fn search(&self, inst: &Inst) -> Depctr {
         let is_read = |recent: &Recent| match inst.opcode.info().is_narrow {
             true => inst.src.contains(&recent.register),
             false => inst
@@ -58,11 +63,18 @@ impl Hazards {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn after(&mut self, inst: &Inst) {
         let class = inst.opcode.info().class;
         self.has_run_vectors |=
-            class.is_valu() || matches!(class, Class::VmemLoad | Class::VmemStore);
+            class.is_valu() | matches!(class, Class::VmemLoad | Class::VmemStore);
+        if !self.recent.is_empty() || class == Class::Transcendental {
+            self.age(inst, class);
+        }
+    }
+
+    #[inline(never)]
+    fn age(&mut self, inst: &Inst, class: Class) {
         let is_transcendental = class == Class::Transcendental;
         match class {
             _ if self.recent.is_empty() => {}

@@ -3,8 +3,12 @@
 //! `s_delay_alu` lets another wave issue while this one waits for a recent vector result.
 //! `s_clause` keeps a run of loads together, which helps the caches.
 
-use hotshade_isa::rdna::{Class, Generation, Inst, Opcode, Operand, Waitcnt, encode};
+use std::ops::Range;
 
+use arrayvec::ArrayVec;
+use hotshade_isa::rdna::{Class, Generation, Inst, Opcode, Registers, Waitcnt, encode_control};
+
+use super::by_register::ByRegister;
 use super::lower::Line;
 use super::waits::Waits;
 
@@ -29,8 +33,8 @@ pub struct Hints {
     clock: u32,
     /// The results up to this clock are ready.
     settled: u32,
-    /// By the register's code: the clock of its last vector result.
-    written: Vec<u32>,
+    /// The clock of each register's last vector result.
+    written: ByRegister<u32>,
     /// The cycles that have been spent in stalls, and that figure at each recent clock.
     stalled: u32,
     stalled_at: [u32; 4],
@@ -42,9 +46,8 @@ pub struct Hints {
 impl Hints {
     pub fn start(&mut self, are_wanted: bool) {
         self.are_wanted = are_wanted;
-        if are_wanted && (self.written.is_empty() || self.clock > u32::MAX / 8) {
-            self.written = vec![0; usize::from(Operand::NONE.code()) + 1];
-            (self.clock, self.stalled, self.stalled_at) = Default::default();
+        if self.clock > u32::MAX / 8 {
+            (self.written, self.clock, self.stalled, self.stalled_at) = Default::default();
         }
         self.forget();
     }
@@ -69,25 +72,30 @@ impl Hints {
         if !insts[0].opcode.info().class.is_valu() {
             return 0;
         }
-        let sources = insts.iter().flat_map(|inst| &inst.src[..3]);
-        let latest = sources.fold(0, |latest, source| {
-            self.written[usize::from(source.code())].max(latest)
-        });
+        let mut latest = 0;
+        for inst in insts {
+            let written = |index: usize| self.written[inst.src[index]];
+            latest = latest.max(written(0)).max(written(1)).max(written(2));
+        }
         self.clock += 1;
         for inst in insts {
-            self.written[usize::from(inst.dst.code())] = self.clock;
+            self.written[inst.dst] = self.clock;
         }
         let distance = self.clock - latest;
         let stalls_since = self.stalled - self.stalled_at[latest as usize % 4];
-        let stall = match latest > self.settled {
-            true => LATENCY.saturating_sub(distance.saturating_add(stalls_since)),
-            false => 0,
-        };
+        let stall =
+            u32::from(latest > self.settled) * LATENCY.saturating_sub(distance + stalls_since);
         self.stalled += stall;
         self.stalled_at[self.clock as usize % 4] = self.stalled;
         if stall < LEAST_STALL {
             return 0;
         }
+        self.add_delay(distance, number, code)
+    }
+
+    /// Gives how many instructions it appended.
+    #[inline(never)]
+    fn add_delay(&mut self, distance: u32, number: u32, code: &mut Vec<u32>) -> u32 {
         match self.open_delay.take() {
             Some((word, first)) if number - first <= MAX_SKIP => {
                 code[word] |= (number - first) << SKIP_SHIFT | distance << SECOND_SHIFT;
@@ -95,11 +103,11 @@ impl Hints {
             }
             _ => {
                 self.open_delay = Some((code.len(), number + 1));
-                encode(
+                code.push(encode_control(
                     self.generation,
-                    &Inst::control(Opcode::SDelayAlu, distance as i32),
-                    code,
-                );
+                    Opcode::SDelayAlu,
+                    distance as i32,
+                ));
                 1
             }
         }
@@ -122,29 +130,31 @@ impl Hints {
 }
 
 /// How many loads like `first` follow it without needing a wait.
+#[inline(never)]
 fn followers(first: &Inst, next: &[Line], waits: &Waits) -> usize {
     let kind = |inst: &Inst| {
         let info = inst.opcode.info();
         (info.class, info.format, info.has_sampler())
     };
-    let loads = next
-        .iter()
-        .take(MAX_CLAUSE - 1)
-        .map_while(|line| match line {
-            Line::Inst(inst) if kind(inst) == kind(first) => Some(inst),
-            _ => None,
-        });
-    let is_free = |&(count, load): &(usize, &Inst)| {
-        let earlier = [first].into_iter().chain(loads.clone().take(count));
-        let conflicts = |result: std::ops::Range<usize>| {
-            load.reads()
-                .chain(load.writes())
-                .any(|own| own.codes().start < result.end && result.start < own.codes().end)
+    let mut results = ArrayVec::<Range<usize>, MAX_CLAUSE>::new();
+    results.push(first.destination().codes());
+    for line in next.iter().take(MAX_CLAUSE - 1) {
+        let Line::Inst(load) = line else { break };
+        if kind(load) != kind(first) || waits.before(load) != Waitcnt::NONE {
+            break;
+        }
+        let conflicts = |own: Registers| {
+            let overlaps = |result: &Range<usize>| {
+                own.codes().start < result.end && result.start < own.codes().end
+            };
+            own.first.is_register() && results.iter().any(overlaps)
         };
-        waits.before(load) == Waitcnt::NONE
-            && !earlier
-                .map(|inst| inst.destination().codes())
-                .any(conflicts)
-    };
-    loads.clone().enumerate().take_while(is_free).count()
+        let mut is_free = !load.destinations().into_iter().any(conflicts);
+        load.visit_reads(|registers| is_free &= !conflicts(registers));
+        if !is_free {
+            break;
+        }
+        results.push(load.destination().codes());
+    }
+    results.len() - 1
 }

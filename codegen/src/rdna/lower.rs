@@ -3,6 +3,8 @@
 //! Edges become branches and changes to `exec`, and the allocator's edits become moves, spills and
 //! reloads. Nothing that an edit turns into changes SCC.
 
+use std::hint::select_unpredictable;
+
 use arrayvec::ArrayVec;
 use hotshade_isa::rdna::{
     Addressing, Class, DataFormat, Dpp, DppLanes, Export, ExportTarget, Features, Format,
@@ -73,6 +75,7 @@ struct Lowering<'a> {
     all_discarded: Option<u32>,
 }
 
+#[inline(never)]
 pub fn lower(entry: Entry, program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     lines.clear();
     let mut usage = Usage {
@@ -122,28 +125,30 @@ fn is_plain_scalar(opcode: Opcode) -> bool {
         && !info.has(Traits::TIED)
 }
 
-pub fn constant(bits: u32) -> Operand {
-    Operand::inline_constant(bits).unwrap_or(Operand::LITERAL)
+#[inline]
+fn register_of(temp: &machine::Operand) -> Operand {
+    let first = u16::from(temp.is_in(VECTOR)) * Operand::vgpr(0).code();
+    Operand::from_code(first + u16::from(temp.register))
+}
+
+/// It has no branches, since the kinds of operands are hard to predict.
+#[inline(always)]
+fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
+    let (constant, is_constant) = (Operand::constant(operand.payload), operand.bits().is_some());
+    *literal = select_unpredictable(
+        is_constant & (constant == Operand::LITERAL),
+        operand.payload,
+        *literal,
+    );
+    let other = select_unpredictable(is_constant, constant.code(), operand.payload as u16);
+    Operand::from_code(select_unpredictable(
+        operand.is_temp(),
+        register_of(operand).code(),
+        other,
+    ))
 }
 
 #[inline(always)]
-fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
-    if operand.is_temp() {
-        return Operand::from_code(
-            u16::from(operand.is_in(VECTOR)) * Operand::vgpr(0).code()
-                + u16::from(operand.register),
-        );
-    }
-    match operand.bits() {
-        Some(bits) => Operand::inline_constant(bits).unwrap_or_else(|| {
-            *literal = bits;
-            Operand::LITERAL
-        }),
-        None => Operand::from_code(operand.payload as u16),
-    }
-}
-
-#[inline]
 fn apply_modifiers(inst: &mut Inst, modifiers: u16) {
     let bits = |first: u16| (modifiers / first % 8) as u8;
     let has = |bit: u16| modifiers & bit != 0;
@@ -160,44 +165,49 @@ fn apply_modifiers(inst: &mut Inst, modifiers: u16) {
 }
 
 impl Lowering<'_> {
+    #[inline(never)]
     fn push(&mut self, mut inst: Inst) {
         inst.shorten(self.generation);
         self.lines.push(Line::Inst(inst));
     }
 
+    #[inline(never)]
     fn emit(&mut self, opcode: Opcode, dst: Operand, sources: &[Operand]) {
         self.push(Inst::new(opcode, dst, sources));
     }
 
-    #[inline]
+    #[inline(always)]
     fn instruction(&mut self, position: u32, inst: &machine::Inst) {
+        if let Some(operands) = inst.regular_in(&self.program.operands)
+            && inst.imm == 0
+            && inst.modifiers <= modifier::OF_FLOATS
+            && opcode_of(inst).info().is_plain_vector()
+        {
+            return self.plain_vector(inst, operands);
+        }
         match inst.role {
             Role::Deleted | Role::LoopEnd => {}
-            Role::Pure
-                if inst.imm == 0
-                    && inst.modifiers <= modifier::OF_FLOATS
-                    && opcode_of(inst).info().is_plain_vector() =>
-            {
-                self.plain_vector(inst)
-            }
+            Role::Label => self.lines.push(Line::Label(inst.imm as u32)),
+            Role::Edge => self.edge(position, inst),
             Role::Pure | Role::Prefix | Role::Mask if is_plain_scalar(opcode_of(inst)) => {
                 self.plain_scalar(inst)
             }
-            _ => self.irregular(position, inst),
+            _ => self.irregular(inst),
         }
     }
 
     /// Most instructions are these.
-    #[inline]
-    fn plain_vector(&mut self, inst: &machine::Inst) {
-        let (mut operands, mut literal) = ([Operand::NONE; 4], 0);
-        for (hardware, operand) in operands
-            .iter_mut()
-            .zip(&self.program.operands[inst.operands()])
-        {
-            *hardware = convert(operand, &mut literal);
-        }
-        let ([dst, a, b, c], opcode) = (operands, opcode_of(inst));
+    #[inline(always)]
+    fn plain_vector(&mut self, inst: &machine::Inst, [def, a, b, c]: &[machine::Operand; 4]) {
+        let (opcode, count, mut literal) = (opcode_of(inst), inst.uses().len(), 0);
+        let dst = register_of(def);
+        let a = convert(a, &mut literal);
+        let b = select_unpredictable(count > 1, convert(b, &mut literal), Operand::NONE);
+        let c = if count > 2 {
+            convert(c, &mut literal)
+        } else {
+            Operand::NONE
+        };
         if opcode == Opcode::VMovB32 && dst == a {
             return;
         }
@@ -210,7 +220,7 @@ impl Lowering<'_> {
         self.lines.push(Line::Inst(hardware));
     }
 
-    #[inline]
+    #[inline(never)]
     fn plain_scalar(&mut self, inst: &machine::Inst) {
         let (mut operands, mut literal) = ([Operand::NONE; 3], 0);
         let slots = operands[1 - inst.defs().len()..].iter_mut();
@@ -226,20 +236,20 @@ impl Lowering<'_> {
     }
 
     #[inline(never)]
-    fn irregular(&mut self, position: u32, inst: &machine::Inst) {
-        match inst.role {
-            Role::Label => self.lines.push(Line::Label(inst.imm as u32)),
-            Role::Edge => self.edge(position, inst),
-            _ => {
-                let hardware = self.hardware(opcode_of(inst), inst);
-                match hardware.opcode {
-                    Opcode::SMovB32 | Opcode::VMovB32
-                        if hardware.dst == hardware.src[0] && inst.imm == 0 => {}
-                    // This only names what the wave starts with.
-                    Opcode::SNop => {}
-                    Opcode::SCbranchScc0 => self.leave_if_all_discarded(),
-                    _ if inst.modifiers & modifier::SCANS != 0 => self.scan(hardware),
-                    _ => self.push(hardware),
+    fn irregular(&mut self, inst: &machine::Inst) {
+        match opcode_of(inst) {
+            // This only names what the wave starts with.
+            Opcode::SNop => {}
+            Opcode::SCbranchScc0 => self.leave_if_all_discarded(),
+            opcode => {
+                let mut hardware = self.hardware(opcode, inst);
+                if inst.modifiers & modifier::SCANS != 0 {
+                    return self.scan(opcode, hardware.dst, hardware.src[0], inst.imm);
+                }
+                let is_move = matches!(opcode, Opcode::SMovB32 | Opcode::VMovB32) && inst.imm == 0;
+                if !is_move || hardware.dst != hardware.src[0] {
+                    hardware.shorten(self.generation);
+                    self.lines.push(Line::Inst(hardware));
                 }
             }
         }
@@ -276,24 +286,20 @@ impl Lowering<'_> {
 
     /// Combines each lane with those below it, in a register of its own, since all lanes take part.
     /// A scalar destination takes the last lane's result.
-    fn scan(
-        &mut self,
-        Inst {
-            opcode,
-            dst,
-            src: [x, ..],
-            imm: identity,
-            ..
-        }: Inst,
-    ) {
+    #[cold]
+    fn scan(&mut self, opcode: Opcode, dst: Operand, x: Operand, identity: i32) {
         const ROW: u32 = 16;
         let (sums, saved) = (self.transfer_register(), self.reserved(SAVED_EXEC));
-        self.emit(Opcode::SOrSaveexecB32, saved, &[constant(u32::MAX)]);
+        self.emit(
+            Opcode::SOrSaveexecB32,
+            saved,
+            &[Operand::constant(u32::MAX)],
+        );
         self.push_with(
             Inst::new(
                 Opcode::VCndmaskB32,
                 sums,
-                &[constant(identity as u32), x, saved],
+                &[Operand::constant(identity as u32), x, saved],
             ),
             identity as u32,
         );
@@ -315,32 +321,33 @@ impl Lowering<'_> {
         }
     }
 
+    #[inline(always)]
     fn hardware(&self, opcode: Opcode, inst: &machine::Inst) -> Inst {
-        let mut literal = 0;
-        let mut convert = |operand: &machine::Operand| convert(operand, &mut literal);
-        let dst = self.program.operands[inst.defs()]
-            .first()
-            .map_or(Operand::NONE, &mut convert);
+        let (dst, mut literal) = (self.destination(inst), 0);
         let mut rest = &self.program.operands[inst.uses()];
-        let mut uses = std::iter::from_fn(|| {
+        let mut next = || {
             let first = rest.first()?;
             rest = &rest[usize::from(first.width)..];
-            Some(convert(first))
-        });
+            Some(match first.is_temp() {
+                true => register_of(first),
+                false => convert(first, &mut literal),
+            })
+        };
         let format = opcode.info().format;
-        let mut sources = [Operand::NONE; 4];
+        let mut source = || next().unwrap_or(Operand::NONE);
         // An image has its addresses last.
-        for (source, operand) in sources[usize::from(format == Format::Mimg)..]
-            .iter_mut()
-            .zip(&mut uses)
-        {
-            *source = operand;
-        }
+        let first = if format == Format::Mimg {
+            Operand::NONE
+        } else {
+            source()
+        };
+        let sources = [first, source(), source(), source()];
         let mut hardware = Inst::new(opcode, dst, &sources).with_imm(inst.imm);
         match format {
             Format::Mimg => {
-                hardware =
-                    hardware.with_addresses(&uses.collect::<ArrayVec<Operand, NAMED_ADDRESSES>>())
+                let addresses: ArrayVec<Operand, NAMED_ADDRESSES> =
+                    std::iter::from_fn(next).collect();
+                hardware = hardware.with_addresses(&addresses);
             }
             Format::Mtbuf => {
                 hardware.data_format = DataFormat((inst.imm >> FORMAT_SHIFT) as u8);
@@ -360,6 +367,16 @@ impl Lowering<'_> {
         hardware
     }
 
+    #[inline]
+    fn destination(&self, inst: &machine::Inst) -> Operand {
+        match self.program.operands[inst.defs()].first() {
+            Some(def) if def.is_temp() => register_of(def),
+            Some(special) => Operand::from_code(special.payload as u16),
+            None => Operand::NONE,
+        }
+    }
+
+    #[inline(never)]
     fn edge(&mut self, position: u32, inst: &machine::Inst) {
         let label = self.program.edges[inst.imm as usize].target.0;
         let has_copies = self.edits.has(position, Phase::OnEdge);
@@ -399,11 +416,8 @@ impl Lowering<'_> {
                 Opcode::SAndNot0SaveexecB32
             }
         };
-        let Inst {
-            dst: saved,
-            src: [mask, ..],
-            ..
-        } = self.hardware(Opcode::SMovB32, inst);
+        let mask = convert(&self.program.operands[inst.uses().start], &mut 0);
+        let saved = self.destination(inst);
         if has_copies {
             let saved = if saved == Operand::NONE {
                 self.reserved(SAVED_EXEC)
@@ -484,7 +498,7 @@ impl Lowering<'_> {
     }
 
     fn move_constant(&mut self, opcode: Opcode, to: Operand, bits: u32) {
-        self.push_with(Inst::new(opcode, to, &[constant(bits)]), bits);
+        self.push_with(Inst::new(opcode, to, &[Operand::constant(bits)]), bits);
     }
 
     /// `bits` are those of its constant source.
@@ -523,9 +537,17 @@ impl Lowering<'_> {
 
     fn access_lane(&mut self, lanes: Operand, lane: u32, scalar: Operand, is_store: bool) {
         if is_store {
-            self.emit(Opcode::VWritelaneB32, lanes, &[scalar, constant(lane)]);
+            self.emit(
+                Opcode::VWritelaneB32,
+                lanes,
+                &[scalar, Operand::constant(lane)],
+            );
         } else {
-            self.emit(Opcode::VReadlaneB32, scalar, &[lanes, constant(lane)]);
+            self.emit(
+                Opcode::VReadlaneB32,
+                scalar,
+                &[lanes, Operand::constant(lane)],
+            );
         }
     }
 

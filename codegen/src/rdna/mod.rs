@@ -1,6 +1,7 @@
 //! The back end for AMD's RDNA2 to RDNA4, in wave32.
 
 mod assemble;
+mod by_register;
 mod hazards;
 mod hints;
 mod image;
@@ -158,8 +159,10 @@ impl Backend {
         let usage = passes.run("lower", || {
             lower::lower(entry, &shared.program, frame, &mut self.lines)
         });
-        let partners = (schedules && generation.has(Features::PAIRS))
-            .then(|| passes.run("pair", || self.pairing.run(&mut self.lines)));
+        let partners = match schedules && generation.has(Features::PAIRS) {
+            true => passes.run("pair", || self.pairing.run(&mut self.lines)),
+            false => &[],
+        };
         let data_offset = hsa::constant_data_offset(func.constant_data.len());
         let instructions = passes.run("assemble", || {
             self.assembler.assemble(assemble::Source {

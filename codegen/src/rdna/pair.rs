@@ -6,6 +6,7 @@
 use arrayvec::ArrayVec;
 use hotshade_isa::rdna::{Class, Inst, Operand, arrange_pair};
 
+use super::by_register::ByRegister;
 use super::lower::Line;
 
 /// How far an instruction may move, in lines.
@@ -40,8 +41,8 @@ struct Touched {
 #[derive(Default)]
 pub struct Pairing {
     partners: Vec<Partner>,
-    /// By the register's code. Positions go on from one program to the next, to save clearing this.
-    registers: Vec<Touched>,
+    /// Positions go on from one program to the next, to save clearing this.
+    registers: ByRegister<Touched>,
     first_position: u32,
     singles: ArrayVec<usize, CANDIDATES>,
     /// Nothing moves up past a load, since it might wait for an earlier one.
@@ -50,11 +51,12 @@ pub struct Pairing {
 
 impl Pairing {
     /// Gives a partner for each line.
+    #[inline(never)]
     pub fn run(&mut self, lines: &mut [Line]) -> &[Partner] {
-        if self.registers.is_empty() || self.first_position > u32::MAX / 2 {
-            self.registers = vec![Touched::default(); usize::from(Operand::NONE.code()) + 1];
-            self.first_position = 1;
+        if self.first_position > u32::MAX / 2 {
+            *self = Self::default();
         }
+        self.first_position += 1;
         self.partners.clear();
         self.partners.resize(lines.len(), Partner::None);
         self.singles.clear();
@@ -77,19 +79,14 @@ impl Pairing {
         &self.partners
     }
 
-    #[inline]
-    fn touched(&self, operand: Operand) -> Touched {
-        self.registers[usize::from(operand.code())]
-    }
-
     /// The first position at which `inst` could be, as far as what has been recorded goes.
     #[inline]
     fn earliest(&self, inst: &Inst) -> u32 {
-        let written = |operand: Operand| self.touched(operand).written;
+        let written = |operand: Operand| self.registers[operand].written;
         let sources = written(inst.src[0])
             .max(written(inst.src[1]))
             .max(written(inst.src[2]));
-        (sources.max(written(inst.dst)) + 1).max(self.touched(inst.dst).read)
+        (sources.max(written(inst.dst)) + 1).max(self.registers[inst.dst].read)
     }
 
     #[inline]
@@ -108,7 +105,7 @@ impl Pairing {
             // Its own accesses are recorded too.
             let can_move_down = || {
                 self.earliest(single) <= position + 1
-                    && self.touched(single.dst).read <= position
+                    && self.registers[single.dst].read <= position
                     && !inst.src.contains(&single.dst)
             };
             if !(moves_up || can_move_down()) {
@@ -143,13 +140,13 @@ impl Pairing {
     #[inline(always)]
     fn record(&mut self, inst: &Inst, index: usize) {
         let position = self.first_position + index as u32;
-        for source in &inst.src[..3] {
-            let read = &mut self.registers[usize::from(source.code())].read;
+        for &source in &inst.src[..3] {
+            let read = &mut self.registers[source].read;
             *read = position.max(*read);
         }
         if inst.dst != Operand::NONE {
             let is_slow = inst.opcode.info().class == Class::Transcendental;
-            self.registers[usize::from(inst.dst.code())].written =
+            self.registers[inst.dst].written =
                 position + u32::from(is_slow) * TRANSCENDENTAL_DISTANCE;
         }
     }
@@ -166,11 +163,13 @@ impl Pairing {
         if self.singles.is_empty() {
             return;
         }
-        for code in inst.reads().flat_map(|registers| registers.codes()) {
-            self.registers[code].read = position;
-        }
-        for code in inst.writes().flat_map(|registers| registers.codes()) {
-            self.registers[code].written = position;
+        inst.visit_reads(|registers| {
+            let touched = self.registers.span(registers).iter_mut();
+            touched.for_each(|touched| touched.read = position);
+        });
+        for registers in inst.destinations() {
+            let touched = self.registers.span(registers).iter_mut();
+            touched.for_each(|touched| touched.written = position);
         }
     }
 }

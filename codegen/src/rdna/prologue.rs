@@ -3,7 +3,7 @@
 use hotshade_isa::abi::{ScratchSgprs, Stage, vertex_entry};
 use hotshade_isa::rdna::{Features, Generation, Inst, Opcode, Operand};
 
-use super::lower::{Line, Usage, constant};
+use super::lower::{Line, Usage};
 
 /// The immediates of `s_setreg_b32` for all of `FLAT_SCRATCH_LO` and of `FLAT_SCRATCH_HI`.
 const FLAT_SCRATCH: [i32; 2] = [0xf814, 0xf815];
@@ -56,7 +56,7 @@ fn set_up_scratch(ScratchSgprs { base, offset }: ScratchSgprs, lines: &mut Vec<L
 /// The group's first wave asks for room for all its primitives, from bit 12 of `m0`, and vertices.
 fn allocate_exports(done: u32, lines: &mut Vec<Line>) {
     let with = |opcode, dst, source, bits| {
-        let inst = Inst::new(opcode, dst, &[source, constant(bits)]);
+        let inst = Inst::new(opcode, dst, &[source, Operand::constant(bits)]);
         Line::Inst(inst.with_literal(if inst.has_literal() { bits } else { 0 }))
     };
     let (wave, group) = (

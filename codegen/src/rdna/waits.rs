@@ -4,6 +4,8 @@
 //! outstanding. Scalar loads return in any order. RDNA4 counts loads with a sampler apart.
 //! Parameter loads return in order, and share theirs with exports, which read their sources late.
 
+use std::hint::select_unpredictable;
+
 use hotshade_isa::rdna::{Class, Counter, Format, Generation, Inst, Operand, Registers, Waitcnt};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,29 +47,41 @@ pub struct Pending {
     followers: u8,
 }
 
-/// Where `count` registers from the code `first` on are in a set of bits.
-#[inline]
-fn words(first: u16, count: u16) -> [(usize, u64); 2] {
-    let (word, bits) = (
-        usize::from(first / 64),
-        u128::from((1u64 << count) - 1) << (first % 64),
-    );
-    [
-        (word % 8, bits as u64),
-        ((word + 1) % 8, (bits >> 64) as u64),
-    ]
+/// A bit for each register, by its code. It has room for every other operand too.
+#[derive(Default)]
+struct Guarded([u64; 10]);
+
+impl Guarded {
+    /// The first of the two words that hold `count` registers from `first` on, and their bits there.
+    #[inline]
+    fn place(first: u16, count: u16) -> (usize, u128) {
+        let bits = u128::from((1u64 << count) - 1) << (first % 64);
+        (usize::from(first / 64).min(8), bits)
+    }
+
+    #[inline]
+    fn has(&self, operand: Operand) -> bool {
+        self.0[Self::place(operand.code(), 1).0] >> (operand.code() % 64) & 1 != 0
+    }
+
+    #[inline]
+    fn has_any(&self, registers: Registers) -> bool {
+        let (word, bits) = Self::place(registers.first.code(), registers.count.into());
+        self.0[word] & bits as u64 | self.0[word + 1] & (bits >> 64) as u64 != 0
+    }
+
+    #[inline]
+    fn add(&mut self, load: &Pending) {
+        let (word, bits) = Self::place(load.first, load.end - load.first);
+        self.0[word] |= bits as u64;
+        self.0[word + 1] |= (bits >> 64) as u64;
+    }
 }
 
 impl Pending {
     fn overlaps(&self, registers: Registers) -> bool {
         let first = registers.first.code();
-        first < self.end && self.first < first + u16::from(registers.count)
-    }
-
-    fn mark(&self, guarded: &mut [u64; 8]) {
-        for (word, bits) in words(self.first, self.end - self.first) {
-            guarded[word] |= bits;
-        }
+        (first < self.end) & (self.first < first + u16::from(registers.count))
     }
 
     fn add_to(&self, wait: &mut Waitcnt) {
@@ -84,8 +98,8 @@ impl Pending {
 pub struct Waits {
     pub generation: Generation,
     pending: Vec<Pending>,
-    /// A bit for each register that one of them covers, by its code.
-    guarded: [u64; 8],
+    /// The registers that they cover.
+    guarded: Guarded,
 }
 
 impl Waits {
@@ -101,12 +115,8 @@ impl Waits {
     /// Whether a narrow instruction touches a register that a load has yet to write.
     #[inline]
     pub fn guards(&self, inst: &Inst) -> bool {
-        let guard = |operand: Operand| {
-            self.guarded[usize::from(operand.code() / 64 % 8)] >> (operand.code() % 64)
-                & u64::from(operand != Operand::NONE)
-        };
-        let [a, b, c, _] = inst.src;
-        !self.pending.is_empty() && guard(inst.dst) | guard(a) | guard(b) | guard(c) != 0
+        let guard = |index: usize| self.guarded.has(inst.src[index]);
+        !self.pending.is_empty() && self.guarded.has(inst.dst) | guard(0) | guard(1) | guard(2)
     }
 
     pub fn pending(&self) -> &[Pending] {
@@ -115,29 +125,34 @@ impl Waits {
 
     pub fn clear(&mut self) {
         self.pending.clear();
-        self.guarded = [0; 8];
+        self.guarded = Guarded::default();
     }
 
     #[inline(never)]
     fn search(&self, inst: &Inst) -> Waitcnt {
         let mut wait = Waitcnt::NONE;
-        let mut touch = |registers: Registers, is_written: bool| {
-            let [(low, low_bits), (high, high_bits)] =
-                words(registers.first.code(), registers.count.into());
-            if self.guarded[low] & low_bits | self.guarded[high] & high_bits == 0 {
-                return;
+        inst.visit_reads(|registers| {
+            if self.guarded.has_any(registers) {
+                wait = self.also_for(wait, registers, false);
             }
-            let conflicts = |load: &&Pending| {
-                load.overlaps(registers) && (is_written || load.queue != Queue::Export)
-            };
-            self.pending
-                .iter()
-                .filter(conflicts)
-                .for_each(|load| load.add_to(&mut wait));
-        };
-        inst.reads().for_each(|registers| touch(registers, false));
-        inst.writes().for_each(|registers| touch(registers, true));
+        });
+        for registers in inst.destinations() {
+            if self.guarded.has_any(registers) {
+                wait = self.also_for(wait, registers, true);
+            }
+        }
         wait
+    }
+
+    #[inline(never)]
+    fn also_for(&self, wait: Waitcnt, registers: Registers, is_written: bool) -> Waitcnt {
+        self.pending.iter().fold(wait, |wait, load| {
+            let conflicts = load.overlaps(registers) & (is_written | (load.queue != Queue::Export));
+            wait.with(
+                load.queue.counter(),
+                select_unpredictable(conflicts, load.followers, u8::MAX),
+            )
+        })
     }
 
     /// The wait for everything.
@@ -166,22 +181,19 @@ impl Waits {
             Class::Smem => Queue::Scalar,
             Class::Parameter => Queue::Parameter,
             Class::Export => {
-                let exec = Registers {
-                    first: Operand::EXEC_LO,
-                    count: 1,
-                };
-                return inst
-                    .reads()
-                    .chain([exec])
-                    .for_each(|registers| self.add(registers, Queue::Export));
+                let read = inst.src.into_iter().chain([Operand::EXEC_LO]);
+                return read
+                    .filter(|source| source.is_register())
+                    .for_each(|first| self.add(Registers { first, count: 1 }, Queue::Export));
             }
             class if class == Class::Wait || info.format == Format::Vinterp => {
                 return self.forget_covered(Waitcnt::of(self.generation, inst));
             }
             _ => return,
         };
-        for earlier in self.pending.iter_mut().filter(|load| load.queue == queue) {
-            earlier.followers = queue.max_followers().min(earlier.followers + 1);
+        let most = queue.max_followers();
+        for earlier in &mut self.pending {
+            earlier.followers += u8::from((earlier.queue == queue) & (earlier.followers < most));
         }
         if inst.dst.is_register() {
             self.add(inst.destination(), queue);
@@ -196,25 +208,28 @@ impl Waits {
             queue,
             followers: 0,
         };
-        load.mark(&mut self.guarded);
+        self.guarded.add(&load);
         self.pending.push(load);
     }
 
-    fn forget_covered(&mut self, wait: Waitcnt) {
+    pub fn forget_covered(&mut self, wait: Waitcnt) {
         if wait == Waitcnt::NONE {
             return;
         }
-        self.pending.retain(|load| !load.is_covered_by(wait));
-        self.guarded = [0; 8];
-        self.pending
-            .iter()
-            .for_each(|load| load.mark(&mut self.guarded));
+        self.guarded = Guarded::default();
+        self.pending.retain(|load| {
+            let remains = !load.is_covered_by(wait);
+            if remains {
+                self.guarded.add(load);
+            }
+            remains
+        });
     }
 
     /// Adds what is pending on another path.
     pub fn merge(&mut self, other: &[Pending]) {
         for load in other {
-            load.mark(&mut self.guarded);
+            self.guarded.add(load);
             match self
                 .pending
                 .iter_mut()

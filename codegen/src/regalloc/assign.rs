@@ -9,8 +9,9 @@ use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 const MAX_HINT_HOPS: usize = 6;
 
 impl Walk<'_> {
+    /// `positions` is in reverse.
     pub(super) fn run(&mut self, positions: &[u32]) {
-        for &position in positions {
+        for &position in positions.iter().rev() {
             self.position = position;
             if !self.regular() {
                 self.irregular();
@@ -21,36 +22,33 @@ impl Walk<'_> {
     /// Returns whether the instruction was regular, and had its operands in registers.
     #[inline]
     fn regular(&mut self) -> bool {
-        let (program, temps, file) = (
-            &mut *self.program,
-            &mut self.state.temps[..],
-            self.limits.file,
-        );
+        let (program, temps, file) = (&mut *self.program, &mut *self.temps, self.limits.file);
         let inst = &program.insts[self.position as usize];
         let Some([def, uses @ ..]) = inst.regular(&mut program.operands) else {
             return false;
         };
-        let place = |operand: Operand| {
+        let place = |operand: &Operand| {
             let index = operand.index_in(file, temps.len() - 1);
             (index, temps[index].register)
         };
-        let places = [place(uses[0]), place(uses[1]), place(uses[2])];
+        let places = [place(&uses[0]), place(&uses[1]), place(&uses[2])];
         if places[0].1 | places[1].1 | places[2].1 == NOWHERE {
             return false;
         }
-        let mut shared = Operand::default();
+        let mut shared = NOWHERE;
         for (operand, (index, register)) in uses.iter_mut().zip(places) {
             let is_own = operand.is_in(file);
-            let dies = is_own & operand.has(Operand::LAST);
+            let flags = u8::from(is_own) * operand.flags;
+            let dies = flags & Operand::LAST != 0;
             operand.register = select_unpredictable(is_own, register as u8, operand.register);
-            temps[index].register |= u16::from(dies) * NOWHERE;
+            temps[index].register = register | (u16::from(dies) * NOWHERE);
             self.occupied.remove_if(register as u8, dies);
-            shared = select_unpredictable(is_own & operand.has(Operand::SHARES), *operand, shared);
+            shared = select_unpredictable(flags & Operand::SHARES != 0, register, shared);
         }
         let (def, index) = (*def, inst.defs().start);
         if def.is_in(file) {
-            let register = self.choose(def, shared.has(Operand::SHARES).then_some(shared));
-            self.define_alone(index, register);
+            let register = self.choose(def, u8::try_from(shared).ok());
+            self.define_alone(index, def, register);
         }
         true
     }
@@ -71,19 +69,19 @@ impl Walk<'_> {
     }
 
     #[inline(always)]
-    fn define_alone(&mut self, index: usize, register: u8) {
+    fn define_alone(&mut self, index: usize, def: Operand, register: u8) {
         (self.program.operands[index].register, self.latest) = (register, register);
-        self.define(self.program.operands[index], register);
+        self.define(def, register);
     }
 
     #[inline]
     pub(super) fn register_of(&self, temp: Temp) -> Option<u8> {
-        u8::try_from(self.state.temps[temp.index()].register).ok()
+        u8::try_from(self.temps[temp.index()].register).ok()
     }
 
     #[inline]
     pub(super) fn occupy(&mut self, temp: Temp, register: u8) {
-        self.state.temps[temp.index()].register = register.into();
+        self.temps[temp.index()].register = register.into();
         self.holders[usize::from(register)] = temp;
         self.occupied.insert(register);
         self.ever_used.insert(register);
@@ -91,7 +89,7 @@ impl Walk<'_> {
 
     #[inline]
     pub(super) fn release(&mut self, temp: Temp) {
-        let register = std::mem::replace(&mut self.state.temps[temp.index()].register, NOWHERE);
+        let register = std::mem::replace(&mut self.temps[temp.index()].register, NOWHERE);
         if let Ok(register) = u8::try_from(register) {
             self.occupied.remove(register);
         }
@@ -124,7 +122,7 @@ impl Walk<'_> {
             {
                 if operand.has(Operand::LAST) {
                     let register = std::mem::replace(
-                        &mut self.state.temps[operand.temp().index()].register,
+                        &mut self.temps[operand.temp().index()].register,
                         NOWHERE,
                     );
                     if let Ok(register) = u8::try_from(register) {
@@ -142,12 +140,12 @@ impl Walk<'_> {
                 continue;
             }
             if def.width == 1 {
-                let register = if def.has(Operand::FIXED) {
-                    def.register
-                } else {
-                    self.choose(def, shared)
+                let register = match shared {
+                    _ if def.has(Operand::FIXED) => def.register,
+                    Some(tied) if tied.has(Operand::TIED) || tied.is(def) => tied.register,
+                    _ => self.choose(def, shared.map(|operand| operand.register)),
                 };
-                self.define_alone(index, register);
+                self.define_alone(index, def, register);
             } else {
                 self.define_tuple(inst, index, shared);
             }
@@ -166,8 +164,9 @@ impl Walk<'_> {
             |given| given.register,
         );
         for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
+            let def = self.program.operands[index];
             self.program.operands[index].register = register;
-            self.define(self.program.operands[index], register);
+            self.define(def, register);
         }
     }
 
@@ -188,7 +187,7 @@ impl Walk<'_> {
             if !operand.is_in(self.limits.file) {
                 continue;
             }
-            let register = self.state.temps[operand.temp().index()].register;
+            let register = self.temps[operand.temp().index()].register;
             let fits = match operand.width {
                 1 => register != NOWHERE,
                 0 => register == previous + 1,
@@ -250,15 +249,15 @@ impl Walk<'_> {
             return self.ever_used.insert(register);
         }
         self.occupy(def.temp(), register);
-        let feeds = self.state.temps[def.temp().index()].feeds;
-        if feeds != NO_TEMP && self.state.temps[feeds.index()].hint == NOWHERE {
+        let feeds = self.temps[def.temp().index()].feeds;
+        if feeds != NO_TEMP && self.temps[feeds.index()].hint == NOWHERE {
             self.set_hint(feeds, register);
         }
     }
 
     #[inline(never)]
     pub(super) fn set_hint(&mut self, parameter: Temp, register: u8) {
-        let state = &mut self.state.temps[parameter.index()];
+        let state = &mut self.temps[parameter.index()];
         state.hint = register.into();
         let until = state.last_edge;
         self.want(register, until);
@@ -299,8 +298,8 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn hinted(&self, mut temp: Temp, taken: &RegisterSet) -> Option<u8> {
         for _ in 0..MAX_HINT_HOPS {
-            temp = self.state.temps[temp.index()].feeds;
-            let hint = self.state.temps.get(temp.index())?.hint;
+            temp = self.temps[temp.index()].feeds;
+            let hint = self.temps.get(temp.index())?.hint;
             if let Ok(register) = u8::try_from(hint)
                 && !taken.contains(register)
             {
@@ -311,14 +310,9 @@ impl Walk<'_> {
     }
 
     #[inline]
-    fn choose(&mut self, def: Operand, shared: Option<Operand>) -> u8 {
+    fn choose(&mut self, def: Operand, shared: Option<u8>) -> u8 {
         let temp = def.temp();
-        if let Some(operand) =
-            shared.filter(|operand| operand.has(Operand::TIED) || operand.is(def))
-        {
-            return operand.register;
-        }
-        let state = &self.state.temps[temp.index()];
+        let state = &self.temps[temp.index()];
         if (state.feeds != NO_TEMP || state.tuple_operand != NO_TUPLE)
             && let Some(register) = self.wished_for(temp)
         {
@@ -335,7 +329,7 @@ impl Walk<'_> {
         if self.position >= self.next_expiry {
             self.expire();
         }
-        if let Some(Operand { register, .. }) = shared
+        if let Some(register) = shared
             && self.free_word(register / 64) >> (register % 64) & 1 == 1
         {
             return register;

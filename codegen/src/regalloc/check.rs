@@ -328,7 +328,7 @@ mod tests {
         program.push(Role::Effect, 0, &[], &values[3..]);
 
         let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
-        allocator.prepare(&program);
+        allocator.prepare(&mut program);
         allocator.allocate(&mut program, LIMITS, &mut allocation);
         assert_eq!(check(&program, LIMITS, &allocation, &NAMES), Ok(()));
         (program, allocation)

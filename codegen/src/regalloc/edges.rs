@@ -34,7 +34,7 @@ impl Walk<'_> {
             RegisterSet::default()
         };
         for register in (std::mem::replace(&mut self.occupied, kept) - kept).iter() {
-            self.state.temps[self.holders[usize::from(register)].index()].register = NOWHERE;
+            self.temps[self.holders[usize::from(register)].index()].register = NOWHERE;
         }
         for index in residents.take_while(|_| !are_in_place) {
             let (temp, register) = self.state.entries.residents[index];
@@ -57,7 +57,7 @@ impl Walk<'_> {
 
     /// Where a parameter arrives, once the first edge to its label has been seen.
     fn home(&self, parameter: Temp) -> Location {
-        u8::try_from(self.state.temps[parameter.index()].hint)
+        u8::try_from(self.temps[parameter.index()].hint)
             .map_or(Location::Slot(parameter.0), Location::Register)
     }
 
@@ -90,8 +90,8 @@ impl Walk<'_> {
         }
         self.state.entries.passed = passed;
         if edge.is_conditional {
-            for dying in 0..self.state.liveness.dying(index).len() {
-                self.release(self.state.liveness.dying(index)[dying]);
+            for &temp in self.lives.dying(index) {
+                self.release(temp);
             }
         }
         if self.state.moves.destinations().next().is_none() {
@@ -116,18 +116,18 @@ impl Walk<'_> {
     fn decide_entry(&mut self, edge: &Edge, passed: &[(Temp, Operand)]) {
         let label = &self.program.labels[edge.target.index()];
         let (outer_temps, heads) = (label.outer_temps, label.heads);
-        for temp in self.state.liveness.live_in(edge.target) {
-            self.state.temps[temp.index()].needed_at = edge.target.0;
+        for temp in self.lives.live_in(edge.target.index()) {
+            self.temps[temp.index()].needed_at = edge.target.0;
         }
         let mut taken = RegisterSet::default();
         for register in self.occupied.iter() {
             let temp = self.holders[usize::from(register)];
-            if temp < outer_temps || self.state.temps[temp.index()].needed_at == edge.target.0 {
+            if temp < outer_temps || self.temps[temp.index()].needed_at == edge.target.0 {
                 taken.insert(register);
             }
         }
         if let Some(heads) = heads {
-            let needed = taken.len() + self.state.liveness.peak(edge.target);
+            let needed = taken.len() + self.lives.peak(edge.target.index());
             taken =
                 taken - self.idle_during(heads, taken, needed.saturating_sub(self.limits.limit));
         }
@@ -141,7 +141,7 @@ impl Walk<'_> {
         entries.by_label[edge.target.index()] = Some((first..entries.residents.len(), taken));
 
         for &(parameter, argument) in passed {
-            self.state.temps[parameter.index()].hint = NOWHERE;
+            self.temps[parameter.index()].hint = NOWHERE;
             let register = argument
                 .is_temp()
                 .then(|| self.register_of(argument.temp()))
@@ -152,7 +152,7 @@ impl Walk<'_> {
             }
         }
         for &(parameter, _) in passed {
-            if self.state.temps[parameter.index()].hint == NOWHERE {
+            if self.temps[parameter.index()].hint == NOWHERE {
                 self.place_parameter(parameter, &mut taken);
             }
         }
@@ -173,7 +173,7 @@ impl Walk<'_> {
                 taken.insert(register);
             }
             None => {
-                self.state.temps[parameter.index()].hint = IN_SLOT;
+                self.temps[parameter.index()].hint = IN_SLOT;
                 self.give_slot(parameter);
             }
         }

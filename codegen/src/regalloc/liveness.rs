@@ -1,4 +1,5 @@
-//! Liveness for one file, in one backward walk that ignores back edges.
+//! Liveness for both files, in one backward walk that ignores back edges. On its way it deletes the
+//! instructions that selection folded into all their users.
 //!
 //! That is enough because loops are structured: a temp from outside a loop that is live anywhere in
 //! it is live everywhere in it. Such a temp never has a last use inside, and is dropped at the
@@ -7,218 +8,323 @@
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::{NO_TEMP, TempState};
-use crate::machine::{Edge, File, Inst, LabelId, Operand, Program, Role, Temp};
+use super::{FILES, NO_TEMP, TempState};
+use crate::machine::{Edge, File, Inst, Label, Operand, Program, Role, Temp};
 
-#[derive(Default)]
-pub struct Liveness {
-    /// The lists below are ranges of this.
-    lists: Vec<Temp>,
-    live_in: Vec<Range<usize>>,
-    /// By edge: what only the taken side needs.
-    dying: Vec<Range<usize>>,
-    /// By label, for a loop: the most of its own temps that are live at once.
-    peaks: Vec<usize>,
-    /// The first `live_count` are live. Their marks are their indices plus `first_mark`.
-    live: Vec<Temp>,
-    live_count: usize,
-    first_mark: u32,
-    /// The loops around the current position, each with its first temp and its peak so far.
-    loops: Vec<(Temp, usize)>,
-    /// The first temp of the innermost loop, and how many from there on are live.
-    first_local: Temp,
-    local_count: usize,
-    peak: usize,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    /// No later instruction reads it, on any path.
+    Unused,
+    Dead,
+    Live,
 }
 
-impl Liveness {
+/// What liveness found out about one file.
+#[derive(Default)]
+pub struct Lives {
+    /// The lists below are ranges of this.
+    lists: Vec<Temp>,
+    live_in: Vec<Range<u32>>,
+    /// By edge: what only the taken side needs.
+    dying: Vec<Range<u32>>,
+    /// By label, for a loop: the most of its own temps that are live at once.
+    peaks: Vec<u32>,
+}
+
+impl Lives {
     /// What the label needs, apart from temps that are live throughout the loop around it.
-    pub fn live_in(&self, label: LabelId) -> &[Temp] {
-        &self.lists[self.live_in[label.index()].clone()]
+    pub fn live_in(&self, label: usize) -> &[Temp] {
+        self.list(&self.live_in[label])
     }
 
     pub fn dying(&self, edge: usize) -> &[Temp] {
-        &self.lists[self.dying[edge].clone()]
+        self.list(&self.dying[edge])
     }
 
-    pub fn peak(&self, label: LabelId) -> usize {
-        self.peaks[label.index()]
+    pub fn peak(&self, label: usize) -> usize {
+        self.peaks[label] as usize
     }
 
-    /// `positions` has the instructions that have to do with `file`.
-    pub fn compute(
-        &mut self,
-        program: &mut Program,
-        positions: &[u32],
-        file: File,
-        temps: &mut [TempState],
-    ) {
+    fn list(&self, range: &Range<u32>) -> &[Temp] {
+        &self.lists[range.start as usize..range.end as usize]
+    }
+
+    fn clear(&mut self, program: &Program) {
         self.lists.clear();
-        self.live.resize(self.live.len().max(temps.len()), NO_TEMP);
-        (self.live_count, self.first_mark) = (0, 1);
         self.live_in.clear();
         self.live_in.resize(program.labels.len(), 0..0);
         self.dying.resize(program.edges.len(), 0..0);
         self.peaks.resize(program.labels.len(), 0);
-        (self.first_local, self.local_count, self.peak) = (Temp(0), 0, 0);
-        for position in positions.iter().rev().map(|&position| position as usize) {
-            let inst = program.insts[position];
-            if let Some([def, uses @ ..]) = inst.regular(&mut program.operands) {
-                if def.is_in(file) && self.remove(def.temp(), temps) {
-                    def.flags |= Operand::LAST;
-                }
-                for operand in uses {
-                    let temp = Temp(operand.index_in(file, temps.len() - 1) as u32);
-                    operand.flags |= u8::from(self.insert(temp, temps)) * Operand::LAST;
-                }
-                continue;
-            }
-            if let Some(edge) = program.edge(&inst, file) {
-                self.edge(program, edge, inst.imm as usize, position, file, temps);
-            }
-            match inst.role {
-                Role::Label => self.label(program, LabelId(inst.imm as u32), file, temps),
-                Role::LoopEnd => {
-                    let heads = program.labels[inst.imm as usize].heads;
-                    self.loops
-                        .push((self.first_local, std::mem::take(&mut self.peak)));
-                    self.first_local = heads.map_or(Temp(0), |heads| heads.first_temp);
-                }
-                _ => self.instruction(&mut program.operands, &inst, position, file, temps),
-            }
-        }
+    }
+}
+
+#[derive(Default)]
+pub struct Liveness {
+    lives: [Lives; FILES],
+    /// For each file, the instructions that have to do with it, from the last to the first.
+    positions: [Vec<u32>; FILES],
+    position_counts: [usize; FILES],
+    marks: Vec<Mark>,
+    logs: Vec<[Temp; FILES]>,
+    /// For each loop around the walk: the first temp and the peaks of the code around it.
+    loops: Vec<(Temp, [u32; FILES])>,
+}
+
+/// What is live where the walk is.
+struct Live<'a> {
+    /// By temp, and then one for the other operands, which is always live.
+    marks: &'a mut [Mark],
+    /// For each file, what has become live since its last label. Some of it is dead again.
+    logs: &'a mut [[Temp; FILES]],
+    logged: [u32; FILES],
+    /// The first temp of the innermost loop, how many from there on are live, and the most so far.
+    first_local: Temp,
+    locals: [u32; FILES],
+    peaks: [u32; FILES],
+}
+
+fn grow<T: Clone>(buffer: &mut Vec<T>, len: usize, filler: T) -> &mut [T] {
+    buffer.resize(buffer.len().max(len), filler);
+    buffer
+}
+
+impl Liveness {
+    /// The positions of the instructions that have to do with `file`, from the last to the first.
+    pub fn of(&self, file: File) -> (&Lives, &[u32]) {
+        let file = usize::from(file.0);
+        let positions = &self.positions[file][..self.position_counts[file]];
+        (&self.lives[file], positions)
     }
 
+    pub fn compute(&mut self, program: &mut Program, temps: &mut [TempState]) {
+        self.lives.iter_mut().for_each(|lives| lives.clear(program));
+        self.marks.clear();
+        self.marks.resize(program.temp_count(), Mark::Unused);
+        self.marks.push(Mark::Live);
+        let most_logged = self.marks.len() + program.operands.len();
+        let mut live = Live {
+            marks: &mut self.marks,
+            logs: grow(&mut self.logs, most_logged, [NO_TEMP; FILES]),
+            logged: [0; FILES],
+            first_local: Temp(0),
+            locals: [0; FILES],
+            peaks: [0; FILES],
+        };
+        let [narrow, wide] = &mut self.positions;
+        let positions = [narrow, wide].map(|list| grow(list, program.insts.len(), 0));
+        let mut counts = [0; FILES];
+        let (labels, operands) = (&program.labels[..], &mut program.operands[..]);
+        // Nothing after the last effect cares which lanes are active.
+        let (mut next_is_kept, mut lanes_matter) = (true, false);
+        for (position, inst) in program.insts.iter_mut().enumerate().rev() {
+            if let Some(operands) = inst.regular(operands) {
+                next_is_kept = live.regular(operands);
+            } else {
+                let is_needed = match inst.role {
+                    Role::Pure => false,
+                    Role::Prefix => next_is_kept,
+                    Role::Mask => lanes_matter,
+                    Role::Edge => {
+                        let edge = &program.edges[inst.imm as usize];
+                        lanes_matter |= edge.is_conditional;
+                        let target = &labels[edge.target.index()];
+                        let jump = (position as u32, inst.imm as usize, edge);
+                        live.edge(jump, target, operands, temps, &mut self.lives);
+                        true
+                    }
+                    Role::Label => {
+                        let label = (inst.imm as usize, &labels[inst.imm as usize]);
+                        live.label(label, operands, &mut self.loops, &mut self.lives);
+                        true
+                    }
+                    Role::LoopEnd => {
+                        let heads = labels[inst.imm as usize].heads;
+                        let outer = (live.first_local, std::mem::take(&mut live.peaks));
+                        self.loops.push(outer);
+                        live.first_local = heads.map_or(Temp(0), |heads| heads.first_temp);
+                        lanes_matter = true;
+                        true
+                    }
+                    Role::Effect => {
+                        lanes_matter = true;
+                        true
+                    }
+                    Role::Deleted => {
+                        next_is_kept = true;
+                        continue;
+                    }
+                };
+                next_is_kept = live.instruction(inst, is_needed, position as u32, operands, temps);
+            }
+            if !next_is_kept {
+                (inst.role, inst.files) = (Role::Deleted, 0);
+                continue;
+            }
+            for file in 0..FILES {
+                positions[file][counts[file]] = position as u32;
+                counts[file] += usize::from(inst.files >> file & 1);
+            }
+        }
+        self.position_counts = counts;
+    }
+}
+
+impl Live<'_> {
     /// Returns whether `temp` dies here.
-    #[inline]
-    fn insert(&mut self, temp: Temp, temps: &mut [TempState]) -> bool {
-        let mark = &mut temps[temp.index()].mark;
-        let is_new = *mark < self.first_mark;
-        *mark = select_unpredictable(is_new, self.first_mark + self.live_count as u32, *mark);
-        self.live[self.live_count] = temp;
-        self.live_count += usize::from(is_new);
+    #[inline(always)]
+    fn insert(&mut self, temp: Temp, file: usize) -> bool {
+        let is_new = std::mem::replace(&mut self.marks[temp.index()], Mark::Live) != Mark::Live;
+        self.logs[self.logged[file] as usize][file] = temp;
+        self.logged[file] += u32::from(is_new);
         let dies = is_new & (temp >= self.first_local);
-        self.local_count += usize::from(dies);
+        self.locals[file] += u32::from(dies);
         dies
     }
 
-    /// Returns whether `temp` is dead here.
-    #[inline]
-    fn remove(&mut self, temp: Temp, temps: &mut [TempState]) -> bool {
-        let (mark, is_local) = (temps[temp.index()].mark, temp >= self.first_local);
-        let Some(index) = mark.checked_sub(self.first_mark) else {
-            return is_local;
-        };
-        self.peak = self.peak.max(self.local_count);
-        self.local_count -= usize::from(is_local);
-        self.live_count -= 1;
-        let moved = self.live[self.live_count];
-        (self.live[index as usize], temps[moved.index()].mark) = (moved, mark);
-        temps[temp.index()].mark = 0;
-        false
+    #[inline(always)]
+    fn read(&mut self, operand: &mut Operand) {
+        let other = self.marks.len() as u32 - 1;
+        let temp = select_unpredictable(operand.is_temp(), operand.payload, other);
+        operand.flags |= u8::from(self.insert(Temp(temp), operand.file_index())) * Operand::LAST;
     }
 
-    #[inline(never)]
+    #[inline(always)]
+    fn define(&mut self, def: &mut Operand) {
+        let (mark, file) = (&mut self.marks[def.temp().index()], def.file_index());
+        let is_local = def.temp() >= self.first_local;
+        if *mark == Mark::Live {
+            *mark = Mark::Dead;
+            self.peaks[file] = self.peaks[file].max(self.locals[file]);
+            self.locals[file] -= u32::from(is_local);
+        } else {
+            def.flags |= u8::from(is_local) * Operand::LAST;
+        }
+    }
+
+    /// Returns whether the instruction is kept.
+    #[inline(always)]
+    fn regular(&mut self, [def, uses @ ..]: &mut [Operand; 4]) -> bool {
+        if self.marks[def.temp().index()] == Mark::Unused {
+            return false;
+        }
+        self.define(def);
+        uses.iter_mut().for_each(|operand| self.read(operand));
+        true
+    }
+
+    /// Returns whether the instruction is kept. It is if it `is_needed`, or if a result is.
+    #[inline(always)]
     fn instruction(
         &mut self,
-        operands: &mut [Operand],
         inst: &Inst,
-        position: usize,
-        file: File,
+        is_needed: bool,
+        position: u32,
+        operands: &mut [Operand],
         temps: &mut [TempState],
-    ) {
-        let mut first_def_feeds = NO_TEMP;
-        for def in operands[inst.defs()]
-            .iter_mut()
-            .rev()
-            .filter(|def| def.is_in(file))
-        {
-            first_def_feeds = temps[def.temp().index()].feeds;
-            if self.remove(def.temp(), temps) {
-                def.flags |= Operand::LAST;
-            }
+    ) -> bool {
+        let (defs, uses) = operands[inst.operands()].split_at_mut(inst.defs().len());
+        let is_used =
+            |def: &Operand| def.is_temp() && self.marks[def.temp().index()] != Mark::Unused;
+        if !is_needed && !defs.iter().any(is_used) {
+            return false;
         }
-        for (index, operand) in inst.uses().zip(&mut operands[inst.uses()]) {
-            if !operand.is_in(file) {
-                continue;
-            }
-            if self.insert(operand.temp(), temps) {
-                operand.flags |= Operand::LAST;
-            }
-            if operand.has(Operand::TIED) {
-                // The result has no say in its register, so its wish goes to this operand.
-                temps[operand.temp().index()].feeds = first_def_feeds;
-            }
-            if operand.width != 1 {
+        for def in defs.iter_mut().filter(|def| def.is_temp()) {
+            self.define(def);
+        }
+        for (index, operand) in (inst.uses().start as u32..).zip(uses) {
+            self.read(operand);
+            if operand.width != 1 && operand.is_temp() {
                 let state = &mut temps[operand.temp().index()];
-                (state.tuple_operand, state.tuple_position) = (index as u32, position as u32);
+                (state.tuple_operand, state.tuple_position) = (index, position);
+            }
+            if operand.has(Operand::TIED) && operand.is_temp() {
+                // The result has no say in its register, so its wish goes to this operand.
+                let result = defs.iter().find(|def| def.file() == operand.file());
+                temps[operand.temp().index()].feeds =
+                    result.map_or(NO_TEMP, |def| temps[def.temp().index()].feeds);
             }
         }
+        true
     }
 
     #[inline(never)]
     fn edge(
         &mut self,
-        program: &Program,
-        edge: &Edge,
-        index: usize,
-        position: usize,
-        file: File,
+        (position, index, edge): (u32, usize, &Edge),
+        target: &Label,
+        operands: &[Operand],
         temps: &mut [TempState],
+        lives: &mut [Lives; FILES],
     ) {
-        let first_dying = self.lists.len();
-        let label = &program.labels[edge.target.index()];
-        let is_back_edge = position > label.position as usize;
-        for entry in self.live_in[edge.target.index()].clone() {
-            let temp = self.lists[entry];
-            if self.insert(temp, temps) && edge.is_conditional {
-                self.lists.push(temp);
+        let firsts = [0, 1].map(|file| lives[file].lists.len() as u32);
+        for (file, lives) in lives.iter_mut().enumerate() {
+            let logged = self.logged[file] as usize;
+            for &temp in lives.live_in(edge.target.index()) {
+                self.insert(temp, file);
+            }
+            if edge.is_conditional {
+                let new = self.logs[logged..self.logged[file] as usize].iter();
+                let local = |temp: &Temp| *temp >= self.first_local;
+                lives.lists.extend(new.map(|row| row[file]).filter(local));
             }
         }
-        for (parameter, argument) in program.passed(edge, file) {
-            let last_edge = &mut temps[parameter.index()].last_edge;
-            *last_edge = (*last_edge).max(position as u32);
+        let parameters = &operands[target.parameters.clone()];
+        for (parameter, argument) in parameters.iter().zip(&operands[edge.arguments.clone()]) {
+            let last_edge = &mut temps[parameter.temp().index()].last_edge;
+            *last_edge = (*last_edge).max(position);
             if !argument.is_temp() {
                 continue;
             }
-            if self.insert(argument.temp(), temps) {
-                self.lists.push(argument.temp());
+            let (temp, file) = (argument.temp(), argument.file_index());
+            if self.insert(temp, file) {
+                lives[file].lists.push(temp);
             }
             // The nearest edge wins, unless a later one goes round the loop.
-            let feeds = temps[argument.temp().index()].feeds;
-            let feeds_own_loop =
-                feeds != NO_TEMP && feeds <= argument.temp() && feeds >= self.first_local;
-            if is_back_edge || !feeds_own_loop {
-                temps[argument.temp().index()].feeds = parameter;
+            let feeds = &mut temps[temp.index()].feeds;
+            if position > target.position || !(self.first_local..=temp).contains(feeds) {
+                *feeds = parameter.temp();
             }
         }
-        self.dying[index] = first_dying..self.lists.len();
+        for (lives, first) in lives.iter_mut().zip(firsts) {
+            lives.dying[index] = first..lives.lists.len() as u32;
+        }
     }
 
     #[inline(never)]
-    fn label(&mut self, program: &mut Program, id: LabelId, file: File, temps: &mut [TempState]) {
-        let label = &program.labels[id.index()];
-        for parameter in program.operands[label.parameters.clone()]
-            .iter_mut()
-            .filter(|operand| operand.is_in(file))
-        {
-            if self.remove(parameter.temp(), temps) {
-                parameter.flags |= Operand::LAST;
+    fn label(
+        &mut self,
+        (index, label): (usize, &Label),
+        operands: &mut [Operand],
+        loops: &mut Vec<(Temp, [u32; FILES])>,
+        lives: &mut [Lives; FILES],
+    ) {
+        for parameter in &mut operands[label.parameters.clone()] {
+            self.define(parameter);
+        }
+        for (file, lives) in lives.iter_mut().enumerate() {
+            if label.files >> file & 1 == 0 {
+                continue;
             }
+            let (first, logged) = (lives.lists.len(), std::mem::take(&mut self.logged[file]));
+            let mut end = first;
+            lives.lists.resize(first + logged as usize, NO_TEMP);
+            for row in &self.logs[..logged as usize] {
+                let mark = std::mem::replace(&mut self.marks[row[file].index()], Mark::Dead);
+                lives.lists[end] = row[file];
+                end += usize::from(mark == Mark::Live);
+            }
+            lives.lists.truncate(end);
+            (lives.live_in[index], self.locals[file]) = (first as u32..end as u32, 0);
         }
         if label.heads.is_some() {
-            let (outer_first, outer_peak) = self.loops.pop().unwrap_or_default();
-            self.peaks[id.index()] = self.peak;
-            let passing_through = self.live[..self.live_count]
-                .iter()
-                .filter(|&&temp| temp >= outer_first)
-                .count();
-            (self.first_local, self.peak) =
-                (outer_first, outer_peak.max(self.peak + passing_through));
+            let (outer_first, outer_peaks) = loops.pop().unwrap_or_default();
+            for (file, lives) in lives.iter_mut().enumerate() {
+                lives.peaks[index] = self.peaks[file];
+                let live_in = lives.live_in(index).iter();
+                let passing_through = live_in.filter(|&&temp| temp >= outer_first).count();
+                self.peaks[file] = outer_peaks[file].max(self.peaks[file] + passing_through as u32);
+            }
+            self.first_local = outer_first;
         }
-        self.live_in[id.index()] = self.lists.len()..self.lists.len() + self.live_count;
-        self.lists.extend_from_slice(&self.live[..self.live_count]);
-        self.first_mark += std::mem::take(&mut self.live_count) as u32;
-        self.local_count = 0;
     }
 }

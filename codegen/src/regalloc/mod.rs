@@ -1,9 +1,9 @@
 //! Register allocation, for any target, without an interference graph.
 //!
-//! Each file is allocated by itself, on its own control-flow graph, in two walks. Liveness goes
-//! backwards, marking last uses and noting which temps should share a register. Assignment goes
-//! forwards, in dominance order, as in Colombet and others' tree scan: the first edge to a label
-//! decides where everything is there, and later edges get parallel copies to match.
+//! Each file has its own control-flow graph. Liveness goes backwards over both at once, marking last
+//! uses and noting which temps should share a register. Assignment goes forwards over each, in
+//! dominance order, as in Colombet and others' tree scan: the first edge to a label decides where
+//! everything is there, and later edges get parallel copies to match.
 //!
 //! Spilling follows Braun and Hack: evict the furthest next use, and before a loop what the loop
 //! does not use. It happens in the same walk and not before it, so a reloaded value keeps its name
@@ -92,6 +92,8 @@ pub struct Allocation {
     pub spills: u32,
 }
 
+const FILES: usize = 2;
+
 const NOWHERE: u16 = u16::MAX;
 /// The hint of a parameter that arrives in its slot.
 const IN_SLOT: u16 = NOWHERE - 1;
@@ -111,8 +113,6 @@ struct TempState {
     /// The index of an operand where it is part of a tuple, and that instruction's position.
     tuple_operand: u32,
     tuple_position: u32,
-    /// Where it is in the live set.
-    mark: u32,
     /// The last label that was found to need it.
     needed_at: u32,
 }
@@ -125,14 +125,12 @@ impl TempState {
         last_edge: 0,
         tuple_operand: NO_TUPLE,
         tuple_position: 0,
-        mark: 0,
         needed_at: u32::MAX,
     };
 
-    /// The last temp stands for all operands outside the file. It is always live and in place.
+    /// The last temp stands for all operands outside the file. It is always in place.
     const OUTSIDE: Self = Self {
         register: 0,
-        mark: u32::MAX,
         ..Self::NEW
     };
 }
@@ -141,9 +139,13 @@ impl TempState {
 #[derive(Default)]
 struct Allocator {
     temps: Vec<TempState>,
-    positions: Vec<u32>,
     tables: Option<Box<Tables>>,
     liveness: liveness::Liveness,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
     entries: edges::Entries,
     moves: moves::ParallelCopy,
     spills: spill::Spills,
@@ -159,7 +161,9 @@ struct Tables {
 /// The forward walk over one file.
 struct Walk<'a> {
     program: &'a mut Program,
-    state: &'a mut Allocator,
+    temps: &'a mut [TempState],
+    lives: &'a liveness::Lives,
+    state: &'a mut State,
     result: &'a mut Allocation,
     limits: FileLimits,
     position: u32,
@@ -182,26 +186,19 @@ struct Walk<'a> {
 
 impl Allocator {
     /// Call once for each program, before [`Self::allocate`].
-    fn prepare(&mut self, program: &Program) {
+    fn prepare(&mut self, program: &mut Program) {
         self.temps.clear();
         self.temps.resize(program.temp_count(), TempState::NEW);
         self.temps.push(TempState::OUTSIDE);
+        self.liveness.compute(program, &mut self.temps);
     }
 
     fn allocate(&mut self, program: &mut Program, limits: FileLimits, result: &mut Allocation) {
-        let mut positions = std::mem::take(&mut self.positions);
-        positions.resize(positions.len().max(program.insts.len() + 1), 0);
-        let mut count = 0;
-        for (position, inst) in (0..).zip(&program.insts) {
-            positions[count] = position;
-            count += usize::from(inst.files & limits.file.bit() != 0);
-        }
-        self.liveness
-            .compute(program, &positions[..count], limits.file, &mut self.temps);
-        self.entries.clear(program);
-        self.spills.clear();
+        let (lives, positions) = self.liveness.of(limits.file);
+        self.state.entries.clear(program);
+        self.state.spills.clear();
         result.edits.clear();
-        let mut tables = self.tables.take().unwrap_or_else(|| {
+        let tables = self.tables.get_or_insert_with(|| {
             Box::new(Tables {
                 holders: [NO_TEMP; 256],
                 wanted_until: [0; 256],
@@ -209,7 +206,9 @@ impl Allocator {
         });
         let mut walk = Walk {
             program,
-            state: self,
+            temps: &mut self.temps,
+            lives,
+            state: &mut self.state,
             result,
             limits,
             position: 0,
@@ -225,10 +224,8 @@ impl Allocator {
             turning: limits.step,
             in_place_for: None,
         };
-        walk.run(&positions[..count]);
-        walk.state.positions = positions;
+        walk.run(positions);
         walk.result.registers = (walk.ever_used & RegisterSet::span(0, limits.limit)).end();
         walk.place_spills();
-        self.tables = Some(tables);
     }
 }

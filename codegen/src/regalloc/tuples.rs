@@ -31,7 +31,7 @@ impl Walk<'_> {
 
     /// The index of the first operand of the tuple that `temp` is part of, and its place in it.
     fn tuple_of(&self, temp: Temp) -> Option<(usize, usize)> {
-        let index = Some(self.state.temps[temp.index()].tuple_operand)
+        let index = Some(self.temps[temp.index()].tuple_operand)
             .filter(|&index| index != NO_TUPLE)? as usize;
         let place = self.program.operands[..=index]
             .iter()
@@ -61,7 +61,7 @@ impl Walk<'_> {
             Some(first) => first as u8,
             None => self.vacant_run(width, RegisterSet::default())?,
         };
-        let until = self.state.temps[temp.index()].tuple_position;
+        let until = self.temps[temp.index()].tuple_position;
         (0..width as u8).for_each(|offset| self.want(first + offset, until));
         Some(first + place as u8)
     }

@@ -42,7 +42,7 @@ const LAST_OF_FIRST_HALF: u32 = 15;
 #[inline]
 fn number(inst: &Inst) -> Option<u32> {
     let number = NUMBERS[inst.opcode as usize];
-    (number != u8::MAX && !inst.vop3 && inst.imm == 0).then_some(number.into())
+    ((number != u8::MAX) & !inst.vop3 & (inst.imm == 0)).then_some(number.into())
 }
 
 impl Inst {
@@ -66,7 +66,7 @@ impl Inst {
 
 #[inline]
 fn same_bank(a: Operand, b: Operand, banks: u16) -> bool {
-    a.is_vgpr() && b.is_vgpr() && (a.code() ^ b.code()).is_multiple_of(banks)
+    a.is_vgpr() & b.is_vgpr() & (a.code() ^ b.code()).is_multiple_of(banks)
 }
 
 /// Makes two instructions that [can pair](Inst::can_pair) fit together, by exchanging the sources of
@@ -84,7 +84,7 @@ pub fn arrange_pair(earlier: &mut Inst, later: &mut Inst) -> Option<bool> {
         return None;
     }
     let fit =
-        |x: &Inst, y: &Inst| !same_bank(x.src[0], y.src[0], 4) && !same_bank(x.src[1], y.src[1], 4);
+        |x: &Inst, y: &Inst| !same_bank(x.src[0], y.src[0], 4) & !same_bank(x.src[1], y.src[1], 4);
     if !fit(earlier, later) {
         match later.commuted().filter(|commuted| fit(earlier, commuted)) {
             Some(commuted) => *later = commuted,
@@ -99,7 +99,7 @@ fn scalars_fit(x: &Inst, y: &Inst) -> bool {
     let sources = [x.src[0], x.src[1], x.src[2], y.src[0], y.src[1], y.src[2]];
     let scalars = sources
         .iter()
-        .filter(|source| source.code() < 128 || **source == Operand::LITERAL)
+        .filter(|source| (source.code() < 128) | (**source == Operand::LITERAL))
         .count();
     scalars < 2
         || ((x.literal == y.literal || !x.has_literal() || !y.has_literal())
@@ -122,16 +122,20 @@ pub fn encode_dual(
 #[inline]
 pub fn encode_pair(x: &Inst, y: &Inst, code: &mut Vec<u32>) {
     let op = |inst: &Inst| u32::from(NUMBERS[inst.opcode as usize]);
-    let sources = |inst: &Inst| {
-        encode::number(inst.src[inst.second_source()]) << 9 | u32::from(inst.src[0].code())
-    };
-    code.push(PREFIX << 26 | op(x) << 22 | op(y) << 17 | sources(x));
-    code.push(encode::number(x.dst) << 24 | encode::number(y.dst) >> 1 << 17 | sources(y));
-    code.extend(
-        [x, y]
-            .iter()
-            .find(|half| half.has_literal())
-            .map(|half| half.literal),
+    let sources = |inst: &Inst| encode::number(inst.second()) << 9 | u32::from(inst.src[0].code());
+    let words = [
+        PREFIX << 26 | op(x) << 22 | op(y) << 17 | sources(x),
+        encode::number(x.dst) << 24 | encode::number(y.dst) >> 1 << 17 | sources(y),
+        if x.has_literal() {
+            x.literal
+        } else {
+            y.literal
+        },
+    ];
+    encode::append_some(
+        code,
+        words,
+        2 + usize::from(x.has_literal() | y.has_literal()),
     );
 }
 

@@ -1,9 +1,11 @@
 //! Instructions to words.
 
+use std::hint::select_unpredictable;
+
 use super::dpp::DPP_SOURCE;
 use super::layout::Layout;
 use super::sdwa::SDWA_SOURCE;
-use super::{Dpp, Export, Format, Generation, Inst, Opcode, Operand, Sdwa, Type, memory};
+use super::{Dpp, Export, Format, Generation, Inst, Opcode, Operand, Sdwa, Type};
 
 /// Appends the [`Inst::words`] words of `inst`, which must pass [`Inst::validate`].
 #[inline(always)]
@@ -19,11 +21,32 @@ pub fn encode(generation: Generation, inst: &Inst, code: &mut Vec<u32>) {
         Format::Vop3 => vop3(generation, inst),
         _ => return append_fields(generation, inst, code),
     };
-    code.push(first);
-    code.extend(second);
-    if inst.has_literal() {
-        code.push(inst.literal);
-    }
+    append(code, first, second, inst);
+}
+
+/// The word of [`Inst::control`], for an opcode in the SOPP format.
+#[inline]
+pub fn encode_control(generation: Generation, opcode: Opcode, imm: i32) -> u32 {
+    debug_assert_eq!(opcode.info().format, Format::Sopp);
+    0xbf80_0000 | u32::from(opcode.info().raw_number(generation)) << 16 | imm as u32 & 0xffff
+}
+
+/// Appends the first `count` of `words`, without a branch on that.
+#[inline(always)]
+pub(super) fn append_some(code: &mut Vec<u32>, words: [u32; 3], count: usize) {
+    let end = code.len() + count;
+    code.extend(words);
+    code.truncate(end);
+}
+
+#[inline(always)]
+fn append(code: &mut Vec<u32>, first: u32, second: Option<u32>, inst: &Inst) {
+    let count = 1 + usize::from(second.is_some()) + usize::from(inst.has_literal());
+    append_some(
+        code,
+        [first, second.unwrap_or(inst.literal), inst.literal],
+        count,
+    );
 }
 
 /// Translates between operands and their codes in one generation.
@@ -71,16 +94,10 @@ pub(super) fn number(register: Operand) -> u32 {
 /// The same as [`encode`], for any format, and for an instruction that need not be legal.
 pub(super) fn append_fields(generation: Generation, inst: &Inst, code: &mut Vec<u32>) {
     if let Some(layout) = Layout::of(generation, inst.opcode.info()) {
-        let [first, second, third] = layout.pack(&memory::values(generation, layout, inst));
-        code.extend([first, second]);
-        return code.extend((layout.words == 3 || inst.scattered.is_some()).then_some(third));
+        return (layout.append)(generation, inst, code);
     }
     let (first, second) = fields(generation, inst);
-    code.push(first);
-    code.extend(second);
-    if inst.has_literal() {
-        code.push(inst.literal);
-    }
+    append(code, first, second, inst);
 }
 
 /// The words of `inst` that come before its literal.
@@ -88,7 +105,7 @@ pub(super) fn append_fields(generation: Generation, inst: &Inst, code: &mut Vec<
 fn fields(generation: Generation, inst: &Inst) -> (u32, Option<u32>) {
     let codes = Codes::of(generation);
     let op = u32::from(inst.opcode.info().raw_number(generation));
-    let [dst, a, b] = [inst.dst, inst.src[0], inst.src[inst.second_source()]];
+    let [dst, a, b] = [inst.dst, inst.src[0], inst.second()];
     let (dst, a, b, imm) = (
         codes.byte(dst),
         codes.byte(a),
@@ -101,7 +118,7 @@ fn fields(generation: Generation, inst: &Inst) -> (u32, Option<u32>) {
         Format::Sopc => 0xbf00_0000 | op << 16 | b << 8 | a,
         // One field holds the register, whether it is read, written or both.
         Format::Sopk => 0xb000_0000 | op << 23 | (dst | a) << 16 | imm & 0xffff,
-        Format::Sopp => 0xbf80_0000 | op << 16 | imm & 0xffff,
+        Format::Sopp => encode_control(generation, inst.opcode, inst.imm),
         Format::Vop1 | Format::Vop2 | Format::Vopc => return short_valu(generation, inst),
         Format::Vop3p | Format::Vinterp => return packed_or_interpolation(generation, inst),
         Format::Vop3 => return vop3(generation, inst),
@@ -139,22 +156,30 @@ fn export(inst: &Inst) -> (u32, Option<u32>) {
 }
 
 /// VOP1, VOP2 and VOPC. The top bit of a 16-bit operand's register number picks the half.
-#[inline]
+#[inline(always)]
 fn short_valu(generation: Generation, inst: &Inst) -> (u32, Option<u32>) {
     let (info, codes) = (inst.opcode.info(), Codes::of(generation));
     let op = u32::from(info.raw_number(generation));
     let high = |bit: usize| u32::from(inst.op_sel >> bit & 1) << 7;
-    let vector = inst.second_source();
     let a = codes.source(inst.src[0]) | high(0);
-    let b = number(inst.src[vector]) | high(vector);
-    let word = match info.format {
-        Format::Vop1 => 0x7e00_0000 | (codes.byte(inst.dst) | high(3)) << 17 | op << 9,
-        Format::Vop2 => op << 25 | (number(inst.dst) | high(3)) << 17 | b << 9,
-        _ => 0x7c00_0000 | op << 17 | b << 9,
-    };
-    if inst.imm == 0 {
-        return (word | a, None);
+    let b = number(inst.second()) | high(inst.second_source());
+    let dst = (codes.byte(inst.dst) | high(3)) << 17;
+    let (vop1, vop2) = (0x7e00_0000 | dst | op << 9, op << 25 | dst | b << 9);
+    let word = select_unpredictable(
+        info.format == Format::Vop1,
+        vop1,
+        0x7c00_0000 | op << 17 | b << 9,
+    );
+    let word = select_unpredictable(info.format == Format::Vop2, vop2, word);
+    match inst.imm {
+        0 => (word | a, None),
+        _ => with_control(codes, inst, word, a),
     }
+}
+
+/// `word` lacks `a`, its first source, which goes into the DPP or SDWA word.
+#[cold]
+fn with_control(codes: Codes, inst: &Inst, word: u32, a: u32) -> (u32, Option<u32>) {
     if inst.has_sdwa() {
         return with_sdwa(codes, inst, word);
     }
@@ -216,7 +241,7 @@ fn packed_or_interpolation(generation: Generation, inst: &Inst) -> (u32, Option<
     )
 }
 
-#[inline]
+#[inline(always)]
 fn vop3(generation: Generation, inst: &Inst) -> (u32, Option<u32>) {
     let (info, codes) = (inst.opcode.info(), Codes::of(generation));
     let op = u32::from(info.vop3_number(generation));

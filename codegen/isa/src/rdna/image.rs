@@ -177,6 +177,7 @@ impl Inst {
     ///
     /// The [first few](Opcode::free_addresses) may lie anywhere. The rest follow the last one that is
     /// given, and the shorter encoding is used if all are consecutive.
+    #[inline]
     #[must_use]
     pub fn with_addresses(mut self, addresses: &[Operand]) -> Self {
         let given = addresses.len().min(NAMED_ADDRESSES);
@@ -228,6 +229,7 @@ impl Inst {
     }
 
     /// How many registers the data field of an image instruction covers.
+    #[inline]
     pub(super) fn image_data_words(&self) -> u8 {
         if self.opcode.info().has(Traits::GATHERS) {
             return 4;

@@ -123,7 +123,7 @@ impl Inst {
     /// Operands that have one sensible value may be left out: a tied source, the destination of
     /// `v_cmpx`, the scalar offset of a load or store, and the register of `s_waitcnt_vscnt`.
     /// A carry goes to `null` until [`Self::carry`] is set.
-    #[inline]
+    #[inline(always)]
     pub fn new(opcode: Opcode, dst: Operand, sources: &[Operand]) -> Self {
         let info = opcode.info();
         let mut inst = Self::bare(opcode);
@@ -171,7 +171,11 @@ impl Inst {
     /// An instruction that has only an immediate: a branch, a wait, `s_barrier`, `s_endpgm`.
     #[inline]
     pub fn control(opcode: Opcode, imm: i32) -> Self {
-        Self::new(opcode, Operand::NONE, &[]).with_imm(imm)
+        let (info, mut inst) = (opcode.info(), Self::bare(opcode));
+        if (info.format, info.class) == (Format::Sopk, Class::Wait) {
+            inst.src[0] = Operand::NULL;
+        }
+        inst.with_imm(imm)
     }
 
     /// The same instruction with this immediate. With a DPP or SDWA control, it leaves the VOP3 form.
@@ -217,13 +221,18 @@ impl Inst {
     }
 
     /// Makes a tied source name the destination.
-    #[inline]
+    #[inline(always)]
     pub(super) fn tie(&mut self) {
         let info = self.opcode.info();
-        if info.has(Traits::TIED)
-            && let Some(tied) = (0..3).find(|&index| info.is_tied(index))
-        {
-            self.src[tied] = self.dst;
+        if info.has(Traits::TIED) {
+            let tied = |index: usize| {
+                if info.is_tied(index) {
+                    self.dst
+                } else {
+                    self.src[index]
+                }
+            };
+            self.src = [tied(0), tied(1), tied(2), self.src[3]];
         }
     }
 
@@ -239,7 +248,8 @@ impl Inst {
     /// Whether a literal follows the instruction.
     #[inline]
     pub fn has_literal(&self) -> bool {
-        self.src.contains(&Operand::LITERAL)
+        let is_literal = |index: usize| self.src[index] == Operand::LITERAL;
+        is_literal(0) | is_literal(1) | is_literal(2) | is_literal(3)
     }
 
     /// Whether source 0 comes from other lanes, as the immediate says.
@@ -274,6 +284,12 @@ impl Inst {
         1 + usize::from(self.opcode.info().src[1].accepts == super::Accepts::Literal)
     }
 
+    /// That source.
+    #[inline]
+    pub(super) fn second(&self) -> Operand {
+        std::hint::select_unpredictable(self.second_source() == 1, self.src[1], self.src[2])
+    }
+
     /// The sources of a DS instruction, as it lists them. RDNA2 has the expected value first.
     #[inline]
     pub(super) fn lds_operands(&self, generation: Generation) -> [Operand; 3] {
@@ -301,60 +317,81 @@ impl Inst {
         }
     }
 
+    /// The registers that each source covers, if it is a register.
+    #[inline]
+    fn sources(&self) -> [Registers; 4] {
+        let info = self.opcode.info();
+        let mut counts = [0, 1, 2, 3].map(|index| info.src[index].dwords);
+        if info.format == Format::Mimg {
+            if self.scattered.is_none() {
+                counts[0] = self.address_words();
+            }
+            if counts[3] != 0 {
+                counts[3] = self.image_data_words();
+            }
+        }
+        // Without a scalar base, a global access has its whole address in vector registers.
+        let is_far = (info.format == Format::Global) & (self.src[1] == Operand::NONE);
+        if is_far | (self.addressing == Addressing::IndexAndOffset) {
+            counts[0] = 2;
+        }
+        [0, 1, 2, 3].map(|index| Registers {
+            first: self.src[index],
+            count: counts[index],
+        })
+    }
+
     /// The registers that source `index` covers, if it is a register.
     #[inline]
     pub fn source(&self, index: usize) -> Registers {
+        self.sources()[index]
+    }
+
+    /// Gives `visit` all that it [reads](Self::reads), and also the sources that are no registers.
+    #[inline(always)]
+    pub fn visit_reads(&self, mut visit: impl FnMut(Registers)) {
         let info = self.opcode.info();
-        let count = match (index, info.format) {
-            // Without a scalar base, a global access has its whole address in vector registers.
-            (0, Format::Global) if self.src[1] == Operand::NONE => 2,
-            (0, _) if self.addressing == Addressing::IndexAndOffset => 2,
-            (0, Format::Mimg) if self.scattered.is_none() => self.address_words(),
-            (3, Format::Mimg) if info.src[3].dwords != 0 => self.image_data_words(),
-            _ => info.src[index].dwords,
+        self.sources().into_iter().for_each(&mut visit);
+        let unnamed = match self.opcode {
+            _ if info.has(Traits::READS_VCC) => Operand::VCC_LO,
+            _ if info.has(Traits::READS_M0) => Operand::M0,
+            Opcode::VSwapB32 | Opcode::VSwapB16 => self.dst,
+            _ if self.scattered.is_some() => return self.addresses().skip(1).for_each(visit),
+            _ => return,
         };
-        Registers {
-            first: self.src[index],
-            count,
-        }
+        visit(single(unnamed));
     }
 
     /// The registers that it reads, apart from SCC and an `exec_lo` that it does not name.
-    #[inline]
     pub fn reads(&self) -> impl Iterator<Item = Registers> + use<> {
-        let info = self.opcode.info();
         let mut all = ArrayVec::<Registers, 8>::new();
-        for index in 0..4 {
-            if self.src[index].is_register() {
-                all.push(self.source(index));
-            }
-        }
-        if info.has(Traits::READS_VCC) {
-            all.push(single(Operand::VCC_LO));
-        } else if info.has(Traits::READS_M0) {
-            all.push(single(Operand::M0));
-        } else if matches!(self.opcode, Opcode::VSwapB32 | Opcode::VSwapB16) {
-            all.push(single(self.dst));
-        } else if self.scattered.is_some() {
-            all.extend(self.addresses().skip(1));
-        }
+        self.visit_reads(|registers| {
+            all.extend(Some(registers).filter(|all| all.first.is_register()))
+        });
         all.into_iter()
     }
 
-    /// The registers that it writes, apart from SCC.
+    /// All that it [writes](Self::writes). Either may be no register.
     #[inline]
-    pub fn writes(&self) -> impl Iterator<Item = Registers> + use<> {
+    pub fn destinations(&self) -> [Registers; 2] {
         let info = self.opcode.info();
         let second = match self.opcode {
             Opcode::VSwapB32 | Opcode::VSwapB16 => self.src[0],
             _ if info.class == Class::Salu && info.has(Traits::SETS_EXEC) => Operand::EXEC_LO,
             _ => self.carry,
         };
-        let all = [self.destination(), single(second)];
+        [self.destination(), single(second)]
+    }
+
+    /// The registers that it writes, apart from SCC.
+    #[inline]
+    pub fn writes(&self) -> impl Iterator<Item = Registers> + use<> {
+        let all = self.destinations();
         all.into_iter().filter(|range| range.first.is_register())
     }
 }
 
+#[inline]
 fn single(first: Operand) -> Registers {
     Registers { first, count: 1 }
 }

@@ -2,7 +2,8 @@
 
 use Field::*;
 
-use super::{Format, Generation, Info};
+use super::encode::append_some;
+use super::{Format, Generation, Info, Inst, memory};
 
 /// A value that some layout has a place for.
 #[derive(Clone, Copy)]
@@ -66,8 +67,8 @@ pub struct Layout {
     /// Its size, without a word of scattered addresses.
     pub words: usize,
     places: &'static [Place],
-    /// Puts each value in its place, without a loop.
-    packer: fn(&Values) -> [u32; 3],
+    /// Appends an instruction. It has no loop, and computes only the fields that there is a place for.
+    pub append: fn(Generation, &Inst, &mut Vec<u32>),
 }
 
 impl Layout {
@@ -99,9 +100,12 @@ impl Layout {
         found.map_or(0, |place| place.2.into())
     }
 
-    #[inline]
     pub fn pack(&self, values: &Values) -> [u32; 3] {
-        (self.packer)(values)
+        let mut words = [self.prefix, 0, 0];
+        self.places
+            .iter()
+            .for_each(|&place| pack(&mut words, values, place));
+        words
     }
 
     pub fn unpack(&self, words: [u32; 3]) -> Values {
@@ -132,10 +136,12 @@ macro_rules! layout {
             prefix: $prefix,
             words: $words,
             places: PLACES,
-            packer: |values| {
+            append: |generation, inst, code| {
+                let has_flag = [$(matches!($field, HasOffset)),*].contains(&true);
+                let values = memory::values(generation, (Format::$format, $words, has_flag), inst);
                 let mut words = [$prefix, 0, 0];
-                $(pack(&mut words, values, ($field, $low, [$($bits,)? 1][0], [$($skipped,)? 0][0]));)*
-                words
+                $(pack(&mut words, &values, ($field, $low, [$($bits,)? 1][0], [$($skipped,)? 0][0]));)*
+                append_some(code, words, usize::max($words, 2 + usize::from(inst.scattered.is_some())));
             },
         }
     }};

@@ -64,10 +64,16 @@ impl Inst {
     }
 }
 
-#[inline]
-pub fn values(generation: Generation, layout: &Layout, inst: &Inst) -> Values {
+/// For a layout of this `format` and number of `words`. `has_flag` says that it has [`HasOffset`].
+#[inline(always)]
+pub fn values(
+    generation: Generation,
+    (format, words, has_flag): (Format, usize, bool),
+    inst: &Inst,
+) -> Values {
     let (info, codes) = (inst.opcode.info(), Codes::of(generation));
-    let [a, b, c, data] = inst.src.map(|operand| codes.byte(operand));
+    let byte = |index: usize| codes.byte(inst.src[index]);
+    let [a, b, c, data] = [byte(0), byte(1), byte(2), byte(3)];
     let mut values = Values::default();
     (values[Op], values[Offset]) = (info.raw_number(generation).into(), inst.imm as u32);
     (values[Loaded], values[Stored]) = (codes.byte(inst.dst), data);
@@ -76,7 +82,7 @@ pub fn values(generation: Generation, layout: &Layout, inst: &Inst) -> Values {
     (values[Dlc], values[Field::Scope], values[Hint]) =
         (inst.dlc.into(), inst.scope as u32, inst.hint());
     let has_address = inst.src[0] != Operand::NONE;
-    match info.format {
+    match format {
         Format::Smem => (values[Base], values[ScalarOffset]) = (a, b),
         Format::Mubuf | Format::Mtbuf => {
             values[HasOffset] = (has_address && inst.addressing != Addressing::Index).into();
@@ -88,15 +94,14 @@ pub fn values(generation: Generation, layout: &Layout, inst: &Inst) -> Values {
             let ImageControl { dim, dmask, unorm } = ImageControl::unpack(inst.imm);
             (values[Dim], values[Dmask], values[Unorm]) = (dim as u32, dmask.into(), unorm.into());
             (values[Sampler], values[IsScattered]) = (c, inst.scattered.is_some().into());
-            if inst.scattered.is_some() || layout.words == 3 {
+            if inst.scattered.is_some() || words == 3 {
                 values[MoreAddresses] = u32::from_le_bytes(inst.later_addresses());
             }
         }
         _ => {
             values[HasOffset] = has_address.into();
             if inst.src[1] == Operand::NONE {
-                let has_flag = info.format == Format::Global || layout.bits(HasOffset) != 0;
-                values[Base] = match has_address || has_flag {
+                values[Base] = match has_address || has_flag || format == Format::Global {
                     true => codes.byte(Operand::NULL),
                     false => NO_ADDRESS,
                 };

@@ -28,7 +28,7 @@ pub use decode::{DecodeError, Decoded, decode, decode_leniently};
 pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescriptor};
 pub use dpp::{Dpp, DppLanes};
 pub use dual::{arrange_pair, encode_dual, encode_pair};
-pub use encode::encode;
+pub use encode::{encode, encode_control};
 pub use generation::{Features, Generation};
 pub use image::{Dim, ImageControl, NAMED_ADDRESSES};
 pub use inst::{Addressing, Inst, OutputScale, Registers};

@@ -1,5 +1,7 @@
 //! Registers and constants, by the hardware's nine-bit source code.
 
+use std::hint::select_unpredictable;
+
 use super::Type;
 
 const FIRST_VGPR: u16 = 256;
@@ -88,18 +90,29 @@ impl Operand {
 
     /// The inline constant that a 32-bit slot, integer or float, reads as `bits`.
     #[inline]
-    pub const fn inline_constant(bits: u32) -> Option<Self> {
-        let negative = (bits >> 31) as u16;
-        Some(Self(match (bits as i32, bits & 0x7fff_ffff) {
-            (value @ 0..=64, _) => 128 + value as u16,
-            (value @ -16..=-1, _) => 192 + -value as u16,
-            (_, 0x3f00_0000) => FIRST_FLOAT + negative,
-            (_, 0x3f80_0000) => FIRST_FLOAT + 2 + negative,
-            (_, 0x4000_0000) => FIRST_FLOAT + 4 + negative,
-            (_, 0x4080_0000) => FIRST_FLOAT + 6 + negative,
-            (0x3e22_f983, _) => FIRST_FLOAT + 8,
-            _ => return None,
-        }))
+    pub fn inline_constant(bits: u32) -> Option<Self> {
+        match Self::constant(bits) {
+            Self::LITERAL => None,
+            inline => Some(inline),
+        }
+    }
+
+    /// The same, or else [`Self::LITERAL`]. It has no branches, which would be hard to predict.
+    #[inline]
+    pub fn constant(bits: u32) -> Self {
+        let (negative, magnitude) = (bits >> 31, (bits as i32).unsigned_abs());
+        let integer = 128 + 64 * negative + magnitude;
+        // The inline floats are the powers of two from a half to four, with either sign.
+        let exponent = (bits << 1).wrapping_sub(0.5f32.to_bits() << 1);
+        let float = FIRST_FLOAT as u32 + (exponent >> 23) + negative;
+        let rest =
+            select_unpredictable(bits == INLINE_FLOATS[8].0, FIRST_FLOAT + 8, Self::LITERAL.0);
+        let rest = select_unpredictable(exponent & !(3 << 24) == 0, float as u16, rest);
+        Self(select_unpredictable(
+            bits.wrapping_add(16) <= 16 + 64,
+            integer as u16,
+            rest,
+        ))
     }
 
     /// The inline constant that a slot of type `ty` reads as `bits`. Only an `f64` has more than 32,

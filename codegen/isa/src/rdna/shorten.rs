@@ -8,7 +8,7 @@ const SHORT_HALF_REGISTERS: usize = 128;
 impl Inst {
     /// Moves a legal VOP3 instruction to a one-word encoding with the same effect, if there is one.
     /// It may swap sources, and turn `v_fma` into `v_fmac`, `v_fmaak` or `v_fmamk`.
-    #[inline]
+    #[inline(always)]
     pub fn shorten(&mut self, generation: Generation) {
         if !self.vop3 || self.has_modifiers() {
             return;
@@ -28,7 +28,7 @@ impl Inst {
             && let Some(swapped) = info.swapped
         {
             short.opcode = swapped;
-            short.src.swap(0, 1);
+            (short.src[0], short.src[1]) = (self.src[1], self.src[0]);
             short.op_sel = self.op_sel & !3 | (self.op_sel & 1) << 1 | self.op_sel >> 1 & 1;
         }
         if short.fits_short_form(generation) {
@@ -36,7 +36,7 @@ impl Inst {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shorten_fma(&mut self, generation: Generation) {
         use Opcode::*;
         let [fmac, fmaak, fmamk] = match self.opcode {
@@ -72,7 +72,7 @@ impl Inst {
     }
 
     /// Whether the opcode's VOP1, VOP2 or VOPC encoding can hold these operands.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fits_short_form(&self, generation: Generation) -> bool {
         let info = self.opcode.info();
         let operands_fit = match info.format {
@@ -80,9 +80,7 @@ impl Inst {
             Format::Vop2 => {
                 let is_vcc = |mask| mask == Operand::VCC_LO || mask == Operand::NONE;
                 let has_mask = info.src[2].accepts == super::Accepts::Sgpr;
-                self.src[self.second_source()].is_vgpr()
-                    && is_vcc(self.carry)
-                    && (!has_mask || is_vcc(self.src[2]))
+                self.second().is_vgpr() && is_vcc(self.carry) && (!has_mask || is_vcc(self.src[2]))
             }
             Format::Vopc => {
                 self.src[1].is_vgpr()
@@ -95,15 +93,21 @@ impl Inst {
             && (info.halves == 0 || self.halves_fit_short_form(generation))
     }
 
+    #[inline(always)]
     fn halves_fit_short_form(&self, generation: Generation) -> bool {
-        if generation.has(Features::SDWA) {
-            return self.op_sel == 0;
-        }
         let operands = [self.src[0], self.src[1], self.src[2], self.dst];
-        let mut halves = (0..4).filter(|bit| self.opcode.info().halves >> bit & 1 != 0);
-        halves.all(|bit| match operands[bit] {
-            operand if operand.is_vgpr() => operand.index() < SHORT_HALF_REGISTERS,
-            _ => self.op_sel >> bit & 1 == 0,
-        })
+        halves_fit(generation, operands, self.opcode.info().halves, self.op_sel)
     }
+}
+
+#[cold]
+fn halves_fit(generation: Generation, operands: [Operand; 4], halves: u8, op_sel: u8) -> bool {
+    if generation.has(Features::SDWA) {
+        return op_sel == 0;
+    }
+    let mut halves = (0..4).filter(|bit| halves >> bit & 1 != 0);
+    halves.all(|bit| match operands[bit] {
+        operand if operand.is_vgpr() => operand.index() < SHORT_HALF_REGISTERS,
+        _ => op_sel >> bit & 1 == 0,
+    })
 }

@@ -352,7 +352,7 @@ fn refuse_first(rules: &[(&'static str, bool)]) -> Result<(), Illegal> {
 
 impl Opcode {
     /// The values that [`Inst::imm`] may have, a [`Dpp`] or an [`Sdwa`] aside.
-    #[inline]
+    #[inline(always)]
     pub const fn immediate_range(self, generation: Generation) -> RangeInclusive<i32> {
         let info = self.info();
         let (is_signed, bits) = match info.format {

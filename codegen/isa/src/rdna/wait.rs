@@ -99,21 +99,30 @@ impl Waitcnt {
     /// The count for one counter.
     #[inline]
     pub const fn get(self, counter: Counter) -> u8 {
-        self.0[counter as usize]
+        (u64::from_le_bytes(self.0) >> (8 * counter as u32)) as u8
+    }
+
+    /// Changes the whole word, since reading one waits long for a change to a part.
+    #[inline]
+    fn set(&mut self, counter: Counter, count: u8) {
+        let change = u64::from(self.get(counter) ^ count) << (8 * counter as u32);
+        self.0 = (u64::from_le_bytes(self.0) ^ change).to_le_bytes();
     }
 
     /// The same, which also waits until `counter` is at most `count`.
     #[inline]
     #[must_use]
     pub fn with(mut self, counter: Counter, count: u8) -> Self {
-        self.0[counter as usize] = count.min(self.get(counter));
+        self.set(counter, count.min(self.get(counter)));
         self
     }
 
     /// Takes out the count for `counter`, so that the rest waits only for the others.
     #[inline]
     pub fn take(&mut self, counter: Counter) -> u8 {
-        std::mem::replace(&mut self.0[counter as usize], counter.capacity())
+        let count = self.get(counter);
+        self.set(counter, counter.capacity());
+        count
     }
 
     /// The wait for both.
@@ -130,14 +139,7 @@ impl Waitcnt {
         let (none, imm) = (Self::NONE, inst.imm);
         let count = imm.clamp(0, 63) as u8;
         match inst.opcode {
-            Opcode::SWaitcnt => {
-                let (vm, lgkm, exp) = match generation {
-                    Generation::Rdna2 => (imm & 15 | imm >> 14 << 4, imm >> 8, imm >> 4),
-                    _ => (imm >> 10, imm >> 4, imm),
-                };
-                let (vm, lgkm) = (vm as u8 & 63, lgkm as u8 & 63);
-                Self([vm, 63, 63, lgkm, lgkm, exp as u8 & 7, 0, 0])
-            }
+            Opcode::SWaitcnt => Self::unpack(generation, imm),
             Opcode::SWaitcntVscnt => none.with(Store, count),
             Opcode::SWaitcntExpcnt => none.with(Export, count),
             opcode if opcode.info().format == Format::Vinterp => none.with(Export, count),
@@ -149,6 +151,17 @@ impl Waitcnt {
                     .map_or(none, |index| none.with(Counter::ALL[index], count)),
             },
         }
+    }
+
+    /// What `s_waitcnt` waits for with this immediate.
+    #[inline]
+    pub fn unpack(generation: Generation, imm: i32) -> Self {
+        let (vm, lgkm, exp) = match generation {
+            Generation::Rdna2 => (imm & 15 | imm >> 14 << 4, imm >> 8, imm >> 4),
+            _ => (imm >> 10, imm >> 4, imm),
+        };
+        let (vm, lgkm) = (vm as u8 & 63, lgkm as u8 & 63);
+        Self([vm, 63, 63, lgkm, lgkm, exp as u8 & 7, 0, 0])
     }
 
     /// The immediate of `s_waitcnt`, which cannot wait for stores.
