@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::ir::{Function, Inst, Known, Op};
+use crate::ir::{Function, Known, Op, Value};
 
 /// The result of `op`, with all ones for `true`.
 ///
@@ -113,18 +113,18 @@ fn exact_half(number: f32) -> Option<u32> {
 
 /// Bounds on the result of a pure instruction.
 #[inline(never)]
-pub fn bounds(func: &Function, inst: &Inst) -> Known {
-    let (a, b) = (func.known(inst.arg(0)), func.known(inst.arg(1)));
-    let count = func.bits(inst.arg(1)).map(|count| count % 32);
+pub fn bounds(func: &Function, op: Op, first: Value, second: Value, third: Value) -> Known {
+    let (a, b) = (func.known(first), func.known(second));
+    let count = func.bits(second).map(|count| count % 32);
     let multiple_of = |zeros: u32| u32::MAX.checked_shl(zeros).unwrap_or(0);
     let both = a.ones | b.ones;
-    match (inst.op, count) {
+    match (op, count) {
         (Op::IAdd, _) if a.ones & b.ones == 0 => Known::new(both, a.max + b.max),
         (Op::IAdd, _) => Known::new(
             multiple_of(both.trailing_zeros()),
             a.max.saturating_add(b.max),
         ),
-        (Op::ISub, _) => match func.bits(inst.arg(0)) {
+        (Op::ISub, _) => match func.bits(first) {
             Some(minuend) if minuend >= b.max => Known::at_most(minuend),
             _ => Known::new(multiple_of(both.trailing_zeros()), u32::MAX),
         },
@@ -141,7 +141,7 @@ pub fn bounds(func: &Function, inst: &Inst) -> Known {
         (Op::UShr, Some(count)) => Known::new(a.ones >> count, a.max >> count),
         (Op::UShr, None) => Known::at_most(a.max),
         (Op::CountOnes, _) => Known::at_most(a.ones.count_ones()),
-        (Op::Select, _) => either(b, func.known(inst.arg(2))),
+        (Op::Select, _) => either(b, func.known(third)),
         _ => Known::NOTHING,
     }
 }

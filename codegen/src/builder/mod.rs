@@ -109,7 +109,7 @@ impl Builder {
             return self.typed_constant(ty, result);
         }
         self.simplify_unary(op, a)
-            .unwrap_or_else(|| self.compute(op, ty, [a, Value::ZERO, Value::ZERO]))
+            .unwrap_or_else(|| self.compute(op, ty, a, Value::ZERO, Value::ZERO))
     }
 
     pub fn binary(&mut self, op: Op, a: Value, b: Value) -> Value {
@@ -131,7 +131,7 @@ impl Builder {
             self.func.ty(a)
         };
         if a != b && !a.is_constant() && !b.is_constant() && op != Op::PackHalves {
-            return self.compute(op, ty, [a, b, Value::ZERO]);
+            return self.compute(op, ty, a, b, Value::ZERO);
         }
         if let (Some(a), Some(b)) = (self.func.bits(a), self.func.bits(b))
             && let Some(result) = evaluate(op, [a, b, 0])
@@ -139,7 +139,7 @@ impl Builder {
             return self.typed_constant(ty, result);
         }
         self.simplify_binary(op, a, b)
-            .unwrap_or_else(|| self.compute(op, ty, [a, b, Value::ZERO]))
+            .unwrap_or_else(|| self.compute(op, ty, a, b, Value::ZERO))
     }
 
     /// [`Self::binary`] with a constant word on the right.
@@ -155,7 +155,7 @@ impl Builder {
         }
         let (a, b) = (a.min(b), a.max(b));
         if !b.is_constant() && !c.is_constant() {
-            return self.compute(Op::FMulAdd, Type::Word, [a, b, c]);
+            return self.compute(Op::FMulAdd, Type::Word, a, b, c);
         }
         if let (Some(a), Some(b), Some(c)) =
             (self.func.bits(a), self.func.bits(b), self.func.bits(c))
@@ -164,12 +164,12 @@ impl Builder {
             return self.constant(result);
         }
         self.simplify_mul_add(a, b, c)
-            .unwrap_or_else(|| self.compute(Op::FMulAdd, Type::Word, [a, b, c]))
+            .unwrap_or_else(|| self.compute(Op::FMulAdd, Type::Word, a, b, c))
     }
 
     /// An operation of three words that nothing simplifies.
-    pub fn ternary(&mut self, op: Op, args: [Value; 3]) -> Value {
-        self.compute(op, Type::Word, args)
+    pub fn ternary(&mut self, op: Op, [a, b, c]: [Value; 3]) -> Value {
+        self.compute(op, Type::Word, a, b, c)
     }
 
     /// If only one of `yes` and `no` is a pair, the other must be zero.
@@ -180,7 +180,7 @@ impl Builder {
             return self.pair(words);
         }
         self.simplify_select(test, yes, no)
-            .unwrap_or_else(|| self.compute(Op::Select, Type::Word, [test, yes, no]))
+            .unwrap_or_else(|| self.compute(Op::Select, Type::Word, test, yes, no))
     }
 
     /// One for `true`, zero for `false`.
@@ -188,14 +188,15 @@ impl Builder {
         self.select(truth, Value::ONE, Value::ZERO)
     }
 
-    fn compute(&mut self, op: Op, ty: Type, args: [Value; 3]) -> Value {
-        let inst = Inst::pure(op, ty, args);
+    /// The operands are apart, so that they arrive in registers.
+    fn compute(&mut self, op: Op, ty: Type, a: Value, b: Value, c: Value) -> Value {
+        let inst = Inst::pure(op, ty, [a, b, c]);
         let vacancy = match self.table.find(&inst) {
             Ok(earlier) => return earlier,
             Err(vacancy) => vacancy,
         };
         let known = match ty {
-            Type::Word if !op.is_float() => evaluate::bounds(&self.func, &inst),
+            Type::Word if !op.is_float() => evaluate::bounds(&self.func, op, a, b, c),
             _ => Known::NOTHING,
         };
         if known.max == 0 {
@@ -231,7 +232,24 @@ impl Builder {
         std::array::from_fn(|word| self.intern(Inst::extract(result, word as u16), Known::NOTHING))
     }
 
+    #[inline(always)]
     fn intern(&mut self, inst: Inst, known: Known) -> Value {
+        let [a, b, c] = *inst.args();
+        self.intern_parts((inst.op, inst.ty), inst.aux, (a, b), c, known)
+    }
+
+    /// An instruction that came through memory would be read before its parts had been written.
+    #[inline(never)]
+    fn intern_parts(
+        &mut self,
+        (op, ty): (Op, Type),
+        aux: u16,
+        (a, b): (Value, Value),
+        c: Value,
+        known: Known,
+    ) -> Value {
+        let mut inst = Inst::pure(op, ty, [a, b, c]);
+        inst.aux = aux;
         self.table.find(&inst).unwrap_or_else(|vacancy| {
             let value = self.func.push(inst, known);
             self.table.fill(vacancy, inst, value);

@@ -143,7 +143,8 @@ impl Export {
 }
 
 /// One instruction. [`Op::form`] says which fields it uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
@@ -259,10 +260,27 @@ impl Inst {
     #[inline]
     pub fn fingerprint(&self) -> u64 {
         const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
-        let head = u64::from(self.op as u8) | u64::from(self.aux) << 8;
-        let low = u64::from(self.args[0].0) | u64::from(self.args[1].0) << 32;
-        let high = u64::from(self.args[2].0) << 32 | head;
+        let [low, high] = self.words();
         (low.wrapping_mul(ODD).rotate_left(29) ^ high).wrapping_mul(ODD)
+    }
+
+    /// Its bits, as they lie in memory.
+    #[inline]
+    fn words(&self) -> [u64; 2] {
+        let head = self.op as u32 | (self.ty as u32) << 8 | u32::from(self.aux) << 16;
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        [
+            pair(head, self.args[0].0),
+            pair(self.args[1].0, self.args[2].0),
+        ]
+    }
+}
+
+impl PartialEq for Inst {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let ([a, b], [c, d]) = (self.words(), other.words());
+        (a ^ c) | (b ^ d) == 0
     }
 }
 

@@ -332,7 +332,7 @@ impl Program {
         self.least_registers = self.least_registers.max(count);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         role: Role,

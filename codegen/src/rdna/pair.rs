@@ -127,14 +127,23 @@ impl Pairing {
             if !moves_up {
                 self.record(single, index);
             }
-            self.singles.remove(slot);
+            self.drop_single(slot);
             return self.record(inst, stays);
         }
         if self.singles.is_full() {
-            self.singles.remove(0);
+            self.drop_single(0);
         }
         self.singles.push(index);
         self.record(inst, index);
+    }
+
+    /// `ArrayVec::remove` would call `memmove`.
+    #[inline]
+    fn drop_single(&mut self, slot: usize) {
+        for index in 1..self.singles.len() {
+            self.singles[index - 1] = self.singles[index - usize::from(index <= slot)];
+        }
+        self.singles.pop();
     }
 
     #[inline(always)]

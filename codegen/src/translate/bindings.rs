@@ -84,11 +84,7 @@ impl Translator<'_> {
         PipelineLayout::new(bindings, immediate_bytes).map_err(layout_error)
     }
 
-    pub(super) fn declare_binding(
-        &mut self,
-        global: &GlobalVariable,
-        places: &[BindingPlace],
-    ) -> Result<Place> {
+    pub(super) fn declare_binding(&mut self, global: &GlobalVariable) -> Result<Place> {
         let Some((declared, element)) = self.declared(global) else {
             return Err(Error::unsupported("task and ray payloads"));
         };
@@ -98,6 +94,7 @@ impl Translator<'_> {
             kind,
             ..
         } = declared;
+        let places = &self.buffers.binding_places;
         let found =
             places.binary_search_by_key(&(group, binding), |p| (p.layout.group, p.layout.binding));
         let Ok(place) = found.map(|index| places[index]) else {

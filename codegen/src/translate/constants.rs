@@ -68,7 +68,7 @@ impl Translator<'_> {
                     let scalars = self.scalars_since(start);
                     if self.buffers.types.is_bulky(shape) {
                         let place = self.constant_place(scalars)?;
-                        Evaluated::Stored(self.keep(place))
+                        Evaluated::Stored(self.keep(place, shape))
                     } else {
                         Evaluated::Scalars(scalars)
                     }

@@ -1,8 +1,9 @@
 //! Expressions that name, build and take apart values.
 
-use naga::{Expression, Handle, RelationalFunction, Scalar, ScalarKind, Type};
+use naga::proc::TypeResolution;
+use naga::{Expression, Handle, Range, RelationalFunction, Scalar, ScalarKind, Type, TypeInner};
 
-use super::places::Place;
+use super::places::{Place, Pointee};
 use super::types::{Layout, Shape};
 use super::{Evaluated, Scalars, Translator};
 use crate::error::{Error, ErrorKind, Result};
@@ -22,36 +23,51 @@ impl Translator<'_> {
         self.buffers.values[self.frame.first_value + handle.index()] = value;
     }
 
-    /// Evaluates an expression at its `Emit` statement.
-    pub(super) fn emit(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+    /// Evaluates the expressions of an `Emit` statement.
+    #[inline(never)]
+    pub(super) fn emit(&mut self, handles: Range<Expression>) -> Result<()> {
         let expressions = &self.frame.function.expressions;
-        let value = self
-            .evaluate(handle)
-            .map_err(|error| error.at(expressions.get_span(handle).to_range()))?;
-        self.define(handle, value);
-        Ok(value)
+        for handle in handles {
+            let value = self
+                .evaluate(handle, &expressions[handle])
+                .map_err(|error| error.at(expressions.get_span(handle).to_range()))?;
+            self.define(handle, value);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn defined(&self, handle: Handle<Expression>) -> Evaluated {
+        self.buffers.values[self.frame.first_value + handle.index()]
     }
 
     #[inline(always)]
     pub(super) fn value(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        match self.buffers.values[self.frame.first_value + handle.index()] {
+        match self.defined(handle) {
             Evaluated::NotYet | Evaluated::Skipped => self.first_use(handle),
             value => Ok(value),
         }
     }
 
-    /// Names and constants have no `Emit`. naga's GLSL front end forgets some others, whose values
-    /// are not kept, since they may not be in scope at the next use.
+    /// Names and constants have no `Emit`.
     #[inline(never)]
     fn first_use(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        if let Evaluated::Skipped = self.buffers.values[self.frame.first_value + handle.index()] {
+        let Some(value) = self.named(&self.frame.function.expressions[handle])? else {
+            return self.never_emitted(handle);
+        };
+        self.define(handle, value);
+        Ok(value)
+    }
+
+    /// naga's GLSL front end forgets to emit some expressions. Their values are not kept, since they
+    /// may not be in scope at the next use.
+    #[cold]
+    fn never_emitted(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
+        if let Evaluated::Skipped = self.defined(handle) {
             return Err(self.skipped(handle));
         }
-        if let Some(value) = self.named(&self.frame.function.expressions[handle])? {
-            self.define(handle, value);
-            return Ok(value);
-        }
-        let value = self.emit(handle)?;
+        self.emit(Range::new_from_bounds(handle, handle))?;
+        let value = self.defined(handle);
         if !matches!(value, Evaluated::Scalars(scalars) if self.is_constant(scalars)) {
             self.define(handle, Evaluated::NotYet);
         }
@@ -81,12 +97,28 @@ impl Translator<'_> {
         Ok(self.at(scalars, 0))
     }
 
-    /// Where a pointer points, and the shape of what is there.
-    #[inline]
-    pub(super) fn pointee(&mut self, handle: Handle<Expression>) -> Result<(Place, Shape)> {
+    /// An index into the places.
+    #[inline(always)]
+    pub(super) fn pointer(&mut self, handle: Handle<Expression>) -> Result<usize> {
         match self.value(handle)? {
-            Evaluated::Pointer(place) => Ok((self.place(place), self.shape_of(handle)?)),
+            Evaluated::Pointer(place) => Ok(place),
             _ => Err(invalid("an operand is not a pointer")),
+        }
+    }
+
+    /// Where a pointer points, and the shape of what is there.
+    pub(super) fn pointee(&mut self, handle: Handle<Expression>) -> Result<(Place, Shape)> {
+        let pointer = self.pointer(handle)?;
+        let Pointee { place, shape, .. } = self.buffers.places[pointer];
+        Ok((place, shape))
+    }
+
+    /// naga's own function for this is not inlined.
+    #[inline(always)]
+    pub(super) fn type_of(&self, handle: Handle<Expression>) -> &TypeInner {
+        match &self.frame.info[handle].ty {
+            TypeResolution::Handle(ty) => &self.shader.module.types[*ty].inner,
+            TypeResolution::Value(inner) => inner,
         }
     }
 
@@ -97,10 +129,7 @@ impl Translator<'_> {
     /// The type of the scalars of a scalar, vector or matrix.
     #[inline]
     pub(super) fn scalar_type(&self, handle: Handle<Expression>) -> Scalar {
-        let ty = self.frame.info[handle]
-            .ty
-            .inner_with(&self.shader.module.types);
-        ty.scalar().unwrap_or(Scalar::U32)
+        self.type_of(handle).scalar().unwrap_or(Scalar::U32)
     }
 
     /// The value of an expression that has no operands.
@@ -122,28 +151,31 @@ impl Translator<'_> {
             // Only a pointer that nothing reads or writes can name a global that is not in use.
             Expression::GlobalVariable(global) => match self.buffers.globals[global.index()] {
                 Some(variable) => Evaluated::Pointer(variable.place),
-                None => Evaluated::Pointer(self.keep(Place::Zeros)),
+                None => {
+                    let shape = self.shape(self.shader.module.global_variables[global].ty);
+                    Evaluated::Pointer(self.keep(Place::Zeros, shape.unwrap_or(Shape::Opaque)))
+                }
             },
             _ => return Ok(None),
         }))
     }
 
     #[inline(always)]
-    fn evaluate(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
-        let function = self.frame.function;
-        Ok(match function.expressions[handle] {
+    fn evaluate(
+        &mut self,
+        handle: Handle<Expression>,
+        expression: &Expression,
+    ) -> Result<Evaluated> {
+        Ok(match *expression {
             Expression::Compose { ty, ref components } => self.compose(ty, components)?,
-            Expression::AccessIndex { base, index } => {
-                let index = self.b.constant(index);
-                self.access(base, index)?
-            }
+            Expression::AccessIndex { base, index } => self.access_at(base, index)?,
             Expression::Access { base, index } => {
                 let index = self.scalar(index)?;
                 self.access(base, index)?
             }
             Expression::Load { pointer } => {
-                let (place, shape) = self.pointee(pointer)?;
-                self.load(place, shape)?
+                let pointer = self.pointer(pointer)?;
+                self.load(pointer)?
             }
             Expression::Binary { op, left, right } if !self.buffers.types.has_other_widths => {
                 // An operand may be the first literal of another width.
@@ -268,7 +300,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn reduce(&mut self, op: Op, scalars: Scalars) -> Value {
-        (1..scalars.len).fold(self.at(scalars, 0), |sum, index| {
+        (1..scalars.len()).fold(self.at(scalars, 0), |sum, index| {
             let next = self.at(scalars, index);
             self.b.binary(op, sum, next)
         })
@@ -289,14 +321,17 @@ impl Translator<'_> {
             let start = self.buffers.scalars.len();
             for &component in components {
                 let scalars = self.scalars(component)?;
-                self.buffers.scalars.extend_from_within(scalars.range());
+                // Most have one scalar, which is not worth a call to copy.
+                for index in scalars.range() {
+                    self.buffers.scalars.push(self.buffers.scalars[index]);
+                }
             }
             let whole = Evaluated::Scalars(self.scalars_since(start));
             if !self.buffers.types.is_bulky(shape) {
                 return Ok(whole);
             }
             let place = self.place_holding(whole, shape)?;
-            return Ok(Evaluated::Stored(self.keep(place)));
+            return Ok(Evaluated::Stored(self.keep(place, shape)));
         }
         let place = self.allocate_scratch(shape)?;
         for (index, &component) in (0..).zip(components) {
@@ -304,15 +339,42 @@ impl Translator<'_> {
             let value = self.value(component)?;
             self.store(part, shape, value)?;
         }
-        Ok(Evaluated::Stored(self.keep(place)))
+        Ok(Evaluated::Stored(self.keep(place, shape)))
     }
 
+    /// The common cases of [`Self::access`].
+    #[inline(always)]
+    fn access_at(&mut self, base: Handle<Expression>, index: u32) -> Result<Evaluated> {
+        match self.value(base)? {
+            Evaluated::Pointer(pointer) => {
+                let Pointee { place, shape, .. } = self.buffers.places[pointer];
+                if let Some((part, offset)) = self.buffers.types.part(shape, index, place.layout())
+                {
+                    return Ok(Evaluated::Pointer(self.keep(place.plus(offset), part)));
+                }
+            }
+            Evaluated::Scalars(whole) => {
+                if let TypeInner::Vector { size, .. } = *self.type_of(base)
+                    && whole.len() == size.into()
+                {
+                    return Ok(Evaluated::Scalars(
+                        whole.part(index.min(whole.len() - 1), 1),
+                    ));
+                }
+            }
+            _ => {}
+        }
+        let index = self.b.constant(index);
+        self.access(base, index)
+    }
+
+    #[inline(never)]
     fn access(&mut self, base: Handle<Expression>, index: Value) -> Result<Evaluated> {
         let (value, shape) = (self.value(base)?, self.shape_of(base)?);
         match value {
             Evaluated::Pointer(place) => {
-                let (part, _) = self.part(self.place(place), shape, index)?;
-                Ok(Evaluated::Pointer(self.keep(part)))
+                let (part, shape) = self.part(self.place(place), shape, index)?;
+                Ok(Evaluated::Pointer(self.keep(part, shape)))
             }
             Evaluated::Scalars(scalars) if !self.is_indexed_in_memory(scalars, shape, index) => {
                 Ok(Evaluated::Scalars(self.select_part(scalars, shape, index)))
@@ -328,7 +390,7 @@ impl Translator<'_> {
     fn is_indexed_in_memory(&self, scalars: Scalars, shape: Shape, index: Value) -> bool {
         !index.is_constant()
             && (self.buffers.types.is_long_array(shape)
-                || (scalars.len > MAX_SELECTED_CONSTANTS && self.is_constant(scalars)))
+                || (scalars.len() > MAX_SELECTED_CONSTANTS && self.is_constant(scalars)))
     }
 
     fn select_part(&mut self, whole: Scalars, shape: Shape, index: Value) -> Scalars {
@@ -341,7 +403,7 @@ impl Translator<'_> {
         let words = types
             .elements(shape, Layout::Packed)
             .map_or(1, |elements| elements.stride / 4);
-        let last = (whole.len / words - 1).min(self.b.func.known(index).max);
+        let last = (whole.len() / words - 1).min(self.b.func.known(index).max);
         if constant.is_some() {
             return whole.part(last * words, words);
         }

@@ -125,12 +125,17 @@ impl<'a> Translator<'a> {
         }
 
         // All the loads go first, so that they overlap.
-        let mut all: Vec<Passed<'a>> = inputs
+        settings.parameters.reserve(inputs.len());
+        let is_last =
+            |port: &&Port<'_>| matches!(port.binding, Binding::BuiltIn(BuiltIn::PrimitiveIndex));
+        for &port in inputs
             .iter()
-            .filter_map(|&port| self.passed(port))
-            .collect();
-        all.sort_by_key(|passed| passed.first == Varying::PrimitiveIndex);
-        for passed in all {
+            .filter(|port| !is_last(port))
+            .chain(inputs.iter().find(is_last))
+        {
+            let Some(passed) = self.passed(port) else {
+                continue;
+            };
             for (part, varying) in (0..).zip(passed.varyings()) {
                 for word in 0..(passed.port.words - 4 * part).min(4) {
                     self.b.attribute(settings.parameters.len(), word);
@@ -270,7 +275,7 @@ impl<'a> Translator<'a> {
         let numbers = self.widen_halves(components, scalar);
         let word = naga::Scalar { width: 4, ..scalar };
         [0, 1, 2, 3].map(|channel| {
-            let (number, from) = if channel < numbers.len {
+            let (number, from) = if channel < numbers.len() {
                 (self.at(numbers, channel), scalar)
             } else {
                 (Value::boolean(channel == 3), naga::Scalar::BOOL)

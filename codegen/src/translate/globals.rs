@@ -1,10 +1,10 @@
 //! The module's variables, and the start of the entry point's body.
 
-use hotshade_isa::abi::{BindingPlace, max_workgroup_bytes};
+use hotshade_isa::abi::max_workgroup_bytes;
 use naga::{AddressSpace, GlobalVariable, Handle, Type};
 
 use super::bindings::layout_error;
-use super::places::{InMemory, Place};
+use super::places::{InMemory, Place, Pointee};
 use super::summary::Root;
 use super::types::{Layout, Shape};
 use super::{Scalars, Translator, Variable};
@@ -26,10 +26,13 @@ impl<'a> Translator<'a> {
     /// Opens the block that the entry point's `return` leaves, with its globals inside.
     pub(super) fn open_body(&mut self) -> Result<()> {
         self.frame.body = self.b.open_function_body();
-        let places: Vec<BindingPlace> = self.reflection.layout.places().collect();
+        let layout = &self.reflection.layout;
+        self.buffers.binding_places.clear();
+        self.buffers.binding_places.extend(layout.places());
+        self.reflection.resources.reserve(layout.bindings().len());
         for (handle, global) in self.used_globals() {
             let span = self.shader.module.global_variables.get_span(handle);
-            let variable = self.declare_global(handle, global, &places);
+            let variable = self.declare_global(handle, global);
             self.buffers.globals[handle.index()] =
                 Some(variable.map_err(|error| error.at(span.to_range()))?);
         }
@@ -40,13 +43,16 @@ impl<'a> Translator<'a> {
     pub(super) fn run_with_result(&mut self) -> Result<Option<Scalars>> {
         if let Some(result) = &self.frame.function.result {
             let shape = self.shape(result.ty)?;
-            self.frame.result = Some((self.declare_result(shape)?, shape));
+            self.frame.result = Some(self.declare_result(shape)?);
         }
         self.open_body()?;
         self.run_body()?;
         Ok(match self.frame.result {
             _ if !self.b.is_reachable() => None,
-            Some((variable, shape)) => Some(self.load_scalars(self.place(variable.place), shape)?),
+            Some(variable) => {
+                let Pointee { place, shape, .. } = self.buffers.places[variable.place];
+                Some(self.load_scalars(place, shape)?)
+            }
             None => Some(Scalars::NONE),
         })
     }
@@ -55,7 +61,6 @@ impl<'a> Translator<'a> {
         &mut self,
         handle: Handle<GlobalVariable>,
         global: &GlobalVariable,
-        places: &[BindingPlace],
     ) -> Result<Variable> {
         let shape = self.shape(global.ty)?;
         let place = match global.space {
@@ -81,12 +86,9 @@ impl<'a> Translator<'a> {
                 }
                 Place::in_memory(MemoryId::IMMEDIATES, 0, None)
             }
-            _ => self.declare_binding(global, places)?,
+            _ => self.declare_binding(global)?,
         };
-        Ok(Variable {
-            place: self.keep(place),
-            words: self.buffers.types.words(shape),
-        })
+        Ok(self.variable(place, shape))
     }
 
     fn allocate_workgroup_memory(&mut self, ty: Handle<Type>, shape: Shape) -> Result<Place> {

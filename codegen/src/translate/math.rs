@@ -134,7 +134,7 @@ impl Translator<'_> {
                 let vectors = [x, y].map(|word| self.unpack(word, 4, packing));
                 self.integer_dot(vectors)
             }
-            M::Outer => self.matrix_product([x, y], x.len),
+            M::Outer => self.matrix_product([x, y], x.len()),
             M::Cross => self.cross(x, y),
             M::Length => self.length(x),
             M::Distance => {
@@ -194,9 +194,9 @@ impl Translator<'_> {
         operand: Scalars,
         results: impl Fn(&mut Builder, Value) -> [Value; 2],
     ) -> Scalars {
-        self.generate(2 * operand.len, |this, index| {
-            let x = this.at(operand, index % operand.len);
-            results(this.b, x)[usize::from(index >= operand.len)]
+        self.generate(2 * operand.len(), |this, index| {
+            let x = this.at(operand, index % operand.len());
+            results(this.b, x)[usize::from(index >= operand.len())]
         })
     }
 }

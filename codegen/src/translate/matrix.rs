@@ -18,13 +18,15 @@ impl Translator<'_> {
     }
 
     pub(super) fn dot(&mut self, a: Scalars, b: Scalars) -> Value {
-        self.sum_of_products(a.len, |this, index| (this.at(a, index), this.at(b, index)))
+        self.sum_of_products(a.len(), |this, index| {
+            (this.at(a, index), this.at(b, index))
+        })
     }
 
     /// A vector on the left is one row, and on the right one column.
     pub(super) fn matrix_product(&mut self, [left, right]: [Scalars; 2], rows: u32) -> Scalars {
-        let inner = left.len / rows;
-        self.generate(right.len / inner * rows, |this, index| {
+        let inner = left.len() / rows;
+        self.generate(right.len() / inner * rows, |this, index| {
             let (column, row) = (index / rows, index % rows);
             this.sum_of_products(inner, |this, k| {
                 (
@@ -36,8 +38,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn transpose(&mut self, matrix: Scalars, rows: u32) -> Scalars {
-        let columns = matrix.len / rows;
-        self.generate(matrix.len, |this, index| {
+        let columns = matrix.len() / rows;
+        self.generate(matrix.len(), |this, index| {
             this.at(matrix, index % columns * rows + index / columns)
         })
     }
@@ -45,7 +47,7 @@ impl Translator<'_> {
     /// The determinant of the columns and rows whose bits are set. Value numbering shares the
     /// smaller ones.
     fn minor(&mut self, matrix: Scalars, columns: u32, rows: u32) -> Value {
-        let size = matrix.len.isqrt();
+        let size = matrix.len().isqrt();
         let column = columns.trailing_zeros();
         let mut sum = None;
         for (position, row) in (0..size).filter(|row| rows >> row & 1 == 1).enumerate() {
@@ -64,15 +66,15 @@ impl Translator<'_> {
     }
 
     pub(super) fn determinant(&mut self, matrix: Scalars) -> Value {
-        let all = (1 << matrix.len.isqrt()) - 1;
+        let all = (1 << matrix.len().isqrt()) - 1;
         self.minor(matrix, all, all)
     }
 
     pub(super) fn inverse(&mut self, matrix: Scalars) -> Scalars {
-        let size = matrix.len.isqrt();
+        let size = matrix.len().isqrt();
         let all = (1 << size) - 1;
         let determinant = self.determinant(matrix);
-        self.generate(matrix.len, |this, index| {
+        self.generate(matrix.len(), |this, index| {
             let (column, row) = (index / size, index % size);
             let minor = this.minor(matrix, all & !(1 << row), all & !(1 << column));
             let cofactor = this
@@ -95,7 +97,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn length(&mut self, vector: Scalars) -> Scalars {
-        if vector.len == 1 {
+        if vector.len() == 1 {
             return self.map([vector], |b, [x]| b.unary(Op::FAbs, x));
         }
         let square = self.dot(vector, vector);

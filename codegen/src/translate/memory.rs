@@ -240,11 +240,11 @@ impl Translator<'_> {
                 // A helper succeeds, so that a loop of retries ends.
                 let expected = self.scalars(expected)?;
                 for_helpers = [0, 1].map(|word| self.at(expected, word));
-                data.extend(for_helpers.into_iter().take(operand.len as usize));
+                data.extend(for_helpers.into_iter().take(operand.len() as usize));
                 Op::AtomicCompareSwap
             }
         };
-        let for_helpers = &for_helpers[..operand.len as usize];
+        let for_helpers = &for_helpers[..operand.len() as usize];
         let old = self.write_at_address(memory, for_helpers, |this, at| {
             if scalar.width == 8 {
                 let old = this.b.long_atomic(op, at, Some(class), &data);

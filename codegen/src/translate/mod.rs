@@ -27,20 +27,22 @@ mod summary;
 mod switch;
 mod types;
 mod unroll;
+mod values;
 mod variables;
 mod vertex;
 mod widths;
 
-use hotshade_isa::abi::{Reflection, Stage};
+use hotshade_isa::abi::{BindingPlace, Reflection, Stage};
 use naga::valid::FunctionInfo;
 use naga::{Expression, Function, Handle};
 use rustc_hash::FxHashMap;
 
 use self::bindings::Bound;
-use self::places::{IndexStep, Place};
+use self::places::{IndexStep, Pointee};
 use self::statements::{JumpTargets, Task};
 use self::summary::{FunctionSummary, Summaries};
 use self::types::{Leaf, Shape, Types};
+use self::values::{Evaluated, Scalars};
 use crate::builder::{Builder, Depth, ImageLowering, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Value;
@@ -53,46 +55,10 @@ const MAX_INLINED_WEIGHT: u64 = 2_000_000;
 /// The most IR instructions, or scalars of values, that translating it may make.
 const MAX_SCALARS: usize = 8_000_000;
 
-/// Consecutive entries of [`Buffers::scalars`].
-#[derive(Clone, Copy)]
-struct Scalars {
-    start: u32,
-    len: u32,
-}
-
-impl Scalars {
-    const NONE: Self = Self { start: 0, len: 0 };
-
-    fn part(self, start: u32, len: u32) -> Self {
-        Self {
-            start: self.start + start,
-            len,
-        }
-    }
-
-    fn range(self) -> std::ops::Range<usize> {
-        self.start as usize..(self.start + self.len) as usize
-    }
-}
-
-/// What a naga expression has come to.
-#[derive(Clone, Copy, Default)]
-enum Evaluated {
-    #[default]
-    NotYet,
-    /// Out of scope, since a `continue` may jump over it.
-    Skipped,
-    Scalars(Scalars),
-    /// An index into [`Buffers::places`].
-    Pointer(u32),
-    /// A bulky value, at a place that does not change while the value is in scope.
-    Stored(u32),
-}
-
 /// A variable of the shader, or a function's result.
 #[derive(Clone, Copy)]
 struct Variable {
-    place: u32,
+    place: usize,
     words: u32,
 }
 
@@ -109,7 +75,7 @@ struct Frame<'a> {
     first_scratch_byte: u32,
     /// The block that a `return` leaves.
     body: Depth,
-    result: Option<(Variable, Shape)>,
+    result: Option<Variable>,
 }
 
 /// Working memory that outlives a compile.
@@ -121,9 +87,12 @@ pub struct Buffers {
     /// The values of the module's constant expressions.
     constants: Vec<Evaluated>,
     scalars: Vec<Value>,
-    places: Vec<Place>,
+    places: Vec<Pointee>,
     steps: Vec<IndexStep>,
     bindings: Vec<Bound>,
+    binding_places: Vec<BindingPlace>,
+    /// The words of each input of the entry point.
+    received: Vec<Scalars>,
     globals: Vec<Option<Variable>>,
     locals: Vec<Variable>,
     jump_targets: Vec<JumpTargets>,
@@ -174,7 +143,7 @@ pub fn translate(
     check_stage(entry, chip, options)?;
     let resolved = overrides::resolve(shader, &options.overrides)?;
     let shader = resolved
-        .as_ref()
+        .as_deref()
         .map_or(shader, overrides::Resolved::shader);
 
     buffers.reset(shader);
@@ -312,53 +281,5 @@ impl Translator<'_> {
         } else {
             Ok(())
         }
-    }
-
-    /// Scalar `index` of a vector. A lone scalar stands for any.
-    #[inline]
-    fn at(&self, scalars: Scalars, index: u32) -> Value {
-        self.buffers.scalars[(scalars.start + index.min(scalars.len - 1)) as usize]
-    }
-
-    /// The scalars pushed since there were `start`.
-    fn scalars_since(&self, start: usize) -> Scalars {
-        Scalars {
-            start: start as u32,
-            len: (self.buffers.scalars.len() - start) as u32,
-        }
-    }
-
-    fn gather(&mut self, values: &[Value]) -> Scalars {
-        let start = self.buffers.scalars.len();
-        self.buffers.scalars.extend_from_slice(values);
-        self.scalars_since(start)
-    }
-
-    /// `len` scalars from `make`, which must gather none itself.
-    #[inline]
-    fn generate(&mut self, len: u32, mut make: impl FnMut(&mut Self, u32) -> Value) -> Scalars {
-        let start = self.buffers.scalars.len();
-        for index in 0..len {
-            let value = make(self, index);
-            self.buffers.scalars.push(value);
-        }
-        self.scalars_since(start)
-    }
-
-    /// Applies `operation` component by component.
-    #[inline]
-    fn map<const N: usize>(
-        &mut self,
-        operands: [Scalars; N],
-        mut operation: impl FnMut(&mut Builder, [Value; N]) -> Value,
-    ) -> Scalars {
-        let len = operands.iter().fold(1, |len, operand| operand.len.max(len));
-        self.generate(len, |this, index| {
-            let mut values = [Value::ZERO; N];
-            for (value, operand) in values.iter_mut().zip(operands) {
-                *value = this.at(operand, index);
-            }
-            operation(this.b, values)
-        })
     }
 }

@@ -1,8 +1,7 @@
 //! Unary and binary operators.
 
-use naga::{BinaryOperator, Expression, Handle, ScalarKind, UnaryOperator};
+use naga::{BinaryOperator, Expression, Handle, ScalarKind, TypeInner, UnaryOperator};
 
-use super::types::Shape;
 use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::error::Result;
@@ -100,7 +99,7 @@ impl Translator<'_> {
         if kind == ScalarKind::Float {
             let special = match operator {
                 BinaryOperator::Multiply => self
-                    .linear_product(left, right)?
+                    .linear_product(left, right)
                     .map(|rows| self.matrix_product(operands, rows)),
                 BinaryOperator::Add => self.contract(left, right, false)?,
                 BinaryOperator::Subtract => self.contract(left, right, true)?,
@@ -120,31 +119,29 @@ impl Translator<'_> {
     }
 
     /// The rows of the left factor, if this product is not component by component.
-    fn linear_product(
-        &mut self,
-        left: Handle<Expression>,
-        right: Handle<Expression>,
-    ) -> Result<Option<u32>> {
-        Ok(match (self.shape_of(left)?, self.shape_of(right)?) {
-            (Shape::Vector { size: 1, .. }, _) | (_, Shape::Vector { size: 1, .. }) => None,
-            (Shape::Matrix { rows, .. }, _) => Some(rows),
-            (_, Shape::Matrix { .. }) => Some(1),
+    #[inline]
+    fn linear_product(&self, left: Handle<Expression>, right: Handle<Expression>) -> Option<u32> {
+        match (self.type_of(left), self.type_of(right)) {
+            (TypeInner::Matrix { rows, .. }, other) if !matches!(other, TypeInner::Scalar(_)) => {
+                Some((*rows).into())
+            }
+            (TypeInner::Vector { .. }, TypeInner::Matrix { .. }) => Some(1),
             _ => None,
-        })
+        }
     }
 
     /// The factors of `expression`, if it is written as a product, component by component.
     pub(super) fn factors(
-        &mut self,
+        &self,
         expression: Handle<Expression>,
-    ) -> Result<Option<[Handle<Expression>; 2]>> {
+    ) -> Option<[Handle<Expression>; 2]> {
         match self.frame.function.expressions[expression] {
             Expression::Binary {
                 op: BinaryOperator::Multiply,
                 left,
                 right,
-            } if self.linear_product(left, right)?.is_none() => Ok(Some([left, right])),
-            _ => Ok(None),
+            } if self.linear_product(left, right).is_none() => Some([left, right]),
+            _ => None,
         }
     }
 
@@ -163,7 +160,7 @@ impl Translator<'_> {
                 value
             }
         };
-        if let Some([x, y]) = self.factors(right)? {
+        if let Some([x, y]) = self.factors(right) {
             let operands = [self.numbers(x)?, self.numbers(y)?, self.numbers(left)?];
             return Ok(Some(self.map(operands, |b, [x, y, addend]| {
                 // A constant takes the sign for free.
@@ -171,7 +168,7 @@ impl Translator<'_> {
                 b.mul_add(x.min(y), negated, addend)
             })));
         }
-        let Some([x, y]) = self.factors(left)? else {
+        let Some([x, y]) = self.factors(left) else {
             return Ok(None);
         };
         let operands = [self.numbers(x)?, self.numbers(y)?, self.numbers(right)?];

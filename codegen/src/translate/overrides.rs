@@ -27,11 +27,20 @@ impl Resolved {
 }
 
 /// `None` if there is nothing to resolve, which saves copying the module.
-pub fn resolve(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Option<Resolved>> {
-    let Shader { module, info, .. } = shader;
-    if module.overrides.is_empty() && values.is_empty() {
+#[inline]
+pub fn resolve(
+    shader: Shader<'_>,
+    values: &BTreeMap<String, f64>,
+) -> Result<Option<Box<Resolved>>> {
+    if shader.module.overrides.is_empty() && values.is_empty() {
         return Ok(None);
     }
+    substitute(shader, values).map(Some)
+}
+
+#[cold]
+fn substitute(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box<Resolved>> {
+    let Shader { module, info, .. } = shader;
     let entry = &module.entry_points[shader.entry_point];
     let values: PipelineConstants = values
         .iter()
@@ -39,7 +48,7 @@ pub fn resolve(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Opt
         .collect();
     let (module, info) = process_overrides(module, info, Some((entry.stage, &entry.name)), &values)
         .map_err(|error| explain(module, &error))?;
-    Ok(Some(Resolved {
+    Ok(Box::new(Resolved {
         module: module.into_owned(),
         info: info.into_owned(),
     }))

@@ -27,9 +27,9 @@ impl Packing {
 
 impl Translator<'_> {
     pub(super) fn pack(&mut self, vector: Scalars, packing: Packing) -> Scalars {
-        let bits = 32 / vector.len;
+        let bits = 32 / vector.len();
         let largest = packing.largest(bits);
-        let fields = self.generate(vector.len, |this, index| {
+        let fields = self.generate(vector.len(), |this, index| {
             let x = this.at(vector, index);
             let b = &mut *this.b;
             let number = match packing {

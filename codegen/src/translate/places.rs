@@ -24,6 +24,14 @@ pub enum Place {
     Zeros,
 }
 
+/// A place, and what is there.
+#[derive(Clone, Copy)]
+pub struct Pointee {
+    pub place: Place,
+    pub shape: Shape,
+    pub words: u32,
+}
+
 #[derive(Clone, Copy)]
 pub struct InMemory {
     pub at: Address,
@@ -74,6 +82,7 @@ impl Place {
         }
     }
 
+    #[inline]
     pub fn plus(self, bytes: u32) -> Self {
         match self {
             Self::Slots { first, step } => Self::Slots {
@@ -97,13 +106,19 @@ impl Place {
 }
 
 impl Translator<'_> {
-    pub(super) fn keep(&mut self, place: Place) -> u32 {
-        self.buffers.places.push(place);
-        self.buffers.places.len() as u32 - 1
+    #[inline(always)]
+    pub(super) fn keep(&mut self, place: Place, shape: Shape) -> usize {
+        let words = self.buffers.types.words(shape);
+        self.buffers.places.push(Pointee {
+            place,
+            shape,
+            words,
+        });
+        self.buffers.places.len() - 1
     }
 
-    pub(super) fn place(&self, index: u32) -> Place {
-        self.buffers.places[index as usize]
+    pub(super) fn place(&self, index: usize) -> Place {
+        self.buffers.places[index].place
     }
 
     /// Whether the place was computed from `first` or a later value.
@@ -144,6 +159,11 @@ impl Translator<'_> {
         shape: Shape,
         index: Value,
     ) -> Result<(Place, Shape)> {
+        if let Some(index) = self.b.func.bits(index)
+            && let Some((part, offset)) = self.buffers.types.part(shape, index, place.layout())
+        {
+            return Ok((place.plus(offset), part));
+        }
         let Some(elements) = self.buffers.types.elements(shape, place.layout()) else {
             if let (Place::Entry { binding, .. }, Shape::Bindings { element, .. }) = (place, shape)
             {
@@ -152,22 +172,12 @@ impl Translator<'_> {
             if let (Place::Zeros, Shape::Bindings { element, .. }) = (place, shape) {
                 return Ok((place, self.shape(element)?));
             }
-            let (Shape::Struct(handle), Some(index)) = (shape, self.b.func.bits(index)) else {
-                return Err(Error::new(
-                    ErrorKind::Invalid,
-                    "a struct cannot have a dynamic index",
-                ));
-            };
-            let (member, offset) = self.buffers.types.member(handle, index, place.layout());
-            return Ok((place.plus(offset), member));
+            return Err(Error::new(
+                ErrorKind::Invalid,
+                "a struct cannot have a dynamic index",
+            ));
         };
         let last = elements.count.map_or(u32::MAX, |count| count - 1);
-        if let Some(index) = self.b.func.bits(index) {
-            return Ok((
-                place.plus(index.min(last).saturating_mul(elements.stride)),
-                elements.shape,
-            ));
-        }
         let element = match place {
             Place::Zeros | Place::Entry { .. } => place,
             Place::Slots {
@@ -243,14 +253,26 @@ impl Translator<'_> {
             .leaves(shape, layout, 0, &mut self.buffers.leaves);
     }
 
+    #[inline]
+    pub(super) fn load_slots(&mut self, first: Slot, words: u32) -> Scalars {
+        let start = self.buffers.scalars.len() as u32;
+        for value in self.b.values(first, words) {
+            self.buffers.scalars.push(value);
+        }
+        Scalars::new(start, words)
+    }
+
+    #[inline]
+    pub(super) fn store_slots(&mut self, first: Slot, scalars: Scalars) {
+        for (word, &value) in (0..).zip(&self.buffers.scalars[scalars.range()]) {
+            self.b.set(first.plus(word), value);
+        }
+    }
+
     pub(super) fn load_scalars(&mut self, place: Place, shape: Shape) -> Result<Scalars> {
         let words = self.buffers.types.words(shape);
         Ok(match place {
-            Place::Slots { first, step: None } => {
-                let start = self.buffers.scalars.len();
-                self.buffers.scalars.extend(self.b.values(first, words));
-                self.scalars_since(start)
-            }
+            Place::Slots { first, step: None } => self.load_slots(first, words),
             Place::Slots { first, step } => {
                 self.list_choices(step);
                 self.generate(words, |this, word| {
@@ -294,11 +316,7 @@ impl Translator<'_> {
         scalars: Scalars,
     ) -> Result<()> {
         match place {
-            Place::Slots { first, step: None } => {
-                for (word, &value) in (0..).zip(&self.buffers.scalars[scalars.range()]) {
-                    self.b.set(first.plus(word), value);
-                }
-            }
+            Place::Slots { first, step: None } => self.store_slots(first, scalars),
             Place::Slots { first, step } => {
                 self.list_choices(step);
                 for &(condition, offset) in &self.buffers.choices {

@@ -109,20 +109,21 @@ impl<'a> Translator<'a> {
         inputs: &[Port<'a>],
         mut read: impl FnMut(&mut Self, Port<'a>) -> Result<Scalars>,
     ) -> Result<()> {
-        let parts = inputs
-            .iter()
-            .map(|&port| read(self, port))
-            .collect::<Result<Vec<_>>>()?;
+        self.buffers.received.clear();
+        for &port in inputs {
+            let words = read(self, port)?;
+            self.buffers.received.push(words);
+        }
         let mut start = self.buffers.scalars.len() as u32;
-        parts
-            .iter()
-            .for_each(|part| self.buffers.scalars.extend_from_within(part.range()));
+        for part in &self.buffers.received {
+            self.buffers.scalars.extend_from_within(part.range());
+        }
         for argument in &self.frame.function.arguments {
             let shape = self.shape(argument.ty)?;
             let len = self.buffers.types.words(shape);
             self.buffers
                 .values
-                .push(Evaluated::Scalars(Scalars { start, len }));
+                .push(Evaluated::Scalars(Scalars::new(start, len)));
             start += len;
         }
         Ok(())

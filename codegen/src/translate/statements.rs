@@ -140,12 +140,10 @@ impl<'a> Translator<'a> {
     /// Returns whether `statement` was one that leaves control flow alone.
     fn straight_statement(&mut self, statement: &Statement) -> Result<bool> {
         match *statement {
-            Statement::Emit(ref range) => range
-                .clone()
-                .try_for_each(|handle| self.emit(handle).map(drop))?,
+            Statement::Emit(ref range) => self.emit(range.clone())?,
             Statement::Store { pointer, value } => {
-                let ((place, shape), value) = (self.pointee(pointer)?, self.value(value)?);
-                self.store(place, shape, value)?;
+                let (pointer, value) = (self.pointer(pointer)?, self.value(value)?);
+                self.store_through(pointer, value)?;
             }
             Statement::Atomic {
                 pointer,
@@ -197,10 +195,10 @@ impl<'a> Translator<'a> {
             }
             Statement::MemoryBarrier(barrier) => self.b.barrier(barrier_bits(barrier)),
             Statement::WorkGroupUniformLoad { pointer, result } => {
-                let (place, shape) = self.pointee(pointer)?;
+                let pointer = self.pointer(pointer)?;
                 self.b
                     .barrier(Barrier::EXECUTION | Barrier::WORKGROUP_MEMORY);
-                let value = self.load(place, shape)?;
+                let value = self.load(pointer)?;
                 self.b
                     .barrier(Barrier::EXECUTION | Barrier::WORKGROUP_MEMORY);
                 self.define(result, value);
@@ -268,9 +266,9 @@ impl<'a> Translator<'a> {
                     .ok_or_else(stray)?,
             ),
             Statement::Return { value } => {
-                if let (Some(value), Some((result, shape))) = (value, self.frame.result) {
+                if let (Some(value), Some(result)) = (value, self.frame.result) {
                     let value = self.value(value)?;
-                    self.store(self.place(result.place), shape, value)?;
+                    self.store_through(result.place, value)?;
                 }
                 if !ends_function {
                     self.b.exit(self.frame.body);
@@ -369,15 +367,14 @@ impl<'a> Translator<'a> {
     }
 
     /// All that a store through a pointer argument may change.
-    fn pointed_variable(&mut self, index: usize) -> Option<Variable> {
+    fn pointed_variable(&self, index: usize) -> Option<Variable> {
         let arguments = &self.frame.function.arguments;
         let Evaluated::Pointer(place) =
             self.buffers.values[self.frame.first_value - arguments.len() + index]
         else {
             return None;
         };
-        let shape = self.shape(arguments[index].ty).ok()?;
-        let words = self.buffers.types.words(shape) + self.index_reach(self.place(place));
+        let words = self.buffers.places[place].words + self.index_reach(self.place(place));
         Some(Variable { place, words })
     }
 
@@ -498,7 +495,7 @@ impl<'a> Translator<'a> {
         let mut returned = None;
         if let Some(result) = &function.result {
             let shape = self.shape(result.ty)?;
-            returned = Some((self.declare_result(shape)?, shape));
+            returned = Some(self.declare_result(shape)?);
             if self.buffers.types.is_bulky(shape) {
                 // The caller keeps the memory, and so its alias class.
                 first_slot = self.b.next_slot();
@@ -551,8 +548,13 @@ impl<'a> Translator<'a> {
         self.b.close();
         let caller = self.callers.pop().expect("every call has a caller");
         let callee = std::mem::replace(&mut self.frame, caller);
-        if let (Some(result), Some((variable, shape))) = (result, callee.result) {
-            let value = self.value_at(self.place(variable.place), shape)?;
+        if let (Some(result), Some(variable)) = (result, callee.result) {
+            let value = match self.place(variable.place) {
+                Place::Slots { first, .. } => {
+                    Evaluated::Scalars(self.load_slots(first, variable.words))
+                }
+                _ => Evaluated::Stored(variable.place),
+            };
             self.define(result, value);
         }
         self.buffers

@@ -76,6 +76,7 @@ struct Frame<'a> {
     index: usize,
     function: &'a Function,
     summary: FunctionSummary,
+    open_loops: u32,
 }
 
 pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root> {
@@ -169,6 +170,7 @@ impl Summaries {
                     }
                 }
                 Step::EndLoop(body, before) => {
+                    frame.open_loops -= 1;
                     let weight = frame.summary.body.weight - before.weight;
                     let writes = self.close_writes(before.writes.start);
                     self.loops
@@ -220,6 +222,7 @@ impl Summaries {
             index,
             function,
             summary,
+            open_loops: 0,
         }
     }
 
@@ -264,6 +267,7 @@ impl Summaries {
                         weight: frame.summary.body.weight,
                         writes: start..start,
                     };
+                    frame.open_loops += 1;
                     let rest = Step::Read(&statements[index + 1..]);
                     steps.extend([
                         rest,
@@ -320,7 +324,10 @@ impl Summaries {
         if let Some(usage) = root.and_then(|root| frame.summary.usage_index(root)) {
             self.usages[usage].written = true;
         }
-        self.open_writes.extend(root);
+        // Only loops ask which locals are written.
+        if frame.open_loops > 0 || !matches!(root, Some(Root::Local(_))) {
+            self.open_writes.extend(root);
+        }
     }
 
     fn call(

@@ -389,7 +389,7 @@ impl Types {
     }
 
     /// `None` for a struct.
-    #[inline]
+    #[inline(always)]
     pub fn elements(&self, shape: Shape, layout: Layout) -> Option<Elements> {
         let vector = |size: u32, scalar: Scalar| Shape::Vector {
             size,
@@ -425,6 +425,17 @@ impl Types {
             count,
             stride,
         })
+    }
+
+    /// The shape and byte offset of a member or an element. An index past the end gives the last.
+    #[inline(always)]
+    pub fn part(&self, shape: Shape, index: u32, layout: Layout) -> Option<(Shape, u32)> {
+        if let Shape::Struct(handle) = shape {
+            return Some(self.member(handle, index, layout));
+        }
+        let elements = self.elements(shape, layout)?;
+        let index = elements.count.map_or(index, |count| index.min(count - 1));
+        Some((elements.shape, index.saturating_mul(elements.stride)))
     }
 
     /// The shape and byte offset of each member of a struct.

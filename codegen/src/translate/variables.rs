@@ -1,6 +1,6 @@
 //! Where variables live, and moving whole values, bulky ones too, between places.
 
-use super::places::{InMemory, Place};
+use super::places::{InMemory, Place, Pointee};
 use super::summary::Usage;
 use super::types::Shape;
 use super::{Evaluated, Translator, Variable};
@@ -21,7 +21,6 @@ impl Translator<'_> {
         usage: Usage,
         initial: Option<Evaluated>,
     ) -> Result<Variable> {
-        let words = self.buffers.types.words(shape);
         let place = if !usage.indexed && !self.buffers.types.is_bulky(shape) {
             let scalars = match initial {
                 Some(Evaluated::Scalars(scalars)) => scalars,
@@ -44,10 +43,14 @@ impl Translator<'_> {
             }
             place
         };
-        Ok(Variable {
-            place: self.keep(place),
-            words,
-        })
+        Ok(self.variable(place, shape))
+    }
+
+    #[inline]
+    pub(super) fn variable(&mut self, place: Place, shape: Shape) -> Variable {
+        let place = self.keep(place, shape);
+        let words = self.buffers.places[place].words;
+        Variable { place, words }
     }
 
     /// A variable that every path writes before it is read.
@@ -56,10 +59,7 @@ impl Translator<'_> {
             return self.declare_variable(shape, Usage::default(), None);
         }
         let place = self.allocate_scratch(shape)?;
-        Ok(Variable {
-            place: self.keep(place),
-            words: self.buffers.types.words(shape),
-        })
+        Ok(self.variable(place, shape))
     }
 
     /// Memory that lasts until the current function returns.
@@ -98,19 +98,58 @@ impl Translator<'_> {
     /// The value at a place that does not change while the value is in scope.
     pub(super) fn value_at(&mut self, place: Place, shape: Shape) -> Result<Evaluated> {
         Ok(if self.buffers.types.is_bulky(shape) {
-            Evaluated::Stored(self.keep(place))
+            Evaluated::Stored(self.keep(place, shape))
         } else {
             Evaluated::Scalars(self.load_scalars(place, shape)?)
         })
     }
 
-    pub(super) fn load(&mut self, mut place: Place, shape: Shape) -> Result<Evaluated> {
+    /// `pointer` indexes the places.
+    #[inline(always)]
+    pub(super) fn load(&mut self, pointer: usize) -> Result<Evaluated> {
+        let pointee = &self.buffers.places[pointer];
+        match pointee.place {
+            Place::Slots { first, step: None } => {
+                Ok(Evaluated::Scalars(self.load_slots(first, pointee.words)))
+            }
+            _ => self.load_elsewhere(pointer),
+        }
+    }
+
+    #[inline(never)]
+    fn load_elsewhere(&mut self, pointer: usize) -> Result<Evaluated> {
+        let Pointee {
+            mut place, shape, ..
+        } = self.buffers.places[pointer];
+        if let Place::Memory(memory) = place
+            && !self.buffers.types.is_bulky(shape)
+        {
+            return self.load_from_memory(memory, shape).map(Evaluated::Scalars);
+        }
         if place.may_change() && self.buffers.types.is_bulky(shape) {
             let snapshot = self.allocate_scratch(shape)?;
             self.copy(snapshot, place, shape)?;
             place = snapshot;
         }
         self.value_at(place, shape)
+    }
+
+    /// `pointer` indexes the places.
+    #[inline]
+    pub(super) fn store_through(&mut self, pointer: usize, value: Evaluated) -> Result<()> {
+        match (&self.buffers.places[pointer], value) {
+            (
+                &Pointee {
+                    place: Place::Slots { first, step: None },
+                    ..
+                },
+                Evaluated::Scalars(scalars),
+            ) => {
+                self.store_slots(first, scalars);
+                Ok(())
+            }
+            (pointee, _) => self.store(pointee.place, pointee.shape, value),
+        }
     }
 
     pub(super) fn store(&mut self, place: Place, shape: Shape, value: Evaluated) -> Result<()> {

@@ -43,7 +43,7 @@ impl Translator<'_> {
         if scalar.width != 8 {
             return words;
         }
-        self.generate(words.len / 2, |this, index| {
+        self.generate(words.len() / 2, |this, index| {
             let halves = [0, 1].map(|half| this.at(words, 2 * index + half));
             this.b.pair(halves)
         })
@@ -135,7 +135,7 @@ impl Translator<'_> {
                 .0
                 .scalar();
             self.rest_as(
-                numbers.part(member * numbers.len / 2, numbers.len / 2),
+                numbers.part(member * numbers.len() / 2, numbers.len() / 2),
                 scalar,
             )
         });
@@ -163,7 +163,7 @@ impl Translator<'_> {
             Expression::Binary {
                 op: BinaryOperator::Multiply,
                 ..
-            } => match self.factors(handle)? {
+            } => match self.factors(handle) {
                 Some(factors) => self.on_halves(Op::HMul, &factors, None)?,
                 None => return Ok(None),
             },
@@ -173,7 +173,7 @@ impl Translator<'_> {
                 right,
             } => {
                 let negates = |operand: usize| (op == BinaryOperator::Subtract).then_some(operand);
-                match (self.factors(left)?, self.factors(right)?) {
+                match (self.factors(left), self.factors(right)) {
                     (_, Some([x, y])) => self.on_halves(Op::HMulAdd, &[x, y, left], negates(1))?,
                     (Some([x, y]), _) => self.on_halves(Op::HMulAdd, &[x, y, right], negates(2))?,
                     _ => self.on_halves(Op::HAdd, &[left, right], negates(1))?,
@@ -220,7 +220,7 @@ impl Translator<'_> {
     }
 
     fn two_at_a_time(&mut self, op: Op, vectors: [Scalars; 3]) -> Scalars {
-        let len = vectors.iter().fold(1, |len, vector| vector.len.max(len));
+        let len = vectors.iter().fold(1, |len, vector| vector.len().max(len));
         let start = self.buffers.scalars.len();
         for index in (0..len).step_by(2) {
             let [lows, highs] =

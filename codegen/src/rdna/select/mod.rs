@@ -147,7 +147,7 @@ impl Selector<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit(
         &mut self,
         role: Role,
