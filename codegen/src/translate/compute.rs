@@ -71,7 +71,7 @@ impl Translator<'_> {
     }
 
     fn workgroup_size(&self) -> [u32; 3] {
-        self.shader.module.entry_points[self.shader.entry_point].workgroup_size
+        self.buffers.folded.workgroup_size
     }
 
     fn local_id(&mut self, axis: usize) -> Value {

@@ -85,7 +85,9 @@ impl Translator<'_> {
         while let Expression::Constant(constant) = module.global_expressions[handle] {
             handle = module.constants[constant].init;
         }
-        match module.global_expressions[handle] {
+        let expression = &module.global_expressions[handle];
+        let folded = self.buffers.folded.get(expression).map(Expression::Literal);
+        match *folded.as_ref().unwrap_or(expression) {
             Expression::Literal(literal) => {
                 self.literal(literal);
             }

@@ -59,8 +59,8 @@ impl Translator<'_> {
         Ok(value)
     }
 
-    /// naga's GLSL front end forgets to emit some expressions. Their values are not kept, since they
-    /// may not be in scope at the next use.
+    /// An override has no `Emit` either, and naga's GLSL front end forgets some. Only constant values
+    /// are kept, since others may not be in scope at the next use.
     #[cold]
     fn never_emitted(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
         if let Evaluated::Skipped = self.defined(handle) {
@@ -166,6 +166,9 @@ impl Translator<'_> {
         handle: Handle<Expression>,
         expression: &Expression,
     ) -> Result<Evaluated> {
+        if let Some(literal) = self.buffers.folded.get(expression) {
+            return Ok(Evaluated::Scalars(self.literal(literal)));
+        }
         Ok(match *expression {
             Expression::Compose { ty, ref components } => self.compose(ty, components)?,
             Expression::AccessIndex { base, index } => self.access_at(base, index)?,

@@ -83,6 +83,7 @@ struct Frame<'a> {
 pub struct Buffers {
     types: Types,
     summaries: Summaries,
+    folded: overrides::Folded,
     values: Vec<Evaluated>,
     /// The values of the module's constant expressions.
     constants: Vec<Evaluated>,
@@ -141,12 +142,14 @@ pub fn translate(
     };
     let stage = crate::stage(entry.stage);
     check_stage(entry, chip, options)?;
-    let resolved = overrides::resolve(shader, &options.overrides)?;
-    let shader = resolved
-        .as_deref()
-        .map_or(shader, overrides::Resolved::shader);
-
+    let resolved;
+    let mut shader = shader;
     buffers.reset(shader);
+    if !buffers.fold_overrides(shader, options) {
+        resolved = overrides::rewrite(shader, &options.overrides)?;
+        shader = resolved.shader();
+        buffers.reset(shader);
+    }
     let weight = buffers.summaries.function(None).body.weight;
     if weight > MAX_INLINED_WEIGHT {
         return Err(too_large());
@@ -258,6 +261,18 @@ impl Buffers {
         self.jump_targets.clear();
         self.cases.clear();
         self.constant_offsets.clear();
+        self.folded.reset(shader);
+    }
+
+    /// Returns whether that was enough.
+    fn fold_overrides(&mut self, shader: Shader<'_>, options: &Options) -> bool {
+        let functions = shader.module.functions.iter();
+        let reached = functions.filter(|&(handle, _)| self.summaries.is_reached(handle));
+        self.folded.fold(
+            shader,
+            &options.overrides,
+            reached.map(|(_, function)| function),
+        )
     }
 }
 

@@ -135,12 +135,17 @@ impl Translator<'_> {
         &self,
         expression: Handle<Expression>,
     ) -> Option<[Handle<Expression>; 2]> {
-        match self.frame.function.expressions[expression] {
+        let expression = &self.frame.function.expressions[expression];
+        match *expression {
             Expression::Binary {
                 op: BinaryOperator::Multiply,
                 left,
                 right,
-            } if self.linear_product(left, right).is_none() => Some([left, right]),
+            } if self.linear_product(left, right).is_none()
+                && self.buffers.folded.get(expression).is_none() =>
+            {
+                Some([left, right])
+            }
             _ => None,
         }
     }

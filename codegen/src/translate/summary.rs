@@ -124,6 +124,10 @@ impl Summaries {
             .expect("every reachable function has a summary")
     }
 
+    pub fn is_reached(&self, function: Handle<Function>) -> bool {
+        self.functions[function.index()].is_some()
+    }
+
     pub fn of_loop(&self, body: &Block) -> Region {
         self.loops[&std::ptr::from_ref(body).addr()].clone()
     }

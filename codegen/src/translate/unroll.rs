@@ -109,6 +109,10 @@ impl Translator<'_> {
     fn predict(&mut self, handle: Handle<Expression>, counter: Counter, depth: u32) -> Option<u32> {
         let expressions = &self.frame.function.expressions;
         let depth = depth.checked_sub(1);
+        if let Some(literal) = self.buffers.folded.get(&expressions[handle]) {
+            let scalars = self.literal(literal);
+            return self.b.func.bits(self.at(scalars, 0));
+        }
         match expressions[handle] {
             Expression::Load { pointer } => match expressions[pointer] {
                 Expression::LocalVariable(local) if local == counter.0 => Some(counter.1),

@@ -7,6 +7,7 @@ mod functions;
 mod harness;
 mod interface;
 mod memory;
+mod overrides;
 mod random;
 mod subgroups;
 mod widths;

@@ -1,5 +1,6 @@
-//! Gives `override` declarations their values.
+//! Has naga make a copy of the module, with constants in place of its overrides.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use naga::back::PipelineConstants;
@@ -26,20 +27,8 @@ impl Resolved {
     }
 }
 
-/// `None` if there is nothing to resolve, which saves copying the module.
-#[inline]
-pub fn resolve(
-    shader: Shader<'_>,
-    values: &BTreeMap<String, f64>,
-) -> Result<Option<Box<Resolved>>> {
-    if shader.module.overrides.is_empty() && values.is_empty() {
-        return Ok(None);
-    }
-    substitute(shader, values).map(Some)
-}
-
 #[cold]
-fn substitute(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box<Resolved>> {
+pub fn rewrite(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box<Resolved>> {
     let Shader { module, info, .. } = shader;
     let entry = &module.entry_points[shader.entry_point];
     let values: PipelineConstants = values
@@ -54,11 +43,10 @@ fn substitute(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box<
     }))
 }
 
-fn key(declaration: &Override) -> Option<String> {
-    declaration
-        .id
-        .map(|id| id.to_string())
-        .or_else(|| declaration.name.clone())
+/// What its value is given for.
+pub fn key(declaration: &Override) -> Option<Cow<'_, str>> {
+    let id = declaration.id.map(|id| id.to_string().into());
+    id.or_else(|| declaration.name.as_deref().map(Cow::from))
 }
 
 fn explain(module: &Module, error: &PipelineConstantError) -> Error {
@@ -66,7 +54,7 @@ fn explain(module: &Module, error: &PipelineConstantError) -> Error {
     let (message, culprit) = match error {
         PipelineConstantError::MissingValue(missing) => (
             format!("override `{missing}` has no default and was given no value"),
-            declarations.find(|(_, declaration)| key(declaration).as_ref() == Some(missing)),
+            declarations.find(|(_, declaration)| key(declaration).as_deref() == Some(missing)),
         ),
         PipelineConstantError::NotFound(name) => {
             let named =
