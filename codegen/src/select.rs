@@ -6,12 +6,17 @@
 use hotshade_isa::abi::Stage;
 
 use crate::analysis::Analysis;
-use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, Value};
+use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, OpSet, Value, op_set};
 use crate::machine::{File, LabelId, Operand, Program, Temp};
 use crate::options::Budget;
 
 /// How many of the latest helper values are remembered.
 const REMEMBERED: usize = 12;
+
+/// What the walk does not pass on to [`Select::operation`].
+const STRUCTURE: OpSet = op_set!(
+    |op| op.is_control() || matches!(op, Op::Phi | Op::Parameter | Op::Tuple | Op::Extract)
+);
 
 /// Working memory that outlives a compile.
 #[derive(Default)]
@@ -73,7 +78,7 @@ pub trait Select: SelectControl {
     /// Before the first instruction.
     fn begin(&mut self);
     /// Any live instruction that is neither control flow nor part of a tuple or of a load.
-    fn operation(&mut self, value: Value, inst: Inst) -> Operand;
+    fn operation(&mut self, value: Value, inst: &Inst) -> Operand;
     /// After the last instruction.
     fn finish(&mut self) {}
 }
@@ -91,6 +96,7 @@ pub trait SelectControl {
 }
 
 /// `order` has the live instructions.
+#[inline(never)]
 pub fn select<'a, T>(
     func: &'a Function,
     analysis: &'a Analysis,
@@ -120,7 +126,11 @@ pub fn select<'a, T>(
     selector.begin();
     let mut rest = order.iter();
     while let Some(&value) = rest.next() {
-        let (index, inst) = (value.index(), func.insts[value.index()]);
+        let (index, inst) = (value.index(), &func.insts[value.index()]);
+        if !STRUCTURE.contains(inst.op) {
+            selector.buffers.results[index] = selector.operation(value, inst);
+            continue;
+        }
         match inst.op {
             // Its one instruction is the exit.
             Op::Else if selector.has_empty_else(inst.construct()) => drop(rest.next()),
@@ -129,7 +139,7 @@ pub fn select<'a, T>(
             Op::Repeat => selector.repeat(),
             Op::Block | Op::Loop | Op::If => {
                 selector.buffers.results[index] = Operand::constant(0);
-                selector.open(value, inst);
+                selector.open(value, *inst);
             }
             Op::Exit => {
                 let ends_arm = matches!(func.insts[index + 1].op, Op::Else | Op::End);
@@ -141,12 +151,11 @@ pub fn select<'a, T>(
                     (!ends_arm).then(|| inst.arg(0)),
                 );
             }
-            Op::Phi | Op::Parameter | Op::Tuple => {}
             Op::Extract => {
                 selector.buffers.results[index] =
                     selector.operand(inst.arg(0)).plus(inst.aux.into())
             }
-            _ => selector.buffers.results[index] = selector.operation(value, inst),
+            _ => {}
         }
     }
     selector.finish();

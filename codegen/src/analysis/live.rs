@@ -11,7 +11,7 @@ impl Analysis {
         let mut construct = NONE;
         for index in (0..func.insts.len()).rev() {
             let op = func.insts[index].op;
-            if op.has_effect() || op.is_control() {
+            if op.has_effect() | op.is_control() {
                 self.note_structure(func, index, &mut construct);
             }
             if self.nodes[index].flags & LIVE == 0
@@ -19,9 +19,10 @@ impl Analysis {
             {
                 continue;
             }
-            self.worklist.push(index as u32);
-            while let Some(user) = self.worklist.pop() {
+            let mut next = Some(index as u32);
+            while let Some(user) = next {
                 self.keep_operands(func, user as usize, index);
+                next = self.worklist.pop();
             }
         }
     }

@@ -51,6 +51,9 @@ impl Analysis {
                     if flags & DIVERGENT == 0 && index > self.graph.first_unsettled {
                         self.depend_on_all(index, inst.args());
                     }
+                } else if inst.op == Op::Extract && index < self.graph.first_unsettled {
+                    let whole = self.nodes[inst.arg(0).index()].flags;
+                    self.nodes[index].flags = flags | whole & SPREADING;
                 } else {
                     self.nodes[index].flags = own_flags(inst, flags);
                     self.visit(func, index, inst);
@@ -86,7 +89,7 @@ impl Analysis {
                 }
             }
             op => {
-                (0..op.arity()).for_each(|position| self.depend(index, inst.arg(position)));
+                self.depend_on_all(index, func.operands(inst));
                 if op.opens_construct() {
                     self.graph.open.push(Open {
                         marker: index as u32,
@@ -116,7 +119,15 @@ impl Analysis {
     }
 
     fn depend_on_all(&mut self, user: usize, sources: &[Value]) {
-        sources.iter().for_each(|&source| self.depend(user, source));
+        if user < self.graph.first_unsettled {
+            // Nothing depends on it yet, and its sources are settled.
+            let flags = sources
+                .iter()
+                .fold(0, |all, &source| all | self.flags(source));
+            self.inherit(user, flags);
+        } else {
+            sources.iter().for_each(|&source| self.depend(user, source));
+        }
     }
 
     #[inline]

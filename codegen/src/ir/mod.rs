@@ -16,7 +16,8 @@ use hotshade_isa::abi::{MAX_BIND_GROUPS, Stage};
 use rustc_hash::FxHashMap;
 
 pub use image::{ImageAccess, ImageAction, Level};
-pub use op::{Form, Op};
+pub(crate) use op::op_set;
+pub use op::{Form, Op, OpSet};
 #[cfg(any(test, feature = "fuzzing"))]
 pub use parse::parse;
 pub use verify::verify;
@@ -510,7 +511,7 @@ impl Function {
 
     #[inline]
     pub fn op(&self, value: Value) -> Op {
-        self.insts.get(value.slot()).map_or(Op::Nop, |inst| inst.op)
+        self.insts.get(value.slot()).unwrap_or(&Inst::NOP).op
     }
 
     /// All the values that `inst` reads.

@@ -23,6 +23,29 @@ pub enum Form {
     Marker,
 }
 
+/// Operations, as a table that is quicker to ask than several comparisons.
+pub struct OpSet(pub [bool; 256]);
+
+impl OpSet {
+    #[inline]
+    pub fn contains(&self, op: Op) -> bool {
+        self.0[op as usize]
+    }
+}
+
+/// The constant [`OpSet`] of the operations that pass a test.
+macro_rules! op_set {
+    (|$op:ident| $test:expr) => {{
+        let (mut members, mut index) = ([false; 256], 0);
+        while index < Op::ALL.len() {
+            let $op = Op::ALL[index];
+            (members[index], index) = ($test, index + 1);
+        }
+        OpSet(members)
+    }};
+}
+pub(crate) use op_set;
+
 macro_rules! operations {
     ($($(#[$doc:meta])* $name:ident $text:literal $form:expr $(, $commutes:ident)?;)*) => {
         /// What an instruction does. Integers wrap, and floats follow `docs/semantics.md`.
@@ -303,26 +326,26 @@ impl Op {
         ARITIES[self as usize].into()
     }
 
-    fn is_within(self, first: Self, last: Self) -> bool {
-        (first as u8..=last as u8).contains(&(self as u8))
+    const fn is_within(self, first: Self, last: Self) -> bool {
+        first as u8 <= self as u8 && self as u8 <= last as u8
     }
 
     /// Whether it is a pure function of words and booleans.
-    pub fn is_arithmetic(self) -> bool {
+    pub const fn is_arithmetic(self) -> bool {
         self.is_within(Self::IAdd, Self::Select)
     }
 
-    pub fn is_comparison(self) -> bool {
+    pub const fn is_comparison(self) -> bool {
         self.is_within(Self::IEq, Self::FNotLe)
     }
 
     /// Whether it computes with floats, which rules out integer-only units.
-    pub fn is_float(self) -> bool {
+    pub const fn is_float(self) -> bool {
         self.is_within(Self::FAdd, Self::HalfToF) || self.is_within(Self::FEq, Self::FNotLe)
     }
 
     /// Whether it takes or gives a 64-bit float.
-    pub fn is_double(self) -> bool {
+    pub const fn is_double(self) -> bool {
         self.is_within(Self::DAdd, Self::IToD)
     }
 
@@ -341,43 +364,43 @@ impl Op {
     }
 
     /// Whether it reads other lanes.
-    pub fn crosses_lanes(self) -> bool {
+    pub const fn crosses_lanes(self) -> bool {
         self.is_within(Self::Ballot, Self::QuadSubtract)
     }
 
     /// Whether all active lanes get one result, whatever the operands are.
-    pub fn is_uniform(self) -> bool {
+    pub const fn is_uniform(self) -> bool {
         self.is_within(Self::Ballot, Self::Reduce)
     }
 
     /// Whether lanes may get different results from equal operands.
-    pub fn is_divergent(self) -> bool {
+    pub const fn is_divergent(self) -> bool {
         self.is_within(Self::LaneId, Self::IsLive)
             || matches!(self, Self::Scan | Self::LocalId)
-            || (self.is_atomic() && self != Self::AtomicLoad)
+            || (self.is_atomic() && !matches!(self, Self::AtomicLoad))
     }
 
     /// Whether it must run even if nothing uses its result. A loop may be waiting on an atomic load.
-    pub fn has_effect(self) -> bool {
+    pub const fn has_effect(self) -> bool {
         self.is_within(Self::Store, Self::Barrier)
     }
 
     /// Whether it is an atomic that has a result.
-    pub fn is_atomic(self) -> bool {
+    pub const fn is_atomic(self) -> bool {
         self.is_within(Self::AtomicLoad, Self::AtomicCompareSwap)
     }
 
     /// Whether it runs on the slow unit for functions.
-    pub fn is_transcendental(self) -> bool {
+    pub const fn is_transcendental(self) -> bool {
         self.is_within(Self::FRcp, Self::FCos)
     }
 
     /// Whether it opens, divides, leaves, repeats or closes a construct.
-    pub fn is_control(self) -> bool {
+    pub const fn is_control(self) -> bool {
         self.is_within(Self::Block, Self::Repeat)
     }
 
-    pub fn opens_construct(self) -> bool {
+    pub const fn opens_construct(self) -> bool {
         self.is_within(Self::Block, Self::If)
     }
 

@@ -372,10 +372,9 @@ impl Program {
         def: Operand,
         [a, b, c]: [Operand; 3],
         count: usize,
-    ) {
+    ) -> &mut [Operand; 4] {
         let first_operand = self.operands.len();
-        self.operands.extend_from_slice(&[def, a, b, c]);
-
+        self.operands.extend([def, a, b, c]);
         self.insts.push(Inst {
             opcode,
             modifiers,
@@ -388,6 +387,7 @@ impl Program {
             }),
             role: Role::Pure,
         });
+        self.operands.last_chunk_mut().expect("four were added")
     }
 
     fn push_list(&mut self, operands: &[Operand]) -> Range<usize> {

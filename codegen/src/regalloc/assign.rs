@@ -114,29 +114,24 @@ impl Walk<'_> {
         let flags = self
             .read_in_place(inst)
             .unwrap_or_else(|| self.fetch_operands(inst));
-        let mut shared = None;
+        let (mut shared, outside) = (None, self.temps.len() - 1);
         if flags & (Operand::LAST | Operand::SHARES | Operand::TIED) != 0 {
-            for operand in self.program.operands[inst.uses()]
-                .iter()
-                .filter(|operand| operand.is_in(file))
-            {
-                if operand.has(Operand::LAST) {
-                    let register = std::mem::replace(
-                        &mut self.temps[operand.temp().index()].register,
-                        NOWHERE,
-                    );
-                    if let Ok(register) = u8::try_from(register) {
-                        self.occupied.remove(register);
-                    }
-                }
-                if operand.has(Operand::SHARES | Operand::TIED) {
+            for operand in &self.program.operands[inst.uses()] {
+                let flags = u8::from(operand.is_in(file)) * operand.flags;
+                let register = &mut self.temps[operand.index_in(file, outside)].register;
+                let dies = (flags & Operand::LAST != 0) & (*register != NOWHERE);
+                self.occupied.remove_if(*register as u8, dies);
+                *register |= u16::from(dies) * NOWHERE;
+                if flags & (Operand::SHARES | Operand::TIED) != 0 {
                     shared = Some(*operand);
                 }
             }
         }
-        for index in inst.defs() {
-            let def = self.program.operands[index];
-            if !def.is_in(file) || def.width == 0 {
+        let mut next = inst.defs().start;
+        while next < inst.defs().end {
+            let (index, def) = (next, self.program.operands[next]);
+            next += usize::from(def.width.max(1));
+            if !def.is_in(file) {
                 continue;
             }
             if def.width == 1 {

@@ -119,25 +119,30 @@ impl Walk<'_> {
         for temp in self.lives.live_in(edge.target.index()) {
             self.temps[temp.index()].needed_at = edge.target.0;
         }
-        let mut taken = RegisterSet::default();
+        let (residents, mut taken) = (&mut self.state.entries.residents, self.occupied);
+        let first = residents.len();
         for register in self.occupied.iter() {
             let temp = self.holders[usize::from(register)];
-            if temp < outer_temps || self.temps[temp.index()].needed_at == edge.target.0 {
-                taken.insert(register);
-            }
+            let stays =
+                (temp < outer_temps) | (self.temps[temp.index()].needed_at == edge.target.0);
+            taken.remove_if(register, !stays);
+            residents.push((temp, register));
+            residents.truncate(residents.len() - usize::from(!stays));
         }
-        if let Some(heads) = heads {
-            let needed = taken.len() + self.lives.peak(edge.target.index());
-            taken =
-                taken - self.idle_during(heads, taken, needed.saturating_sub(self.limits.limit));
+        if let Some(heads) = heads
+            && let needed = taken.len() + self.lives.peak(edge.target.index())
+            && needed > self.limits.limit
+        {
+            taken = taken - self.idle_during(heads, taken, needed - self.limits.limit);
+            let residents = &mut self.state.entries.residents;
+            residents.truncate(first);
+            residents.extend(
+                taken
+                    .iter()
+                    .map(|register| (self.holders[usize::from(register)], register)),
+            );
         }
         let entries = &mut self.state.entries;
-        let first = entries.residents.len();
-        entries.residents.extend(
-            taken
-                .iter()
-                .map(|register| (self.holders[usize::from(register)], register)),
-        );
         entries.by_label[edge.target.index()] = Some((first..entries.residents.len(), taken));
 
         for &(parameter, argument) in passed {

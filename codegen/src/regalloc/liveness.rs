@@ -306,14 +306,17 @@ impl Live<'_> {
                 continue;
             }
             let (first, logged) = (lives.lists.len(), std::mem::take(&mut self.logged[file]));
-            let mut end = first;
-            lives.lists.resize(first + logged as usize, NO_TEMP);
-            for row in &self.logs[..logged as usize] {
-                let mark = std::mem::replace(&mut self.marks[row[file].index()], Mark::Dead);
-                lives.lists[end] = row[file];
-                end += usize::from(mark == Mark::Live);
+            let mut kept = 0;
+            for index in 0..logged as usize {
+                let temp = self.logs[index][file];
+                self.logs[kept][file] = temp;
+                let mark = std::mem::replace(&mut self.marks[temp.index()], Mark::Dead);
+                kept += usize::from(mark == Mark::Live);
             }
-            lives.lists.truncate(end);
+            lives
+                .lists
+                .extend(self.logs[..kept].iter().map(|row| row[file]));
+            let end = first + kept;
             (lives.live_in[index], self.locals[file]) = (first as u32..end as u32, 0);
         }
         if label.heads.is_some() {

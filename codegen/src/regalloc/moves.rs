@@ -44,6 +44,7 @@ impl ParallelCopy {
         self.copies.clear();
     }
 
+    #[inline(never)]
     fn order(&mut self, mut emit: impl FnMut(Action)) {
         self.pending
             .extend(self.copies.iter().map(|&(to, from)| (to, (from, 0))));

@@ -69,6 +69,7 @@ impl Walk<'_> {
         Location::Slot(temp.0)
     }
 
+    #[cold]
     pub(super) fn give_slot(&mut self, temp: Temp) {
         if self.program.constants[temp.index()].is_none() {
             self.state
@@ -83,6 +84,7 @@ impl Walk<'_> {
     }
 
     /// Frees one of `candidates`, which are all occupied.
+    #[cold]
     pub(super) fn evict_furthest(&mut self, candidates: RegisterSet) -> u8 {
         loop {
             let Some((_, register, temp)) = self.state.spills.victims.pop() else {
@@ -120,6 +122,7 @@ impl Walk<'_> {
     }
 
     /// Up to `count` of `candidates` that the loop ahead does not use. They get slots.
+    #[cold]
     pub(super) fn idle_during(
         &mut self,
         heads: Loop,
@@ -127,9 +130,6 @@ impl Walk<'_> {
         count: usize,
     ) -> RegisterSet {
         let mut idle = RegisterSet::default();
-        if count == 0 {
-            return idle;
-        }
         self.index_uses();
         let distances = candidates
             .iter()

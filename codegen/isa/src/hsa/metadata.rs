@@ -4,7 +4,7 @@ use rmp::encode::{self, ByteBuf};
 
 use super::{Kernel, entry_sgprs};
 
-/// The note for `kernel`, whose descriptor has the symbol `symbol`. Keys are sorted, as LLVM's are.
+/// The note for `kernel`, whose code has the symbol `symbol`. Keys are sorted, as LLVM's are.
 pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
     let mut out = Encoder::with_capacity(512 + 2 * symbol.len());
     out.map(3).string("amdhsa.kernels").array(1).map(16);
@@ -35,7 +35,7 @@ pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
     let entry_sgprs = entry_sgprs(kernel.processor, kernel.workgroup_ids);
     out.field(".sgpr_count", kernel.sgprs.max(entry_sgprs.into()));
     out.field(".sgpr_spill_count", kernel.sgpr_spills);
-    out.string(".symbol").string(symbol);
+    out.string(".symbol").joined(symbol, ".kd");
     out.string(".uses_dynamic_stack").boolean(false);
     out.field(".vgpr_count", kernel.vgprs.max(1));
     out.field(".vgpr_spill_count", kernel.vgpr_spills);
@@ -43,7 +43,7 @@ pub(super) fn encode(kernel: &Kernel<'_>, symbol: &str) -> Vec<u8> {
     out.field(".workgroup_processor_mode", 1);
 
     out.string("amdhsa.target")
-        .string(&["amdgcn-amd-amdhsa--", kernel.processor.name].concat());
+        .joined("amdgcn-amd-amdhsa--", kernel.processor.name);
     out.string("amdhsa.version").array(2).number(1).number(2);
     out.into_bytes()
 }
@@ -81,6 +81,14 @@ impl Encoder {
     #[inline(never)]
     pub fn string(&mut self, text: &str) -> &mut Self {
         self.put(|out| encode::write_str(out, text))
+    }
+
+    fn joined(&mut self, start: &str, end: &str) -> &mut Self {
+        self.put(|out| encode::write_str_len(out, (start.len() + end.len()) as u32));
+        for part in [start, end] {
+            self.0.as_mut_vec().extend_from_slice(part.as_bytes());
+        }
+        self
     }
 
     #[inline(never)]

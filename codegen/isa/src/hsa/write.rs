@@ -3,6 +3,8 @@
 //! The layout is fixed, so this computes each offset and fills one buffer. Read-only data, code and
 //! the dynamic section are a segment each, and each is mapped one page further than the last.
 
+use std::borrow::Cow;
+
 use object::LittleEndian as LE;
 use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, SectionHeader64, Sym64};
 use object::endian::{U32, U64};
@@ -115,8 +117,7 @@ pub fn specialise(code_object: &mut [u8], chip: &crate::rdna::Processor) {
 
 /// The code object for `kernel`. The same kernel always gives the same bytes.
 pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
-    // A string table cannot hold a NUL; the metadata keeps the true name.
-    let name = kernel.name.replace('\0', "_");
+    let name = symbol(kernel.name);
     link(&Contents {
         os_abi: super::OSABI_AMDGPU_HSA,
         abi_version: if kernel.processor.is_generic() {
@@ -127,11 +128,19 @@ pub fn write(kernel: &Kernel<'_>) -> Vec<u8> {
         flags: kernel.processor.elf_flags,
         symbol: &name,
         data_suffix: ".kd",
-        note: &metadata::encode(kernel, &[&name, ".kd"].concat()),
+        note: &metadata::encode(kernel, &name),
         code: kernel.code,
         constant_data: kernel.constant_data,
         kernel: Some(kernel),
     })
+}
+
+/// A string table cannot hold a NUL; the metadata keeps the true name.
+pub(crate) fn symbol(name: &str) -> Cow<'_, str> {
+    match name.bytes().any(|byte| byte == 0) {
+        true => name.replace('\0', "_").into(),
+        false => name.into(),
+    }
 }
 
 /// What goes into a code object, for any stage.
@@ -158,8 +167,8 @@ impl Contents<'_> {
 
 pub(crate) fn link(contents: &Contents<'_>) -> Vec<u8> {
     let (name, note) = (contents.symbol, contents.note);
-    let strings = ["\0", name, "\0", name, contents.data_suffix, "\0"].concat();
-    let layout = Layout::new(contents, strings.len());
+    // The strings are the empty one, the name, and the name with its suffix. Each ends in a zero.
+    let layout = Layout::new(contents, 2 * name.len() + contents.data_suffix.len() + 3);
 
     let mut file = vec![0; layout.section_headers + SECTIONS * size_of::<SectionHeader64<LE>>()];
     let mut put =
@@ -184,7 +193,12 @@ pub(crate) fn link(contents: &Contents<'_>) -> Vec<u8> {
     let symbols = layout.symbols(contents);
     for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
         put(at[table], bytes_of_slice(&symbols));
-        put(at[names], strings.as_bytes());
+        put(at[names] + 1, name.as_bytes());
+        put(at[names] + 2 + name.len(), name.as_bytes());
+        put(
+            at[names] + 2 + 2 * name.len(),
+            contents.data_suffix.as_bytes(),
+        );
     }
     put(at[HASH], HASH_TABLE.map(u32::to_le_bytes).as_flattened());
     put(

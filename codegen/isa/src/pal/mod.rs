@@ -9,7 +9,7 @@ pub use read::{ShaderObject, is_shader, read};
 pub use registers::{Register, RegisterValues};
 
 use crate::abi::{StageSettings, fragment_entry, vertex_entry};
-use crate::hsa::write::{Contents, link};
+use crate::hsa::write::{Contents, link, symbol};
 pub use crate::hsa::{ReadError, constant_data_offset};
 use crate::rdna::Processor;
 
@@ -79,8 +79,7 @@ pub fn write(shader: &Shader<'_>) -> Vec<u8> {
         sgprs: shader.sgprs.max(sgprs.into()),
         ..*shader
     };
-    // A string table cannot hold a NUL; the metadata keeps the true name.
-    let symbol = shader.name.replace('\0', "_");
+    let symbol = symbol(shader.name);
     link(&Contents {
         os_abi: OSABI_AMDGPU_PAL,
         abi_version: 0,

@@ -25,7 +25,7 @@ pub use tables::opcodes;
 
 use super::{SCALAR, VECTOR};
 
-use crate::ir::{self, Form, Function, Op, Type, Value};
+use crate::ir::{self, Form, Function, Op, OpSet, Type, Value, op_set};
 use crate::machine::{self, File, Operand, Role};
 use crate::select::Select;
 
@@ -35,14 +35,15 @@ const EXEC: Operand = Operand::special(Hardware::EXEC_LO.code() as u32);
 const ZERO: Operand = Operand::constant(0);
 
 /// Whether the scalar unit cannot do this, even on uniform operands.
+#[inline]
 pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
-    match inst.op {
+    const ALWAYS: OpSet = op_set!(|op| match op {
         Op::FNeg | Op::FAbs => false,
-        // Scalar loads have a cache of their own, which does not see vector stores.
-        Op::Load => func.is_writable(inst.address().memory),
         Op::ImageRead | Op::Fetch => true,
-        op => op.is_float() || op.is_atomic() || op.is_double() || op.crosses_lanes(),
-    }
+        _ => op.is_float() || op.is_atomic() || op.is_double() || op.crosses_lanes(),
+    });
+    // Scalar loads have a cache of their own, which does not see vector stores.
+    ALWAYS.contains(inst.op) || (inst.op == Op::Load && func.is_writable(inst.address().memory))
 }
 
 /// What selection keeps track of on this target.
@@ -89,15 +90,31 @@ impl Select for Selector<'_> {
     }
 
     #[inline]
-    fn operation(&mut self, value: Value, inst: ir::Inst) -> Operand {
+    fn operation(&mut self, value: Value, inst: &ir::Inst) -> Operand {
+        if !inst.op.is_arithmetic() {
+            self.special_operation(value, *inst)
+        } else if self.analysis.is_vector(value)
+            & ((inst.ty == Type::Word) | inst.op.is_comparison())
+        {
+            self.vector_operation(inst)
+        } else {
+            self.scalar_operation(*inst)
+        }
+    }
+
+    fn finish(&mut self) {
+        self.close_program();
+        if self.func.stage == Stage::Compute {
+            self.settle_inputs();
+        }
+    }
+}
+
+impl Selector<'_> {
+    /// Anything but arithmetic.
+    #[inline(never)]
+    fn special_operation(&mut self, value: Value, inst: ir::Inst) -> Operand {
         match inst.op {
-            op if op.is_arithmetic() => {
-                if self.analysis.is_vector(value) && (inst.ty == Type::Word || op.is_comparison()) {
-                    self.vector_operation(inst)
-                } else {
-                    self.scalar_operation(inst)
-                }
-            }
             Op::LocalId | Op::WorkgroupId | Op::BufferBytes | Op::LaneId => self.input(inst),
             Op::Barrier => self.barrier(inst.aux),
             Op::ImageRead | Op::ImageWrite => self.image(value, inst),
@@ -120,15 +137,6 @@ impl Select for Selector<'_> {
         }
     }
 
-    fn finish(&mut self) {
-        self.close_program();
-        if self.func.stage == Stage::Compute {
-            self.settle_inputs();
-        }
-    }
-}
-
-impl Selector<'_> {
     #[inline]
     fn has(&self, features: Features) -> bool {
         self.target.generation.has(features)

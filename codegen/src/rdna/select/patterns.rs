@@ -93,10 +93,15 @@ impl Selector<'_> {
     }
 
     #[inline]
-    pub(super) fn vector_pattern(&mut self, inst: Inst) -> Option<Valu> {
-        if !self.budget.matches_patterns {
+    pub(super) fn vector_pattern(&mut self, inst: &Inst) -> Option<Valu> {
+        if !self.budget.matches_patterns || matches!(inst.op, Op::FAdd | Op::FMul | Op::FMulAdd) {
             return None;
         }
+        self.search_vector_pattern(*inst)
+    }
+
+    #[inline(never)]
+    fn search_vector_pattern(&mut self, inst: Inst) -> Option<Valu> {
         match inst.op {
             Op::And | Op::UShr | Op::IShr => {
                 let field = self.bit_field(inst)?;
@@ -117,7 +122,7 @@ impl Selector<'_> {
             Op::UToF => self.byte_to_float(inst.arg(0)),
             Op::FSaturate => {
                 let inner = self.saturable(inst.arg(0))?;
-                let mut valu = self.single_valu(inner);
+                let mut valu = self.single_valu(&inner);
                 valu.modifiers |= modifier::CLAMP;
                 Some(valu)
             }

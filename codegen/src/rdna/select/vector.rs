@@ -58,17 +58,24 @@ impl Valu {
     /// The first source that does not fit on the constant bus. The last, a select's mask, always does.
     #[inline]
     pub fn excess(&self) -> Option<usize> {
-        let may_use_bus = self
-            .sources
-            .iter()
-            .filter(|source| !source.is_in(VECTOR) && !source.is(ZERO));
-        if may_use_bus.count() <= 1 {
-            None
-        } else {
+        if self.may_have_excess() {
             self.search_excess()
+        } else {
+            None
         }
     }
 
+    /// It takes two literals, or three sources that are not in vector registers.
+    #[inline(always)]
+    fn may_have_excess(&self) -> bool {
+        let weight = |source: &Operand| {
+            let is_constant = source.bits().is_some() & (source.payload > 64);
+            2 * u8::from(source.is_in(SCALAR)) + 3 * u8::from(is_constant)
+        };
+        weight(&self.sources[0]) + weight(&self.sources[1]) + weight(&self.sources[2]) >= 6
+    }
+
+    #[inline(never)]
     fn search_excess(&self) -> Option<usize> {
         let (mut on_bus, mut has_literal) = (0, false);
         for index in (0..self.count).rev() {
@@ -93,83 +100,106 @@ impl Valu {
 
 impl Selector<'_> {
     /// `opcode` on `values`, with their negations and absolute values as modifiers.
-    #[inline(always)]
+    #[inline]
     pub(super) fn valu(&self, opcode: Opcode, values: &[Value]) -> Valu {
-        let mut valu = Valu {
-            opcode,
-            sources: [ZERO; 3],
-            count: values.len(),
-            modifiers: 0,
-        };
-        for (index, &(mut value)) in values.iter().enumerate().take(3) {
-            if matches!(self.func.op(value), Op::FNeg | Op::FAbs)
-                && opcode.info().src[index].is_float()
-            {
-                for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
-                    let (inner, is_modified) = self.look_through(value, op);
-                    value = inner;
-                    valu.modifiers |= (u16::from(is_modified) * bit) << index;
-                }
-            }
-            valu.sources[index] = self.operand(value);
-        }
-        valu
+        let value = |index: usize| values.get(index).copied().unwrap_or(Value::ZERO);
+        self.valu_of(opcode, values.len(), value(0), value(1), value(2))
     }
 
+    /// The values beyond `count` are zero.
+    #[inline(never)]
+    fn valu_of(&self, opcode: Opcode, count: usize, a: Value, b: Value, c: Value) -> Valu {
+        let (mut values, mut modifiers) = ([a, b, c], 0);
+        let is_signed = |value: Value| matches!(self.func.op(value), Op::FNeg | Op::FAbs);
+        if is_signed(a) | is_signed(b) | is_signed(c) {
+            modifiers = self.take_signs(opcode, &mut values);
+        }
+        Valu {
+            opcode,
+            sources: [
+                self.operand(values[0]),
+                self.operand(values[1]),
+                self.operand(values[2]),
+            ],
+            count,
+            modifiers,
+        }
+    }
+
+    /// Looks through negations and absolute values, and gives them as modifiers.
     #[inline]
+    fn take_signs(&self, opcode: Opcode, values: &mut [Value; 3]) -> u16 {
+        let mut modifiers = 0;
+        for (index, value) in values.iter_mut().enumerate() {
+            if opcode.info().src[index].is_float() {
+                for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
+                    let (inner, is_modified) = self.look_through(*value, op);
+                    *value = inner;
+                    modifiers |= (u16::from(is_modified) * bit) << index;
+                }
+            }
+        }
+        modifiers
+    }
+
     pub(super) fn emit_valu(&mut self, mut valu: Valu) -> Operand {
         if valu.modifiers != 0 {
             valu.shed_negations();
         }
-        while let Some(index) = valu.excess() {
-            valu.sources[index] = self.in_vector(valu.sources[index]);
-        }
-        if (valu.opcode, valu.modifiers) == (Opcode::VFmaF32, 0) {
-            valu.sources[2].flags |= Operand::SHARES;
+        if valu.may_have_excess() {
+            self.unload_bus(&mut valu);
         }
         let is_comparison = valu.opcode.info().format == hotshade_isa::rdna::Format::Vopc;
         let result = self
             .program
             .new_temp(if is_comparison { SCALAR } else { VECTOR });
-        let def = if is_comparison {
-            result.with(Operand::FAVOURED)
-        } else {
-            result
-        };
-        self.program.push_pure(
-            valu.opcode as u16,
-            valu.modifiers,
-            def,
-            valu.sources,
-            valu.count,
-        );
+        let (opcode, modifiers) = (valu.opcode as u16, valu.modifiers);
+        let [def, _, _, addend] =
+            self.program
+                .push_pure(opcode, modifiers, result, valu.sources, valu.count);
+        def.flags = u8::from(is_comparison) * Operand::FAVOURED;
+        addend.flags |=
+            u8::from((valu.opcode == Opcode::VFmaF32) & (modifiers == 0)) * Operand::SHARES;
         result
     }
 
-    pub(super) fn vector_operation(&mut self, inst: Inst) -> Operand {
-        let valu = self
-            .vector_pattern(inst)
-            .unwrap_or_else(|| self.single_valu(inst));
+    #[inline(never)]
+    fn unload_bus(&mut self, valu: &mut Valu) {
+        while let Some(index) = valu.excess() {
+            valu.sources[index] = self.in_vector(valu.sources[index]);
+        }
+    }
+
+    #[inline]
+    pub(super) fn vector_operation(&mut self, inst: &Inst) -> Operand {
+        let valu = match self.vector_pattern(inst) {
+            Some(valu) => valu,
+            None => self.single_valu(inst),
+        };
         self.emit_valu(valu)
     }
 
     #[inline]
-    pub(super) fn single_valu(&mut self, inst: Inst) -> Valu {
-        let opcode = tables::arithmetic(inst.op).1;
-        let args @ [a, b, c] = *inst.args();
+    pub(super) fn single_valu(&mut self, inst: &Inst) -> Valu {
+        let (opcode, [a, b, c]) = (tables::arithmetic(inst.op).1, *inst.args());
+        if inst.op == Op::FAdd
+            && let Some((sources, is_negated)) = self.contraction(*inst)
+        {
+            let mut valu = self.valu(Opcode::VFmaF32, &sources);
+            valu.modifiers ^= u16::from(is_negated) * modifier::NEG;
+            return valu;
+        }
+        if matches!(inst.op, Op::FAdd | Op::FMul | Op::FMulAdd) {
+            return self.valu_of(opcode, inst.op.arity(), a, b, c);
+        }
+        self.other_valu(*inst, opcode)
+    }
+
+    #[inline(never)]
+    fn other_valu(&mut self, inst: Inst, opcode: Opcode) -> Valu {
+        let [a, b, c] = *inst.args();
         match inst.op {
             Op::Shl | Op::UShr | Op::IShr => self.valu(opcode, &[b, a]),
-            Op::FAdd => match self.contraction(inst) {
-                Some((sources, is_negated)) => {
-                    let mut valu = self.valu(Opcode::VFmaF32, &sources);
-                    valu.modifiers ^= u16::from(is_negated) * modifier::NEG;
-                    valu
-                }
-                None => Valu {
-                    count: 2,
-                    ..self.valu(opcode, &args)
-                },
-            },
             Op::CountOnes => self.valu(opcode, &[a, Value::ZERO]),
             Op::IMul if self.fit_24_bits(inst) => self.valu(Opcode::VMulU32U24, &[a, b]),
             Op::FNeg | Op::FAbs => Valu::new(opcode, &[sign_mask(inst.op), self.operand(a)]),
@@ -191,10 +221,7 @@ impl Selector<'_> {
                 valu.sources[2] = self.in_scalar(valu.sources[2]);
                 valu
             }
-            op => Valu {
-                count: op.arity(),
-                ..self.valu(opcode, &args)
-            },
+            op => self.valu_of(opcode, op.arity(), a, b, c),
         }
     }
 

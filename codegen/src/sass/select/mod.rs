@@ -87,7 +87,7 @@ impl Select for Selector<'_> {
     }
 
     #[inline]
-    fn operation(&mut self, value: Value, inst: Inst) -> Operand {
+    fn operation(&mut self, value: Value, &inst: &Inst) -> Operand {
         match inst.op {
             Op::LocalId | Op::WorkgroupId => {
                 let registers = if inst.op == Op::LocalId {
