@@ -58,8 +58,12 @@ impl Builder {
         )
     }
 
-    pub fn interpolate(&mut self, attribute: Value, barycentrics: PixelInput) -> Value {
-        let [i, j] = [0, 1].map(|part| self.pixel_input(barycentrics, part));
+    /// The i and the j of a barycentric input.
+    pub fn barycentrics(&mut self, input: PixelInput) -> [Value; 2] {
+        [0, 1].map(|part| self.pixel_input(input, part))
+    }
+
+    pub fn interpolate(&mut self, attribute: Value, [i, j]: [Value; 2]) -> Value {
         self.ternary(Op::Interpolate, [attribute, i, j])
     }
 

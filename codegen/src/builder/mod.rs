@@ -31,6 +31,7 @@ pub use slots::Slot;
 pub use subgroup::{Collective, quad_pattern};
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 
 use rustc_hash::FxBuildHasher;
 
@@ -120,19 +121,16 @@ impl Builder {
                 self.long_binary(op, a, b)
             };
         }
-        let (a, b) = if b < a && op.commutes() {
-            (b, a)
-        } else {
-            (a, b)
-        };
-        let ty = if op.is_comparison() {
-            Type::Bool
-        } else {
-            self.func.ty(a)
-        };
-        if a != b && !a.is_constant() && !b.is_constant() && op != Op::PackHalves {
+        let (a, b) = select_unpredictable((b < a) & op.commutes(), (b, a), (a, b));
+        let ty = select_unpredictable(op.is_comparison(), Type::Bool, self.func.ty(a));
+        if (a != b) & !a.max(b).is_constant() & (op != Op::PackHalves) {
             return self.compute(op, ty, a, b, Value::ZERO);
         }
+        self.fold_binary(op, ty, a, b)
+    }
+
+    #[inline(never)]
+    fn fold_binary(&mut self, op: Op, ty: Type, a: Value, b: Value) -> Value {
         if let (Some(a), Some(b)) = (self.func.bits(a), self.func.bits(b))
             && let Some(result) = evaluate(op, [a, b, 0])
         {
@@ -154,7 +152,7 @@ impl Builder {
             return self.double_mul_add([a, b, c]);
         }
         let (a, b) = (a.min(b), a.max(b));
-        if !b.is_constant() && !c.is_constant() {
+        if !b.max(c).is_constant() {
             return self.compute(Op::FMulAdd, Type::Word, a, b, c);
         }
         if let (Some(a), Some(b), Some(c)) =

@@ -35,10 +35,12 @@ impl Builder {
             return (self.func.half_source(b) == (a, true)).then_some(a);
         }
         if let Some(bits) = self.func.bits(b) {
-            return if op.is_comparison() {
-                self.compare_with_constant(op, a, bits)
-            } else {
-                self.combine_with_constant(op, a, b, bits)
+            return match (op, bits) {
+                (Op::FAdd, SIGN) | (Op::FMul, FLOAT_ONE) => Some(a),
+                (Op::FMul, FLOAT_MINUS_ONE) => Some(self.unary(Op::FNeg, a)),
+                _ if op.is_float() => None,
+                _ if op.is_comparison() => self.compare_with_constant(op, a, bits),
+                _ => self.combine_with_constant(op, a, b, bits),
             };
         }
         if a == b {
@@ -89,9 +91,6 @@ impl Builder {
                 let merged = super::evaluate::evaluate(op, [first, bits, 0])?;
                 self.binary_with(op, x, merged)
             }
-
-            (Op::FAdd, SIGN, _) | (Op::FMul, FLOAT_ONE, _) => a,
-            (Op::FMul, FLOAT_MINUS_ONE, _) => self.unary(Op::FNeg, a),
             _ => return None,
         })
     }

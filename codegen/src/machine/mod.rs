@@ -364,7 +364,7 @@ impl Program {
     }
 
     /// The common case of [`Self::push`]: one result from `count` uses. The other uses are constants.
-    #[inline]
+    #[inline(always)]
     pub fn push_pure(
         &mut self,
         opcode: u16,

@@ -3,7 +3,6 @@
 //! Each register has the last positions at which it was read and written. From those alone it
 //! follows whether an instruction can move up to a recent one that is still single, or that one down.
 
-use arrayvec::ArrayVec;
 use hotshade_isa::rdna::{Class, Inst, Operand, arrange_pair};
 
 use super::by_register::ByRegister;
@@ -37,6 +36,54 @@ struct Touched {
     written: u32,
 }
 
+/// The latest instructions that could still be paired, the oldest first. Nothing here branches.
+#[derive(Default)]
+struct Singles {
+    lines: [u32; CANDIDATES],
+    /// A bit for each place that is in use, and for each whose destination is odd.
+    used: u32,
+    odd: u32,
+}
+
+impl Singles {
+    fn clear(&mut self) {
+        self.used = 0;
+    }
+
+    fn is_empty(&self) -> bool {
+        self.used == 0
+    }
+
+    /// A bit for each that is near enough to line `index`, and whose destination goes with `dst`.
+    #[inline]
+    fn suiting(&self, index: usize, dst: Operand) -> u32 {
+        let is_near =
+            |slot: usize| u32::from(index.wrapping_sub(self.lines[slot] as usize) <= REACH) << slot;
+        let near = (0..CANDIDATES).fold(0, |near, slot| near | is_near(slot));
+        self.used & near & (self.odd ^ u32::from(dst.code() & 1).wrapping_neg())
+    }
+
+    /// The oldest place is given up.
+    #[inline]
+    fn push(&mut self, index: usize, dst: Operand) {
+        let newest = CANDIDATES - 1;
+        self.lines =
+            std::array::from_fn(|slot| *self.lines.get(slot + 1).unwrap_or(&(index as u32)));
+        self.used = self.used >> 1 | 1 << newest;
+        self.odd = self.odd >> 1 | u32::from(dst.code() & 1) << newest;
+    }
+
+    /// The older ones move up.
+    #[inline]
+    fn remove(&mut self, gone: usize) {
+        for slot in (1..CANDIDATES).rev() {
+            self.lines[slot] = self.lines[slot - usize::from(slot <= gone)];
+        }
+        let close_gap = |bits: u32| bits & u32::MAX << (gone + 1) | (bits & ((1 << gone) - 1)) << 1;
+        (self.used, self.odd) = (close_gap(self.used), close_gap(self.odd));
+    }
+}
+
 /// Working memory that outlives a compile.
 #[derive(Default)]
 pub struct Pairing {
@@ -44,7 +91,7 @@ pub struct Pairing {
     /// Positions go on from one program to the next, to save clearing this.
     registers: ByRegister<Touched>,
     first_position: u32,
-    singles: ArrayVec<usize, CANDIDATES>,
+    singles: Singles,
     /// Nothing moves up past a load, since it might wait for an earlier one.
     last_load: usize,
 }
@@ -92,14 +139,14 @@ impl Pairing {
     #[inline]
     fn seek_partner(&mut self, earlier: &mut [Line], inst: &mut Inst) {
         let (index, earliest) = (earlier.len(), self.earliest(inst));
-        for slot in 0..self.singles.len() {
-            let other = self.singles[slot];
+        let mut slots = self.singles.suiting(index, inst.dst);
+        while slots != 0 {
+            let slot = slots.trailing_zeros() as usize;
+            slots &= slots - 1;
+            let other = self.singles.lines[slot] as usize;
             let Line::Inst(single) = &mut earlier[other] else {
                 continue;
             };
-            if (single.dst.code() ^ inst.dst.code()) & 1 == 0 || index - other > REACH {
-                continue;
-            }
             let position = self.first_position + other as u32;
             let moves_up = earliest <= position && other >= self.last_load;
             // Its own accesses are recorded too.
@@ -127,23 +174,11 @@ impl Pairing {
             if !moves_up {
                 self.record(single, index);
             }
-            self.drop_single(slot);
+            self.singles.remove(slot);
             return self.record(inst, stays);
         }
-        if self.singles.is_full() {
-            self.drop_single(0);
-        }
-        self.singles.push(index);
+        self.singles.push(index, inst.dst);
         self.record(inst, index);
-    }
-
-    /// `ArrayVec::remove` would call `memmove`.
-    #[inline]
-    fn drop_single(&mut self, slot: usize) {
-        for index in 1..self.singles.len() {
-            self.singles[index - 1] = self.singles[index - usize::from(index <= slot)];
-        }
-        self.singles.pop();
     }
 
     #[inline(always)]

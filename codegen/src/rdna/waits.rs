@@ -66,8 +66,10 @@ impl Guarded {
 
     #[inline]
     fn has_any(&self, registers: Registers) -> bool {
-        let (word, bits) = Self::place(registers.first.code(), registers.count.into());
-        self.0[word] & bits as u64 | self.0[word + 1] & (bits >> 64) as u64 != 0
+        let first = registers.first.code();
+        let word = Self::place(first, 1).0;
+        let both = u128::from(self.0[word + 1]) << 64 | u128::from(self.0[word]);
+        ((both >> (first % 64)) as u64).trailing_zeros() < registers.count.into()
     }
 
     #[inline]

@@ -41,7 +41,8 @@ impl Walk<'_> {
             let flags = u8::from(is_own) * operand.flags;
             let dies = flags & Operand::LAST != 0;
             operand.register = select_unpredictable(is_own, register as u8, operand.register);
-            temps[index].register = register | (u16::from(dies) * NOWHERE);
+            // A temp may be read twice, and only one of those is its last use.
+            temps[index].register |= u16::from(dies) * NOWHERE;
             self.occupied.remove_if(register as u8, dies);
             shared = select_unpredictable(flags & Operand::SHARES != 0, register, shared);
         }
@@ -177,25 +178,24 @@ impl Walk<'_> {
     /// Fills in the registers of the uses. If they will all do, it gives all their flags.
     #[inline]
     fn read_in_place(&mut self, inst: &Inst) -> Option<u8> {
-        let (mut previous, mut flags) = (0, 0);
-        for operand in &mut self.program.operands[inst.uses()] {
-            if !operand.is_in(self.limits.file) {
+        let (mut rest, mut flags) = (&mut self.program.operands[inst.uses()], 0);
+        while let Some(head) = rest.first() {
+            let (width, is_own) = (usize::from(head.width), head.is_in(self.limits.file));
+            let tuple = rest.split_off_mut(..width)?;
+            if !is_own {
                 continue;
             }
-            let register = self.temps[operand.temp().index()].register;
-            let fits = match operand.width {
-                1 => register != NOWHERE,
-                0 => register == previous + 1,
-                width => {
-                    register != NOWHERE
-                        && usize::from(register) & (self.limits.alignment(width.into()) - 1) == 0
-                }
-            };
+            let first = self.temps[tuple[0].temp().index()].register;
+            let mut fits =
+                (first != NOWHERE) & (usize::from(first) & (self.limits.alignment(width) - 1) == 0);
+            for (offset, part) in (0..).zip(tuple) {
+                let register = self.temps[part.temp().index()].register;
+                fits &= register == first.wrapping_add(offset);
+                (part.register, flags) = (register as u8, flags | part.flags);
+            }
             if !fits {
                 return None;
             }
-            (operand.register, previous) = (register as u8, register);
-            flags |= operand.flags;
         }
         Some(flags)
     }

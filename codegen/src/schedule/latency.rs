@@ -6,6 +6,8 @@
 //!
 //! A value's `ready` is the clock from which it can be used, or one of the two marks below.
 
+use std::hint::select_unpredictable;
+
 use super::window::Window;
 use super::{Pressure, Walk};
 use crate::ir::{Inst, Op, Value};
@@ -158,12 +160,11 @@ impl Walk<'_> {
     fn hold(&mut self, value: Value, inst: &Inst) {
         let (places, queues) = (&mut self.state.places, &mut self.state.queues);
         for &operand in self.func.operands(inst) {
-            if let Some(place) = places.get(operand.slot())
-                && place.last_user as usize == value.index()
-                && (place.ready != HELD || self.func.op(operand) == Op::Extract)
-            {
-                queues.extra = queues.extra + place.weight();
-            }
+            let place = &places[operand.slot().min(places.len() - 1)];
+            let is_kept_alive = (place.last_user as usize == value.index())
+                & ((place.ready != HELD) | (self.func.op(operand) == Op::Extract));
+            queues.extra = queues.extra
+                + select_unpredictable(is_kept_alive, place.weight(), Pressure::default());
         }
         places[value.index()].ready = HELD;
         queues.held.push(value);

@@ -3,6 +3,8 @@
 //!
 //! The count takes the code as one line, so it is too high where only the other arm needs a value.
 
+use std::hint::select_unpredictable;
+
 use super::{Arm, Place, Pressure, Walk};
 use crate::ir::{Inst, Op, Type, Value};
 
@@ -63,9 +65,11 @@ impl Walk<'_> {
             );
             at.live = at.live - place.weight();
             if inst.op.is_arithmetic() && place.arm <= at.arm {
-                for &operand in inst.args().iter().filter(|operand| !operand.is_constant()) {
-                    self.note_use(operand, value, at.arm, &mut at);
-                }
+                // Not a loop, so that each operand has branches of its own to predict.
+                let [a, b, c] = *inst.args();
+                self.note_use(a, value, at.arm, &mut at);
+                self.note_use(b, value, at.arm, &mut at);
+                self.note_use(c, value, at.arm, &mut at);
             } else if inst.op.is_control() {
                 self.structure(value, inst, position as u32, &mut at);
             } else if !matches!(inst.op, Op::Phi | Op::Parameter) {
@@ -177,22 +181,16 @@ impl Walk<'_> {
         let Some(place) = self.state.places.get_mut(operand.slot()) else {
             return;
         };
-        if operand > at.arm_start && arm == at.arm {
-            arm = ROOT;
-        }
+        arm = select_unpredictable((operand > at.arm_start) & (arm == at.arm), ROOT, arm);
         if place.last_user != 0 {
-            if place.arm != ROOT && place.arm != arm {
+            if (place.arm != ROOT) & (place.arm != arm) {
                 place.arm = common_arm(&self.state.arms, place.arm, arm);
             }
             return;
         }
-        match self.func.insts[operand.index()].ty {
-            Type::Word => {
-                place.wide = !self.has_scalar_unit || self.analysis.is_vector(operand);
-                place.narrow = !place.wide;
-            }
-            ty => place.narrow = ty == Type::Bool,
-        }
+        let ty = self.func.insts[operand.index()].ty;
+        let wide = (ty == Type::Word) & (!self.has_scalar_unit | self.analysis.is_vector(operand));
+        (place.wide, place.narrow) = (wide, matches!(ty, Type::Bool | Type::Word) & !wide);
         (place.arm, place.last_user) = (arm, user.index() as u32);
         if operand < at.loop_start {
             let loops = &self.state.loops;

@@ -204,12 +204,14 @@ impl<'a> Translator<'a> {
             .iter()
             .position(|&(varying, _)| varying == passed.first)
             .unwrap_or(0);
+        let weights = (passed.delivery == Delivery::Interpolated)
+            .then(|| self.b.barycentrics(passed.barycentrics));
         self.generate(words, |this, index| {
             let (vertex, word) = (index / passed.port.words, index % passed.port.words);
             let attribute = this.b.attribute(first + word as usize / 4, word % 4);
-            let value = match passed.delivery {
-                Delivery::Interpolated => this.b.interpolate(attribute, passed.barycentrics),
-                _ => this.b.of_vertex(attribute, vertex as u16),
+            let value = match weights {
+                Some(weights) => this.b.interpolate(attribute, weights),
+                None => this.b.of_vertex(attribute, vertex as u16),
             };
             if passed.port.shape.scalar() == naga::Scalar::F16 {
                 this.b.unary(Op::FToHalf, value)
@@ -236,8 +238,7 @@ impl<'a> Translator<'a> {
                 return Ok(self.gather(&[x, y, z, reciprocal]));
             }
             Binding::BuiltIn(BuiltIn::Barycentric { perspective }) => {
-                let [i, j] =
-                    [0, 1].map(|part| self.b.pixel_input(barycentrics(perspective, None), part));
+                let [i, j] = self.b.barycentrics(barycentrics(perspective, None));
                 let (sum, one) = (self.b.binary(Op::FAdd, i, j), self.b.float(1.0));
                 let rest = self.b.subtract(one, sum);
                 return Ok(self.gather(&[rest, i, j]));

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use naga::valid::FunctionInfo;
 use naga::{
-    Block, Expression, Function, GatherMode, GlobalVariable, Handle, LocalVariable, Module,
-    SampleLevel, ShaderStage, Statement,
+    AddressSpace, Block, Expression, Function, GatherMode, GlobalVariable, Handle, LocalVariable,
+    Module, SampleLevel, ShaderStage, Statement,
 };
 use rustc_hash::FxHashMap;
 
@@ -64,6 +64,8 @@ pub struct Summaries {
     /// What the regions that are being read have written so far.
     open_writes: Vec<Root>,
     has_quads: bool,
+    /// Whether a `private` variable in use may hold a long array.
+    has_long_privates: bool,
 }
 
 enum Step<'a> {
@@ -156,6 +158,11 @@ impl Summaries {
         self.has_quads = module.entry_points[shader.entry_point].stage == ShaderStage::Fragment;
         let entry = &module.entry_points[shader.entry_point].function;
         let info = shader.info.get_entry_point(shader.entry_point);
+        self.has_long_privates = module.global_variables.iter().any(|(handle, global)| {
+            global.space == AddressSpace::Private
+                && !info[handle].is_empty()
+                && types.may_hold_long_array(module, global.ty)
+        });
         let mut frames = vec![self.enter(module.functions.len(), entry, (module, info), types)];
         let mut steps = Vec::with_capacity(16);
         steps.extend([Step::EndFunction, Step::Read(&entry.body)]);
@@ -211,6 +218,27 @@ impl Summaries {
             summary.first_local + function.local_variables.len(),
             Usage::default(),
         );
+        let locals = function.local_variables.iter().map(|(_, local)| local.ty);
+        let mut own = locals.chain(function.arguments.iter().map(|argument| argument.ty));
+        if self.has_long_privates || own.any(|ty| types.may_hold_long_array(module, ty)) {
+            self.find_indexed(function, &summary, (module, info), types);
+        }
+        Frame {
+            index,
+            function,
+            summary,
+            open_loops: 0,
+        }
+    }
+
+    #[inline(never)]
+    fn find_indexed(
+        &mut self,
+        function: &Function,
+        summary: &FunctionSummary,
+        (module, info): (&Module, &FunctionInfo),
+        types: &mut Types,
+    ) {
         for (_, expression) in function.expressions.iter() {
             if let Expression::Access { base, .. } = *expression
                 && types
@@ -221,12 +249,6 @@ impl Summaries {
                 // An argument passed by value is flagged too, which costs nothing.
                 self.usages[usage].indexed = true;
             }
-        }
-        Frame {
-            index,
-            function,
-            summary,
-            open_loops: 0,
         }
     }
 

@@ -271,7 +271,11 @@ impl Types {
     ) -> Result<Shape, Unusable> {
         let inner = &module.types[handle].inner;
         let shape = match *inner {
-            TypeInner::Pointer { base, .. } => return self.entry(module, base, level).shape,
+            TypeInner::Pointer { base, .. } => {
+                let pointee = self.entry(module, base, level);
+                entry.words = pointee.words;
+                return pointee.shape;
+            }
             TypeInner::Array { base, size, stride } => {
                 let element = self.entry(module, base, level);
                 element.shape?;
@@ -386,6 +390,12 @@ impl Types {
 
     pub fn is_long_array(&self, shape: Shape) -> bool {
         matches!(shape, Shape::Array { .. }) && self.words(shape) > MAX_SELECTED_WORDS
+    }
+
+    /// For a pointer, this is about what it points to.
+    #[inline]
+    pub fn may_hold_long_array(&mut self, module: &Module, ty: Handle<Type>) -> bool {
+        self.entry(module, ty, 0).words > MAX_SELECTED_WORDS
     }
 
     /// `None` for a struct.

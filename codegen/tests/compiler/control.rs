@@ -229,3 +229,27 @@ fn what_a_branch_says_of_a_range_ends_with_it() {
         first + x.min(7) + 2 * ((x + 1) & 31) + 100 * u32::from(x >= 16) + ((x + i) >> 6)
     });
 }
+
+/// A value that one arm reloads, and last reads twice in one instruction, is still spilled in the other.
+#[test]
+fn a_reload_in_one_arm_does_not_count_in_the_other() {
+    const VALUES: u32 = 24;
+    let each = |text: fn(u32) -> String| String::from_iter((0..VALUES).map(text));
+    let body = format!(
+        "{} var sum = 0u; if i % 2 == 0 {{ {} }} else {{ {} }} output[i] = sum;",
+        each(|k| format!(
+            "let v{k} = atomicLoad(&cell) + input[i + {k}]; atomicAdd(&other, v{k});"
+        )),
+        each(|k| format!("sum = (sum ^ v{k}) * 5 + v{k} * v{k};")),
+        each(|k| format!("sum = sum * 3 - v{k};")),
+    );
+    let input = Random(7).words((INVOCATIONS + VALUES) as usize);
+    let declarations = "var<workgroup> cell: atomic<u32>; var<workgroup> other: atomic<u32>;";
+    expect(declarations, &body, &input, |i| {
+        let values = input[i as usize..][..VALUES as usize].iter();
+        values.fold(0u32, |sum, &v| match i % 2 {
+            0 => (sum ^ v).wrapping_mul(5).wrapping_add(v.wrapping_mul(v)),
+            _ => sum.wrapping_mul(3).wrapping_sub(v),
+        })
+    });
+}

@@ -303,6 +303,12 @@ fn inline_constants_round_trip() {
     for bits in [65, -17i32 as u32, (-0f32).to_bits(), 0xbe22_f983] {
         assert_eq!(Operand::inline_constant(bits), None);
     }
+    for bits in
+        (0..1024u32).flat_map(|top| (-70..70).map(move |low| (top << 22).wrapping_add_signed(low)))
+    {
+        let inline = Operand::inline_constant(bits);
+        assert!(inline.is_none_or(|inline| inline.inline_bits() == Some(bits)));
+    }
 }
 
 #[test]

@@ -265,7 +265,7 @@ impl Selector<'_> {
         (self.add_to_address(pointer, Operand::constant(offset)), 0)
     }
 
-    /// All of this is pure, so what stays unused is swept away.
+    /// All of this is pure, so what stays unused is deleted.
     pub(super) fn load_descriptors(&mut self) {
         let buffers = &self.func.buffers;
         self.target.entry.recent.clear();
