@@ -14,8 +14,10 @@ pub const WIDE: File = File(1);
 
 const NARROW_SLOTS_PER_REGISTER: u32 = 32;
 
-/// At most one wide register in this many holds narrow slots. The rest go to memory.
+/// One wide register in this many may hold narrow slots, and so may all beyond [`AMPLE_REGISTERS`].
+/// The other narrow slots go to memory.
 const PACKED_SHARE: usize = 8;
+const AMPLE_REGISTERS: usize = 128;
 
 /// What a target lets the allocator use.
 pub struct Resources {
@@ -65,8 +67,8 @@ impl Frame {
         self.allocator.allocate(program, narrow, &mut self.narrow);
         passes.verify("allocation", || check(program, narrow, &self.narrow, names))?;
 
-        let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize)
-            .min(wide.limit / PACKED_SHARE);
+        let most = (wide.limit / PACKED_SHARE).max(wide.limit.saturating_sub(AMPLE_REGISTERS));
+        let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize).min(most);
         (self.packed_registers, self.variable_bytes) = (packed as u32, variable_bytes);
         wide.limit = (wide.limit - packed - 1).max(program.least_registers);
         wide.free_of_charge = wide.free_of_charge.saturating_sub(packed).max(wide.step);

@@ -9,6 +9,7 @@ mod compute;
 mod constants;
 mod conversions;
 mod expressions;
+mod fetch;
 mod fragment;
 mod globals;
 mod guards;

@@ -5,7 +5,7 @@ use naga::{Block, Expression, Function, Handle, Statement};
 use super::places::{InMemory, Place};
 use super::summary::Root;
 use super::switch::{Cases, Search, Switch};
-use super::{Evaluated, Frame, Translator, Variable};
+use super::{Evaluated, Frame, Translator, Variable, fetch};
 use crate::builder::{Builder, Depth};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Barrier, Op, Value};
@@ -23,11 +23,11 @@ pub struct JumpTargets {
     continue_to: Option<Depth>,
 }
 
-/// The statements of `block` from `next` on.
+/// The last `statements` of `block`.
 #[derive(Clone, Copy)]
 pub struct Rest<'a> {
     block: &'a Block,
-    next: usize,
+    statements: &'a [Statement],
     /// Whether the function returns right after them, so that a `return` needs no jump.
     ends_function: bool,
 }
@@ -60,13 +60,13 @@ impl<'a> Rest<'a> {
     pub(super) fn all(block: &'a Block, ends_function: bool) -> Self {
         Self {
             block,
-            next: 0,
+            statements: block,
             ends_function,
         }
     }
 
     fn ends_in_jump(self) -> bool {
-        match self.block.last() {
+        match self.statements.last() {
             Some(Statement::Break | Statement::Continue) => true,
             Some(Statement::Return { .. }) => !self.ends_function,
             _ => false,
@@ -113,20 +113,23 @@ impl<'a> Translator<'a> {
     }
 
     fn run(&mut self, mut rest: Rest<'a>) -> Result<()> {
-        while let Some(statement) = rest.block.get(rest.next).filter(|_| self.b.is_reachable()) {
-            rest.next += 1;
+        while let Some(statement) = rest
+            .statements
+            .split_off_first()
+            .filter(|_| self.b.is_reachable())
+        {
             let locate = |error: Error| {
                 error.at(rest
                     .block
                     .span_iter()
-                    .nth(rest.next - 1)
+                    .nth(rest.block.len() - rest.statements.len() - 1)
                     .and_then(|(_, span)| span.to_range()))
             };
             self.check_size().map_err(locate)?;
             if self.straight_statement(statement).map_err(locate)? {
                 continue;
             }
-            let is_last = rest.next == rest.block.len();
+            let is_last = rest.statements.is_empty();
             if !is_last {
                 self.tasks.push(Task::Run(rest));
             }
@@ -293,7 +296,7 @@ impl<'a> Translator<'a> {
             }));
         }
         // The arm that jumps away goes first, so that the other needs no arm.
-        if then.block.is_empty() || (otherwise.ends_in_jump() && !then.ends_in_jump()) {
+        if then.statements.is_empty() || (otherwise.ends_in_jump() && !then.ends_in_jump()) {
             condition = self.b.unary(Op::Not, condition);
             std::mem::swap(&mut then, &mut otherwise);
         }
@@ -520,6 +523,9 @@ impl<'a> Translator<'a> {
     /// The arguments are the last entries of `values`.
     fn enter_function(&mut self) -> Result<()> {
         let function = self.frame.function;
+        if fetch::pays(self.shader.module) {
+            fetch::function(function, self.frame.info);
+        }
         self.frame.first_value = self.buffers.values.len();
         self.frame.first_local = self.buffers.locals.len();
         self.buffers.values.resize(
