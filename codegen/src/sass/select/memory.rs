@@ -57,7 +57,7 @@ impl Selector<'_> {
         form::bank_word(cubin::LAUNCH_BANK, self.argument_offset(offset))
     }
 
-    /// All of this is pure, so what stays unused is swept away.
+    /// All of this is pure, so what stays unused is deleted.
     pub(super) fn load_descriptors(&mut self) {
         self.target.descriptors.clear();
         self.target
