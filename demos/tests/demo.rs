@@ -224,7 +224,7 @@ fn compare_with_lavapipe(demo: Name, targets: &[Target], settings: Settings, lea
 }
 
 #[test]
-#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
 fn pathtracer_matches_lavapipe() {
     let settings = Settings {
         samples: 8,
@@ -234,7 +234,7 @@ fn pathtracer_matches_lavapipe() {
 }
 
 #[test]
-#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
 fn vello_matches_lavapipe() {
     compare_with_lavapipe(
         Name::Vello,
@@ -245,7 +245,7 @@ fn vello_matches_lavapipe() {
 }
 
 #[test]
-#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
 fn scene_matches_lavapipe() {
     let mut targets = Target::REPRESENTATIVES.to_vec();
     targets.retain(|target| target.vendor() == Vendor::Amd);

@@ -29,7 +29,7 @@ fn shows_the_spheres(file: &[u8]) -> bool {
 }
 
 #[test]
-#[ignore = "needs Xvfb, and lavapipe: see runtime/wgpu/install-lavapipe"]
+#[ignore = "needs Xvfb, and lavapipe: see testing/install/lavapipe"]
 fn each_kind_of_device_presents_its_frames() {
     for device in [
         "--target gfx1100 --cache cache",

@@ -16,7 +16,7 @@ fn rdna() {
     let emitted = hotshade_codegen::rdna_opcodes()
         .into_iter()
         .map(|opcode| opcode.mnemonic());
-    let witnessed = include_str!("../../../runtime/emulator/witnesses/kernels/opcodes.txt");
+    let witnessed = include_str!("../../../testing/witnesses/kernels/opcodes.txt");
     expect_file!["unwitnessed_rdna.txt"].assert_eq(&unwitnessed(emitted, witnessed));
 }
 
@@ -24,10 +24,7 @@ fn rdna() {
 fn sass() {
     let of_chip = |sm: &&Sm| {
         let emitted = hotshade_codegen::sass_opcodes(sm).into_iter();
-        let kernels = concat!(
-            env!("CARGO_MANIFEST_DIR"),
-            "/../runtime/emulator/witnesses/kernels"
-        );
+        let kernels = concat!(env!("CARGO_MANIFEST_DIR"), "/../testing/witnesses/kernels");
         let witnessed = std::fs::read_to_string(format!("{kernels}/{}/opcodes.txt", sm.target));
         let missing = unwitnessed(emitted.map(|opcode| opcode.mnemonic()), &witnessed.unwrap());
         String::from_iter(

@@ -13,6 +13,7 @@ mod languages;
 mod log;
 mod output_paths;
 
+mod pipeline_list;
 mod plan;
 mod rows;
 mod table;

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use crate::args::{self, Shaders};
 use crate::files::{self, Input};
+use crate::pipeline_list::{self, Stages};
 use crate::rows::{Failure, Row};
 use crate::{includes, languages};
-use hotshade_cli::pipeline_list::{self, Stages};
 
 /// One entry point to compile.
 pub struct Work {

@@ -15,7 +15,7 @@ pub type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
 /// The folder of the libraries.
 pub fn folder() -> Result<PathBuf> {
-    let folder = hotshade_nvidia_tools::folder().join("bench");
+    let folder = hotshade_witnesses::nvidia_tools::folder().join("bench");
     let shown = folder.display();
     ensure!(
         folder.is_dir(),

@@ -86,7 +86,7 @@ impl Peer for Ptxas {
         Ok(Outcome {
             version: format!("ptxas {}, Slang {}", ptxas.version(), slang.version()),
             figures,
-            asm: hotshade_nvidia_tools::run_on("nvdisasm -c", &cubin),
+            asm: hotshade_witnesses::nvidia_tools::run_on("nvdisasm -c", &cubin),
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use hotshade_isa::cubin::{self, Kernel, KernelEntry, ReadError};
 use hotshade_isa::sass::{Opcode, Operand, SM_90, Sm};
-use hotshade_nvidia_tools as nvidia;
+use hotshade_witnesses::nvidia_tools as nvidia;
 use object::LittleEndian as LE;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};

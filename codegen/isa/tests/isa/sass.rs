@@ -70,7 +70,10 @@ fn nvdisasm_read_the_operands_that_we_meant() {
 fn nvdisasm_agrees_on_every_chip_today() {
     for sm in Sm::ALL {
         let code = encoded_forms(sm);
-        let theirs = listing(&code, hotshade_nvidia_tools::disassemble(&code, sm.number));
+        let theirs = listing(
+            &code,
+            hotshade_witnesses::nvidia_tools::disassemble(&code, sm.number),
+        );
         if RECORDED.contains(sm) {
             expect_file(&record_name(sm), theirs.concat().as_bytes());
         }

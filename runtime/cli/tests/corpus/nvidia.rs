@@ -22,7 +22,7 @@ pub fn check_disassembly(sm: &Sm, all: &[Compiled]) {
         )
     });
     code.splice(code.len() / 2..code.len() / 2, branches);
-    let theirs = hotshade_nvidia_tools::disassemble(&code, sm.number);
+    let theirs = hotshade_witnesses::nvidia_tools::disassemble(&code, sm.number);
     for ((index, &word), theirs) in (0..).zip(&code).zip(theirs) {
         let address = index * u64::from(sass::INSTRUCTION_BYTES);
         assert_eq!(text(word, address), theirs);
@@ -30,7 +30,7 @@ pub fn check_disassembly(sm: &Sm, all: &[Compiled]) {
 }
 
 pub fn check_container(compiled: &Compiled) {
-    let usage = hotshade_nvidia_tools::run_on("cuobjdump -res-usage", &compiled.object);
+    let usage = hotshade_witnesses::nvidia_tools::run_on("cuobjdump -res-usage", &compiled.object);
     let (registers, stack) = (
         compiled.figure("vector_registers"),
         cubin::read(&compiled.object).unwrap()[0].local_bytes,

@@ -137,7 +137,8 @@ mod tests {
     #[test]
     #[ignore = "needs apt, for HIP's headers, and a C compiler"]
     fn the_calls_and_constants_are_those_of_hip_runtime_api_h() {
-        let install = Path::new(env!("CARGO_MANIFEST_DIR")).join("install-hip-headers");
+        let install =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testing/install/hip-headers");
         let installed = Command::new(install).output().unwrap();
         assert!(
             installed.status.success(),

@@ -1,5 +1,5 @@
 //! The driver way. Each test runs on a device of the native way, which needs no GPU, and on lavapipe:
-//! `env $(runtime/wgpu/install-lavapipe) cargo test -p hotshade-wgpu --test driver -- --ignored`.
+//! `env $(testing/install/lavapipe) cargo test -p hotshade-wgpu --test driver -- --ignored`.
 
 mod gpu;
 

@@ -1,7 +1,7 @@
 //! wgpu programs whose results must be lavapipe's.
 //!
 //! Its answers are in `tests/data`. The ignored tests ask lavapipe again, and with `UPDATE_EXPECT=1`
-//! rewrite them: `env $(runtime/wgpu/install-lavapipe) cargo test -p hotshade-wgpu -- --ignored`.
+//! rewrite them: `env $(testing/install/lavapipe) cargo test -p hotshade-wgpu -- --ignored`.
 
 mod commands;
 mod fragments;

@@ -207,6 +207,6 @@ mod tests {
             header.layout(name, *size, fields);
         }
         header.calls(&Calls::signatures(0));
-        header.check(&hotshade_nvidia_tools::toolkit().join("include"));
+        header.check(&hotshade_witnesses::nvidia_tools::toolkit().join("include"));
     }
 }

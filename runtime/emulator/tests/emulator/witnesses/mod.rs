@@ -2,7 +2,7 @@
 //!
 //! That code is known to work on real GPUs, so a wrong answer or a stop is a fault of the emulator.
 //! `UPDATE_EXPECT=1 cargo test -p hotshade-emulator -- --include-ignored --test-threads 1` rewrites
-//! the code objects and the text files in `witnesses/kernels`.
+//! the code objects and the text files in `testing/witnesses/kernels`.
 
 mod checks;
 mod deletions;
@@ -40,7 +40,7 @@ const FILES: [(&str, &str); 4] = [
 
 fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("witnesses/kernels")
+        .join("../../testing/witnesses/kernels")
         .join(name)
 }
 

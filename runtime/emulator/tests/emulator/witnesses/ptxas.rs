@@ -8,7 +8,7 @@ use hotshade_emulator::Emulator;
 use hotshade_isa::abi::{Reflection, Stage};
 use hotshade_isa::cubin::{self, KernelEntry};
 use hotshade_isa::sass::{Control, Inst, SM_86, SM_90, Sm};
-use hotshade_nvidia_tools as nvidia;
+use hotshade_witnesses::nvidia_tools as nvidia;
 use hotshade_witnesses::{Witness, code_objects};
 use rayon::prelude::*;
 

@@ -12,7 +12,7 @@ use super::compare::{Runner, buffers};
 /// The one before it is read-only, and those after it are written.
 const UNIFORM_BINDING: usize = 1;
 
-/// The first Vulkan device, which is lavapipe under `install-lavapipe`'s settings.
+/// The first Vulkan device, which is lavapipe under `testing/install/lavapipe`'s settings.
 pub struct Vulkan {
     name: String,
     device: wgpu::Device,

@@ -5,11 +5,18 @@ use std::path::Path;
 
 use hotshade::{ErrorKind, Key, Language, Log, Request, Shader, Target, direct};
 use hotshade_cache::{Cache, Config, Directory, Format, Journal};
-use hotshade_cli::pipeline_list;
 use hotshade_device::Device;
 use hotshade_emulator::Emulator;
 use hotshade_isa::{rdna, sass};
 use hotshade_vectors::Vector;
+
+// The command has no library, so its parser is compiled here a second time.
+#[path = "../../../runtime/cli/src/pipeline_list.rs"]
+#[expect(
+    dead_code,
+    reason = "only the command reads the files that a list names"
+)]
+mod pipeline_list;
 
 /// A parser, and how to get valid inputs for it.
 pub struct Parser {
@@ -24,7 +31,7 @@ pub struct Parser {
 #[rustfmt::skip]
 /// Every parser.
 pub const ALL: &[Parser] = &[
-    Parser { name: "pack", run: pack, seeds: || files("../tests/formats", ".pack") },
+    Parser { name: "pack", run: pack, seeds: || files("../../runtime/tests/formats", ".pack") },
     Parser { name: "log", run: log, seeds: log_seeds },
     Parser { name: "vector", run: vector, seeds: || files("seeds", ".jsonl") },
     Parser { name: "pipeline-list", run: pipeline_list, seeds: || files("seeds", ".json") },
@@ -87,7 +94,7 @@ fn log(bytes: &[u8]) -> bool {
 }
 
 fn log_seeds() -> Vec<Vec<u8>> {
-    let mut seeds = files("../tests/formats", ".log");
+    let mut seeds = files("../../runtime/tests/formats", ".log");
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(file.path(), &seeds[0]).unwrap();
     let entries = Journal::read(file.path(), LOG_FORMAT).unwrap().entries;

@@ -138,7 +138,7 @@ fn check_stages(flags: &str, stages: &str, device: &str) -> tempfile::TempDir {
 }
 
 #[test]
-#[ignore = "needs lavapipe: see runtime/wgpu/install-lavapipe"]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
 fn the_demos_are_compared_with_a_vulkan_driver() {
     let folder = with_vectors(&[]);
     let line = "run --vectors given --stage vulkan --width 96 --patience 20";

@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod nvidia;
+pub mod nvidia_tools;
 mod programs;
 mod recorded;
 mod textures;

@@ -1,11 +1,11 @@
-//! Finds and runs NVIDIA's tools, for tests. The `install` script beside this crate fetches them.
+//! Finds and runs NVIDIA's tools, for tests. `testing/install/nvidia-tools` fetches them.
 //!
 //! Everything here panics if a tool is missing or fails, so that no test passes without it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// Where `install` puts everything: `HOTSHADE_NVIDIA_TOOLS`, or `~/.cache/hotshade-nvidia-tools`.
+/// Where the installer puts everything: `HOTSHADE_NVIDIA_TOOLS`, or `~/.cache/hotshade-nvidia-tools`.
 pub fn folder() -> PathBuf {
     let default = || Some(std::env::home_dir()?.join(".cache/hotshade-nvidia-tools"));
     let chosen = std::env::var_os("HOTSHADE_NVIDIA_TOOLS").map(PathBuf::from);
@@ -17,7 +17,7 @@ pub fn toolkit() -> PathBuf {
     let toolkit = folder().join("nvidia/cu13");
     assert!(
         toolkit.is_dir(),
-        "{} is missing; run codegen/isa/nvidia-tools/install",
+        "{} is missing; run testing/install/nvidia-tools",
         toolkit.display()
     );
     toolkit

@@ -23,7 +23,7 @@ fn random_programs_agree() {
 
 #[cfg(feature = "vulkan")]
 #[test]
-#[ignore = "needs lavapipe: see install-lavapipe"]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
 fn random_programs_agree_with_lavapipe() {
     run_programs(
         500..600,

@@ -1,5 +1,0 @@
-//! Looks for faults with inputs that nobody wrote. `docs/testing.md` says how to run it for longer.
-
-pub mod panics;
-pub mod parsers;
-pub mod programs;
