@@ -107,10 +107,13 @@ impl Group {
 }
 
 /// An upper bound for WGSL or preprocessed GLSL, valid or not. Or else the place of the first excess.
-pub fn measure_text(text: &str) -> Result<Extent, (Failure, Range<usize>)> {
+pub fn measure_text(
+    text: &str,
+    tokens: impl Iterator<Item = Range<usize>>,
+) -> Result<Extent, (Failure, Range<usize>)> {
     let (mut group, mut outer) = (Group::default(), Vec::<Group>::new());
     let (mut extent, mut has_ended_statement) = (Extent::default(), false);
-    for token in super::tokens::tokens(text) {
+    for token in tokens {
         let (word, after) = (
             &text.as_bytes()[token.clone()],
             text.as_bytes().get(token.end),
@@ -169,7 +172,10 @@ mod tests {
     use super::*;
 
     fn nesting(text: &str) -> usize {
-        measure_text(text).ok().unwrap().nesting
+        measure_text(text, crate::frontend::tokens::tokens(text))
+            .ok()
+            .unwrap()
+            .nesting
     }
 
     #[test]

@@ -222,14 +222,14 @@ fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
         Language::GlslCompute => glsl(naga::ShaderStage::Compute),
         Language::GlslVertex => glsl(naga::ShaderStage::Vertex),
         Language::GlslFragment => glsl(naga::ShaderStage::Fragment),
-        Language::Wgsl => wgsl::parse(text, &map),
+        Language::Wgsl => wgsl::parse(text, &mut map),
     };
     Ok((module?, map))
 }
 
 /// How far naga would recurse over `text`, which `map` describes.
 fn measure(text: &str, map: &SourceMap) -> Result<Extent, Failure> {
-    limits::measure_text(text).map_err(|(failure, bytes)| {
+    limits::measure_text(text, tokens::tokens(text)).map_err(|(failure, bytes)| {
         let span = naga::Span::new(bytes.start as u32, bytes.end as u32);
         map.locate(failure, [(span, "")])
     })

@@ -74,24 +74,26 @@ impl Drop for Module {
     }
 }
 
+pub(super) fn inner_blocks(statement: &Statement) -> impl Iterator<Item = &Block> {
+    let (blocks, cases) = match statement {
+        Statement::Block(block) => ([Some(block), None], &[][..]),
+        Statement::If { accept, reject, .. } => ([Some(accept), Some(reject)], &[][..]),
+        Statement::Loop {
+            body, continuing, ..
+        } => ([Some(body), Some(continuing)], &[][..]),
+        Statement::Switch { cases, .. } => ([None; 2], &cases[..]),
+        _ => ([None; 2], &[][..]),
+    };
+    let cases = cases.iter().map(|case| &case.body);
+    blocks.into_iter().flatten().chain(cases)
+}
+
 fn statement_depth(function: &Function) -> usize {
     let (mut blocks, mut deepest): (Vec<(&Block, usize)>, _) = (vec![(&function.body, 1)], 0);
     while let Some((block, depth)) = blocks.pop() {
         deepest = deepest.max(depth);
-        let inner = |block| (block, depth + 1);
-        for statement in block {
-            match statement {
-                Statement::Block(block) => blocks.push(inner(block)),
-                Statement::If { accept, reject, .. } => blocks.extend([accept, reject].map(inner)),
-                Statement::Loop {
-                    body, continuing, ..
-                } => blocks.extend([body, continuing].map(inner)),
-                Statement::Switch { cases, .. } => {
-                    blocks.extend(cases.iter().map(|case| inner(&case.body)))
-                }
-                _ => {}
-            }
-        }
+        let inner = block.iter().flat_map(inner_blocks);
+        blocks.extend(inner.map(|block| (block, depth + 1)));
     }
     deepest
 }

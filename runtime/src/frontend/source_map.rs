@@ -1,5 +1,6 @@
 //! Leads from naga's spans back to what the user wrote.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Failure, File, Label};
@@ -28,6 +29,8 @@ pub(super) struct SourceMap {
     /// Where each piece of the text that naga saw starts, and where it came from. Empty if that
     /// text has the offsets of file 0.
     pub pieces: Vec<(u32, Place)>,
+    /// Where each run of edited WGSL starts, and the bytes of file 0 that it stands for.
+    pub runs: Vec<(u32, Range<u32>)>,
 }
 
 impl SourceMap {
@@ -37,6 +40,7 @@ impl SourceMap {
         Self {
             files: [(None, text.clone())].into_iter().chain(included).collect(),
             pieces: Vec::new(),
+            runs: Vec::new(),
         }
     }
 
@@ -44,7 +48,15 @@ impl SourceMap {
         let range = span.to_range()?;
         let (start, end) = (range.start as u32, range.end as u32);
         if self.pieces.is_empty() {
-            let file = 0;
+            let original = |offset: u32, inside: u32| {
+                let after = self.runs.partition_point(|&(start, _)| start <= inside);
+                match self.runs[..after].last() {
+                    Some((start, bytes)) => bytes.end.min(bytes.start + offset - start),
+                    None => offset,
+                }
+            };
+            let (start, end) = (original(start, start), original(end, end.saturating_sub(1)));
+            let (file, end) = (0, end.max(start));
             return Some(Place { file, start, end });
         }
         let piece_at = |offset: u32| {
@@ -67,6 +79,12 @@ impl SourceMap {
         let places = spans.into_iter();
         let places = places.filter_map(|(span, label)| Some((self.place(span)?, label)));
         self.point_at(failure, places)
+    }
+
+    /// Points `failure` at some bytes of the shader's own text.
+    pub fn point_at_bytes(&self, failure: Failure, bytes: Range<usize>) -> Failure {
+        let (file, start, end) = (0, bytes.start as u32, bytes.end as u32);
+        self.point_at(failure, [(Place { file, start, end }, "")])
     }
 
     pub fn point_at<'a>(

@@ -8,7 +8,6 @@ const LINE_BREAKS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}'
 /// Each word or other character outside WGSL's comments.
 pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
     std::iter::from_fn(move || {
         loop {
             let start = at;
@@ -17,20 +16,34 @@ pub fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
                 [b' ' | b'\n', ..] => at += 1,
                 [b'/', b'/', ..] => at += text[at..].find(LINE_BREAKS)?,
                 [b'/', b'*', ..] => at += block_comment_length(&bytes[at..])?,
-                [first, ..] if first.is_ascii_graphic() => {
-                    at += bytes[at..].iter().take_while(is_in_word).count().max(1);
+                [first, ..] if first.is_ascii_punctuation() && first != b'_' => {
+                    at += 1;
                     return Some(start..at);
                 }
                 _ => {
-                    let other = text[at..].chars().next()?;
-                    at += other.len_utf8();
-                    if !other.is_whitespace() && !matches!(other, '\u{200e}' | '\u{200f}') {
+                    at += word_length(&text[at..]);
+                    if at > start {
                         return Some(start..at);
                     }
+                    at += text[at..].chars().next()?.len_utf8();
                 }
             }
         }
     })
+}
+
+/// Takes every character beyond ASCII for a letter, unless it is blank.
+fn word_length(text: &str) -> usize {
+    let is_ascii_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    let ascii = text.bytes().take_while(is_ascii_letter).count();
+    let ends_word = |c: char| match c.is_ascii() {
+        true => !is_ascii_letter(&(c as u8)),
+        false => c.is_whitespace() || matches!(c, '\u{200e}' | '\u{200f}'),
+    };
+    match text.as_bytes().get(ascii) {
+        Some(0x80..) => text.find(ends_word).unwrap_or(text.len()),
+        _ => ascii,
+    }
 }
 
 /// They nest.

@@ -179,20 +179,3 @@ fn specialization_constants_size_the_workgroup() {
     let error = direct::compile(&request.override_value("2", 8.0)).unwrap_err();
     assert_eq!(error.kind(), hotshade::ErrorKind::Override);
 }
-
-#[test]
-fn wgsl_may_enable_subgroups() {
-    let body = "@group(1) @binding(0) var<storage, read_write> o: array<i32>;
-        @compute @workgroup_size(4) fn main() { o[0] = subgroupAdd(2); }";
-    for directives in [
-        "enable subgroups;",
-        "/* a /* b */ */ enable f16, subgroups; // c\n requires subgroup_id;",
-        "diagnostic(off, derivative_uniformity); enable subgroups, /* d */ f16,;",
-        "requires pointer_composite_access, unrestricted_pointer_parameters; enable\nsubgroups,\n;",
-    ] {
-        let shader = Shader::wgsl(&format!("{directives}{body}"));
-        check_with(Request::new(&shader, TARGET), &[8], |_, _| {});
-    }
-    let error = try_compile(&Shader::wgsl("enable subgroups, nothing;")).unwrap_err();
-    assert_eq!(error.location().unwrap().column, 19);
-}

@@ -1,11 +1,9 @@
-//! Parses WGSL, after blanking the directives that naga refuses although it has their features.
+//! Blanks the directives that naga refuses although it has their features.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::source_map::SourceMap;
-use crate::ErrorKind;
-use crate::error::Failure;
+use crate::frontend::tokens::tokens;
 
 /// Where naga has only part of a feature, it reports the use that it cannot take.
 const UNKNOWN_TO_NAGA: [(&str, &str); 6] = [
@@ -17,20 +15,10 @@ const UNKNOWN_TO_NAGA: [(&str, &str); 6] = [
     ("requires", "texture_formats_tier1"),
 ];
 
-pub(super) fn parse(text: &str, map: &SourceMap) -> Result<naga::Module, Failure> {
-    let parsed =
-        super::measure(text, map)?.with_stack(|| naga::front::wgsl::parse_str(&adapt(text)));
-    parsed.map_err(|error| {
-        let failure = Failure::new(ErrorKind::Parse, error.message());
-        let failure = failure.with_notes(error.notes().map(str::to_owned).collect());
-        map.locate(failure, error.labels())
-    })
-}
-
 /// Reads only the directives, which come first. Every byte keeps its offset.
-fn adapt(text: &str) -> Cow<'_, str> {
+pub fn blank_unknown(text: &str) -> Cow<'_, str> {
     let mut adapted = Cow::Borrowed(text);
-    let mut tokens = super::tokens::tokens(text);
+    let mut tokens = tokens(text);
     let word = |token: &Range<usize>| &text[token.clone()];
     while let Some(keyword) = tokens.next()
         && matches!(word(&keyword), "enable" | "requires" | "diagnostic")

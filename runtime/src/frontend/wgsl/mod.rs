@@ -1,0 +1,78 @@
+//! Parses WGSL with naga, and steers it around what it would misread or take too long over.
+//!
+//! naga evaluates constants while it parses, so most faults cannot be mended in its result. The
+//! text is therefore edited first, into WGSL that means the same and that naga reads correctly.
+//! Most shaders need no edit. `docs/wgsl.md` describes the effects for users.
+
+mod bitcasts;
+mod cost;
+mod directives;
+mod edits;
+mod layouts;
+mod syntax;
+mod tables;
+mod vectors;
+mod weights;
+
+use std::ops::Range;
+
+use naga::Span;
+
+use self::edits::Edits;
+use self::syntax::Syntax;
+use self::weights::Weights;
+use super::limits::{self, Extent};
+use super::source_map::SourceMap;
+use super::tokens::tokens;
+use crate::ErrorKind;
+use crate::error::Failure;
+
+/// A failure, and the bytes of the user's text that it is about.
+type Refusal = (Failure, Range<usize>);
+
+/// The edits put each vector constructor a few levels deeper than it was written.
+const ADDED_NESTING: usize = 8;
+
+pub(super) fn parse(text: &str, map: &mut SourceMap) -> Result<naga::Module, Failure> {
+    let unedited = |map: &SourceMap, (failure, bytes): Refusal| map.point_at_bytes(failure, bytes);
+    let text = directives::blank_unknown(text);
+    let tokens = Vec::from_iter(tokens(&text));
+    let extent = limits::measure_text(&text, tokens.iter().cloned());
+    let extent = extent.map_err(|refusal| unedited(map, refusal))?;
+    let extent = Extent {
+        nesting: extent.nesting + ADDED_NESTING,
+        ..extent
+    };
+    extent.with_stack(|| {
+        let syntax = Syntax::new(&text, tokens);
+        let mut edits = Edits::new(&text);
+        let weights = Weights::new(&syntax);
+        let hoisted = tables::hoist_elements(&syntax, &weights, &mut edits);
+        cost::check(&syntax, &weights, &hoisted).map_err(|refusal| unedited(map, refusal))?;
+        vectors::flatten_constructors(&syntax, &mut edits);
+        let bitcasts = bitcasts::wrap(&syntax, &mut edits);
+        let attributes = layouts::export_attributes(&syntax, &mut edits);
+
+        let edited = edits.apply(&mut map.runs);
+        let parsed = naga::front::wgsl::parse_str(&edited);
+        let mut module = parsed.map_err(|error| explain(&error, &edited, map))?;
+        bitcasts::define(&mut module, &bitcasts).map_err(|refusal| unedited(map, refusal))?;
+        layouts::correct(&mut module, &attributes).map_err(|refusal| unedited(map, refusal))?;
+        Ok(module)
+    })
+}
+
+fn explain(error: &naga::front::wgsl::ParseError, text: &str, map: &SourceMap) -> Failure {
+    let mut notes = Vec::from_iter(error.notes().map(str::to_owned));
+    let source = |(span, _): (Span, &str)| text.get(span.to_range()?);
+    if error
+        .labels()
+        .next()
+        .and_then(source)
+        .is_some_and(bitcasts::is_call)
+    {
+        notes.push(bitcasts::NOT_CONSTANT.to_owned());
+    }
+    let failure = Failure::new(ErrorKind::Parse, error.message());
+    map.locate(failure.with_notes(notes), error.labels())
+}
