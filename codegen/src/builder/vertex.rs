@@ -11,7 +11,7 @@ use crate::ir::{Export, Inst, Known, Op, SUBGROUP_LANES, Type, Value};
 const RING_OFFSET_SHIFT: u32 = 9;
 
 impl Builder {
-    pub(super) fn generation(&self) -> Generation {
+    pub fn generation(&self) -> Generation {
         self.chip.graphics.expect("the chip has graphics stages")
     }
 

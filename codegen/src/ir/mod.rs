@@ -104,6 +104,10 @@ impl Barrier {
     pub const STORAGE: u16 = 4;
     /// Waits for the rest of the subgroup.
     pub const SUBGROUP: u16 = 8;
+    /// Comes with [`Self::STORAGE`] where the barrier is for textures.
+    pub const TEXTURES: u16 = 16;
+    /// Waits until the invocation's own writes to buffers and textures have arrived, and no more.
+    pub const RELEASE: u16 = 32;
 }
 
 /// Where an `Export` goes, by RDNA's numbers, and which of its words.

@@ -294,6 +294,8 @@ pub struct Program {
     pub constants: Vec<Option<u32>>,
     /// The fewest wide registers in which every instruction can be given its operands.
     pub least_registers: usize,
+    /// The scratch memory that selection needs for itself, after that of the shader's variables.
+    pub scratch_bytes: u32,
     /// The first temp of each open loop.
     open_loops: Vec<Temp>,
 }
@@ -308,7 +310,7 @@ impl Program {
         self.edges.clear();
         self.constants.clear();
         self.open_loops.clear();
-        self.least_registers = 0;
+        (self.least_registers, self.scratch_bytes) = (0, 0);
     }
 
     pub fn temp_count(&self) -> usize {

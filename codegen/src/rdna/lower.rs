@@ -103,7 +103,7 @@ pub fn lower(entry: Entry, program: &Program, frame: &Frame, lines: &mut Vec<Lin
             lowering.apply_edits(position, Phase::After);
         }
     }
-    lowering.end();
+    lowering.end(entry.empty_export);
     let usage = lowering.usage;
     machine::tidy(lines);
     usage
@@ -264,19 +264,13 @@ impl Lowering<'_> {
         });
     }
 
-    fn end(&mut self) {
+    fn end(&mut self, target: ExportTarget) {
         self.push(Inst::control(Opcode::SEndpgm, 0));
         if let Some(label) = self.all_discarded {
             self.lines.push(Line::Label(label));
             self.move_constant(Opcode::SMovB32, EXEC, 0);
-            let has_flags = self.generation.has(Features::EXPORT_FLAGS);
-            let target = if has_flags {
-                ExportTarget::Null
-            } else {
-                ExportTarget::Color(0)
-            };
             let nothing = Export {
-                has_valid_mask: has_flags,
+                has_valid_mask: self.generation.has(Features::EXPORT_FLAGS),
                 ..Export::new(target, true)
             };
             self.push(Inst::control(Opcode::Exp, nothing.pack()));

@@ -16,7 +16,7 @@ mod waits;
 use hotshade_isa::abi::{
     Reflection, ScratchSgprs, Stage, StageSettings, fragment_entry, vertex_entry,
 };
-use hotshade_isa::rdna::{Features, Opcode, Operand, Processor};
+use hotshade_isa::rdna::{ExportTarget, Features, Opcode, Operand, Processor};
 use hotshade_isa::{Target, hsa, pal};
 
 pub use image::lower_image;
@@ -155,6 +155,10 @@ impl Backend {
             stage: func.stage,
             scratch: (frame.scratch_bytes() != 0 && !generation.has(Features::READY_SCRATCH))
                 .then(|| self.scratch_sgprs(processor, func.stage)),
+            empty_export: match &reflection.settings {
+                Some(StageSettings::Fragment(settings)) => settings.empty_export(generation),
+                _ => ExportTarget::Null,
+            },
         };
         let usage = passes.run("lower", || {
             lower::lower(entry, &shared.program, frame, &mut self.lines)
@@ -263,6 +267,7 @@ fn resources(processor: &Processor, func: &Function, options: &Options) -> Resou
             limit: scalars,
             max_alignment: 4,
             favourite: Some(Operand::VCC_LO.code() as u8),
+            reserved: None,
             rotates: false,
         },
         wide: FileLimits {
@@ -273,6 +278,7 @@ fn resources(processor: &Processor, func: &Function, options: &Options) -> Resou
                 as usize,
             max_alignment: 1,
             favourite: None,
+            reserved: None,
             rotates: options.tier.budget().schedules && generation.has(Features::PAIRS),
         },
         max_scratch_bytes: generation.max_scratch_bytes(),

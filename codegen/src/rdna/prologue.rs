@@ -1,7 +1,7 @@
 //! What a generation asks of a wave before its own code. It uses only registers that hold no input.
 
 use hotshade_isa::abi::{ScratchSgprs, Stage, vertex_entry};
-use hotshade_isa::rdna::{Features, Generation, Inst, Opcode, Operand};
+use hotshade_isa::rdna::{ExportTarget, Features, Generation, Inst, Opcode, Operand};
 
 use super::lower::{Line, Usage};
 
@@ -13,13 +13,15 @@ const MSG_GS_ALLOC_REQ: i32 = 9;
 /// The priority at which a wave may export, where that matters.
 pub const EXPORT_PRIORITY: i32 = 2;
 
-/// How a wave starts.
+/// How a wave starts and ends.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub generation: Generation,
     pub stage: Stage,
     /// Where its scratch memory is, if it has some and must set that up.
     pub scratch: Option<ScratchSgprs>,
+    /// Where it sends its empty export once all its lanes are discarded.
+    pub empty_export: ExportTarget,
 }
 
 pub fn write(entry: Entry, lines: &mut Vec<Line>, usage: &mut Usage) {

@@ -8,6 +8,19 @@ use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 /// How far a hint is sought along parameters that feed other parameters.
 const MAX_HINT_HOPS: usize = 6;
 
+/// The most results of one instruction. A wave's first instruction defines all its inputs.
+const MAX_RESULTS: usize = 32;
+
+/// The register that `def` must have. `shared` is the use that it would like to overwrite.
+#[inline]
+fn given_register(def: Operand, shared: Option<Operand>) -> Option<u8> {
+    match shared {
+        _ if def.has(Operand::FIXED) => Some(def.register),
+        Some(tied) if tied.has(Operand::TIED) || tied.is(def) => Some(tied.register),
+        _ => None,
+    }
+}
+
 impl Walk<'_> {
     /// `positions` is in reverse.
     pub(super) fn run(&mut self, positions: &[u32]) {
@@ -128,41 +141,69 @@ impl Walk<'_> {
                 }
             }
         }
-        let mut next = inst.defs().start;
-        while next < inst.defs().end {
-            let (index, def) = (next, self.program.operands[next]);
-            next += usize::from(def.width.max(1));
-            if !def.is_in(file) {
-                continue;
-            }
-            if def.width == 1 {
-                let register = match shared {
-                    _ if def.has(Operand::FIXED) => def.register,
-                    Some(tied) if tied.has(Operand::TIED) || tied.is(def) => tied.register,
-                    _ => self.choose(def, shared.map(|operand| operand.register)),
-                };
-                self.define_alone(index, def, register);
-            } else {
-                self.define_tuple(inst, index, shared);
-            }
+        let firsts = {
+            let mut groups = self.result_groups(inst);
+            (groups.next(), groups.next())
+        };
+        let index = match firsts {
+            (None, _) => return,
+            (Some(index), None) => index,
+            _ => return self.define_several(inst, shared),
+        };
+        let def = self.program.operands[index];
+        let given = given_register(def, shared);
+        if def.width == 1 {
+            let shared = shared.map(|operand| operand.register);
+            let register = given.unwrap_or_else(|| self.choose(def, shared));
+            self.define_alone(index, def, register);
+        } else {
+            let first = given.unwrap_or_else(|| self.choose_for_tuple(inst, index));
+            self.define_group(index, first);
         }
     }
 
-    #[inline(never)]
-    fn define_tuple(&mut self, inst: &Inst, index: usize, shared: Option<Operand>) {
-        let def = self.program.operands[index];
-        let given = def
-            .has(Operand::FIXED)
-            .then_some(def)
-            .or(shared.filter(|operand| operand.has(Operand::TIED)));
-        let first = given.map_or_else(
-            || self.choose_for_tuple(inst, index),
-            |given| given.register,
-        );
-        for (index, register) in (index..index + usize::from(def.width)).zip(first..=u8::MAX) {
+    /// Where each of the instruction's results in this file starts among the operands. A tuple counts once.
+    #[inline]
+    fn result_groups(&self, inst: &Inst) -> impl Iterator<Item = usize> {
+        inst.defs().filter(|&index| {
             let def = self.program.operands[index];
+            def.is_in(self.limits.file) & (def.width != 0)
+        })
+    }
+
+    fn define_group(&mut self, index: usize, first: u8) {
+        let width = usize::from(self.program.operands[index].width);
+        for (index, register) in (index..index + width).zip(first..=u8::MAX) {
             self.program.operands[index].register = register;
-            self.define(def, register);
+            self.define(self.program.operands[index], register);
+        }
+    }
+
+    /// Results that are written at once get their room at once, as one run. One by one, making room
+    /// for a later result could move or evict an earlier one, which does not exist yet.
+    #[inline(never)]
+    fn define_several(&mut self, inst: &Inst, mut shared: Option<Operand>) {
+        let (mut locked, mut total) = (RegisterSet::default(), 0usize);
+        let mut groups = arrayvec::ArrayVec::<_, MAX_RESULTS>::new();
+        for index in self.result_groups(inst) {
+            let def = self.program.operands[index];
+            let width = usize::from(def.width);
+            // Only the first result can be tied.
+            let given = given_register(def, shared.take());
+            let offset = total.next_multiple_of(self.limits.alignment(width));
+            match given {
+                Some(first) => locked = locked | RegisterSet::span(first.into(), width),
+                None => total = offset + width,
+            }
+            groups.push((index, given, offset as u8));
+        }
+        let start = match total {
+            0 => 0,
+            _ => self.make_room(inst, total, locked),
+        };
+        for (index, given, offset) in groups {
+            self.latest = given.unwrap_or(start + offset);
+            self.define_group(index, self.latest);
         }
     }
 
@@ -376,9 +417,10 @@ impl Walk<'_> {
 
     /// Takes the next occupancy step, if there is one.
     pub(super) fn grow(&mut self) -> bool {
-        let count = self.allowed.len();
-        self.allowed = RegisterSet::span(0, (count + self.limits.step).min(self.limits.limit));
-        count < self.limits.limit
+        let can_grow = self.allowed_end < self.limits.limit;
+        self.allowed_end = (self.allowed_end + self.limits.step).min(self.limits.limit);
+        self.allowed = self.limits.usable_below(self.allowed_end);
+        can_grow
     }
 
     /// A register outside `taken`, if the limit allows one.

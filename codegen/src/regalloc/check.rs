@@ -139,6 +139,9 @@ impl Checker<'_> {
     fn in_range(&self, location: Location) -> Result<Location, String> {
         let registers = (self.allocation.registers as usize).min(self.limits.limit);
         match location {
+            Location::Register(register) if Some(register) == self.limits.reserved => {
+                Err(format!("{location:?} is reserved"))
+            }
             Location::Register(register)
                 if usize::from(register) < registers || Some(register) == self.limits.favourite =>
             {
@@ -241,7 +244,11 @@ impl Checker<'_> {
                 ));
             }
         }
+        let mut written = BTreeSet::new();
         for &def in self.program.operands[inst.defs()].iter().filter(in_file) {
+            if !written.insert(def.register) {
+                return Err("two results share a register".into());
+            }
             facts.forget(Symbol::Temp(def.payload));
             facts.write(
                 self.in_range(Location::Register(def.register))?,
@@ -278,7 +285,7 @@ impl Checker<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::machine::tuple;
+    use crate::machine::{make_tuple, tuple};
     use crate::regalloc::{Allocator, WIDE};
 
     const LIMITS: FileLimits = FileLimits {
@@ -288,6 +295,7 @@ mod tests {
         limit: 4,
         max_alignment: 2,
         favourite: None,
+        reserved: None,
         rotates: false,
     };
     const NAMES: Names = Names {
@@ -332,6 +340,48 @@ mod tests {
         allocator.allocate(&mut program, LIMITS, &mut allocation);
         assert_eq!(check(&program, LIMITS, &allocation, &NAMES), Ok(()));
         (program, allocation)
+    }
+
+    /// Two results of every width, each used or not, among every number of other live values.
+    #[test]
+    fn an_instruction_may_define_two_tuples() {
+        let widths = [1, 2, 4].into_iter();
+        let shapes = widths.flat_map(|first| [1, 2, 4].map(|second| [first, second]));
+        for (shape, others, used) in shapes.flat_map(|shape| {
+            (0..10).flat_map(move |others| (0..4).map(move |used| (shape, others, used)))
+        }) {
+            let mut program = Program::default();
+            let mut live = Vec::from_iter((0..others).map(|_| program.new_temp(WIDE)));
+            for &value in &live {
+                program.push(Role::Effect, 0, &[value], &[]);
+            }
+            let mut defs = Vec::new();
+            for (number, width) in shape.into_iter().enumerate() {
+                let first = defs.len();
+                defs.extend((0..width).map(|_| program.new_temp(WIDE)));
+                if used >> number & 1 == 1 {
+                    live.extend_from_slice(&defs[first..]);
+                }
+                make_tuple(&mut defs[first..]);
+            }
+            program.push(Role::Effect, 0, &defs, &[]);
+            for value in live {
+                program.push(Role::Effect, 0, &[], &[value]);
+            }
+            for max_alignment in [1, 4] {
+                let limits = FileLimits {
+                    free_of_charge: 8,
+                    limit: 8,
+                    max_alignment,
+                    ..LIMITS
+                };
+                let (mut allocator, mut allocation) = (Allocator::default(), Allocation::default());
+                allocator.prepare(&mut program);
+                allocator.allocate(&mut program, limits, &mut allocation);
+                let outcome = check(&program, limits, &allocation, &NAMES);
+                assert_eq!(outcome, Ok(()), "{shape:?} among {others}");
+            }
+        }
     }
 
     #[test]

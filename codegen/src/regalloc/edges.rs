@@ -130,7 +130,8 @@ impl Walk<'_> {
             residents.truncate(residents.len() - usize::from(!stays));
         }
         if let Some(heads) = heads
-            && let needed = taken.len() + self.lives.peak(edge.target.index())
+            && let needed =
+                (taken | self.limits.reserved_set()).len() + self.lives.peak(edge.target.index())
             && needed > self.limits.limit
         {
             taken = taken - self.idle_during(heads, taken, needed - self.limits.limit);

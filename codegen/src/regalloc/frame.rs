@@ -69,8 +69,11 @@ impl Frame {
 
         let most = (wide.limit / PACKED_SHARE).max(wide.limit.saturating_sub(AMPLE_REGISTERS));
         let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize).min(most);
-        (self.packed_registers, self.variable_bytes) = (packed as u32, variable_bytes);
-        wide.limit = (wide.limit - packed - 1).max(program.least_registers);
+        (self.packed_registers, self.variable_bytes) =
+            (packed as u32, variable_bytes + program.scratch_bytes);
+        // No aligned tuple can share a group with the reserved register.
+        let least = program.least_registers + wide.reserved.map_or(0, |_| wide.max_alignment);
+        wide.limit = (wide.limit - packed - 1).max(least);
         wide.free_of_charge = wide.free_of_charge.saturating_sub(packed).max(wide.step);
         self.allocator.allocate(program, wide, &mut self.wide);
         passes.verify("allocation", || check(program, wide, &self.wide, names))?;

@@ -38,12 +38,24 @@ pub struct FileLimits {
     pub max_alignment: usize,
     /// A register beyond the limit, for [favoured](crate::machine::Operand::FAVOURED) results.
     pub favourite: Option<u8>,
+    /// A register within the limit that the target keeps for itself.
+    pub reserved: Option<u8>,
     /// Whether results take turns in the registers of a step, and alternate between even and odd.
     /// Neighbouring instructions can then be moved past each other, and paired.
     pub rotates: bool,
 }
 
 impl FileLimits {
+    fn reserved_set(&self) -> RegisterSet {
+        let alone = |register: u8| RegisterSet::span(register.into(), 1);
+        self.reserved.map(alone).unwrap_or_default()
+    }
+
+    /// The registers below `end` that may be allocated.
+    fn usable_below(&self, end: usize) -> RegisterSet {
+        RegisterSet::span(0, end.min(self.limit)) - self.reserved_set()
+    }
+
     fn alignment(&self, width: usize) -> usize {
         width.next_power_of_two().min(self.max_alignment)
     }
@@ -171,6 +183,8 @@ struct Walk<'a> {
     occupied: RegisterSet,
     /// The registers of the occupancy step that has been reached.
     allowed: RegisterSet,
+    /// One more than the highest of those.
+    allowed_end: usize,
     ever_used: RegisterSet,
     /// Registers that a parameter or a tuple will want, until the position given.
     wanted: RegisterSet,
@@ -214,8 +228,9 @@ impl Allocator {
             position: 0,
             holders: &mut tables.holders,
             occupied: RegisterSet::default(),
-            allowed: RegisterSet::span(0, limits.free_of_charge.min(limits.limit)),
-            ever_used: RegisterSet::default(),
+            allowed: limits.usable_below(limits.free_of_charge),
+            allowed_end: limits.free_of_charge.min(limits.limit),
+            ever_used: limits.reserved_set(),
             wanted: RegisterSet::default(),
             wanted_until: &mut tables.wanted_until,
             next_expiry: u32::MAX,

@@ -11,7 +11,10 @@ const DISPLACEMENT_COST: usize = 3;
 
 impl Walk<'_> {
     fn fits(&self, first: usize, width: usize) -> bool {
-        first.is_multiple_of(self.limits.alignment(width)) && first + width <= self.allowed.len()
+        let covers = |reserved: u8| (first..first + width).contains(&reserved.into());
+        first.is_multiple_of(self.limits.alignment(width))
+            && first + width <= self.allowed_end
+            && !self.limits.reserved.is_some_and(covers)
     }
 
     fn is_vacant(&self, first: usize, width: usize) -> bool {
@@ -76,17 +79,21 @@ impl Walk<'_> {
         (first..).zip(parts).map(cost).sum()
     }
 
-    /// The cheapest run for the operands from `index` on that avoids `locked`.
-    fn cheapest_run(&mut self, index: usize, locked: RegisterSet) -> u8 {
-        let width = usize::from(self.program.operands[index].width);
+    /// The first register of the run of `width` outside `locked` with the least `cost`.
+    fn cheapest_run(
+        &mut self,
+        width: usize,
+        locked: RegisterSet,
+        cost: impl Fn(&Self, usize) -> usize,
+    ) -> u8 {
         while self.allowed.len() < self.occupied.len() + width && self.grow() {}
-        let parts = &self.program.operands[index..index + width];
-        let starts = (0..=self.allowed.len() - width).step_by(self.limits.alignment(width));
+        let locked = locked | self.limits.reserved_set();
+        let starts = (0..=self.allowed_end - width).step_by(self.limits.alignment(width));
         let unlocked = starts.filter(|&first| {
             (first..first + width).all(|register| !locked.contains(register as u8))
         });
         unlocked
-            .min_by_key(|&first| self.gathering_cost(parts, first))
+            .min_by_key(|&first| cost(self, first))
             .expect("an instruction's operands fit in the file") as u8
     }
 
@@ -107,7 +114,9 @@ impl Walk<'_> {
     /// Brings the uses from `index` on together, and returns their registers.
     pub(super) fn gather_tuple(&mut self, index: usize, locked: RegisterSet) -> RegisterSet {
         let width = usize::from(self.program.operands[index].width);
-        let first = self.cheapest_run(index, locked);
+        let first = self.cheapest_run(width, locked, |this, first| {
+            this.gathering_cost(&this.program.operands[index..index + width], first)
+        });
         let run = RegisterSet::span(first.into(), width);
         for (index, register) in (index..).zip(run.iter()) {
             if self.register_of(self.program.operands[index].temp()) != Some(register) {
@@ -143,14 +152,20 @@ impl Walk<'_> {
                 return first as u8;
             }
         }
-        self.vacant_run(width, RegisterSet::default())
-            .unwrap_or_else(|| {
-                let first = self.cheapest_run(index, RegisterSet::default());
-                let run = RegisterSet::span(first.into(), width);
-                let locked = run | self.registers_read(inst);
-                run.iter()
-                    .for_each(|register| self.vacate(register, locked));
-                first
-            })
+        self.make_room(inst, width, RegisterSet::default())
+    }
+
+    /// The first of `width` vacant registers outside `locked`, for results of `inst`.
+    pub(super) fn make_room(&mut self, inst: &Inst, width: usize, locked: RegisterSet) -> u8 {
+        self.vacant_run(width, locked).unwrap_or_else(|| {
+            let first = self.cheapest_run(width, locked, |this, first| {
+                (this.occupied & RegisterSet::span(first, width)).len()
+            });
+            let run = RegisterSet::span(first.into(), width);
+            let locked = locked | run | self.registers_read(inst);
+            run.iter()
+                .for_each(|register| self.vacate(register, locked));
+            first
+        })
     }
 }

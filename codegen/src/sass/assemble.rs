@@ -70,6 +70,7 @@ impl Assembler {
                 // It has no stall of its own, but waits for the pipelines to drain.
                 inst.control.set_stall(0);
             }
+            inst.control.yields |= sm.yields_at_lookups && inst.opcode.is_lookup();
             self.code.push(sm.encode(inst));
         }
     }
@@ -120,7 +121,8 @@ impl Assembler {
         }
     }
 
-    /// Checks that the code is legal, and has only the opcodes that the back end declares.
+    /// Checks that the code is legal, keeps to the ways of ptxas, and has only the opcodes
+    /// that the back end declares.
     pub fn check(&self, sm: &Sm) -> Result<(), String> {
         let declared = super::opcodes(sm);
         for (inst, &word) in self.insts.iter().zip(&self.code) {
@@ -133,6 +135,9 @@ impl Assembler {
                 ));
             }
         }
-        Ok(())
+        match sm.departure_from_ptxas(&self.insts) {
+            Some((index, rule)) => Err(format!("`{}`: {rule}", sm.text(&self.insts[index], 0))),
+            None => Ok(()),
+        }
     }
 }

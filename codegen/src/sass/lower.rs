@@ -18,6 +18,8 @@ const GLOBAL_DESCRIPTOR: u8 = 4;
 const HANDLE: u8 = 6;
 const TOTAL: Operand = Operand::Uniform(8);
 
+/// Holds the address of the frame.
+const STACK_POINTER: Operand = Operand::Register(cubin::STACK_POINTER);
 const STACK_ALIGNMENT: u32 = 16;
 
 // The truth tables of the first two sources.
@@ -119,20 +121,15 @@ impl Lowering<'_> {
         self.lines.push(Line::Inst(inst));
     }
 
-    /// Holds the address of the frame, in a kernel that has one.
-    fn stack_pointer(&self) -> Operand {
-        register(self.frame.transfer_register() + 1)
-    }
-
     fn local_address(&mut self, offset: Operand) -> Operand {
         if offset == Operand::RZ {
-            return self.stack_pointer();
+            return STACK_POINTER;
         }
         let sum = self.transfer_register();
         self.push(Inst::with(
             Opcode::Iadd3,
             sum,
-            &[offset, self.stack_pointer(), Operand::RZ],
+            &[offset, STACK_POINTER, Operand::RZ],
         ));
         sum
     }
@@ -142,6 +139,11 @@ impl Lowering<'_> {
             bank: cubin::LAUNCH_BANK,
             offset,
         };
+        let top = launch(cubin::STACK_POINTER_OFFSET);
+        self.push(match self.sm.generation.has_bank_operands {
+            true => Inst::with(Opcode::Mov, STACK_POINTER, &[top]),
+            false => Inst::with(Opcode::Ldc, STACK_POINTER, &[top, Operand::RZ]),
+        });
         let mut descriptor = Inst::with(
             Opcode::Uldc,
             Operand::Uniform(GLOBAL_DESCRIPTOR),
@@ -150,21 +152,9 @@ impl Lowering<'_> {
         descriptor.width = Width::B64;
         self.push(descriptor);
         if self.usage.local_bytes > 0 {
-            let (stack, size) = (
-                self.stack_pointer(),
-                immediate(self.usage.local_bytes.wrapping_neg()),
-            );
-            self.usage.registers = self.frame.transfer_register() + 2;
-            self.push(Inst::with(
-                Opcode::Ldc,
-                stack,
-                &[launch(cubin::STACK_POINTER_OFFSET), Operand::RZ],
-            ));
-            self.push(Inst::with(
-                Opcode::Iadd3,
-                stack,
-                &[stack, size, Operand::RZ],
-            ));
+            let size = immediate(self.usage.local_bytes.wrapping_neg());
+            let sources = [STACK_POINTER, size, Operand::RZ];
+            self.push(Inst::with(Opcode::Iadd3, STACK_POINTER, &sources));
         }
         // Storing one bit keeps the others, which must not be garbage.
         for number in self.frame.packed_registers() {

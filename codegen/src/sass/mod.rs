@@ -139,16 +139,19 @@ fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
             limit: predicates,
             max_alignment: 1,
             favourite: None,
+            reserved: None,
             rotates: false,
         },
         wide: FileLimits {
             file: REGISTERS,
             free_of_charge: (at_full_occupancy - cubin::RESERVED_REGISTERS) as usize,
             step: REGISTER_GRANULE as usize,
-            // One more may be needed for the stack pointer.
-            limit: (cubin::max_registers(func.invocations()) - 1).min(asked.vector.into()) as usize,
+            // The stack pointer spoils the first four registers for tuples.
+            limit: cubin::max_registers(func.invocations()).min(u32::from(asked.vector) + 4)
+                as usize,
             max_alignment: 4,
             favourite: None,
+            reserved: Some(cubin::STACK_POINTER),
             rotates: false,
         },
         max_scratch_bytes: cubin::MAX_LOCAL_BYTES,

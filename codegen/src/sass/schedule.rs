@@ -95,6 +95,8 @@ pub struct Scheduler {
     cycle: u32,
     /// The cycle by which every result of fixed latency is ready for any use.
     settled: u32,
+    /// The first cycle at which a `BSYNC` may issue.
+    joinable: u32,
     producers: [Producer; PLACES],
     /// When each scoreboard was last set.
     set_at: [u32; SCOREBOARDS],
@@ -120,6 +122,7 @@ impl Scheduler {
             outstanding: Outstanding::default(),
             cycle: LONG_AGO,
             settled: 0,
+            joinable: 0,
             producers: [Producer {
                 opcode: Opcode::Nop,
                 cycle: 0,
@@ -135,8 +138,11 @@ impl Scheduler {
     pub fn issue(&mut self, inst: &mut Inst, least_stall: u8) -> u8 {
         let (reads, writes) = (inst.reads(), inst.writes());
         let mut ready = self.cycle + u32::from(least_stall);
-        if inst.opcode == Opcode::Bra {
-            ready = ready.max(self.settled);
+        match inst.opcode {
+            // What is settled at a branch is joinable after that branch's own stall.
+            Opcode::Bra => ready = ready.max(self.settled),
+            Opcode::Bsync => ready = ready.max(self.joinable),
+            _ => {}
         }
         for access in reads.iter().chain(&writes) {
             for producer in self.producers[places(access)]
@@ -182,6 +188,8 @@ impl Scheduler {
         self.settled = self
             .settled
             .max(self.cycle + u32::from(latency(inst.opcode, Opcode::Ldg, slowest)));
+        let to_join = self.sm.join_distance(inst.opcode, access.file);
+        self.joinable = self.joinable.max(self.cycle + u32::from(to_join));
         self.producers[places(access)].fill(Producer {
             opcode: inst.opcode,
             cycle: self.cycle,

@@ -37,7 +37,7 @@ impl Translator<'_> {
     }
 
     #[inline(always)]
-    fn defined(&self, handle: Handle<Expression>) -> Evaluated {
+    pub(super) fn defined(&self, handle: Handle<Expression>) -> Evaluated {
         self.buffers.values[self.frame.first_value + handle.index()]
     }
 

@@ -21,6 +21,7 @@ mod operators;
 mod overrides;
 mod packing;
 mod places;
+mod scratch;
 mod stages;
 mod statements;
 mod subgroups;
@@ -54,7 +55,7 @@ use crate::{Options, Shader, Tier};
 const MAX_INLINED_WEIGHT: u64 = 2_000_000;
 
 /// The most IR instructions, or scalars of values, that translating it may make.
-const MAX_SCALARS: usize = 8_000_000;
+const MAX_SCALARS: usize = 2_000_000;
 
 /// A variable of the shader, or a function's result.
 #[derive(Clone, Copy)]
@@ -73,7 +74,6 @@ struct Frame<'a> {
     first_value: usize,
     first_local: usize,
     first_slot: Slot,
-    first_scratch_byte: u32,
     /// The block that a `return` leaves.
     body: Depth,
     result: Option<Variable>,
@@ -97,6 +97,7 @@ pub struct Buffers {
     received: Vec<Scalars>,
     globals: Vec<Option<Variable>>,
     locals: Vec<Variable>,
+    scratch: scratch::Scratch,
     jump_targets: Vec<JumpTargets>,
     constant_offsets: FxHashMap<Vec<u8>, u32>,
     leaves: Vec<Leaf>,
@@ -115,7 +116,6 @@ struct Translator<'a> {
     frame: Frame<'a>,
     callers: Vec<Frame<'a>>,
     tasks: Vec<Task<'a>>,
-    scratch_in_use: u32,
     /// How many copies the loops that are being unrolled make of the current code.
     copies: u64,
     reflection: Reflection,
@@ -172,7 +172,6 @@ pub fn translate(
         first_value: 0,
         first_local: 0,
         first_slot: builder.next_slot(),
-        first_scratch_byte: 0,
         body: Depth::default(),
         result: None,
     };
@@ -185,7 +184,6 @@ pub fn translate(
         frame,
         callers: Vec::new(),
         tasks: Vec::with_capacity(12),
-        scratch_in_use: 0,
         copies: 1,
         reflection: Reflection::new(options.target, entry.name.clone(), stage, [1; 3]),
         lower_image,
@@ -259,6 +257,7 @@ impl Buffers {
         self.globals
             .resize(shader.module.global_variables.len(), None);
         self.locals.clear();
+        self.scratch.clear();
         self.jump_targets.clear();
         self.cases.clear();
         self.constant_offsets.clear();

@@ -52,6 +52,8 @@ pub enum Task<'a> {
     Search(Search<'a>),
     Break(Depth),
     EndJumpTargets,
+    /// Follows the first of these statements, which has others inside it or is a call.
+    ExpireTemporaries(&'a [Statement]),
     /// Ends a call, whose result is this expression of the caller.
     Return(Option<Handle<Expression>>),
 }
@@ -86,7 +88,8 @@ fn barrier_bits(barrier: naga::Barrier) -> u16 {
     bit(
         naga::Barrier::STORAGE | naga::Barrier::TEXTURE,
         Barrier::STORAGE,
-    ) | bit(naga::Barrier::WORK_GROUP, Barrier::WORKGROUP_MEMORY)
+    ) | bit(naga::Barrier::TEXTURE, Barrier::TEXTURES)
+        | bit(naga::Barrier::WORK_GROUP, Barrier::WORKGROUP_MEMORY)
 }
 
 impl<'a> Translator<'a> {
@@ -106,6 +109,7 @@ impl<'a> Translator<'a> {
                 Task::Break(target) if self.b.is_reachable() => self.b.exit(target),
                 Task::Break(_) => {}
                 Task::EndJumpTargets => drop(self.buffers.jump_targets.pop()),
+                Task::ExpireTemporaries(statements) => self.expire_temporaries(statements),
                 Task::Return(result) => self.end_call(result)?,
             }
         }
@@ -113,11 +117,10 @@ impl<'a> Translator<'a> {
     }
 
     fn run(&mut self, mut rest: Rest<'a>) -> Result<()> {
-        while let Some(statement) = rest
-            .statements
-            .split_off_first()
-            .filter(|_| self.b.is_reachable())
+        while let from_here @ [statement, later @ ..] = rest.statements
+            && self.b.is_reachable()
         {
+            rest.statements = later;
             let locate = |error: Error| {
                 error.at(rest
                     .block
@@ -127,17 +130,29 @@ impl<'a> Translator<'a> {
             };
             self.check_size().map_err(locate)?;
             if self.straight_statement(statement).map_err(locate)? {
+                if self.buffers.scratch.has_temporaries() {
+                    self.expire_temporaries(from_here);
+                }
                 continue;
             }
             let is_last = rest.statements.is_empty();
             if !is_last {
                 self.tasks.push(Task::Run(rest));
             }
+            if self.buffers.scratch.has_temporaries() || self.returns_bulky(statement) {
+                self.tasks.push(Task::ExpireTemporaries(from_here));
+            }
             return self
                 .control_statement(statement, is_last && rest.ends_function)
                 .map_err(locate);
         }
         Ok(())
+    }
+
+    /// Whether `statement` is a call whose result will be a temporary in scratch memory.
+    fn returns_bulky(&mut self, statement: &Statement) -> bool {
+        matches!(*statement, Statement::Call { result: Some(result), .. }
+            if self.shape_of(result).is_ok_and(|shape| self.buffers.types.is_bulky(shape)))
     }
 
     /// Returns whether `statement` was one that leaves control flow alone.
@@ -511,7 +526,6 @@ impl<'a> Translator<'a> {
             first_value: 0,
             first_local: 0,
             first_slot,
-            first_scratch_byte: self.scratch_in_use,
             body: self.b.open_function_body(),
             result: returned,
         };
@@ -546,6 +560,7 @@ impl<'a> Translator<'a> {
                 .map_err(locate)?;
             self.buffers.locals.push(variable);
         }
+        self.buffers.scratch.keep_until_return(self.callers.len());
         self.tasks.push(Task::Run(Rest::all(&function.body, true)));
         Ok(())
     }
@@ -568,7 +583,7 @@ impl<'a> Translator<'a> {
             .truncate(callee.first_value - callee.function.arguments.len());
         self.buffers.locals.truncate(callee.first_local);
         self.b.release_slots(callee.first_slot);
-        self.scratch_in_use = callee.first_scratch_byte;
+        self.buffers.scratch.leave_function(self.callers.len() + 1);
         Ok(())
     }
 }

@@ -5,10 +5,7 @@ use super::summary::Usage;
 use super::types::Shape;
 use super::{Evaluated, Translator, Variable};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{MemoryId, Value};
-
-/// For each invocation. The chip's limit is twice this, which leaves room for spills.
-const MAX_SCRATCH_BYTES: u32 = 128 * 1024;
+use crate::ir::Value;
 
 /// A copy takes this much at a time.
 const COPY_WORDS: u32 = 16;
@@ -60,25 +57,6 @@ impl Translator<'_> {
         }
         let place = self.allocate_scratch(shape)?;
         Ok(self.variable(place, shape))
-    }
-
-    /// Memory that lasts until the current function returns.
-    pub(super) fn allocate_scratch(&mut self, shape: Shape) -> Result<Place> {
-        let offset = self.scratch_in_use;
-        let end = u64::from(offset) + 4 * u64::from(self.buffers.types.words(shape));
-        if end > MAX_SCRATCH_BYTES.into() {
-            let message = format!(
-                "{end} bytes of private and function memory are beyond the limit of {MAX_SCRATCH_BYTES}"
-            );
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
-        self.scratch_in_use = end as u32;
-        self.b.func.scratch_bytes = self.b.func.scratch_bytes.max(end as u32);
-        Ok(Place::in_memory(
-            MemoryId::SCRATCH,
-            offset,
-            Some(self.b.new_alias_class()),
-        ))
     }
 
     /// Memory that holds `value`, so that it can be indexed.

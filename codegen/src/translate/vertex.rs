@@ -12,7 +12,7 @@ use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
 use super::{Scalars, Translator};
 use crate::VertexState;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::Value;
+use crate::ir::{Barrier, Value};
 
 const MAX_DISTANCES: usize = 8;
 
@@ -115,7 +115,8 @@ impl Translator<'_> {
             settings
                 .parameters
                 .iter()
-                .position(|&varying| varying == Varying::PrimitiveIndex),
+                .position(|&varying| varying == Varying::PrimitiveIndex)
+                .map(|index| settings.first_slot(self.b.generation()) + index),
         );
         self.receive(&inputs, |this, port| {
             this.vertex_input(port, state, &mut settings.attributes)
@@ -224,6 +225,10 @@ impl Translator<'_> {
         }
         [settings.clip_distances, settings.cull_distances] = distances.map(|some| some.len() as u8);
         settings.writes_point_size = point_size.is_some();
+        // With no parameters to wait for, the hardware starts fragments at the last position export.
+        if self.writes_memory && settings.parameters.is_empty() {
+            self.b.barrier(Barrier::RELEASE);
+        }
         self.b.export_position(position, point_size, &all);
         if !self.b.has_attribute_ring() {
             self.pass_parameters(outputs, result, settings);

@@ -4,6 +4,7 @@ mod arithmetic;
 mod control;
 mod errors;
 mod functions;
+mod hardware;
 mod harness;
 mod interface;
 mod memory;

@@ -152,3 +152,49 @@ fn checks_and_zeroing_can_be_left_out() {
         assert!(sizes.is_sorted_by(|more, fewer| more > fewer), "{sizes:?}");
     }
 }
+
+#[test]
+fn workgroup_atomics_may_stand_on_both_sides_of_a_storage_barrier() {
+    let body = "atomicAdd(&tally, i); atomicStore(&flag, i); storageBarrier();
+        atomicAdd(&tally, 2 * i); let seen = atomicLoad(&flag); workgroupBarrier();
+        output[i] = atomicLoad(&tally) + seen / 64;";
+    let declarations = "var<workgroup> tally: atomic<u32>; var<workgroup> flag: atomic<u32>;";
+    expect(declarations, body, &[0], |_| {
+        3 * (0..INVOCATIONS).sum::<u32>()
+    });
+}
+
+const STATE: &str = "struct S { a: array<u32, 1024> }
+    fn next(s: S, k: u32) -> S { var t = s; t.a[k] += s.a[k + 1]; return t; }";
+
+#[test]
+fn copies_of_a_large_value_share_their_memory() {
+    let rounds = [
+        "s = next(s, i);",
+        "if input[0] == 1 { s = next(s, i); }",
+        "{ let a = s.a; s = next(S(a), i); }",
+    ];
+    for round in rounds {
+        let body = format!(
+            "var s: S; s.a[i + 1] = i; {} output[i] = s.a[i];",
+            round.repeat(100)
+        );
+        let compiled = compile(&shader(STATE, &body), &Options::new(TARGETS[0])).unwrap();
+        assert!(compiled.reflection.scratch_bytes <= 6 * 4096, "{round}");
+    }
+}
+
+#[test]
+fn a_large_value_keeps_its_memory_until_its_last_use() {
+    let body = "var s: S; s.a[i] = 1; s.a[i + 1] = 2;
+        let first = s; let part = next(s, i).a;
+        var sum = 0u;
+        for (var k = 0u; k < input[0]; k++) { s = next(s, i); sum += first.a[i]; }
+        if input[0] == 0 { sum += part[i]; } else { s = next(s, i); add_tenfold(&sum, part[i]); }
+        var k = 0u;
+        loop { let late = s; s = next(s, i); continuing { sum += late.a[i]; k++; break if k == input[0]; } }
+        output[i] = sum * 100 + s.a[i];";
+    let declarations =
+        format!("{STATE} fn add_tenfold(sum: ptr<function, u32>, x: u32) {{ *sum += 10 * x; }}");
+    expect(&declarations, body, &[2], |_| (2 + 30 + 7 + 9) * 100 + 11);
+}

@@ -263,3 +263,64 @@ fn each_iteration_has_its_own_lanes() {
     });
     expect_words(&source(body), &input, &Vec::from_iter(expected));
 }
+
+/// `depth` constructs in each other, each of which loses lanes and counts those that are left, on the
+/// way in and on the way out. Every third is a loop, and the innermost jump out by `leave`.
+fn check_nest(depth: usize, leave: &str) {
+    let mut body =
+        format!("if x % 5 == 0 {{ odd = x % 2 == 1; sum += 7; {leave} }} sum += subgroupAdd(1u);");
+    for level in (0..depth).rev() {
+        let count = format!("sum = sum * 3 + subgroupAdd(1u); output[i + {INVOCATIONS}] = 1;");
+        body = match level % 3 {
+            0 => format!(
+                "for (var k = u32(i == {level}); k < input[{INVOCATIONS}]; k++) {{ {count} {body} }} {count}"
+            ),
+            _ => format!("if i != {level} {{ {count} {body} }} {count}"),
+        };
+    }
+    let source = source("output[i] = nest(i, x); output[i] += subgroupAdd(1u);")
+        + &format!(
+            "fn nest(i: u32, x: u32) -> u32 {{ var sum = 0u; var odd = false; {body} return sum + u32(odd); }}"
+        );
+
+    let words = input();
+    let mut expected = Vec::new();
+    for (first, subgroup) in (0..).step_by(LANES).zip(words.chunks(LANES)) {
+        for (i, &x) in (first..).zip(subgroup) {
+            let innermost_loop = (depth - 1) / 3 * 3;
+            let leaves = |i: usize| i >= depth && words[i] % 5 == 0;
+            // Whether a lane comes to the count after the construct at `level`.
+            let comes_back = |i: usize, level: usize| {
+                i >= level
+                    && !(leaves(i) && (leave.starts_with("return") || level > innermost_loop))
+            };
+            let count = |is_there: &dyn Fn(usize) -> bool| {
+                (first..first + subgroup.len())
+                    .filter(|&i| is_there(i))
+                    .count() as u32
+            };
+            let step = |sum: u32, count: u32| sum.wrapping_mul(3).wrapping_add(count);
+            let mut sum = (0..depth.min(i)).fold(0, |sum, level| step(sum, count(&|i| i > level)));
+            if i >= depth {
+                let others = count(&|i| i >= depth && !leaves(i));
+                sum = sum.wrapping_add(if leaves(i) { 7 } else { others });
+            }
+            for level in (0..depth).rev().filter(|&level| comes_back(i, level)) {
+                sum = step(sum, count(&|i| comes_back(i, level)));
+            }
+            let odd = u32::from(leaves(i) && x % 2 == 1);
+            expected.push(sum.wrapping_add(odd + subgroup.len() as u32));
+        }
+    }
+    expected.extend([1; INVOCATIONS as usize]);
+    expect_words(&source, &[&words[..], &[1]].concat(), &expected);
+}
+
+#[test]
+fn lanes_come_together_again_at_any_depth() {
+    for leave in ["break;", "continue;", "return sum + u32(odd);"] {
+        for depth in [12, 27] {
+            check_nest(depth, leave);
+        }
+    }
+}

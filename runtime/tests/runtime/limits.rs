@@ -146,7 +146,7 @@ fn inlined_size() {
         "2000000 expressions",
     );
     let wide = "var<private> a: array<u32, 256>;".to_owned() + &doubling(17, "let b = a; a = b;");
-    refuses(wgsl(&wide, "f0();"), "8000000 scalar operations");
+    refuses(wgsl(&wide, "f0();"), "2000000 scalar operations");
 }
 
 #[test]

@@ -212,10 +212,14 @@ pub fn texture(
         has(NORMALIZED) && has(SEAMLESS) == is_cube && has(SRGB) == (numeric == Numeric::Srgb),
         INVALID_VALUE,
     )?;
-    require(
-        !(filters && matches!(numeric, Numeric::Uint | Numeric::Sint)),
-        INVALID_VALUE,
-    )?;
+    let has_integers = matches!(numeric, Numeric::Uint | Numeric::Sint);
+    require(!(filters && has_integers), INVALID_VALUE)?;
+    // GPUs are reported to apply a cube's address modes, and to read an integer's border as bits.
+    require(!is_cube || texture.addressMode == [1; 3], INVALID_VALUE)?;
+    let border_color = texture.borderColor.map(|channel| match has_integers {
+        true => channel.to_bits() as f32,
+        false => channel,
+    });
     let filter = |mode: u32| [Filter::Nearest, Filter::Linear][mode as usize];
     let mut borders = [
         BorderColor::TransparentBlack,
@@ -228,7 +232,7 @@ pub fn texture(
             .addressMode
             .map(|mode| [Repeat, ClampToEdge, MirrorRepeat, ClampToBorder][mode as usize]),
         border: borders
-            .find(|border| border.channels() == texture.borderColor)
+            .find(|border| border.channels() == border_color)
             .ok_or(INVALID_VALUE)?,
         mip_filter: filter(texture.mipmapFilterMode),
         min_lod: texture.minMipmapLevelClamp,

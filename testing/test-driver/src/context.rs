@@ -31,6 +31,8 @@ pub type Entry = (String, Option<[u32; 3]>, u32);
 
 pub struct Module {
     image: Vec<u8>,
+    /// The caller's own bytes, if the driver keeps a pointer to them, as HIP does.
+    borrowed: Option<*const [u8]>,
     entries: Vec<Entry>,
     function: Option<Function>,
 }
@@ -93,9 +95,10 @@ pub unsafe fn image<'a>(start: *const u8) -> Result<&'a [u8], u32> {
 }
 
 impl Module {
-    pub fn leak(image: &[u8], entries: impl Iterator<Item = Entry>) -> *mut Self {
+    pub fn leak(image: &[u8], borrows: bool, entries: impl Iterator<Item = Entry>) -> *mut Self {
         Box::into_raw(Box::new(Self {
             image: image.to_vec(),
+            borrowed: borrows.then_some(image),
             entries: entries.collect(),
             function: None,
         }))
@@ -157,6 +160,9 @@ impl Context {
     }
 
     pub fn unload(&mut self, module: &Module) -> Outcome {
+        // SAFETY: the caller of the load promised to keep them. Freeing them overwrites their start.
+        let is_intact = |bytes: *const [u8]| unsafe { *bytes == *module.image };
+        require(module.borrowed.is_none_or(is_intact), INVALID_IMAGE)?;
         let unload = |function: &Function| self.emulator.unload(function.id).map_err(code);
         module.function.as_ref().map_or(Ok(()), unload)
     }

@@ -162,6 +162,6 @@ calls! {
         let image = image(start)?;
         let kernels = cubin::read(image).map_err(|_| INVALID_IMAGE)?.into_iter();
         let entries = kernels.map(|kernel| (kernel.name, kernel.workgroup_size, kernel.argument_bytes));
-        in_context(|_| set(module, Module::leak(image, entries)))
+        in_context(|_| set(module, Module::leak(image, false, entries)))
     }
 }

@@ -114,6 +114,6 @@ calls! {
         require(chip == Some(object.processor.name), INVALID_IMAGE)?;
         let kernels = object.kernels.into_iter();
         let entries = kernels.map(|kernel| (kernel.name, kernel.workgroup_size, kernel.descriptor.argument_bytes));
-        in_context(|_| set(module, Module::leak(image, entries)))
+        in_context(|_| set(module, Module::leak(image, true, entries)))
     }
 }

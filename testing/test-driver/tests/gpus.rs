@@ -126,11 +126,10 @@ fn check_launches(mut device: GpuDevice) {
         assert_eq!(device.last_launch_time().is_some(), runs);
     }
     let one = Workgroups::Direct([1; 3]);
-    if device.target().vendor() == Vendor::Nvidia {
-        refused(
-            dispatch.launch(&mut device, kernel, Workgroups::Direct([1, 1, 1 << 16])),
-            "at most",
-        );
+    let most = 0xffff + u32::from(device.target().vendor() == Vendor::Amd);
+    for counts in [[1 << 31, 1, 1], [1, most + 1, 1], [1, 1, most + 1]] {
+        let counts = Workgroups::Direct(counts);
+        refused(dispatch.launch(&mut device, kernel, counts), "at most");
     }
     refused(
         device.launch(kernel, &[0; 8], one),

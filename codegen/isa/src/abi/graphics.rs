@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{TextureFormat, VertexFormat};
+use crate::rdna::{ExportTarget, Features, Generation};
 
 /// The most vertex buffers that a pipeline may have.
 pub const MAX_VERTEX_BUFFERS: u32 = 32;
@@ -199,6 +200,15 @@ pub struct VertexSettings {
     pub cull_distances: u8,
 }
 
+impl VertexSettings {
+    /// The slot of the first parameter; the others follow it. The attribute ring always has a slot for
+    /// each vertex before those for each primitive, so a lone primitive index is in slot 1.
+    pub fn first_slot(&self, generation: Generation) -> usize {
+        let has_ring = generation.has(Features::ATTRIBUTE_RING);
+        usize::from(has_ring && self.parameters == [Varying::PrimitiveIndex])
+    }
+}
+
 /// The bits of `SPI_PS_INPUT_ENA`. Those that are set fill vector registers from `v0`, in order.
 ///
 /// The hardware hangs unless at least one barycentric pair is enabled.
@@ -376,6 +386,18 @@ pub struct FragmentSettings {
 }
 
 impl FragmentSettings {
+    /// Where a wave with nothing to export sends its last export. From RDNA3 on there is no null
+    /// target, and the export must go to one that has export memory.
+    pub fn empty_export(&self, generation: Generation) -> ExportTarget {
+        let has_only_depth = self.colors == [ExportFormat::Nothing; MAX_COLOR_TARGETS]
+            && self.depth_format() != ExportFormat::Nothing;
+        match generation.has(Features::EXPORT_FLAGS) {
+            true => ExportTarget::Null,
+            false if has_only_depth => ExportTarget::Depth,
+            false => ExportTarget::Color(0),
+        }
+    }
+
     /// The format of the depth export.
     pub fn depth_format(&self) -> ExportFormat {
         if self.writes_sample_mask || self.writes_coverage_alpha {

@@ -2,7 +2,7 @@
 
 use super::attribute::{self, put_byte, put_flag, put_half, put_words};
 use super::{Kernel, Layout, TOOLKIT_VERSION};
-use crate::sass::{INSTRUCTION_BYTES, Inst, Opcode, Operand, SpecialRegister};
+use crate::sass::{INSTRUCTION_BYTES, Inst, Opcode, Operand, Predicate, SpecialRegister, Unit};
 
 const OPCODE_MASK: u128 = 0xfff;
 const SPECIAL_REGISTER_MASK: u128 = 0xff << 72;
@@ -57,6 +57,12 @@ fn code_attributes(file: &mut Vec<u8>, kernel: &Kernel<'_>, isa_version: u16, fl
         put_byte(file, attribute::NUM_BARRIERS, kernel.barriers);
     }
     put_half(file, attribute::MERCURY_ISA_VERSION, isa_version);
+    for offsets in collectives(kernel).chunks(attribute::MAX_WORDS) {
+        // No register holds their masks, for which ptxas writes all ones.
+        let masks = vec![u32::MAX; offsets.len()];
+        put_words(file, attribute::COOP_GROUP_MASK_REGIDS, &masks);
+        put_words(file, attribute::COOP_GROUP_INSTR_OFFSETS, offsets);
+    }
     let exits: Vec<u32> = offsets_of(Opcode::Exit).collect();
     for exits in exits.chunks(attribute::MAX_WORDS) {
         put_words(file, attribute::EXIT_INSTR_OFFSETS, exits);
@@ -68,6 +74,25 @@ fn code_attributes(file: &mut Vec<u8>, kernel: &Kernel<'_>, isa_version: u16, fl
     if offsets_of(Opcode::Bssy).next().is_some() {
         put_words(file, attribute::CRS_STACK_SIZE, &[0]);
     }
+}
+
+/// The offsets of the shuffles and reductions, and of the votes that do more than name the active lanes.
+fn collectives(kernel: &Kernel<'_>) -> Vec<u32> {
+    // The low nine bits are the same for all forms of a shuffle, of a reduction and of a vote.
+    let kind = |word: u128| word as u16 & 0x1ff;
+    let [shuffle, reduction, vote] = [Opcode::ShflIdx, Opcode::ReduxSum, Opcode::VoteAny]
+        .map(|opcode| kind(kernel.sm.encode(&Inst::new(opcode))));
+    let is_collective = |word: u128| {
+        (kind(word) == shuffle || kind(word) == reduction || kind(word) == vote)
+            && kernel.sm.decode(word).is_ok_and(|inst| match inst.opcode {
+                Opcode::VoteAny | Opcode::VoteAll => inst.predicate_src[0] != Predicate::TRUE,
+                opcode => matches!(opcode.unit(), Unit::Shared | Unit::Reduction),
+            })
+    };
+    let words = (0..).step_by(INSTRUCTION_BYTES as usize).zip(kernel.code);
+    words
+        .filter_map(|(offset, &word)| is_collective(word).then_some(offset))
+        .collect()
 }
 
 fn reads_workgroup_z(kernel: &Kernel<'_>) -> bool {

@@ -19,6 +19,8 @@ pub const WORKGROUP_SIZE_OFFSET: u16 = 0;
 pub const WORKGROUP_COUNTS_OFFSET: u16 = 0xc;
 /// Where it holds the top of the stack. A thread's local memory is the bytes just below.
 pub const STACK_POINTER_OFFSET: u16 = 0x28;
+/// The register that holds the stack pointer, in every kernel.
+pub const STACK_POINTER: u8 = 1;
 /// The most bytes that a kernel's arguments may have.
 pub const MAX_ARGUMENT_BYTES: u32 = 4096;
 

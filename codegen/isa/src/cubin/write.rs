@@ -432,8 +432,7 @@ impl<'a> Writer<'a> {
                 put(file, &[FRAME_ADDRESS_OFFSET, 0, R_CUDA_64, symbol])
             }
             Section::RelocationActions => put(file, &RELOCATION_ACTIONS),
-            // A version, and the offsets of a file name, a tool, its version, branch and arguments.
-            Section::ToolNote => note(file, 2000, &[2, 0, 1, 0, 0, 0], b"\0hotshade\0\0\0"),
+            Section::ToolNote => tool_note(file, kernel),
             Section::CudaNote => note(
                 file,
                 1000,
@@ -468,6 +467,26 @@ impl<'a> Writer<'a> {
             }
         }
     }
+}
+
+/// Says what made the cubin. Drivers want the note, and ptxas leaves none of these strings empty.
+fn tool_note(file: &mut Vec<u8>, kernel: &Kernel<'_>) {
+    const TOOL: &str = "hotshade\0";
+    const VERSION: &str = "Cubins as in CUDA release 13.0\0";
+    const BUILD: &str = "Build hotshade\0";
+    let mut strings = format!("\0{TOOL}{VERSION}{BUILD}-arch {} \0", kernel.sm.target).into_bytes();
+    align(&mut strings, 4);
+    let [tool, version, build] = [TOOL, VERSION, BUILD].map(|text| text.len() as u32);
+    // The note's own version, then the offsets of a file name and of the four strings.
+    let words = [
+        2,
+        0,
+        1,
+        1 + tool,
+        1 + tool + version,
+        1 + tool + version + build,
+    ];
+    note(file, 2000, &words, &strings);
 }
 
 fn note(file: &mut Vec<u8>, kind: u32, words: &[u32], strings: &[u8]) {

@@ -80,6 +80,8 @@ struct Fields {
     /// The first bits of the counts of parameters for each vertex and for each primitive.
     output_counts: [u32; 2],
     no_outputs: u32,
+    /// The register that counts a fragment shader's inputs, and the first bits of the counts that one
+    /// for each vertex and one for each primitive add to. Only RDNA2 counts them apart.
     input_counts: (Register, [u32; 2]),
     per_primitive: u32,
 }
@@ -92,13 +94,14 @@ const RDNA3_FIELDS: Fields = Fields {
     stages: PASSTHROUGH_STAGES | WITHOUT_MESSAGE,
     output_counts: [1, 8],
     no_outputs: 1 << 7,
-    input_counts: (Register::SPI_PS_IN_CONTROL, [0, 9]),
+    input_counts: (Register::SPI_PS_IN_CONTROL, [0, 0]),
     per_primitive: 1 << 12,
 };
 
 const FIELDS: [Fields; 3] = [
     Fields {
         stages: PASSTHROUGH_STAGES,
+        input_counts: (Register::SPI_PS_IN_CONTROL, [0, 9]),
         per_primitive: 0,
         ..RDNA3_FIELDS
     },
@@ -111,7 +114,7 @@ const FIELDS: [Fields; 3] = [
         stages: VERTEX_WAVE32 | WITHOUT_MESSAGE,
         output_counts: [0, 5],
         no_outputs: 1 << 10,
-        input_counts: (Register::SPI_VS_OUT_CONFIG, [11, 17]),
+        input_counts: (Register::SPI_VS_OUT_CONFIG, [11, 11]),
         ..RDNA3_FIELDS
     },
 ];
@@ -149,6 +152,7 @@ const COVERAGE_FROM_DEPTH_EXPORT: u32 = 1 << 7;
 const EXPORTS_MASK: u32 = 1 << 8;
 const ALWAYS_RUNS: u32 = 3 << 9;
 const DEPTH_BEFORE_SHADER: u32 = 1 << 12;
+const INTRINSIC_RATE_2: u32 = 1 << 25 | 2 << 26;
 
 /// A stage's registers and their values, in the order of their addresses.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -345,6 +349,34 @@ impl RegisterValues {
     pub fn wave32(&self) -> bool {
         self.get(Register::VGT_SHADER_STAGES_EN) & VERTEX_WAVE32 != 0
             || self.get(Register::SPI_PS_IN_CONTROL) & FRAGMENT_WAVE32 != 0
+    }
+
+    /// Whether a group of vertex waves must ask for export space with `MSG_GS_ALLOC_REQ`.
+    pub fn needs_allocation_message(&self) -> bool {
+        self.get(Register::VGT_SHADER_STAGES_EN) & WITHOUT_MESSAGE == 0
+    }
+
+    /// The slots that the hardware gives each lane in the attribute ring: those for its vertex, of
+    /// which there is always one, and those for its primitive.
+    pub fn ring_slots(&self) -> [u32; 2] {
+        let counts = self.get(Register::SPI_VS_OUT_CONFIG);
+        let fields = self.generation.pick(FIELDS).output_counts;
+        let [vertex, primitive] = fields.map(|first_bit| counts >> first_bit & 0x1f);
+        [vertex + 1, primitive]
+    }
+
+    /// How many parameters the hardware hands to a fragment wave.
+    pub fn fragment_inputs(&self) -> u32 {
+        let (register, [vertex, primitive]) = self.generation.pick(FIELDS).input_counts;
+        let counts = self.get(register);
+        (counts >> vertex & 0x3f) + flag(primitive != vertex, counts >> primitive & 0x1f)
+    }
+
+    /// `DB_SHADER_CONTROL` for a draw with this fragment shader. RDNA3 can hang when it blends into
+    /// targets of one sample, unless `OVERRIDE_INTRINSIC_RATE` is on and set to 2.
+    pub fn shader_control(&self, samples: u32, blends: bool) -> u32 {
+        let is_at_risk = self.generation.has(Features::EXPORT_CONFLICT_HAZARD) && samples == 1;
+        self.get(Register::DB_SHADER_CONTROL) | flag(is_at_risk && blends, INTRINSIC_RATE_2)
     }
 
     /// The settings of a vertex shader, without its attributes and parameters.

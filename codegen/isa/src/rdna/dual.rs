@@ -45,11 +45,18 @@ fn number(inst: &Inst) -> Option<u32> {
     ((number != u8::MAX) & !inst.vop3 & (inst.imm == 0)).then_some(number.into())
 }
 
+#[inline]
+fn is_scalar(source: Operand) -> bool {
+    (source.code() < 128) | (source == Operand::LITERAL)
+}
+
 impl Inst {
-    /// Whether it has a form as one half of a pair.
+    /// Whether it can be one half of a pair. A half has at most one scalar source, and the `vcc` of a
+    /// select or the constant of a `v_fmaak_f32` is that one (RDNA3 manual 7.6, RDNA4 7.8).
     #[inline]
     pub fn can_pair(&self) -> bool {
-        number(self).is_some()
+        let [a, b, c, _] = self.src;
+        number(self).is_some() && !(is_scalar(a) & (is_scalar(b) | is_scalar(c)))
     }
 
     /// The same with its first two sources exchanged, if that is still short.
@@ -79,7 +86,7 @@ pub fn arrange_pair(earlier: &mut Inst, later: &mut Inst) -> Option<bool> {
         || same_bank(earlier.src[2], later.src[2], 2)
         || (later_is_first
             && (number(later)? > LAST_OF_FIRST_HALF || earlier.src.contains(&later.dst)))
-        || !scalars_fit(earlier, later)
+        || literals_differ(earlier, later)
     {
         return None;
     }
@@ -95,15 +102,8 @@ pub fn arrange_pair(earlier: &mut Inst, later: &mut Inst) -> Option<bool> {
 }
 
 #[inline]
-fn scalars_fit(x: &Inst, y: &Inst) -> bool {
-    let sources = [x.src[0], x.src[1], x.src[2], y.src[0], y.src[1], y.src[2]];
-    let scalars = sources
-        .iter()
-        .filter(|source| (source.code() < 128) | (**source == Operand::LITERAL))
-        .count();
-    scalars < 2
-        || ((x.literal == y.literal || !x.has_literal() || !y.has_literal())
-            && (scalars == 2 || scalar_values(&sources) <= 2))
+fn literals_differ(x: &Inst, y: &Inst) -> bool {
+    x.literal != y.literal && x.has_literal() && y.has_literal()
 }
 
 /// Appends `x` and `y` as one VOPD instruction, or says why they cannot be paired.
@@ -170,11 +170,14 @@ pub(super) fn validate(generation: Generation, x: &Inst, y: &Inst) -> Result<(),
     y.validate(generation)?;
     let shares_banks = generation.has(Features::PAIRED_MOVES_SHARE_BANKS)
         && [x.opcode, y.opcode] == [Opcode::VMovB32; 2];
+    // Each select reads `vcc` by itself, which `llvm-mc` overlooks. LLVM's compiler does let one half
+    // have both scalar sources, so that passes here, though `can_pair` keeps to the manual.
+    let are_selects = [x.opcode, y.opcode] == [Opcode::VCndmaskB32; 2];
     if !generation.has(Features::PAIRS) {
         Err(Illegal::Pair("the generation has no pairs"))
     } else if number(x).is_none_or(|number| number > LAST_OF_FIRST_HALF) || number(y).is_none() {
         Err(Illegal::Pair("an opcode has no dual form"))
-    } else if x.has_literal() && y.has_literal() && x.literal != y.literal {
+    } else if literals_differ(x, y) {
         Err(Illegal::Pair("the halves have different literals"))
     } else if same_bank(x.dst, y.dst, 2) {
         Err(Illegal::Pair(
@@ -182,7 +185,7 @@ pub(super) fn validate(generation: Generation, x: &Inst, y: &Inst) -> Result<(),
         ))
     } else if !shares_banks && (0..3).any(|i| same_bank(x.src[i], y.src[i], [4, 4, 2][i])) {
         Err(Illegal::Pair("two sources share a register bank"))
-    } else if scalar_values(&[x.src, y.src].concat()) > 2 {
+    } else if scalar_values(&[x.src, y.src].concat()) + usize::from(are_selects) > 2 {
         Err(Illegal::ConstantBus(2))
     } else {
         Ok(())

@@ -57,6 +57,8 @@ bitflags::bitflags! {
         const SCALAR_READ_HAZARD = 1 << 25;
         /// Two vector loads of one kind may write a register in either order.
         const LOAD_ORDER_HAZARD = 1 << 26;
+        /// Exports to a blended target of one sample conflict, unless the driver overrides their rate.
+        const EXPORT_CONFLICT_HAZARD = 1 << 27;
     }
 }
 
@@ -89,7 +91,7 @@ const FEATURES: [Features; Generation::ALL.len()] = [
     features! {
         SDWA DLC_MISSES_L1 CONSTANT_BUFFER_OFFSETS ALLOCATES_EXPORTS EXPORT_FLAGS NAN_MODES
     },
-    GFX11.union(features!(TRANSCENDENTAL_HAZARD MAD_OVERLAP_HAZARD)),
+    GFX11.union(features!(TRANSCENDENTAL_HAZARD MAD_OVERLAP_HAZARD EXPORT_CONFLICT_HAZARD)),
     GFX11.union(features!(EXPORT_PRIORITY_HAZARD)),
     features! {
         PAIRS PAIRED_MOVES_SHARE_BANKS SPLIT_COUNTERS SCOPES READY_SCRATCH PACKED_INVOCATION_IDS
@@ -125,12 +127,11 @@ impl Generation {
         row[(self as usize).div_ceil(2)]
     }
 
-    /// How many workgroups a launch may have along each axis, for their ids to fit.
+    /// How many workgroups a launch may have along each axis. `hipModuleLaunchKernel` refuses more on
+    /// every chip, and RDNA4 has only 16 bits each for y and z.
     pub const fn max_workgroup_counts(self) -> [u32; 3] {
-        match self.has(Features::IDS_IN_TRAP_REGISTERS) {
-            true => [u32::MAX, 0xffff, 0xffff],
-            false => [u32::MAX; 3],
-        }
+        let y_or_z = (1 << 16) - self.has(Features::IDS_IN_TRAP_REGISTERS) as u32;
+        [i32::MAX as u32, y_or_z, y_or_z]
     }
 
     /// For each invocation: what the size field of a wave's scratch memory can say.

@@ -4,6 +4,7 @@
 
 mod access;
 mod control;
+mod conventions;
 mod decode;
 mod encode;
 mod field;

@@ -21,6 +21,8 @@ pub struct Sm {
     pub capacity: Capacity,
     /// Whether its cubins carry the flag that `cuobjdump` has no name for, attribute `0x35`.
     pub(crate) has_workaround_flag: bool,
+    /// Whether ptxas lets another warp issue after every texture lookup.
+    pub yields_at_lookups: bool,
     rows: Rows,
 }
 
@@ -38,6 +40,11 @@ pub struct Generation {
     pub has_uniform_handles: bool,
     /// Whether workgroups may form clusters, which `SR_CgaCtaId` numbers.
     pub has_clusters: bool,
+    /// Whether ptxas gives arithmetic its operands straight from a constant bank. Hopper can encode
+    /// that, but ptxas always loads them first.
+    pub has_bank_operands: bool,
+    /// Whether the stall of a `BSYNC` counts towards the latency of the results before it.
+    pub(super) waits_during_join: bool,
     /// Whether `nvdisasm` prints the descriptor of a global access.
     pub(super) prints_descriptor: bool,
     /// The branches that ptxas was seen to follow after one cycle.
@@ -62,6 +69,8 @@ const AMPERE: Generation = Generation {
     shared_base: 0,
     has_uniform_handles: false,
     has_clusters: false,
+    has_bank_operands: true,
+    waits_during_join: true,
     prints_descriptor: false,
     brief_branches: {
         use Opcode::*;
@@ -78,6 +87,8 @@ const HOPPER: Generation = Generation {
     shared_base: 0x400,
     has_uniform_handles: true,
     has_clusters: true,
+    has_bank_operands: false,
+    waits_during_join: false,
     prints_descriptor: true,
     brief_branches: &[],
     layout: Layout::Hopper,
@@ -85,7 +96,7 @@ const HOPPER: Generation = Generation {
 
 macro_rules! chips {
     ($($name:ident $target:ident $number:literal $generation:ident $rows:ident
-        $warps:literal $workgroups:literal $shared_kib:literal $flag:literal;)*) => {
+        $warps:literal $workgroups:literal $shared_kib:literal $flag:literal $yields:literal;)*) => {
         $(#[doc = concat!("`sm_", $number, "`.")]
         pub static $name: Sm = Sm {
             target: Target::$target,
@@ -97,6 +108,7 @@ macro_rules! chips {
                 shared_bytes: $shared_kib << 10,
             },
             has_workaround_flag: $flag,
+            yields_at_lookups: $yields,
             rows: table::$rows,
         };)*
 
@@ -107,12 +119,13 @@ macro_rules! chips {
     };
 }
 
-// The last columns: warps in a quarter, workgroups, KiB of shared memory, and the workaround flag.
+// The last columns: warps in a quarter, workgroups, KiB of shared memory, the workaround flag, and
+// whether lookups yield.
 chips! {
-    SM_80 Sm80 80 AMPERE A100   16 32 164 true;
-    SM_86 Sm86 86 AMPERE AMPERE 12 16 100 true;
-    SM_89 Sm89 89 AMPERE ADA    12 24 100 false;
-    SM_90 Sm90 90 HOPPER HOPPER 16 32 228 false;
+    SM_80 Sm80 80 AMPERE A100   16 32 164 true false;
+    SM_86 Sm86 86 AMPERE AMPERE 12 16 100 true true;
+    SM_89 Sm89 89 AMPERE ADA    12 24 100 false true;
+    SM_90 Sm90 90 HOPPER HOPPER 16 32 228 false false;
 }
 
 impl Sm {

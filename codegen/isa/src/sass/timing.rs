@@ -4,7 +4,7 @@
 //! the emulator enforces it. The other is for a scheduler, and adds a margin where few pairs were
 //! seen. A distance is the sum of the stalls from the producer up to, but without, the consumer.
 
-use super::{Opcode, Sm};
+use super::{File, Opcode, Sm};
 
 /// The part of the chip that runs an opcode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -130,6 +130,18 @@ impl Sm {
         match self.generation.brief_branches.contains(&opcode) {
             true => 1,
             false => opcode.least_stall(),
+        }
+    }
+
+    /// The shortest distance that ptxas leaves from a write to `file` to a `BSYNC`. The lanes that
+    /// continue there need not be those that wrote, so on Hopper results must be ready by then.
+    pub fn join_distance(&self, producer: Opcode, file: File) -> u8 {
+        match (file, producer.unit()) {
+            _ if self.generation.waits_during_join => 0,
+            (File::Predicate, _) => 13,
+            (File::Register, Unit::Double) => 11,
+            (File::Register, _) => 7,
+            (File::Uniform | File::UniformPredicate, _) => 0,
         }
     }
 

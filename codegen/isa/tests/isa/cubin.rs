@@ -9,7 +9,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 
 use crate::tools::{data_path, expect_file};
 
-const SOURCES: [&str; 2] = ["plain", "full"];
+const SOURCES: [&str; 3] = ["plain", "full", "shuffles"];
 
 fn file_name(sm: &Sm, source: &str) -> String {
     format!("{source}-{}.cubin", sm.target)
@@ -100,6 +100,35 @@ fn our_container_matches_ptxas_field_by_field() {
             assert_eq!(ours, theirs);
         }
         assert_eq!(ours.len(), theirs.len());
+    }
+}
+
+#[test]
+fn the_tool_note_has_every_string_that_ptxas_fills_in() {
+    for theirs in references() {
+        let [ours, theirs] = [&rewritten(&theirs), &theirs].map(|bytes| {
+            let sections = FileHeader64::<LE>::parse(&bytes[..])
+                .unwrap()
+                .sections(LE, &bytes[..]);
+            let (_, note) = sections
+                .unwrap()
+                .section_by_name(LE, b".note.nv.tkinfo")
+                .unwrap();
+            let (offsets, strings) = note.data(LE, &bytes[..]).unwrap()[32..].split_at(16);
+            Vec::from_iter(offsets.as_chunks().0.iter().map(|&offset| {
+                let rest = &strings[u32::from_le_bytes(offset) as usize..];
+                std::ffi::CStr::from_bytes_until_nul(rest)
+                    .unwrap()
+                    .to_owned()
+            }))
+        });
+        assert!(ours.iter().all(|string| !string.is_empty()), "{ours:?}");
+        assert!(
+            theirs[3]
+                .to_str()
+                .unwrap()
+                .contains(ours[3].to_str().unwrap())
+        );
     }
 }
 

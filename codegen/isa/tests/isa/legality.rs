@@ -1,7 +1,7 @@
 //! Instructions that have an encoding, or look as if they had, but must not run.
 
 use hotshade_isa::rdna::Generation::{self, *};
-use hotshade_isa::rdna::{Dpp, DppLanes, Inst, Opcode::*, Operand};
+use hotshade_isa::rdna::{self, Dpp, DppLanes, Illegal, Inst, Opcode::*, Operand};
 
 use crate::tools;
 
@@ -140,4 +140,20 @@ fn llvm_mc_refuses_them_too() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn each_select_of_a_pair_reads_vcc_by_itself() {
+    let select = |dst, first, second| {
+        let sources = [first, Operand::vgpr(second), Operand::VCC_LO];
+        let mut inst = Inst::new(VCndmaskB32, Operand::vgpr(dst), &sources);
+        inst.shorten(Rdna3);
+        inst
+    };
+    let other = select(1, Operand::vgpr(3), 5);
+    let pair = |x: &Inst| rdna::encode_dual(Rdna3, x, &other, &mut Vec::new());
+    assert_eq!(pair(&select(0, Operand::vgpr(2), 4)), Ok(()));
+    let with_scalar = select(0, Operand::sgpr(2), 4);
+    assert_eq!(pair(&with_scalar), Err(Illegal::ConstantBus(2)));
+    assert!(other.can_pair() && !with_scalar.can_pair());
 }

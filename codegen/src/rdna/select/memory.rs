@@ -347,10 +347,13 @@ impl Selector<'_> {
         // One wave keeps its own accesses to workgroup memory in order.
         let has_other_waves = self.func.invocations() > WAVE_LANES;
         let mut wait = Waitcnt::NONE;
-        if has(Barrier::WORKGROUP_MEMORY) && has_other_waves {
+        // Atomic loads and stores may stand on both sides of a barrier that is for storage alone. They
+        // are plain accesses to the hardware, so to a checker an unfinished one looks like a fault.
+        let meets_in_memory = has(Barrier::EXECUTION) && self.func.workgroup_bytes != 0;
+        if (has(Barrier::WORKGROUP_MEMORY) || meets_in_memory) && has_other_waves {
             wait = wait.with(Counter::Lds, 0);
         }
-        if has(Barrier::STORAGE) {
+        if has(Barrier::STORAGE | Barrier::RELEASE) {
             wait = wait.with(Counter::Load, 0).with(Counter::Store, 0);
         }
         self.wait(wait);

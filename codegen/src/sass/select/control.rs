@@ -2,7 +2,7 @@
 //!
 //! A divergent construct starts with `BSSY` and ends with `BSYNC`, and a thread that jumps over
 //! that end first leaves the barrier with `BREAK`. Constructs nested deeper than there are barriers
-//! get none, so their threads come together only further out.
+//! converge [by other means](super::deep).
 
 use hotshade_isa::sass::{Opcode, Operand as Hardware};
 
@@ -16,12 +16,14 @@ const BOTH_FILES: u8 = PREDICATES.bit() | REGISTERS.bit();
 
 #[derive(Clone, Copy)]
 pub struct Construct {
-    marker: Value,
-    end: LabelId,
+    pub marker: Value,
+    pub end: LabelId,
     /// The start of a loop, or of an `If`'s second arm.
     inner: Option<LabelId>,
     /// Whether nothing follows it, so that to leave it is to finish.
     ends_program: bool,
+    /// Whether threads are on their way to its end, by way of those of deep constructs.
+    pub awaits_detour: bool,
 }
 
 impl SelectControl for Selector<'_> {
@@ -31,6 +33,7 @@ impl SelectControl for Selector<'_> {
             end: self.new_label(BOTH_FILES),
             inner: None,
             ends_program: self.ends_program(inst),
+            awaits_detour: false,
         };
         let may_split = self.analysis.is_divergent(marker)
             && self.analysis.has_exit(marker)
@@ -38,6 +41,8 @@ impl SelectControl for Selector<'_> {
         if may_split && self.target.converging.len() < Hardware::BARRIERS.into() {
             self.converge(Opcode::Bssy, construct.end);
             self.target.converging.push(marker);
+        } else if may_split {
+            self.open_deep();
         }
         if inst.op == Op::Loop {
             let header = *construct.inner.insert(self.new_label(BOTH_FILES));
@@ -64,11 +69,12 @@ impl SelectControl for Selector<'_> {
             .constructs
             .partition_point(|construct| construct.marker < marker);
         let target = self.target.constructs[depth];
-        self.leave(
-            target,
-            Some(column),
-            condition.map(|condition| self.predicate(condition, true)),
-        );
+        let guard = condition.map(|condition| self.predicate(condition, true));
+        if self.needs_detour(depth) && !target.ends_program {
+            self.start_detour(depth, column, guard);
+        } else {
+            self.leave(target, Some(column), guard);
+        }
     }
 
     fn repeat(&mut self) {
@@ -118,11 +124,12 @@ impl SelectControl for Selector<'_> {
         {
             self.converge(Opcode::Bsync, construct.end);
         }
+        self.close_deep();
     }
 }
 
 impl Selector<'_> {
-    fn branch(&mut self, opcode: Opcode, guard: Option<Operand>, target: LabelId) {
+    pub(super) fn branch(&mut self, opcode: Opcode, guard: Option<Operand>, target: LabelId) {
         self.forget_lanes();
         self.emit(Role::Edge, opcode, 0, &[], &[guard.unwrap_or(TRUE)]);
         self.make_edge(target, guard.is_some());
@@ -180,6 +187,14 @@ impl Selector<'_> {
             // A thread that finishes leaves all its barriers.
             return self.branch(Opcode::Exit, guard, target.end);
         }
+        self.break_barriers_inside(target, guard);
+        self.phi_values(target.marker, column)
+            .for_each(|(_, value)| self.pass(value));
+        self.branch(Opcode::Bra, guard, target.end);
+    }
+
+    /// Takes the threads that jump to the end of `target` out of the barriers that they pass.
+    pub(super) fn break_barriers_inside(&mut self, target: Construct, guard: Option<Operand>) {
         let outer = self
             .target
             .converging
@@ -193,8 +208,5 @@ impl Selector<'_> {
                 &[form::barrier(bypassed as u8), guard.unwrap_or(TRUE)],
             );
         }
-        self.phi_values(target.marker, column)
-            .for_each(|(_, value)| self.pass(value));
-        self.branch(Opcode::Bra, guard, target.end);
     }
 }

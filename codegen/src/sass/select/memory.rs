@@ -123,7 +123,7 @@ impl Selector<'_> {
         let entry = self.load_entry(index, ZERO);
         let mut address = pair(entry);
         if let Some(offset) = self.func.buffers[index].dynamic_offset_argument {
-            let bytes = self.in_register(self.argument(offset));
+            let bytes = self.compute(Opcode::Ldc, 0, &[self.argument(offset), ZERO]);
             address = pair(self.offset_address(address, bytes));
         }
         *self.target.descriptors[index].insert(Descriptor {
@@ -304,7 +304,8 @@ impl Selector<'_> {
                 });
             }
         };
-        if at.base == Value::ZERO && start + at.offset < MAX_BANK_OFFSET / 2 {
+        let is_operand = self.target.sm.generation.has_bank_operands && at.base == Value::ZERO;
+        if is_operand && start + at.offset < MAX_BANK_OFFSET / 2 {
             return form::bank_word(bank, start + at.offset);
         }
         self.load_words(value, REGISTERS, |this, at, wanted, defs| {
@@ -348,6 +349,28 @@ impl Selector<'_> {
             access,
         );
         words
+    }
+
+    /// Stores `data` in a word of the thread's own memory, if `guard` holds.
+    pub(super) fn store_local(&mut self, offset: u32, data: Operand, guard: Option<Operand>) {
+        let access = Access {
+            operands: OperandList::from_iter([ZERO, self.in_register(data)]),
+            offset,
+            guard,
+        };
+        self.emit_access(Role::Effect, Opcode::Stl, 0, &mut [], access);
+    }
+
+    /// Loads such a word if `guard` holds, and otherwise gives zero.
+    pub(super) fn load_local(&mut self, offset: u32, guard: Option<Operand>) -> Operand {
+        let access = Access {
+            operands: OperandList::from_iter([ZERO]),
+            offset,
+            guard,
+        };
+        let word = self.program.new_temp(REGISTERS);
+        self.emit_access(Role::Pure, Opcode::Ldl, 0, &mut [word], access);
+        word
     }
 
     fn order(&self, inst: Inst) -> u16 {
@@ -453,13 +476,17 @@ impl Selector<'_> {
         }
     }
 
-    /// `BAR` orders all memory for its workgroup, which runs on one multiprocessor. The fences are
-    /// the `.SC` ones, since the others do not wait for earlier loads.
+    /// `BAR` orders buffers and shared memory for its workgroup, which runs on one multiprocessor.
+    /// Nothing promises that for surfaces, so they get a fence as well, as in Mesa's NAK. The fences
+    /// are the `.SC` ones, since the others do not wait for earlier loads.
     pub(super) fn barrier(&mut self, orders: u16) -> Operand {
         if orders & Barrier::SUBGROUP != 0 {
             // That also orders memory for those lanes.
             self.wait_for_lanes();
             return ZERO;
+        }
+        if orders & Barrier::EXECUTION != 0 && orders & Barrier::TEXTURES != 0 {
+            self.emit(Role::Effect, Opcode::MembarScCta, 0, &[], &[]);
         }
         let may_be_apart = self.is_in_divergent_construct();
         let opcodes: &[Opcode] = match orders {

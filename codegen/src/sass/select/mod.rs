@@ -4,6 +4,7 @@
 
 mod arithmetic;
 mod control;
+mod deep;
 mod image;
 mod logic;
 mod memory;
@@ -29,6 +30,10 @@ pub struct State {
     constructs: Vec<control::Construct>,
     /// The open constructs that hold a convergence barrier, by its number.
     converging: Vec<Value>,
+    /// Those inside them that converge without one, the innermost last.
+    deep: Vec<deep::Level>,
+    /// Whether any instruction reads other lanes, once that has been asked.
+    reads_other_lanes: Option<bool>,
     descriptors: Vec<Option<memory::Descriptor>>,
     /// The running lanes, and whether they have waited for each other, since the last branch.
     active_lanes: Option<Operand>,
@@ -41,6 +46,8 @@ impl Default for State {
             sm: &SM_90,
             constructs: Vec::new(),
             converging: Vec::new(),
+            deep: Vec::new(),
+            reads_other_lanes: None,
             descriptors: Vec::new(),
             active_lanes: None,
             is_converged: false,
@@ -82,6 +89,8 @@ impl Select for Selector<'_> {
     fn begin(&mut self) {
         self.target.constructs.clear();
         self.target.converging.clear();
+        self.target.deep.clear();
+        self.target.reads_other_lanes = None;
         self.forget_lanes();
         self.load_descriptors();
     }

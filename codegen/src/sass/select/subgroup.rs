@@ -66,7 +66,7 @@ impl Selector<'_> {
         self.func.invocations().is_multiple_of(SUBGROUP_LANES) && !self.is_in_divergent_construct()
     }
 
-    fn active_lanes(&mut self) -> Operand {
+    pub(super) fn active_lanes(&mut self) -> Operand {
         let active = self
             .target
             .active_lanes

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ffi::{CString, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
 use std::time::Duration;
 
 use hotshade_isa::Target;
@@ -44,8 +45,10 @@ pub struct GpuDevice {
 // SAFETY: the drivers' handles work on any thread on which their context or device is current.
 unsafe impl Send for GpuDevice {}
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Kernel {
+    /// The code object. HIP keeps the pointer for as long as the module is loaded.
+    _image: Arc<[u64]>,
     module: Module,
     function: Function,
     workgroup_size: [u32; 3],
@@ -314,7 +317,7 @@ impl Device for GpuDevice {
         };
         let name = CString::new(name)
             .map_err(|_| Error::BadCodeObject("its kernel has a NUL in its name".into()))?;
-        let (mut module, mut function) = (null_mut(), null_mut());
+        let (image, mut module, mut function) = (Arc::<[u64]>::from(image), null_mut(), null_mut());
         // SAFETY: the driver takes no length, but finding the kernel has shown that the file is whole.
         self.in_context(|driver| unsafe {
             call!(driver, load_module(&mut module, image.as_ptr().cast()))?;
@@ -326,6 +329,7 @@ impl Device for GpuDevice {
         self.kernels.insert(
             KernelId(self.loaded),
             Kernel {
+                _image: image,
                 module,
                 function,
                 workgroup_size,
@@ -352,9 +356,10 @@ impl Device for GpuDevice {
     ) -> Result<(), Error> {
         // Neither vendor has an indirect launch, so the counts come through the host.
         let [x, y, z] = workgroups.counts(self)?;
-        let kernel = *self
+        let kernel = self
             .kernels
             .get(&kernel)
+            .cloned()
             .ok_or(Error::UnknownKernel(kernel))?;
         let (needed, given) = (kernel.argument_bytes, arguments.len());
         if given < needed as usize {

@@ -65,7 +65,7 @@ impl<'a> Exports<'a> {
             (ExportTarget::Color(0) | ExportTarget::Depth | ExportTarget::Null, _)
                 if channels.iter().all(Option::is_none) && (exec == 0 || self.declared == 0) =>
             {
-                return Ok(());
+                return self.check_empty(export.target);
             }
             (ExportTarget::Depth, _) => Some(DEPTH),
             (ExportTarget::Color(number), false) | (ExportTarget::DualSource(number), true) => {
@@ -97,6 +97,21 @@ impl<'a> Exports<'a> {
             register.poison |= !sent;
         }
         Ok(())
+    }
+
+    /// Without a null target, even an empty export needs export memory. A shader that declares no
+    /// export at all gets that of a colour.
+    fn check_empty(&self, target: ExportTarget) -> Checked {
+        let has_memory = match target {
+            ExportTarget::Depth => self.declared >> DEPTH != 0,
+            _ => self.declared != 1 << DEPTH,
+        };
+        if self.has_flags || has_memory {
+            return Ok(());
+        }
+        stop(Cause::Protocol(
+            "an empty export goes to a target that has no export memory",
+        ))
     }
 
     /// Checks the exports of a wave that ends, and gives those of the `covered` lanes that survive.

@@ -56,7 +56,7 @@ struct Shading<'a> {
     shader: &'a Shader,
     settings: &'a FragmentSettings,
     arguments: Address,
-    /// For each of its parameters, the vertex shader's, if that has it.
+    /// For each of its parameters, the slot of the vertex shader's, if that has it.
     sources: Vec<Option<usize>>,
     /// The targets that it writes, and the channels of both sources that each needs.
     colors: Vec<(&'a ColorTarget<'a>, [u8; 2])>,
@@ -121,7 +121,11 @@ impl<'a> FragmentStage<'a> {
             colors.push((target, target.needed_channels()));
         }
         let source = |&(varying, _): &(Varying, Delivery)| {
-            vertex.parameters.iter().position(|&other| other == varying)
+            let index = vertex
+                .parameters
+                .iter()
+                .position(|&other| other == varying)?;
+            Some(vertex.first_slot(context.generation) + index)
         };
         // Testing early is only quicker, unless the shader affects the tests or has other effects.
         let order_shows =

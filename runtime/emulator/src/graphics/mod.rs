@@ -107,7 +107,12 @@ impl Drawing<'_> {
         let arguments = upload(call.vertex.arguments, self.vertex.argument_bytes)?;
         let generation = self.vertex.code.generation;
         let table = upload(
-            &vertex::table(generation, vertex_settings, call.resources)?,
+            &vertex::table(
+                generation,
+                vertex_settings,
+                &self.vertex.registers,
+                call.resources,
+            )?,
             0,
         )?;
         let fragment = self.fragment.zip(call.fragment);

@@ -3,6 +3,7 @@
 
 use hotshade_device::{Address, DrawRange, DrawResources, Error};
 use hotshade_isa::abi::{MAX_VERTEX_BUFFERS, Varying, VertexSettings, vertex_entry as entry};
+use hotshade_isa::pal::RegisterValues;
 use hotshade_isa::rdna::{
     BufferDescriptor, Export, ExportTarget, Features, Generation, RangeCheck,
 };
@@ -14,7 +15,7 @@ use super::{Context, address_words, refuse};
 use crate::Fault;
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Scalar, Vector, lanes_of};
-use crate::rdna::{Ports, Progress, Shader, StageWave, Ticket};
+use crate::rdna::{Ports, Progress, Queue, Shader, StageWave, Ticket};
 
 /// The ring is no allocation: only the stores through its descriptor reach it.
 const RING_ADDRESS: u64 = 1 << 30;
@@ -32,10 +33,11 @@ const OTHER_GROUP_INFO: u32 = 0x8020_0a5a;
 const VERTEX_BITS: [u32; 3] = [10, 10, 9];
 const NULL_PRIMITIVE: u32 = 1 << 31;
 
-fn ring_descriptor(settings: &VertexSettings) -> BufferDescriptor {
+/// The hardware lays the ring out by the shader's registers, whatever its parameters are.
+fn ring_descriptor(registers: &RegisterValues) -> BufferDescriptor {
     BufferDescriptor {
         address: RING_ADDRESS,
-        stride: 16 * settings.parameters.len() as u32,
+        stride: 16 * registers.ring_slots().iter().sum::<u32>(),
         records: GROUP_SIZE as u32,
         check: RangeCheck::IndexAndOffset,
         swizzled: true,
@@ -46,11 +48,12 @@ fn ring_descriptor(settings: &VertexSettings) -> BufferDescriptor {
 pub fn table(
     generation: Generation,
     settings: &VertexSettings,
+    registers: &RegisterValues,
     resources: &DrawResources,
 ) -> Result<Vec<u8>, Error> {
     let mut table = vec![[0; 4]; 1 + MAX_VERTEX_BUFFERS as usize];
     if generation.has(Features::ATTRIBUTE_RING) {
-        table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(settings).pack(generation);
+        table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(registers).pack(generation);
     }
     for number in settings.attributes.iter().map(|attribute| attribute.buffer) {
         let buffer = resources
@@ -144,12 +147,12 @@ impl<'a> VertexStage<'a> {
             .len()
             .max(group.primitives.len())
             .div_ceil(LANES);
-        let layout = ring_descriptor(self.settings);
+        let layout = ring_descriptor(&self.shader.registers);
         let ring_offset = (1 + group.number % RING_PLACES) * layout.stride * GROUP_SIZE as u32;
         let generation = self.context.generation;
         let mut outputs = Outputs {
             generation,
-            has_space: !generation.has(Features::ALLOCATES_EXPORTS),
+            has_space: !self.shader.registers.needs_allocation_message(),
             settings: self.settings,
             group,
             corners: corners(self.context.state.topology),
@@ -213,6 +216,8 @@ struct WaveProgress {
     lanes: (u32, u32),
     is_done: bool,
     last_store: Ticket,
+    /// Its last store or atomic without a result, and its last atomic with one.
+    last_writes: [Ticket; 2],
     /// The lanes that have stored their primitive's index, and the last such store.
     indices: (u32, Ticket),
 }
@@ -468,6 +473,17 @@ impl Ports for Outputs<'_> {
                     stop(Cause::Protocol(
                         "fragment waves may start before the parameters arrive; a wait for vscnt is missing",
                     ))
+                } else if export.done
+                    && self.settings.parameters.is_empty()
+                    && !self
+                        .wave
+                        .last_writes
+                        .iter()
+                        .all(|&write| finished.covers(write))
+                {
+                    stop(Cause::Protocol(
+                        "without parameters, fragment waves may start before the stores arrive; a wait is missing",
+                    ))
                 } else {
                     Ok(())
                 }
@@ -481,10 +497,14 @@ impl Ports for Outputs<'_> {
     fn allocate_exports(&mut self, m0: u32) -> Checked {
         if std::mem::replace(&mut self.has_space, true) || m0 != self.sizes(0, 12) {
             return stop(Cause::Protocol(
-                "a group must ask for space once, for exactly its vertices and primitives",
+                "a group must ask for space once if its registers say so, for exactly its vertices and primitives",
             ));
         }
         Ok(())
+    }
+
+    fn note_write(&mut self, ticket: Ticket) {
+        self.wave.last_writes[usize::from(ticket.queue != Queue::VectorStores)] = ticket;
     }
 
     fn store_to_ring(&mut self, address: u64, value: Scalar, ticket: Ticket) -> Checked {

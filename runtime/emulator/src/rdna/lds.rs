@@ -15,6 +15,8 @@ use crate::lanes::{GARBAGE, Lanes, Scalar, Vector, lanes_of};
 struct Cell {
     value: Option<u32>,
     write: Write,
+    /// Whether that write was an atomic.
+    is_atomic: bool,
     last_read: Access,
 }
 
@@ -125,6 +127,10 @@ struct Accessor<'a> {
 }
 
 impl Accessor<'_> {
+    fn is_atomic(&self) -> bool {
+        matches!(self.transfer, Transfer::Atomic(_))
+    }
+
     #[inline]
     fn address(&self, lane: usize, part: Part) -> u64 {
         self.addresses[lane].wrapping_add(part.offset).into()
@@ -161,7 +167,9 @@ impl Accessor<'_> {
     #[inline]
     fn read(&self, index: usize) -> Checked<Scalar> {
         let cell = &self.cells[index];
-        if let Some(write) = cell.write.foreign_to(self.access.wave()) {
+        // Atomics on one word need no order among themselves, so no barrier has to separate them.
+        let is_ordered = !(cell.is_atomic && self.is_atomic());
+        if is_ordered && let Some(write) = cell.write.foreign_to(self.access.wave()) {
             self.follows(write, index)?;
         }
         Ok(Scalar::tainted(
@@ -178,8 +186,10 @@ impl Accessor<'_> {
             self.follows(cell.last_read, index)?;
             self.read(index)?;
         }
+        let is_atomic = self.is_atomic();
         let cell = &mut self.cells[index];
         cell.value = Some(value);
+        cell.is_atomic = if changed { is_atomic } else { cell.is_atomic };
         cell.write.update(self.access, changed);
         Ok(())
     }

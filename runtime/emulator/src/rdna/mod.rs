@@ -34,7 +34,7 @@ mod wave;
 mod wide;
 mod workgroup;
 
-pub use counters::{Progress, Ticket};
+pub use counters::{Progress, Queue, Ticket};
 pub use ports::Ports;
 pub use program::Program;
 pub use stage::{Shader, StageWave};

@@ -38,6 +38,9 @@ pub trait Ports {
         ))
     }
 
+    /// Learns of a store or an atomic on a buffer or an image.
+    fn note_write(&mut self, _ticket: Ticket) {}
+
     /// Takes one word of a store through a swizzled descriptor.
     fn store_to_ring(&mut self, _address: u64, _value: Scalar, _ticket: Ticket) -> Checked {
         stop(Cause::Protocol(

@@ -6,7 +6,7 @@ use hotshade_isa::abi::{
     ExportFormat, FragmentSettings, PixelInput, Reflection, Stage, StageSettings, Varying,
     fragment_entry, vertex_entry,
 };
-use hotshade_isa::pal::{self, ShaderObject};
+use hotshade_isa::pal::{self, RegisterValues, ShaderObject};
 use hotshade_isa::rdna::{Class, Features, Opcode, Operand, Traits};
 
 use super::coherence::Coherence;
@@ -30,6 +30,7 @@ const OTHER_INPUTS: u16 = 0x8088;
 pub struct Shader {
     pub code: Code,
     pub settings: StageSettings,
+    pub registers: RegisterValues,
     pub argument_bytes: u32,
 }
 
@@ -68,6 +69,7 @@ impl Shader {
                 ops,
             },
             settings: object.settings,
+            registers: object.registers,
             argument_bytes: reflection.layout.argument_bytes(),
         })
     }
@@ -104,6 +106,10 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
         ),
         StageSettings::Fragment(settings) => {
             requirements.extend(fragment_requirements(settings));
+            requirements.push((
+                registers.fragment_inputs() as usize == settings.parameters.len(),
+                "reads another number of parameters than its registers count",
+            ));
             let varyings = settings.parameters.iter().map(|entry| entry.0).collect();
             (
                 Stage::Fragment,

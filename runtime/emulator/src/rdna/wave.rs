@@ -262,6 +262,9 @@ impl<'a> Wave<'a> {
                 ))
             }
             format => {
+                if op.class != Class::VmemLoad {
+                    ports.note_write(ticket);
+                }
                 let mut global = Global::new(shared.memory, &mut shared.coherence, access);
                 if format == Format::Mimg {
                     return image::execute(inst, op.transfer, file, &mut global);

@@ -41,6 +41,10 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
                     );
                     return Err((next, problem));
                 }
+                if consumer.inst.opcode == Opcode::Bsync {
+                    check_join(flow.sm, producer.inst, unready, elapsed)
+                        .map_err(|problem| (next, problem))?;
+                }
                 // Where a guard is false, the older result stays.
                 let replaces =
                     [Predicate::TRUE, producer.inst.guard].contains(&consumer.inst.guard);
@@ -54,6 +58,20 @@ pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
                     },
                 ));
             }
+        }
+    }
+    Ok(())
+}
+
+/// Checks that those results of `producer` that are still `unready` need not be by a `BSYNC`.
+fn check_join(sm: &Sm, producer: &Inst, unready: Places, elapsed: u8) -> Result<(), String> {
+    for access in producer.writes() {
+        let place = Places::of(&access) & unready;
+        let needed = sm.join_distance(producer.opcode, access.file);
+        if elapsed < needed && !place.is_empty() {
+            return Err(format!(
+                "{place} must be written {needed} cycles before paths join, but the stalls between add up to {elapsed}"
+            ));
         }
     }
     Ok(())

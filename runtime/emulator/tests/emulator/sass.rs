@@ -195,6 +195,15 @@ fn deleted(_: Inst) -> Inst {
 }
 
 #[test]
+fn results_are_ready_before_paths_join_on_hopper() {
+    let double = op(Dadd, R(4), &[Operand::RZ, Operand::RZ]);
+    for (write, cycles) in [(set(R(4), 1), 7), (double, 11), (below(FEW, ID, 3), 13)] {
+        let body = [enter(0, 2), stalling(cycles, write), on_barrier(Bsync, 0)];
+        needs(&body, 1, sooner, "before paths join");
+    }
+}
+
+#[test]
 fn a_short_stall_is_caught_on_every_path() {
     let double = op(Iadd3, R(5), &[R(4), R(4), Operand::RZ]);
     let output = needs(

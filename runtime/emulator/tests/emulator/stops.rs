@@ -120,6 +120,21 @@ fn lds_accesses_must_finish_before_the_barrier() {
 }
 
 #[test]
+fn lds_atomics_need_no_order_among_themselves() {
+    let (add, barrier) = (op(DsAddU32, NONE, &[v(3), OTHER]), control(SBarrier));
+    let zeroed = [
+        set(v(3), 0),
+        op(DsStoreB32, NONE, &[v(3), v(3)]),
+        lgkmcnt(0),
+        barrier,
+    ];
+    let then = |rest: &[Inst]| [&zeroed, rest].concat();
+    run(&then(&[add, barrier, add]));
+    let load = op(DsLoadB32, v(4), &[v(3)]);
+    stops(&then(&[add, barrier, load]), "without a wait for lgkmcnt");
+}
+
+#[test]
 fn storage_needs_a_wait_before_the_barrier_and_an_invalidation_after() {
     let (wait, barrier, invalidate) = (
         control(SWaitcntVscnt),

@@ -223,7 +223,7 @@ impl Generator {
     pub fn variable_type(&mut self) -> Type {
         let ty = self.any_type();
         match self.one_in(12) && ty.scalars() <= 4 {
-            true => Type::Array(ty.into(), self.pick(&[9, 33, 37, 70])),
+            true => Type::Array(ty.into(), self.pick(&[9, 33, 37, 70, 260])),
             false => ty,
         }
     }

@@ -91,10 +91,12 @@ impl Generator {
             6 => self.atomic(),
             7 => self.pointer(),
             8 if context.is_converged => self.subgroup_operation(context),
+            9 if context.is_uniform => self.barrier(),
             16..=20 => self.branch(context),
             21..=23 => self.repetition(context),
             24 | 25 => self.switch(context),
             26 if self.one_in(3) => self.crowd(context),
+            26 if self.one_in(3) => self.nest(context),
             _ => self.assignment(&ty),
         }
     }
@@ -198,6 +200,18 @@ impl Generator {
             &WORD,
             vec![operand],
         )
+    }
+
+    /// A barrier between two atomics, which it need not order.
+    fn barrier(&mut self) -> Node {
+        let barrier = self.pick(&["storageBarrier", "workgroupBarrier", "textureBarrier"]);
+        let counters = self.pick(&["tallies", "output.totals"]);
+        let counter = self.random.usize(..ATOMICS.len());
+        let function = ATOMICS[counter];
+        let template = format!(
+            "{function}(&{counters}[{counter}], $0); {barrier}(); {function}(&{counters}[{counter}], $1);"
+        );
+        Node::optional(template, vec![self.value(&WORD, 1), self.value(&WORD, 1)])
     }
 
     fn subgroup_operation(&mut self, context: &Context) -> Node {
@@ -323,6 +337,22 @@ impl Generator {
             children.push(self.block(&inner));
         }
         Node::optional(template + "}", children)
+    }
+
+    /// More branches in each other than NVIDIA has convergence barriers. Each loses a lane.
+    fn nest(&mut self, context: &Context) -> Node {
+        let inner = context.inner();
+        let mut node = self.block(&inner);
+        for level in 0..self.random.u32(14..22) {
+            let after = match context.is_converged && !self.is_portable {
+                true => "note(subgroupAdd(1u));",
+                false => "note(1u);",
+            };
+            let template =
+                format!("if lane != {level}u {{\noutput.words[lane][0]++;\n$0}}\n{after}");
+            node = Node::block(vec![Node::optional(template, vec![node])]);
+        }
+        Node::optional("{\n$0}", vec![node])
     }
 
     /// Many values that are alive across a block.

@@ -62,8 +62,11 @@ fn texture_description(
         Filter::Nearest => CU_TR_FILTER_MODE_POINT,
         Filter::Linear => CU_TR_FILTER_MODE_LINEAR,
     };
+    let has_integers = matches!(numeric, Numeric::Uint | Numeric::Sint);
     CUDA_TEXTURE_DESC {
         addressMode: sampler.address_modes.map(|mode| match mode {
+            // A cube ignores address modes in WebGPU, but point sampling applies them on the hardware.
+            _ if is_cube => CU_TR_ADDRESS_MODE_CLAMP,
             AddressMode::ClampToEdge => CU_TR_ADDRESS_MODE_CLAMP,
             AddressMode::Repeat => CU_TR_ADDRESS_MODE_WRAP,
             AddressMode::MirrorRepeat => CU_TR_ADDRESS_MODE_MIRROR,
@@ -72,16 +75,17 @@ fn texture_description(
         filterMode: filter(sampler.mag_filter),
         flags: CU_TRSF_NORMALIZED_COORDINATES
             | CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION
-            | flag(
-                matches!(numeric, Numeric::Uint | Numeric::Sint),
-                CU_TRSF_READ_AS_INTEGER,
-            )
+            | flag(has_integers, CU_TRSF_READ_AS_INTEGER)
             | flag(numeric == Numeric::Srgb, CU_TRSF_SRGB)
             | flag(is_cube, CU_TRSF_SEAMLESS_CUBEMAP),
         maxAnisotropy: 1,
         mipmapFilterMode: filter(sampler.mip_filter),
         maxMipmapLevelClamp: (levels - 1) as f32,
-        borderColor: sampler.border.channels(),
+        // The hardware takes an integer's border from the bits of the float.
+        borderColor: sampler.border.channels().map(|channel| match has_integers {
+            true => f32::from_bits(channel as u32),
+            false => channel,
+        }),
         ..Default::default()
     }
 }

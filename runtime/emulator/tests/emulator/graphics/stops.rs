@@ -226,6 +226,18 @@ fn exports_follow_the_protocol() {
 }
 
 #[test]
+fn an_empty_export_needs_export_memory() {
+    let only_depth = |settings: &mut FragmentSettings| {
+        settings.colors[0] = ExportFormat::Nothing;
+        (settings.writes_depth, settings.discards) = (true, true);
+    };
+    let discard = |target| [set(Operand::EXEC_LO, 0), export(target, NONE, true)];
+    draw_body(&discard(ExportTarget::Depth), only_depth).unwrap();
+    let outcome = draw_body(&discard(ExportTarget::Color(0)), only_depth);
+    assert_fails(outcome, "has no export memory");
+}
+
+#[test]
 fn helper_lanes_must_not_write_memory() {
     let mut body = Vec::from_iter(
         (4..)

@@ -65,6 +65,16 @@ fn every_kernel_gives_its_known_result() {
     }
 }
 
+#[test]
+fn ptxas_keeps_to_the_conventions_that_we_hold_our_code_to() {
+    for sm in Sm::ALL {
+        for kernel in recorded(sm) {
+            let insts = Vec::from_iter(kernel.code.iter().map(|&word| sm.decode(word).unwrap()));
+            assert_eq!(sm.departure_from_ptxas(&insts), None, "{}", kernel.name);
+        }
+    }
+}
+
 /// Gives each entry the `.reqntid` that a comment from `nvidia.h` asks for.
 fn with_sizes(ptx: &str) -> String {
     let sizes = ptx
