@@ -1,40 +1,34 @@
-//! Bytes that may live in a mapped file.
+//! A value in memory.
 
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use memmap2::Mmap;
+use crate::format::ALIGNMENT;
 
-use crate::pack::PackFile;
-
-/// A value, cheap to clone. One that came from a file starts at a multiple of 16 in memory.
+/// A value, cheap to clone. It is a copy, which stays as it is whatever happens to the file that it
+/// came from. One that came from a file starts at a multiple of 16 in memory.
 #[derive(Clone)]
 pub struct Bytes {
-    owner: Owner,
+    buffer: Arc<Vec<u8>>,
     range: Range<usize>,
 }
 
-#[derive(Clone)]
-enum Owner {
-    Heap(Arc<Vec<u8>>),
-    Mapped(Arc<Mmap>, Arc<PackFile>),
-}
-
 impl Bytes {
-    pub(crate) fn mapped(map: Arc<Mmap>, file: Arc<PackFile>, range: Range<usize>) -> Self {
-        let owner = Owner::Mapped(map, file);
-        Self { owner, range }
+    pub(crate) fn aligned_copy(bytes: &[u8]) -> Self {
+        let mut buffer = Vec::<u8>::with_capacity(bytes.len() + ALIGNMENT);
+        let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
+        buffer.resize(start, 0);
+        buffer.extend_from_slice(bytes);
+        Self {
+            range: start..buffer.len(),
+            buffer: Arc::new(buffer),
+        }
     }
 
     /// Keeps the first `len` bytes.
     pub fn truncate(&mut self, len: usize) {
         self.range.end = self.range.start + len.min(self.range.len());
-    }
-
-    /// Whether these bytes keep the disk space of an evicted pack in use. They stay readable.
-    pub fn pins_removed_file(&self) -> bool {
-        matches!(&self.owner, Owner::Mapped(_, file) if file.is_removed())
     }
 }
 
@@ -42,7 +36,7 @@ impl From<Vec<u8>> for Bytes {
     fn from(bytes: Vec<u8>) -> Self {
         Self {
             range: 0..bytes.len(),
-            owner: Owner::Heap(Arc::new(bytes)),
+            buffer: Arc::new(bytes),
         }
     }
 }
@@ -51,10 +45,7 @@ impl Deref for Bytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        match &self.owner {
-            Owner::Heap(bytes) => &bytes[self.range.clone()],
-            Owner::Mapped(map, _) => &map[self.range.clone()],
-        }
+        &self.buffer[self.range.clone()]
     }
 }
 

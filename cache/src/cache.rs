@@ -12,11 +12,14 @@ use parking_lot::Mutex;
 use crate::error::Warnings;
 use crate::format::{Kind, RECORD_HEADER_BYTES};
 use crate::mount::Mount;
-use crate::store::Store;
+use crate::store::{MAX_UNSAVED_KEYS, Store};
 use crate::{Bytes, Error, Key, compact};
 
 /// How often an idle cache records its uses and checks its size.
 const IDLE_INTERVAL: Duration = Duration::from_secs(10);
+
+/// The first time is sooner, to save the result of a long scan, but not in the way of the first reads.
+const FIRST_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Where a [`Cache`] keeps and finds its values.
 #[derive(Clone, Debug)]
@@ -68,8 +71,9 @@ struct Shared {
     config: Config,
     files: OnceLock<Files>,
     warnings: Arc<Warnings>,
-    /// Bytes stored since the size was last checked.
+    /// What has been stored since the size was last checked.
     unchecked_bytes: AtomicU64,
+    unchecked_records: AtomicU64,
     closed: AtomicBool,
 }
 
@@ -93,6 +97,7 @@ impl Cache {
             files: OnceLock::new(),
             warnings: Arc::default(),
             unchecked_bytes: AtomicU64::new(0),
+            unchecked_records: AtomicU64::new(0),
             closed: AtomicBool::new(false),
         });
         let (tasks, receiver) = mpsc::channel();
@@ -113,8 +118,17 @@ impl Cache {
         store.filter(|_| !self.shared.closed.load(Ordering::Relaxed))
     }
 
-    /// The value of `key`, checked against its checksum and not copied.
+    /// The value of `key`, checked against its checksum.
     pub fn get(&self, key: &Key) -> Result<Bytes, Miss> {
+        self.find(key, true)
+    }
+
+    /// The same, but this does not count as a use, so it changes nothing.
+    pub fn peek(&self, key: &Key) -> Result<Bytes, Miss> {
+        self.find(key, false)
+    }
+
+    fn find(&self, key: &Key, is_use: bool) -> Result<Bytes, Miss> {
         let mut miss = Miss::Absent;
         let mounts = self.shared.files.wait().mounts.iter();
         for found in mounts.filter_map(|mount| mount.get(key)) {
@@ -125,6 +139,7 @@ impl Cache {
         }
         match self.store().map(|store| store.get(key)) {
             None | Some(Err(Miss::Absent)) => Err(miss),
+            Some(found) if is_use => found.inspect(|_| self.touch(key)),
             Some(found) => found,
         }
     }
@@ -148,7 +163,10 @@ impl Cache {
             .shared
             .unchecked_bytes
             .fetch_add(size, Ordering::Relaxed);
-        if (before..before + size).contains(&(store.pack_limit as u64)) {
+        let records = (self.shared.unchecked_records).fetch_add(1, Ordering::Relaxed);
+        if (before..before + size).contains(&(store.pack_limit as u64))
+            || records == MAX_UNSAVED_KEYS as u64
+        {
             let _ = self.tasks.send(Task::Maintain(None));
         }
     }
@@ -164,12 +182,6 @@ impl Cache {
         self.shared.files.get()?.store.as_ref()
     }
 
-    /// A count that grows when [`Bytes::pins_removed_file`] may have become true.
-    pub fn removed_packs(&self) -> u64 {
-        let store = self.opened_store();
-        store.map_or(0, |store| store.view.read().removed_packs)
-    }
-
     /// The first problem of each kind so far. Each was also logged through `tracing`.
     pub fn warnings(&self) -> Vec<Error> {
         self.shared.warnings.to_vec()
@@ -182,13 +194,16 @@ impl Cache {
         let _ = wait.recv();
     }
 
-    /// Flushes, repairs damage and seals the index, as dropping does. Afterwards the directory is
+    /// Flushes, repairs damage and saves the index, as dropping does. Afterwards the directory is
     /// neither read nor written. A process that ends without this loses no value.
     pub fn close(&self) {
         self.shared.closed.store(true, Ordering::Relaxed);
+        if let Some(store) = self.opened_store() {
+            store.is_closing.store(true, Ordering::Relaxed);
+        }
         let _ = self.tasks.send(Task::Close);
         if let Some(thread) = self.thread.lock().take() {
-            // A panic there has been printed, and the seal is missing, so nothing is trusted.
+            // A panic there has been printed, and has left the packs as a kill would.
             let _ = thread.join();
         }
     }
@@ -210,21 +225,23 @@ impl Keeper {
             return;
         };
         let max_bytes = shared.config.max_bytes;
+        let mut interval = FIRST_INTERVAL;
         loop {
-            let task = tasks.recv_timeout(IDLE_INTERVAL);
+            let task = tasks.recv_timeout(std::mem::replace(&mut interval, IDLE_INTERVAL));
             let closing = matches!(task, Ok(Task::Close) | Err(RecvTimeoutError::Disconnected));
+            let _span = closing.then(|| tracing::info_span!("close_cache").entered());
+            store.is_closing.fetch_or(closing, Ordering::Relaxed);
             shared.unchecked_bytes.store(0, Ordering::Relaxed);
+            shared.unchecked_records.store(0, Ordering::Relaxed);
             store.write_uses();
-            // Repair waits for the end, so that a miss can still be told from an eviction.
-            compact::maintain(store, max_bytes, closing);
+            compact::maintain(store, max_bytes);
+            store.save_index_if_due(max_bytes);
             match task {
-                _ if closing => break,
+                _ if closing => return store.close(),
                 Ok(Task::Maintain(done)) => drop(done),
                 _ => {}
             }
         }
-        let _span = tracing::info_span!("close_cache").entered();
-        store.close(max_bytes);
     }
 
     fn open(&self) -> Files {

@@ -5,22 +5,27 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::fs;
+use std::sync::atomic::Ordering;
+
+use rustc_hash::FxHashMap;
 
 use crate::format::{self, FILE_HEADER_BYTES, Kind, RECORD_HEADER_BYTES, Scan, USE_BYTES};
-use crate::index::Entry;
 use crate::key::ShortKey;
 use crate::pack::{self, PackId};
 use crate::store::Store;
-use crate::view::{Pack, View};
+use crate::view::Pack;
 use crate::writer::Writer;
 use crate::{Error, Key};
 
 /// Killed and concurrent writers leave short packs. Past this many, they are merged.
 const MAX_SHORT_PACKS: usize = 32;
 
-/// Records of uses may take this much, and a quarter of the packs, before they are summed up.
-const FREE_USE_BYTES: u64 = 256 << 10;
+/// Spare records may take this much, and a quarter of the packs, before they are dropped.
+const FREE_SPARE_BYTES: u64 = 256 << 10;
+
+/// Beyond either size, compaction takes too long for a program that is ending.
+const SMALL_CACHE_BYTES: u64 = 64 << 20;
+const SMALL_CACHE_RECORDS: u64 = 50_000;
 
 /// Notes are evicted only when they take more than this fraction of what is kept.
 const NOTE_SHARE: u64 = 8;
@@ -34,21 +39,41 @@ pub(crate) struct Goal {
     pub pack_bytes: u64,
 }
 
-/// Compacts if the cap is exceeded or the packs are untidy. With `repair`, also if one is damaged.
-pub(crate) fn maintain(store: &Store, max_bytes: u64, repair: bool) {
+/// The latest record of a key.
+#[derive(Clone, Copy)]
+struct Entry {
+    pack: PackId,
+    offset: usize,
+    size: u64,
+    kind: Kind,
+    /// When it was written or last used.
+    stamp: u64,
+}
+
+/// Compacts if the cap is exceeded or the packs are untidy.
+///
+/// A large cache stops when the program ends, and leaves the rest to the next run. Only one that is
+/// well over its cap carries on, or a program that never runs for long would fill the disk.
+pub(crate) fn maintain(store: &Store, max_bytes: u64) {
     store.refresh();
+    store.retry_deletions();
     let budget = store.pack_budget(max_bytes);
+    let is_closing = || store.is_closing.load(Ordering::Relaxed);
     let view = store.view.read();
     let total = view.pack_bytes();
+    let is_large = total > SMALL_CACHE_BYTES || view.records() > SMALL_CACHE_RECORDS;
+    let may_stop = is_large && total <= budget.saturating_add(budget / 8);
+    // Repair waits for the end where it can, so that a miss can still be told from an eviction.
+    let repair = is_large || is_closing();
     let packs = || view.own_packs().map(|(_, pack)| pack);
     let is_short = |pack: &Pack| pack.len() < store.pack_limit / 2;
     let merge = packs().filter(|pack| is_short(pack)).count() > MAX_SHORT_PACKS;
-    let use_bytes: u64 = packs().map(|pack| pack.progress.use_bytes as u64).sum();
-    let sum_up = use_bytes > FREE_USE_BYTES + total / 4;
+    let spare_bytes: u64 = packs().map(|pack| pack.progress.spare_bytes as u64).sum();
+    let shed = spare_bytes > FREE_SPARE_BYTES + total / 4;
     let is_untidy = |pack: &Pack| {
         (repair && pack.progress.damaged)
             || (merge && is_short(pack))
-            || (sum_up && pack.progress.use_bytes > 0)
+            || (shed && pack.progress.spare_bytes > 0)
     };
     if total <= budget && !packs().any(is_untidy) {
         return;
@@ -65,25 +90,32 @@ pub(crate) fn maintain(store: &Store, max_bytes: u64, repair: bool) {
             pack_bytes: u64::MAX,
         },
     };
-    compact(store, goal, is_untidy);
+    compact(store, goal, is_untidy, &|| may_stop && is_closing());
 }
 
-/// Works towards `goal`, and rewrites every pack that `is_untidy` anyway.
-pub(crate) fn compact(store: &Store, goal: Goal, is_untidy: impl Fn(&Pack) -> bool) {
+/// Works towards `goal`, and rewrites every pack that `is_untidy` anyway, until it `must_stop`.
+pub(crate) fn compact(
+    store: &Store,
+    goal: Goal,
+    is_untidy: impl Fn(&Pack) -> bool,
+    must_stop: &dyn Fn() -> bool,
+) {
     let _span = tracing::info_span!("compact_cache").entered();
     store.write_uses();
     store.release_writer();
-    // A copy, so that readers need not wait while sled is walked.
-    let view = store.view.read().clone();
-    let Ok(entries) = view.index.entries() else {
-        return store.rebuild_index();
+    // Copies, so that readers need not wait while the packs are scanned.
+    let view = store.view.read();
+    let mut packs = Vec::from_iter(view.own_packs().map(|(id, pack)| (id, pack.clone())));
+    let is_evicting = view.pack_bytes() > goal.pack_bytes;
+    drop(view);
+    let Some(entries) = survey(&mut packs, must_stop) else {
+        return;
     };
-    let kept = most_recent(entries, &view, goal.keep_bytes);
+    let kept = most_recent(entries, packs.len(), goal.keep_bytes);
     let mut kept_bytes: HashMap<PackId, u64> = HashMap::new();
     for entry in kept.values() {
-        *kept_bytes.entry(entry.pack).or_default() += u64::from(entry.size);
+        *kept_bytes.entry(entry.pack).or_default() += entry.size;
     }
-    let mut packs: Vec<_> = view.own_packs().collect();
     packs.sort_by_key(|(id, pack)| {
         (kept_bytes.get(id).unwrap_or(&0) << 16) / (pack.len() as u64 + 1)
     });
@@ -92,36 +124,77 @@ pub(crate) fn compact(store: &Store, goal: Goal, is_untidy: impl Fn(&Pack) -> bo
         store,
         kept,
         writer: None,
+        must_stop,
     };
-    let is_evicting = view.pack_bytes() > goal.pack_bytes;
-    for (id, pack) in packs {
+    for (id, pack) in packs.iter().take_while(|_| !must_stop()) {
         // Nothing is saved by sparing a pack with nothing to copy.
-        let is_cold = is_evicting && !kept_bytes.contains_key(&id);
+        let is_cold = is_evicting && !kept_bytes.contains_key(id);
         let must_go = is_cold || store.view.read().pack_bytes() > goal.pack_bytes;
         if must_go || is_untidy(pack) {
-            store.warnings.check(compaction.rewrite(id, pack, must_go));
+            store.warnings.check(compaction.rewrite(*id, pack, must_go));
         }
     }
 }
 
+/// Every key's entry, from the packs themselves: the index knows neither sizes nor uses. Removes
+/// the packs that cannot be read from the list.
+fn survey(
+    packs: &mut Vec<(PackId, Pack)>,
+    must_stop: &dyn Fn() -> bool,
+) -> Option<FxHashMap<ShortKey, Entry>> {
+    let mut entries = FxHashMap::<ShortKey, Entry>::default();
+    let mut last_uses = FxHashMap::<ShortKey, u64>::default();
+    packs.retain(|(id, pack)| {
+        let Some(map) = pack.file.map().ok().filter(|_| !must_stop()) else {
+            return false;
+        };
+        for record in Scan::new(&map[..pack.progress.scanned.min(map.len())], 0) {
+            if record.kind == Kind::Uses {
+                for (key, stamp) in format::decode_uses(record.value(&map).unwrap_or_default()) {
+                    let last = last_uses.entry(key).or_default();
+                    *last = stamp.max(*last);
+                }
+                continue;
+            }
+            let entry = Entry {
+                pack: *id,
+                offset: record.offset,
+                size: record.size() as u64,
+                kind: record.kind,
+                stamp: record.stamp,
+            };
+            let known = entries.entry(record.key.short()).or_insert(entry);
+            if known.stamp <= entry.stamp {
+                *known = entry;
+            }
+        }
+        true
+    });
+    if must_stop() {
+        return None;
+    }
+    for (key, stamp) in last_uses {
+        (entries.entry(key)).and_modify(|entry| entry.stamp = entry.stamp.max(stamp));
+    }
+    Some(entries)
+}
+
 /// The entries to keep.
 fn most_recent(
-    entries: HashMap<ShortKey, Entry>,
-    view: &View,
+    entries: FxHashMap<ShortKey, Entry>,
+    packs: usize,
     keep_bytes: u64,
-) -> HashMap<ShortKey, Entry> {
+) -> FxHashMap<ShortKey, Entry> {
     let mut entries: Vec<_> = entries.into_iter().collect();
-    entries.retain(|(_, entry)| view.packs.contains_key(&entry.pack));
     entries.sort_unstable_by_key(|(_, entry)| Reverse(entry.stamp));
-    let pack_overhead = FILE_HEADER_BYTES + RECORD_HEADER_BYTES;
-    let mut total = (view.packs.len() * pack_overhead) as u64;
-    let mut kept = HashMap::new();
+    let mut total = (packs * (FILE_HEADER_BYTES + RECORD_HEADER_BYTES)) as u64;
+    let mut kept = FxHashMap::default();
     for (kind, limit) in [
         (Kind::Note, keep_bytes / NOTE_SHARE),
         (Kind::Value, keep_bytes),
     ] {
         for (key, entry) in entries.iter().filter(|(_, entry)| entry.kind == kind) {
-            let cost = u64::from(entry.size) + USE_BYTES as u64;
+            let cost = entry.size + USE_BYTES as u64;
             // One value that could never fit must not push out all the older ones.
             if cost > limit {
                 continue;
@@ -138,8 +211,9 @@ fn most_recent(
 
 struct Compaction<'a> {
     store: &'a Store,
-    kept: HashMap<ShortKey, Entry>,
+    kept: FxHashMap<ShortKey, Entry>,
     writer: Option<Writer>,
+    must_stop: &'a dyn Fn() -> bool,
 }
 
 impl Compaction<'_> {
@@ -150,19 +224,19 @@ impl Compaction<'_> {
             return Ok(());
         };
         let len = lock.metadata().map_err(Error::at(path))?.len();
-        let copied = self.copy(id, pack, len as usize);
-        if copied.is_ok() || must_go {
-            pack.file.mark_removed();
-            fs::remove_file(path).map_err(Error::at(path))?;
-            self.store.view.write().remove(id);
+        let copied = self.copy(id, pack);
+        if (copied.is_ok() || must_go) && !(self.must_stop)() {
+            self.store.delete(id, len as usize);
         }
         copied
     }
 
-    fn copy(&mut self, id: PackId, pack: &Pack, len: usize) -> Result<(), Error> {
-        let map = pack.file.map(len)?;
+    fn copy(&mut self, id: PackId, pack: &Pack) -> Result<(), Error> {
+        // Mapped anew, in case the name has come to stand for another file.
+        pack.file.unmap();
+        let map = pack.file.map()?;
         let mut uses = HashMap::new();
-        for record in Scan::new(&map, 0) {
+        for record in Scan::new(&map, 0).take_while(|_| !(self.must_stop)()) {
             let is_new = record.offset >= pack.progress.scanned;
             if record.kind == Kind::Uses {
                 // A record that is copied takes its last use along, as its stamp.
@@ -175,15 +249,13 @@ impl Compaction<'_> {
                 continue;
             }
             let stamp = match self.kept.get(&record.key.short()) {
-                Some(entry) if (entry.pack, entry.offset as usize) == (id, record.offset) => {
-                    entry.stamp
-                }
+                Some(entry) if (entry.pack, entry.offset) == (id, record.offset) => entry.stamp,
                 _ if is_new => record.stamp,
                 _ => continue,
             };
             if let Some(value) = record.value(&map) {
                 // One later, so that every index prefers the copy.
-                self.append(record.kind, record.key, stamp + 1, value)?;
+                self.append(record.kind, record.key, stamp.saturating_add(1), value)?;
             }
         }
         if uses.is_empty() {

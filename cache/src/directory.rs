@@ -1,11 +1,11 @@
 //! What tools do to a cache directory: inspect, verify, prune, clear and export.
 
 use std::collections::BTreeMap;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use crate::compact::{self, Goal};
-use crate::format::{FILE_HEADER_BYTES, Kind, PACK, Record, Scan};
+use crate::draft::Draft;
+use crate::format::{Kind, PACK, Scan};
 use crate::sealed::{self, IndexLock};
 use crate::store::Store;
 use crate::{Config, Error, Key, pack};
@@ -49,7 +49,7 @@ impl Directory {
         let mut latest = BTreeMap::new();
         for (id, len) in pack::list(&self.0)? {
             let file = pack::PackFile::new(id.path(&self.0));
-            let header = file.map(len).map(|map| (PACK.check(&map, &file.path), map));
+            let header = file.map().map(|map| (PACK.check(&map, &file.path), map));
             let (header, map) = match header {
                 Err(error) if crate::view::is_not_found(&error) => continue,
                 Err(error) | Ok((Err(error @ Error::NewerVersion { .. }), _)) => {
@@ -90,8 +90,8 @@ impl Directory {
     }
 
     /// Rewrites the packs without damaged and duplicate records, and without the least recently
-    /// used values beyond `max_bytes`. A pack that is being written stays, and so does an index
-    /// that is in use. Returns what went wrong on the way.
+    /// used values beyond `max_bytes`. A pack that is being written stays.
+    /// Returns what went wrong on the way.
     pub fn prune(&self, max_bytes: u64) -> Vec<Error> {
         let store = Store::scan(&self.0, max_bytes.min(Config::DEFAULT_MAX_BYTES));
         if sealed::disk_bytes(&self.0) > 0
@@ -99,39 +99,33 @@ impl Directory {
         {
             lock.discard();
         }
+        sealed::discard_older(&self.0);
         let goal = Goal {
             keep_bytes: max_bytes,
             pack_bytes: max_bytes,
         };
-        compact::compact(&store, goal, |_| true);
+        compact::compact(&store, goal, |_| true, &|| false);
         let mut problems = store.warnings.to_vec();
         problems.retain(|problem| !matches!(problem, Error::Damaged { .. }));
+        let undeleted = store.view.read().undeleted.clone();
+        problems.extend(undeleted.into_keys().filter_map(|id| {
+            let path = id.path(&self.0);
+            std::fs::remove_file(&path).map_err(Error::at(&path)).err()
+        }));
         problems
     }
 
     /// Writes the values that `wanted` accepts to a pack for [`Config::mounts`]. The same
     /// values always give the same file.
     pub fn export(&self, path: &Path, mut wanted: impl FnMut(&[u8]) -> bool) -> Result<(), Error> {
-        // The file is replaced whole, since a running program may have the old one mapped.
-        let mut draft = tempfile::Builder::new();
-        #[cfg(unix)]
-        draft.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let draft = draft.tempfile_in(path.parent().unwrap_or(path));
-        let mut out = BufWriter::new(draft.map_err(Error::at(path))?);
-        let mut written = out.write_all(&PACK.header());
-        let mut offset = FILE_HEADER_BYTES;
+        let mut draft = Draft::new(path, PACK)?;
+        let mut written = Ok(());
         self.inspect(|key, value| {
             if written.is_ok() && wanted(value) {
-                let record = Record::new(offset, Kind::Value, key, 0, value);
-                offset = record.end();
-                written = out.write_all(&record.encode(value));
+                written = draft.append(key, 0, value);
             }
         })?;
-        let finish = || {
-            written?;
-            out.into_inner()?.persist(path)?.sync_all()
-        };
-        finish().map_err(Error::at(path))
+        written.and_then(|()| draft.finish())
     }
 }
 

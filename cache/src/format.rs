@@ -1,10 +1,10 @@
-//! The bytes of a record file, which packs and journals both are. See `docs/formats.md`.
+//! The bytes of a record file, which packs and journals both are. See `docs/internals/formats.md`.
 
 use std::ops::Range;
 use std::path::Path;
 
 use crate::key::ShortKey;
-use crate::{Error, Key};
+use crate::{Bytes, Error, Key};
 
 pub(crate) const FILE_HEADER_BYTES: usize = 16;
 pub(crate) const RECORD_HEADER_BYTES: usize = 80;
@@ -46,16 +46,26 @@ impl Format {
         header
     }
 
-    /// Whether the file's header differs from ours in a byte or two at most.
+    /// The header of each version that is read.
+    fn known_headers(self) -> impl Iterator<Item = [u8; FILE_HEADER_BYTES]> {
+        (1..=self.version).map(move |version| Self { version, ..self }.header())
+    }
+
+    /// Whether the file has a header that differs from one of ours in a byte or two at most.
     pub(crate) fn nearly_matches(self, file: &[u8]) -> bool {
-        let pairs = self.header().into_iter().zip(file);
-        pairs.filter(|(ours, found)| ours != *found).count() <= 2
+        self.known_headers().any(|header| {
+            let equal = header
+                .iter()
+                .zip(file)
+                .filter(|(ours, found)| ours == found);
+            equal.count() >= FILE_HEADER_BYTES - 2
+        })
     }
 
     /// Checks the start of a file. One that ends inside a correct header is merely empty.
     pub(crate) fn check(self, file: &[u8], path: &Path) -> Result<(), Error> {
         let found = &file[..file.len().min(FILE_HEADER_BYTES)];
-        if self.header().starts_with(found) {
+        if self.known_headers().any(|ours| ours.starts_with(found)) {
             return Ok(());
         }
         let path = path.to_owned();
@@ -72,7 +82,7 @@ impl Format {
 }
 
 /// What a record holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     /// The value of its key.
     Value = 0,
@@ -83,12 +93,12 @@ pub(crate) enum Kind {
 }
 
 /// A record's header, and where it was found.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Record {
     pub offset: usize,
     pub kind: Kind,
     pub len: usize,
-    /// In a pack, microseconds since 1970.
+    /// In a pack, a reading of the [`Clock`](crate::clock::Clock).
     pub stamp: u64,
     pub key: Key,
     checksum: [u8; 24],
@@ -124,7 +134,12 @@ impl Record {
 
     /// The header at `offset`, if an intact one is there. The value may be damaged or cut off.
     pub fn at(file: &[u8], offset: usize) -> Option<Self> {
-        let header = file.get(offset..)?.get(..RECORD_HEADER_BYTES)?;
+        Self::parse(file.get(offset..)?, offset)
+    }
+
+    /// The same, for bytes that were read from `offset`.
+    pub fn parse(bytes: &[u8], offset: usize) -> Option<Self> {
+        let header = bytes.get(..RECORD_HEADER_BYTES)?;
         if !header.starts_with(MARKER) || header[72..] != header_check(&header[..72], offset) {
             return None;
         }
@@ -154,7 +169,19 @@ impl Record {
     /// The value, if it is whole and matches its checksum.
     pub fn value<'a>(&self, file: &'a [u8]) -> Option<&'a [u8]> {
         let value = file.get(self.value_range())?;
-        (blake3::hash(value).as_bytes()[..24] == self.checksum).then_some(value)
+        self.matches(value).then_some(value)
+    }
+
+    pub fn matches(&self, value: &[u8]) -> bool {
+        blake3::hash(value).as_bytes()[..24] == self.checksum
+    }
+
+    /// The value of the record that `bytes` start with, if it is intact and `key`'s. It is the copy
+    /// that is checked, since the bytes may be a mapped file that is changing.
+    pub fn copy_value(bytes: &[u8], offset: usize, key: &Key) -> Option<Bytes> {
+        let record = Self::parse(bytes, offset).filter(|record| record.key == *key)?;
+        let value = Bytes::aligned_copy(bytes[RECORD_HEADER_BYTES..].get(..record.len)?);
+        record.matches(&value).then_some(value)
     }
 }
 

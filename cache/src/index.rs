@@ -1,106 +1,126 @@
-//! Where each key's record is, and when it was last used.
+//! Where each key's record is.
 //!
-//! What earlier runs knew stays in sled, which is only read until the cache closes. What this run
-//! has scanned or written lies over it, in memory. A process without sled has only that layer.
+//! Most of that is in a sorted table, which is saved to sled and loaded from it in a few large
+//! pieces: a million single insertions would take sled ten seconds. What has been scanned or written
+//! since lies over the table in a hash map, until it is folded in.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
+use sled::IVec;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-
-use crate::format::{Kind, Record};
-use crate::key::ShortKey;
+use crate::Key;
+use crate::format::Record;
 use crate::pack::PackId;
 
+/// The table is cut into this many pieces, by the first bits of the keys.
+pub(crate) const PIECES: usize = 16;
+
+/// A key's prefix, its pack's place in [`Table::packs`] and its record's offset, all big-endian,
+/// so that rows sort by key.
+type Row = [u8; 16];
+
 /// The place of a record.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Entry {
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
     pub pack: PackId,
     pub offset: u32,
-    pub size: u32,
-    pub kind: Kind,
-    /// When it was written or, in sled and in [`Index::entries`], last used.
-    pub stamp: u64,
 }
 
+/// Cheap to clone.
 #[derive(Clone, Default)]
+pub(crate) struct Table {
+    pub packs: Vec<PackId>,
+    pub pieces: [IVec; PIECES],
+}
+
+impl Table {
+    fn rows(&self, piece: usize) -> &[Row] {
+        self.pieces[piece].as_chunks().0
+    }
+
+    pub fn len(&self) -> usize {
+        (0..PIECES).map(|piece| self.rows(piece).len()).sum()
+    }
+
+    fn get(&self, prefix: u64) -> Option<Place> {
+        let rows = self.rows(piece_of(prefix));
+        let at = rows.binary_search_by_key(&prefix, |row| split(row).0);
+        let (_, slot, offset) = split(&rows[at.ok()?]);
+        let pack = *self.packs.get(slot as usize)?;
+        Some(Place { pack, offset })
+    }
+}
+
+fn piece_of(prefix: u64) -> usize {
+    (prefix >> (u64::BITS - PIECES.ilog2())) as usize
+}
+
+fn split(row: &Row) -> (u64, u32, u32) {
+    let row = u128::from_be_bytes(*row);
+    ((row >> 64) as u64, (row >> 32) as u32, row as u32)
+}
+
+fn join(prefix: u64, slot: usize, offset: u32) -> u128 {
+    u128::from(prefix) << 64 | (slot as u128) << 32 | u128::from(offset)
+}
+
+#[derive(Default)]
 pub(crate) struct Index {
-    pub saved: Option<sled::Db>,
-    recent: HashMap<ShortKey, Entry>,
-    uses: HashMap<ShortKey, u64>,
+    pub table: Table,
+    /// With each record's stamp.
+    recent: FxHashMap<u64, (Place, u64)>,
 }
 
 impl Index {
-    pub fn get(&self, key: &ShortKey) -> sled::Result<Option<Entry>> {
-        match (self.recent.get(key), &self.saved) {
-            (Some(entry), _) => Ok(Some(*entry)),
-            (None, Some(db)) => db.get(key)?.map(|value| decode(&value)).transpose(),
-            (None, None) => Ok(None),
+    pub fn get(&self, key: &Key) -> Option<Place> {
+        match self.recent.get(&key.prefix()) {
+            Some(&(place, _)) => Some(place),
+            None => self.table.get(key.prefix()),
         }
     }
 
     /// Of two records with one key the later counts, so a fresh copy replaces a damaged one.
     pub fn insert(&mut self, pack: PackId, record: &Record) {
-        let entry = Entry {
-            pack,
-            offset: record.offset as u32,
-            size: record.size() as u32,
-            kind: record.kind,
-            stamp: record.stamp,
-        };
-        let known = self.recent.entry(record.key.short()).or_insert(entry);
-        if known.stamp <= entry.stamp {
+        let offset = record.offset as u32;
+        let entry = (Place { pack, offset }, record.stamp);
+        let known = self.recent.entry(record.key.prefix()).or_insert(entry);
+        if known.1 <= record.stamp {
             *known = entry;
         }
     }
 
-    pub fn note_use(&mut self, key: ShortKey, stamp: u64) {
-        let last = self.uses.entry(key).or_default();
-        *last = stamp.max(*last);
-    }
-
-    /// Forgets the recent records in `pack`. Readers of sled check that its packs still exist.
+    /// Forgets the recent records in `pack`. Readers of the table check that its packs still exist.
     pub fn forget(&mut self, pack: PackId) {
-        self.recent.retain(|_, entry| entry.pack != pack);
+        self.recent.retain(|_, (place, _)| place.pack != pack);
     }
 
-    fn with_last_use(&self, key: &ShortKey, mut entry: Entry) -> Entry {
-        entry.stamp = entry.stamp.max(self.uses.get(key).copied().unwrap_or(0));
-        entry
+    /// How many keys the table lacks, or has an older place of.
+    pub fn recent_keys(&self) -> usize {
+        self.recent.len()
     }
 
-    /// Every entry, stamped with its last use.
-    pub fn entries(&self) -> sled::Result<HashMap<ShortKey, Entry>> {
-        let mut entries = HashMap::new();
-        for pair in self.saved.iter().flat_map(|db| db.iter()) {
-            let (key, value) = pair?;
-            if let Ok(key) = ShortKey::try_from(&*key) {
-                entries.insert(key, decode(&value)?);
-            }
+    /// Moves the recent records into the table, and keeps only those in `packs`, which are sorted.
+    pub fn fold(&mut self, packs: Vec<PackId>) {
+        let slot_of = |pack: &PackId| packs.binary_search(pack).ok();
+        let new_slots = Vec::from_iter(self.table.packs.iter().map(slot_of));
+        let recent = std::mem::take(&mut self.recent);
+        let mut pieces: [Vec<u128>; PIECES] = Default::default();
+        for (piece, rows) in pieces.iter_mut().enumerate() {
+            rows.extend(self.table.rows(piece).iter().filter_map(|row| {
+                let (prefix, slot, offset) = split(row);
+                let slot = (*new_slots.get(slot as usize)?)?;
+                (!recent.contains_key(&prefix)).then(|| join(prefix, slot, offset))
+            }));
         }
-        entries.extend(&self.recent);
-        for (key, entry) in &mut entries {
-            *entry = self.with_last_use(key, *entry);
+        for (prefix, (place, _)) in recent {
+            let row = slot_of(&place.pack).map(|slot| join(prefix, slot, place.offset));
+            pieces[piece_of(prefix)].extend(row);
         }
-        Ok(entries)
+        let pieces = pieces.map(|mut rows| {
+            // This sort gains from the old rows being in order already.
+            rows.sort();
+            let rows = Vec::from_iter(rows.into_iter().map(u128::to_be_bytes));
+            IVec::from(rows.as_flattened())
+        });
+        self.table = Table { packs, pieces };
     }
-
-    /// The entries that sled lacks or has an older state of, stamped with their last use.
-    pub fn changes(&self) -> sled::Result<HashMap<ShortKey, Entry>> {
-        let mut changes = HashMap::new();
-        for key in self.recent.keys().chain(self.uses.keys()) {
-            if let Some(entry) = self.get(key)? {
-                changes.insert(*key, self.with_last_use(key, entry));
-            }
-        }
-        Ok(changes)
-    }
-}
-
-pub(crate) fn encode(value: &impl Serialize) -> sled::Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(|error| sled::Error::Unsupported(error.to_string()))
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> sled::Result<T> {
-    postcard::from_bytes(bytes).map_err(|error| sled::Error::Unsupported(error.to_string()))
 }

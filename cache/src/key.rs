@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key([u8; 32]);
 
-/// Half a key, which is enough for an index because the record has all of it.
+/// Half a key, as a record of uses lists it.
 pub(crate) type ShortKey = [u8; 16];
 
 impl Key {
@@ -25,6 +25,11 @@ impl Key {
     /// The key's bytes.
     pub const fn as_bytes(&self) -> &[u8; 32] {
         &self.0
+    }
+
+    /// Enough of it for an index, since the record has all of it.
+    pub(crate) fn prefix(&self) -> u64 {
+        u64::from_be_bytes(std::array::from_fn(|at| self.0[at]))
     }
 
     pub(crate) fn short(&self) -> ShortKey {

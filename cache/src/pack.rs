@@ -2,17 +2,16 @@
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use memmap2::Mmap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::format::Record;
+use crate::Error;
 use crate::lock::Locked;
-use crate::{Bytes, Error, Key};
 
 /// The random part of a pack's file name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,53 +58,55 @@ pub(crate) fn claim(path: &Path) -> Option<Locked> {
     path.exists().then_some(file)
 }
 
-/// A record file that is read through a memory map, which grows with it.
+/// A pack of the cache directory, read through a memory map that grows with it.
 pub(crate) struct PackFile {
     pub path: PathBuf,
     map: Mutex<Option<Arc<Mmap>>>,
-    removed: AtomicBool,
+}
+
+/// The part of a map that its file still had a moment ago.
+#[derive(Clone)]
+pub(crate) struct Mapped {
+    map: Arc<Mmap>,
+    len: usize,
+}
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map[..self.len]
+    }
 }
 
 impl PackFile {
     pub fn new(path: PathBuf) -> Arc<Self> {
-        Arc::new(Self {
-            path,
-            map: Mutex::default(),
-            removed: AtomicBool::new(false),
-        })
+        let map = Mutex::default();
+        Arc::new(Self { path, map })
     }
 
-    /// A map of at least `len` bytes, or else of the whole file.
-    pub fn map(&self, len: usize) -> Result<Arc<Mmap>, Error> {
+    /// The whole file. Its length is looked up each time, since to touch a page that another program
+    /// has cut off is a SIGBUS.
+    pub fn map(&self) -> Result<Mapped, Error> {
+        let at = Error::at(&self.path);
+        let len = fs::metadata(&self.path).map_err(&at)?.len() as usize;
         let mut current = self.map.lock();
-        if let Some(map) = current.as_ref().filter(|map| map.len() >= len) {
-            return Ok(map.clone());
-        }
-        let file = File::open(&self.path).map_err(Error::at(&self.path))?;
-        // SAFETY: record files are appended to, replaced or unlinked, but never changed in place,
-        // so mapped bytes stay as they are. The docs ask the same of other programs.
-        let map = unsafe { Mmap::map(&file) }.map_err(Error::at(&self.path))?;
-        Ok(current.insert(Arc::new(map)).clone())
-    }
-
-    /// The value of the record that takes `size` bytes at `offset`, if it is intact and `key`'s.
-    pub fn read(self: &Arc<Self>, offset: usize, size: usize, key: &Key) -> Result<Bytes, Error> {
-        let map = self.map(offset + size)?;
-        match Record::at(&map, offset) {
-            Some(record) if record.key == *key && record.value(&map).is_some() => {
-                Ok(Bytes::mapped(map, self.clone(), record.value_range()))
+        let map = match &*current {
+            Some(map) if map.len() >= len => map.clone(),
+            _ => {
+                let file = File::open(&self.path).map_err(&at)?;
+                // SAFETY: Hotshade appends to packs and unlinks them, but never changes one in
+                // place. Against other programs, a value is copied before it is checked and used.
+                let map = unsafe { Mmap::map(&file) }.map_err(&at)?;
+                current.insert(Arc::new(map)).clone()
             }
-            _ => Err(Error::damaged(&self.path)),
-        }
+        };
+        let len = len.min(map.len());
+        Ok(Mapped { map, len })
     }
 
     /// Lets go of the map, which keeps the disk space in use and, on Windows, prevents deletion.
-    pub fn mark_removed(&self) {
-        self.removed.store(true, Ordering::Relaxed);
+    pub fn unmap(&self) {
         self.map.lock().take();
-    }
-
-    pub fn is_removed(&self) -> bool {
-        self.removed.load(Ordering::Relaxed)
     }
 }

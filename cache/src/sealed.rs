@@ -1,6 +1,6 @@
 //! A sled database that is opened only if it is exactly as it was closed.
 //!
-//! sled panics on some damaged files, and games build with `panic = "abort"`. So a clean close
+//! sled panics on some damaged files, and games build with `panic = "abort"`. So closing it
 //! writes a hash of its files, the seal, and a database without the right seal is deleted unread.
 
 use std::fs::{self, File};
@@ -15,10 +15,10 @@ use crate::lock::Locked;
 
 /// The format version is part of the names, so an index of another version is never touched.
 const PREFIX: &str = "hotshade-index-";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
-/// sled's own count, which its real use of memory exceeds several times.
-const PAGE_CACHE_BYTES: u64 = 8 << 20;
+/// Enough for the whole index, which is read or written once while the database is open.
+const PAGE_CACHE_BYTES: u64 = 1 << 30;
 
 /// A small cache gets a small index; sled's default is 512 KiB.
 const SEGMENT_BYTES: usize = 64 << 10;
@@ -39,7 +39,11 @@ pub(crate) struct IndexLock {
 impl IndexLock {
     /// `None` if another process has it.
     pub fn acquire(directory: &Path) -> Result<Option<Self>, Error> {
-        let folder = folder(directory);
+        Self::of_version(directory, VERSION)
+    }
+
+    fn of_version(directory: &Path, version: u32) -> Result<Option<Self>, Error> {
+        let folder = folder(directory, version);
         let mut options = File::options();
         let options = options.write(true).create(true).truncate(false);
         let lock = options.open(folder.with_extension("lock"));
@@ -55,8 +59,8 @@ impl IndexLock {
         &self.folder
     }
 
-    /// Whether there is a sealed database. A wrong seal is an error; a missing one, which a killed
-    /// process leaves, is not.
+    /// Whether there is a sealed database. A wrong seal is an error; a missing one, which a
+    /// process leaves if it is killed while the database is open, is not.
     pub fn is_sealed(&self) -> Result<bool, Error> {
         let Ok(seal) = fs::read(&self.seal) else {
             return Ok(false);
@@ -72,18 +76,19 @@ impl IndexLock {
         if !self.is_sealed()? {
             return Ok(None);
         }
+        self.check_space()?;
         fs::remove_file(&self.seal).map_err(Error::at(&self.seal))?;
         self.start().map(Some)
     }
 
     /// Replaces the database with an empty one.
     pub fn create(&self) -> Result<sled::Db, Error> {
+        self.check_space()?;
         self.discard();
         self.start()
     }
 
     fn start(&self) -> Result<sled::Db, Error> {
-        self.check_space()?;
         let config = sled::Config::new()
             .path(&self.folder)
             .cache_capacity(PAGE_CACHE_BYTES)
@@ -92,7 +97,7 @@ impl IndexLock {
         config.open().map_err(|error| self.fault(error))
     }
 
-    pub fn check_space(&self) -> Result<(), Error> {
+    fn check_space(&self) -> Result<(), Error> {
         let directory = self.folder.parent().unwrap_or(&self.folder);
         match fs2::available_space(directory) {
             Ok(free) if free < SPARE_DISK_BYTES => {
@@ -121,7 +126,7 @@ impl IndexLock {
     }
 
     /// sled's threads may write after its last handle is gone, until they release its own lock.
-    pub fn close(&self, db: sled::Db) {
+    fn close(&self, db: sled::Db) {
         drop(db);
         let try_lock = || File::open(self.folder.join("db")).and_then(Locked::try_new);
         let deadline = Instant::now() + CLOSE_PATIENCE;
@@ -137,8 +142,17 @@ impl IndexLock {
     }
 }
 
-fn folder(directory: &Path) -> PathBuf {
-    directory.join(format!("{PREFIX}{VERSION}"))
+fn folder(directory: &Path, version: u32) -> PathBuf {
+    directory.join(format!("{PREFIX}{version}"))
+}
+
+/// Deletes the indexes of earlier versions that no process is using. The packs have all that they did.
+pub(crate) fn discard_older(directory: &Path) {
+    for version in (1..VERSION).filter(|&version| folder(directory, version).exists()) {
+        if let Ok(Some(lock)) = IndexLock::of_version(directory, version) {
+            lock.discard();
+        }
+    }
 }
 
 /// Fails if `directory` also has the index of a newer Hotshade.
@@ -159,7 +173,9 @@ pub(crate) fn check_version(directory: &Path) -> Result<(), Error> {
 
 /// The size of the index in `directory`.
 pub(crate) fn disk_bytes(directory: &Path) -> u64 {
-    let entries = WalkDir::new(folder(directory)).into_iter().flatten();
+    let entries = WalkDir::new(folder(directory, VERSION))
+        .into_iter()
+        .flatten();
     let files = entries.filter_map(|entry| entry.metadata().ok().filter(|data| data.is_file()));
     files.map(|file| file.len()).sum()
 }

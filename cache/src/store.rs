@@ -5,15 +5,18 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
+use crate::clock::Clock;
 use crate::error::Warnings;
-use crate::format::{self, Kind, MAX_VALUE_BYTES};
+use crate::format::{self, Kind, MAX_VALUE_BYTES, Record};
 use crate::key::ShortKey;
+use crate::pack::{self, PackId};
 use crate::sealed::{self, IndexLock};
+use crate::snapshot::Snapshot;
 use crate::view::{self, View};
 use crate::writer::Writer;
 use crate::{Bytes, Error, Key, Miss};
@@ -24,18 +27,30 @@ const REFRESH_INTERVAL: Duration = Duration::from_millis(20);
 /// After a failed write, such as to a full disk, values are dropped for this long.
 const WRITE_PAUSE: Duration = Duration::from_secs(1);
 
+/// The index is saved whenever it lags this far behind, which bounds the scan after a kill.
+pub(crate) const MAX_UNSAVED_KEYS: usize = 1 << 16;
+const MAX_UNSAVED_BYTES: u64 = 128 << 20;
+
+/// What the index is expected to take on disk: this much, and a little for each record.
+const SMALL_INDEX_BYTES: u64 = 256 << 10;
+const INDEX_BYTES_PER_RECORD: u64 = 40;
+
+/// Replacing a value of this size is worth a look at how much the old one wastes.
+const LARGE_VALUE_BYTES: usize = 256 << 10;
+
 pub(crate) struct Store {
     pub directory: PathBuf,
     /// A pack that has reached this size is not appended to.
     pub pack_limit: usize,
     pub view: RwLock<View>,
     pub warnings: Arc<Warnings>,
-    index_lock: Mutex<Option<IndexLock>>,
+    /// Set when the program is waiting to end.
+    pub is_closing: AtomicBool,
     output: Mutex<Output>,
     /// Reads that no pack has a record of yet.
     unwritten_uses: Mutex<HashMap<ShortKey, u64>>,
     refreshed: Mutex<Instant>,
-    last_stamp: AtomicU64,
+    clock: Clock,
 }
 
 #[derive(Default)]
@@ -45,79 +60,79 @@ struct Output {
 }
 
 impl Store {
-    /// Opens `directory` with its sled index, if no other process has that.
+    /// Opens `directory` with its index, unless another process is loading or saving that.
     pub fn open(directory: &Path, max_bytes: u64, warnings: Arc<Warnings>) -> Self {
         let created = std::fs::create_dir_all(directory).map_err(Error::at(directory));
         let lock = created.and_then(|()| IndexLock::acquire(directory));
-        let lock = warnings.check(lock).flatten();
-        let saved = lock.as_ref().map(|lock| View::load(directory, lock));
-        let saved = saved.and_then(|saved| warnings.check(saved));
-        let view = saved.unwrap_or_else(|| View::new(directory));
-        Self::new(directory, max_bytes, warnings, view, lock)
+        let mut view = View::new(directory);
+        if let Some(Some(lock)) = warnings.check(lock) {
+            match Snapshot::load(&lock) {
+                Ok(snapshot) => snapshot.into_iter().for_each(|saved| view.restore(saved)),
+                Err(error) => {
+                    if let Error::Damaged { .. } = error {
+                        lock.discard();
+                    }
+                    warnings.report(error);
+                }
+            }
+        }
+        Self::new(directory, max_bytes, warnings, view)
     }
 
     /// Opens `directory` by scanning its packs, and changes nothing in it.
     pub fn scan(directory: &Path, max_bytes: u64) -> Self {
-        let view = View::new(directory);
-        Self::new(directory, max_bytes, Arc::default(), view, None)
+        Self::new(directory, max_bytes, Arc::default(), View::new(directory))
     }
 
-    fn new(
-        directory: &Path,
-        max_bytes: u64,
-        warnings: Arc<Warnings>,
-        mut view: View,
-        index_lock: Option<IndexLock>,
-    ) -> Self {
-        view.refresh(&warnings);
-        warnings.check(sealed::check_version(directory));
-        Self {
+    fn new(directory: &Path, max_bytes: u64, warnings: Arc<Warnings>, view: View) -> Self {
+        let store = Self {
             directory: directory.to_owned(),
             // Nobody can evict from a pack while it is written, so it is a small share of the cap.
             pack_limit: (max_bytes / 16).clamp(4 << 10, 64 << 20) as usize,
             view: RwLock::new(view),
             warnings,
-            index_lock: Mutex::new(index_lock),
+            is_closing: AtomicBool::new(false),
             output: Mutex::default(),
             unwritten_uses: Mutex::default(),
             refreshed: Mutex::new(Instant::now()),
-            last_stamp: AtomicU64::new(0),
-        }
+            clock: Clock::new(),
+        };
+        store.refresh();
+        store.warnings.check(sealed::check_version(directory));
+        store
     }
 
+    /// The value of `key`. This does not count as a use.
     pub fn get(&self, key: &Key) -> Result<Bytes, Miss> {
-        let mut found = self.read(key);
+        let found = self.read(key);
         if found.is_err() && self.refreshed.lock().elapsed() > REFRESH_INTERVAL {
             self.refresh();
-            found = self.read(key);
-        }
-        if found.is_ok() {
-            self.touch(key);
+            return self.read(key);
         }
         found
     }
 
     fn read(&self, key: &Key) -> Result<Bytes, Miss> {
         let view = self.view.read();
-        let Ok(entry) = view.index.get(&key.short()) else {
-            drop(view);
-            self.rebuild_index();
-            return self.read(key);
-        };
-        let entry = entry.ok_or(Miss::Absent)?;
-        let pack = view.packs.get(&entry.pack).filter(|pack| !pack.foreign);
+        let place = view.index.get(key).ok_or(Miss::Absent)?;
+        let pack = view.packs.get(&place.pack).filter(|pack| !pack.foreign);
         let file = pack.ok_or(Miss::Absent)?.file.clone();
         drop(view);
-        match file.read(entry.offset as usize, entry.size as usize, key) {
+        let offset = place.offset as usize;
+        let value = file.map().and_then(|map| {
+            let value = Record::copy_value(map.get(offset..).unwrap_or_default(), offset, key);
+            value.ok_or_else(|| Error::damaged(&file.path))
+        });
+        match value {
             Ok(bytes) => Ok(bytes),
             // Another process has compacted the pack, and may have moved the record.
             Err(error) if view::is_not_found(&error) => {
-                self.view.write().remove(entry.pack);
+                self.view.write().remove(place.pack);
                 self.refresh();
                 self.read(key)
             }
             Err(error) => {
-                if let Some(pack) = self.view.write().packs.get_mut(&entry.pack) {
+                if let Some(pack) = self.view.write().packs.get_mut(&place.pack) {
                     pack.progress.damaged |= matches!(error, Error::Damaged { .. });
                 }
                 self.warnings.report(error);
@@ -126,28 +141,16 @@ impl Store {
         }
     }
 
-    /// Carries on without sled, after a fault in it.
-    pub fn rebuild_index(&self) {
-        self.warnings.report(Error::damaged(&self.directory));
-        self.view.write().rebuild(&self.warnings);
-    }
-
     pub fn refresh(&self) {
         *self.refreshed.lock() = Instant::now();
-        self.view.write().refresh(&self.warnings);
+        let mut view = self.view.write();
+        view.refresh(&self.warnings);
+        self.clock.observe(view.latest_stamp());
     }
 
     pub fn touch(&self, key: &Key) {
-        let stamp = self.stamp();
+        let stamp = self.clock.stamp();
         self.unwritten_uses.lock().insert(key.short(), stamp);
-    }
-
-    /// The time, never the same twice, so that uses have an order.
-    fn stamp(&self) -> u64 {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let earliest = now.as_micros() as u64;
-        self.last_stamp.fetch_max(earliest, Ordering::Relaxed);
-        self.last_stamp.fetch_add(1, Ordering::Relaxed)
     }
 
     pub fn put(&self, kind: Kind, key: Key, value: &[u8]) {
@@ -159,15 +162,30 @@ impl Store {
         let current = output.writer.take();
         // The lock does not stop a user from deleting the pack.
         let exists = |writer: &Writer| self.view.read().packs.contains_key(&writer.id);
-        let current = current.filter(|writer| writer.len < self.pack_limit && exists(writer));
+        let current = current.filter(|writer| {
+            writer.len < self.pack_limit && exists(writer) && writer.is_undisturbed()
+        });
+        if value.len() >= LARGE_VALUE_BYTES {
+            self.count_as_spare(&key);
+        }
         let written = current.map_or_else(|| self.find_writer(), Ok);
         let written = written.and_then(|mut writer| {
-            let record = writer.append(kind, key, self.stamp(), value)?;
+            let record = writer.append(kind, key, self.clock.stamp(), value)?;
             self.view.write().appended(writer.id, &record, value);
             Ok(writer)
         });
         output.writer = self.warnings.check(written);
         output.failed = output.writer.is_none().then(Instant::now);
+    }
+
+    /// Notes that the record of `key` is about to be replaced, as a driver's cache is at each save.
+    fn count_as_spare(&self, key: &Key) -> Option<()> {
+        let mut view = self.view.write();
+        let place = view.index.get(key)?;
+        let pack = view.packs.get_mut(&place.pack)?;
+        let record = Record::at(&pack.file.map().ok()?, place.offset as usize)?;
+        pack.progress.spare_bytes += record.size();
+        Some(())
     }
 
     /// Continues a pack if it can, so that short runs do not leave a file each.
@@ -194,23 +212,99 @@ impl Store {
         self.output.lock().writer = None;
     }
 
-    /// The room that a cap of `max_bytes` leaves for packs.
-    pub fn pack_budget(&self, max_bytes: u64) -> u64 {
-        max_bytes - sealed::disk_bytes(&self.directory).min(max_bytes / 2)
+    /// Deletes a pack of `len` bytes, which the caller has locked. Windows refuses while any process
+    /// has it mapped. The pack is then set aside, so that it is neither read nor copied again.
+    pub fn delete(&self, id: PackId, len: usize) {
+        let mut view = self.view.write();
+        view.remove(id);
+        view.undeleted.insert(id, len);
+        drop(view);
+        match std::fs::remove_file(id.path(&self.directory)) {
+            Ok(()) => _ = self.view.write().undeleted.remove(&id),
+            Err(error) => tracing::debug!(%error, "a pack will be deleted later"),
+        }
     }
 
-    /// Saves the index, if this process has it, and lets go of every file.
-    pub fn close(&self, max_bytes: u64) {
-        self.release_writer();
-        let view = std::mem::replace(&mut *self.view.write(), View::new(&self.directory));
-        let Some(lock) = self.index_lock.lock().take() else {
-            return;
-        };
-        let room = max_bytes.saturating_sub(view.pack_bytes());
-        let saved = self.warnings.check(view.save(&lock));
-        if saved.is_none() || sealed::disk_bytes(&self.directory) > room {
-            tracing::debug!(path = %lock.path().display(), "the index is not kept");
-            lock.discard();
+    /// Tries again to delete the packs that were set aside.
+    pub fn retry_deletions(&self) {
+        let undeleted = self.view.read().undeleted.clone();
+        for (id, len) in undeleted {
+            if let Some(_lock) = pack::claim(&id.path(&self.directory)) {
+                self.delete(id, len);
+            }
         }
+    }
+
+    fn expected_index_bytes(&self) -> u64 {
+        SMALL_INDEX_BYTES + self.view.read().records() * INDEX_BYTES_PER_RECORD
+    }
+
+    /// The room that a cap of `max_bytes` leaves for packs. It does not depend on whether the index
+    /// has been saved yet, so what fits at a flush still fits at the close.
+    pub fn pack_budget(&self, max_bytes: u64) -> u64 {
+        max_bytes - self.expected_index_bytes().min(max_bytes / 4)
+    }
+
+    /// Saves the index if it lags far behind the packs, or at the close, by a sixteenth. That takes
+    /// time in proportion to the whole cache, which a run that added little should not pay.
+    pub fn save_index_if_due(&self, max_bytes: u64) {
+        let index_bytes = sealed::disk_bytes(&self.directory);
+        // sled's files grow a little each time that they are opened.
+        let is_bloated = index_bytes > self.expected_index_bytes();
+        let view = self.view.read();
+        let (keys, bytes) = (view.index.recent_keys(), view.unsaved_bytes());
+        let room = max_bytes.saturating_sub(view.pack_bytes());
+        let has_grown = keys > view.index.table.len() / 16;
+        drop(view);
+        let is_closing = self.is_closing.load(Ordering::Relaxed);
+        let is_due = keys >= MAX_UNSAVED_KEYS
+            || bytes >= MAX_UNSAVED_BYTES
+            || (is_closing && (has_grown || is_bloated || index_bytes > room));
+        if is_due && let Some(Some(lock)) = self.warnings.check(IndexLock::acquire(&self.directory))
+        {
+            let _span = tracing::info_span!("save_index").entered();
+            let snapshot = self.view.write().snapshot();
+            self.warnings.check(snapshot.save(&lock));
+            sealed::discard_older(&self.directory);
+            if is_closing && sealed::disk_bytes(&self.directory) > room {
+                tracing::debug!(path = %lock.path().display(), "the index is not kept");
+                lock.discard();
+            }
+        }
+    }
+
+    /// Lets go of every file.
+    pub fn close(&self) {
+        self.release_writer();
+        *self.view.write() = View::new(&self.directory);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::compact;
+
+    #[test]
+    fn a_pack_that_cannot_be_deleted_is_set_aside_and_deleted_later() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::scan(folder.path(), 1 << 30);
+        store.put(Kind::Value, Key::of(b"key"), b"value");
+        store.release_writer();
+        let (id, len) = pack::list(folder.path()).unwrap()[0];
+        let (path, aside) = (id.path(folder.path()), folder.path().join("aside"));
+        // No system removes a folder as a file.
+        fs::rename(&path, &aside).unwrap();
+        fs::create_dir(&path).unwrap();
+        store.delete(id, len);
+        fs::remove_dir(&path).unwrap();
+        fs::rename(&aside, &path).unwrap();
+
+        store.refresh();
+        assert_eq!(store.view.read().pack_bytes(), 0);
+        compact::maintain(&store, 1 << 30);
+        assert!(!path.exists() && store.warnings.to_vec().is_empty());
     }
 }

@@ -10,16 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 use crate::error::Warnings;
 use crate::format::{self, FILE_HEADER_BYTES, Kind, PACK, Record, Scan};
-use crate::index::{self, Index};
+use crate::index::Index;
 use crate::pack::{self, PackFile, PackId};
-use crate::sealed::{self, IndexLock};
-
-/// Where sled keeps each pack's [`Progress`]. No entry's key has this length.
-const PROGRESS_KEY: &[u8] = b"packs";
-
-/// Updates leave garbage in sled's files. Past this much for each record, they are written anew.
-const INDEX_BYTES_PER_RECORD: u64 = 200;
-const SMALL_INDEX_BYTES: u64 = 256 << 10;
+use crate::snapshot::Snapshot;
 
 /// How much of a pack is in the index.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -27,8 +20,11 @@ pub(crate) struct Progress {
     /// The end of the last record scanned.
     pub scanned: usize,
     pub records: u64,
-    /// The size of its [`Kind::Uses`] records.
-    pub use_bytes: usize,
+    /// The latest stamp in it.
+    pub latest: u64,
+    /// The size of the records that compaction would drop or sum up: those of uses, and large values
+    /// that have been stored anew.
+    pub spare_bytes: usize,
     pub damaged: bool,
 }
 
@@ -63,11 +59,12 @@ impl Pack {
 
     fn absorb(&mut self, id: PackId, record: &Record, value: Option<&[u8]>, index: &mut Index) {
         self.progress.scanned = record.end();
+        self.progress.latest = self.progress.latest.max(record.stamp);
         if record.kind == Kind::Uses {
-            self.progress.use_bytes += record.size();
+            self.progress.spare_bytes += record.size();
             self.progress.damaged |= value.is_none();
-            for (key, stamp) in format::decode_uses(value.unwrap_or_default()) {
-                index.note_use(key, stamp);
+            for (_, stamp) in format::decode_uses(value.unwrap_or_default()) {
+                self.progress.latest = self.progress.latest.max(stamp);
             }
         } else {
             self.progress.records += 1;
@@ -78,7 +75,11 @@ impl Pack {
     /// Indexes the records that were added since the last scan.
     fn scan(&mut self, id: PackId, len: usize, index: &mut Index) -> Result<(), Error> {
         self.foreign = true;
-        let map = self.file.map(len)?;
+        // A file that has shrunk may be another one under the same name.
+        if len < self.progress.scanned {
+            self.file.unmap();
+        }
+        let map = self.file.map()?;
         let header = PACK.check(&map, &self.file.path);
         if let Err(Error::NewerVersion { .. }) = header {
             return header;
@@ -105,13 +106,15 @@ impl Pack {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct View {
     directory: PathBuf,
     pub packs: BTreeMap<PackId, Pack>,
     pub index: Index,
-    /// How many packs have gone, each of which may have left dead entries in sled.
-    pub removed_packs: u64,
+    /// Packs that were compacted but could not be deleted yet, with their lengths then.
+    pub undeleted: BTreeMap<PackId, usize>,
+    /// How far the last snapshot had scanned each pack.
+    saved: BTreeMap<PackId, usize>,
 }
 
 impl View {
@@ -123,62 +126,32 @@ impl View {
         }
     }
 
-    /// The view that was last saved, if its seal is right.
-    pub fn load(directory: &Path, lock: &IndexLock) -> Result<Self, Error> {
-        let mut view = Self::new(directory);
-        let Some(db) = lock.open()? else {
-            return Ok(view);
-        };
-        let saved = db.get(PROGRESS_KEY);
-        let saved = saved.and_then(|bytes| index::decode(&bytes.unwrap_or_default()));
-        let saved: Vec<(PackId, Progress)> = saved.map_err(|error| lock.fault(error))?;
-        for (id, progress) in saved {
-            view.packs.insert(id, Pack::new(directory, id, progress));
+    /// Continues from a saved view.
+    pub fn restore(&mut self, snapshot: Snapshot) {
+        for (&id, progress) in snapshot.table.packs.iter().zip(snapshot.progress) {
+            let pack = Pack::new(&self.directory, id, progress);
+            self.packs.insert(id, pack);
+            self.saved.insert(id, progress.scanned);
         }
-        view.index.saved = Some(db);
-        Ok(view)
+        self.index.table = snapshot.table;
     }
 
-    /// Writes what this run learnt to sled, and seals it.
-    pub fn save(mut self, lock: &IndexLock) -> Result<(), Error> {
-        lock.check_space()?;
-        let fault = |error| lock.fault(error);
-        let records: u64 = self.packs.values().map(|pack| pack.progress.records).sum();
-        let expected_bytes = SMALL_INDEX_BYTES + records * INDEX_BYTES_PER_RECORD;
-        // Removing keys from sled gives little space back, so a new database replaces it.
-        let anew = self.removed_packs > 0 || sealed::disk_bytes(&self.directory) > expected_bytes;
-        let entries = match anew {
-            true => self.index.entries(),
-            false => self.index.changes(),
-        };
-        let mut entries: Vec<_> = entries.map_err(fault)?.into_iter().collect();
-        entries.retain(|(_, entry)| self.packs.contains_key(&entry.pack));
-        entries.sort_unstable_by_key(|(key, _)| *key);
-        let db = match self.index.saved.take() {
-            Some(db) if !anew => db,
-            old => {
-                old.into_iter().for_each(|db| lock.close(db));
-                lock.create()?
-            }
-        };
-        let progress = self.packs.iter().map(|(id, pack)| (id, pack.progress));
-        let write = || {
-            for (key, entry) in &entries {
-                db.insert(key, index::encode(entry)?)?;
-            }
-            db.insert(PROGRESS_KEY, index::encode(&Vec::from_iter(progress))?)
-        };
-        write().map_err(fault)?;
-        lock.seal(db)
+    pub fn snapshot(&mut self) -> Snapshot {
+        let packs = || self.own_packs();
+        let progress = Vec::from_iter(packs().map(|(_, pack)| pack.progress));
+        self.saved = BTreeMap::from_iter(packs().map(|(id, pack)| (id, pack.progress.scanned)));
+        self.index.fold(self.saved.keys().copied().collect());
+        let table = self.index.table.clone();
+        Snapshot { table, progress }
     }
 
-    /// Drops the index, after a fault in sled, and scans every pack.
-    pub fn rebuild(&mut self, warnings: &Warnings) {
-        self.index = Index::default();
-        for pack in self.packs.values_mut() {
-            (pack.len, pack.progress) = (None, Progress::default());
-        }
-        self.refresh(warnings);
+    /// How much of the packs a process would have to scan after loading the last snapshot.
+    pub fn unsaved_bytes(&self) -> u64 {
+        let unsaved = |(id, pack): (PackId, &Pack)| {
+            let saved = self.saved.get(&id).copied().unwrap_or(0);
+            pack.progress.scanned.abs_diff(saved) as u64
+        };
+        self.own_packs().map(unsaved).sum()
     }
 
     /// Catches up with the packs that have appeared, grown or gone.
@@ -191,7 +164,12 @@ impl View {
         for id in known.into_iter().filter(|id| !listed.contains_key(id)) {
             self.remove(id);
         }
+        // One that has grown is in use by another process, which does not know that it was copied.
+        self.undeleted.retain(|id, len| listed.get(id) == Some(len));
         for (id, len) in listed {
+            if self.undeleted.contains_key(&id) {
+                continue;
+            }
             let (pack, index) = self.pack_and_index(id);
             if pack.len.replace(len) == Some(len) {
                 continue;
@@ -210,9 +188,8 @@ impl View {
 
     pub fn remove(&mut self, id: PackId) {
         if let Some(pack) = self.packs.remove(&id) {
-            pack.file.mark_removed();
+            pack.file.unmap();
             self.index.forget(id);
-            self.removed_packs += 1;
         }
     }
 
@@ -233,6 +210,17 @@ impl View {
 
     pub fn pack_bytes(&self) -> u64 {
         self.own_packs().map(|(_, pack)| pack.len() as u64).sum()
+    }
+
+    pub fn records(&self) -> u64 {
+        self.own_packs()
+            .map(|(_, pack)| pack.progress.records)
+            .sum()
+    }
+
+    pub fn latest_stamp(&self) -> u64 {
+        let stamps = self.own_packs().map(|(_, pack)| pack.progress.latest);
+        stamps.max().unwrap_or(0)
     }
 }
 

@@ -49,12 +49,18 @@ impl Writer {
     pub fn resume(directory: &Path, id: PackId, len: usize) -> Option<Self> {
         let path = id.path(directory);
         let file = pack::claim(&path)?;
-        (file.metadata().ok()?.len() == len as u64).then_some(Self {
+        let writer = Self {
             id,
             len,
             path,
             file,
-        })
+        };
+        writer.is_undisturbed().then_some(writer)
+    }
+
+    /// Whether the file is as this writer left it. The lock does not stop another program.
+    pub fn is_undisturbed(&self) -> bool {
+        (self.file.metadata()).is_ok_and(|metadata| metadata.len() == self.len as u64)
     }
 
     pub fn append(
@@ -69,5 +75,34 @@ impl Writer {
         written.map_err(Error::at(&self.path))?;
         self.len = record.end();
         Ok(record)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Cache, Config};
+
+    /// Releases that stamped records with the wall clock left such packs.
+    #[test]
+    fn records_from_the_future_are_evicted_before_new_ones() {
+        let folder = tempfile::tempdir().unwrap();
+        let key = |number: u64| Key::of(&number.to_le_bytes());
+        let far_ahead = 4_000_000_000_000_000;
+        let mut writer = Writer::create(folder.path()).unwrap();
+        for number in 0..200 {
+            let appended = writer.append(Kind::Value, key(number), far_ahead + number, &[0; 4000]);
+            appended.unwrap();
+        }
+        drop(writer);
+        let cache = Cache::open(Config {
+            directory: Some(folder.path().to_owned()),
+            max_bytes: 1 << 20,
+            ..Config::default()
+        });
+        (200..300).for_each(|number| cache.put(key(number), &[0; 4000]));
+        cache.flush();
+        assert!((200..300).all(|number| cache.get(&key(number)).is_ok()));
+        assert!(cache.get(&key(0)).is_err());
     }
 }

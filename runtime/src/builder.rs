@@ -44,9 +44,11 @@ impl Builder {
         }
     }
 
-    /// Keeps the cache here, instead of in [`default_cache_directory`].
+    /// Keeps the cache here, instead of in [`default_cache_directory`]. An empty path, as from a
+    /// setting that was left blank, means the default and not the working directory.
     pub fn cache_directory(mut self, path: impl Into<PathBuf>) -> Self {
-        self.cache.directory = Some(path.into());
+        let given = Some(path.into()).filter(|path| !path.as_os_str().is_empty());
+        self.cache.directory = given.or_else(default_cache_directory);
         self
     }
 

@@ -6,6 +6,7 @@
 //!
 //! Lock order: `state`, then the resolver's `counters`.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
@@ -21,6 +22,21 @@ use crate::{ErrorKind, Handle, Key, Priority, Request, Tier, keys};
 
 /// How long a pool thread that waits for many jobs sleeps when none is left for it to run.
 const HELPER_PAUSE: Duration = Duration::from_millis(1);
+
+/// A runner that yields may be handed another runner, which runs on top of it and yields in turn.
+const MAX_NESTED_YIELDS: u32 = 8;
+
+/// Lets one piece of the pool's other work run. A thread prefers what it spawned itself, so a chain
+/// of runners would otherwise starve the pool's other users.
+fn yield_to_pool() {
+    thread_local!(static DEPTH: Cell<u32> = const { Cell::new(0) });
+    let depth = DEPTH.get();
+    if depth < MAX_NESTED_YIELDS {
+        DEPTH.set(depth + 1);
+        rayon::yield_now();
+        DEPTH.set(depth);
+    }
+}
 
 /// What a runner does for a job.
 pub(crate) trait Work: Send + 'static {
@@ -85,6 +101,9 @@ impl Engine {
         let handle = |first, better| Handle::new(self, name, first, better, extract);
         if let Some(pipeline) = self.resolver.levels.get_from_memory(&key) {
             self.resolver.count_memory_hit();
+            if let Some(recorder) = &self.resolver.recorder {
+                recorder.note_hit(request);
+            }
             return handle(Job::finished(key, Ok(Product::Native(pipeline))), None);
         }
         let task = self.resolver.task(request.clone(), key, None);
@@ -140,8 +159,7 @@ impl Engine {
             };
             engine.run(None);
             engine.state.lock().runners -= 1;
-            // A thread prefers what it spawned itself, which would starve the pool's other users.
-            rayon::yield_now();
+            yield_to_pool();
             engine.spawn_runner();
         });
     }
@@ -251,6 +269,7 @@ impl Engine {
             self.abandon(&job);
         }
         self.wait_until_idle();
+        self.resolver.flush_log();
         self.resolver.levels.disk.close();
     }
 }

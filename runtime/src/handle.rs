@@ -111,6 +111,10 @@ impl<T> Handle<T> {
         }
     }
 
+    pub(crate) fn key(&self) -> Key {
+        self.last().key
+    }
+
     fn last(&self) -> &Arc<Job> {
         self.better.as_ref().unwrap_or(&self.first)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hashlink::LruCache;
-use hotshade_cache::{Cache, Miss};
+use hotshade_cache::{Bytes, Cache, Miss};
 use parking_lot::Mutex;
 use tracing::info_span;
 
@@ -28,8 +28,6 @@ struct Memory {
     entries: LruCache<Key, Resident>,
     bytes: usize,
     max_bytes: usize,
-    /// [`Cache::removed_packs`] when entries in removed packs were last dropped.
-    removed_packs: u64,
 }
 
 struct Resident {
@@ -49,7 +47,6 @@ impl Levels {
             entries: LruCache::new_unbounded(),
             bytes: 0,
             max_bytes: memory_bytes,
-            removed_packs: 0,
         });
         Self { memory, disk }
     }
@@ -75,16 +72,25 @@ impl Levels {
             return Ok(pipeline);
         }
         let _span = info_span!("read_cache").entered();
-        let code = Arc::new(self.read(*key)?);
+        let code = Arc::new(self.read(*key, Cache::get)?);
         self.keep(*key, &code);
         let origin = Origin::Disk;
         Ok(Pipeline { code, origin })
     }
 
-    fn read(&self, mut home: Key) -> Result<Code, Miss> {
+    /// Whether the disk has the code for `key`. This changes nothing.
+    pub fn is_stored(&self, key: Key) -> bool {
+        self.read(key, Cache::peek).is_ok()
+    }
+
+    fn read(
+        &self,
+        mut home: Key,
+        get: fn(&Cache, &Key) -> Result<Bytes, Miss>,
+    ) -> Result<Code, Miss> {
         // An alias refers straight to the code.
         for _ in 0..2 {
-            let mut object = self.disk.get(&home)?;
+            let mut object = get(&self.disk, &home)?;
             match Stored::decode(&object).ok_or(Miss::Damaged)? {
                 (Stored::Alias { home: next, .. }, _) => home = next,
                 (Stored::Outline(_) | Stored::Blob { .. }, _) => return Err(Miss::Damaged),
@@ -123,7 +129,6 @@ impl Levels {
     }
 
     fn keep(&self, key: Key, code: &Arc<Code>) {
-        self.release_removed_packs();
         let resident = Resident {
             code: code.clone(),
             touched: Instant::now(),
@@ -138,24 +143,6 @@ impl Levels {
         {
             memory.bytes -= evicted.bytes();
         }
-    }
-
-    /// A deleted pack keeps its disk space for as long as any of it is mapped.
-    pub fn release_removed_packs(&self) {
-        let removed_packs = self.disk.removed_packs();
-        let mut memory = self.memory.lock();
-        if std::mem::replace(&mut memory.removed_packs, removed_packs) == removed_packs {
-            return;
-        }
-        let mut released = Vec::new();
-        memory.entries.retain(|_, resident| {
-            let pins = resident.code.object.pins_removed_file();
-            released.extend(pins.then(|| resident.code.clone()));
-            !pins
-        });
-        memory.bytes = memory.entries.iter().map(|(_, kept)| kept.bytes()).sum();
-        // Unmapping is slow, and a frame may be waiting for the lock.
-        drop(memory);
     }
 
     pub fn memory_bytes(&self) -> usize {

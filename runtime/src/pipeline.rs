@@ -92,7 +92,7 @@ impl Code {
 }
 
 impl Pipeline {
-    /// The file that the target's driver loads. After a disk hit it lies in the mapped cache.
+    /// The file that the target's driver loads.
     pub fn code_object(&self) -> &[u8] {
         &self.code.object
     }

@@ -27,6 +27,7 @@ pub struct Request {
     pub(crate) options: Options,
     pub(crate) priority: Priority,
     pub(crate) tiered: bool,
+    pub(crate) is_recorded: bool,
 }
 
 impl Request {
@@ -38,6 +39,7 @@ impl Request {
             options: Options::new(target),
             priority: Priority::default(),
             tiered: false,
+            is_recorded: true,
         }
     }
 
@@ -133,14 +135,14 @@ impl Request {
 
     /// Shrinks the register file, to test the compiler. A log does not record such requests.
     pub fn register_limit(mut self, limit: RegisterLimit) -> Self {
-        self.options.register_limit = Some(limit);
+        (self.options.register_limit, self.is_recorded) = (Some(limit), false);
         self
     }
 
     /// On NVIDIA, makes every instruction wait for all before it, to tell a fault in timing from one
     /// in encoding. A log does not record such requests.
     pub fn safe_scheduling(mut self) -> Self {
-        self.options.safe_scheduling = true;
+        (self.options.safe_scheduling, self.is_recorded) = (true, false);
         self
     }
 

@@ -144,6 +144,10 @@ impl Resolver {
         Ok(Pipeline { code, origin })
     }
 
+    pub fn flush_log(&self) {
+        self.recorder.iter().for_each(Recorder::flush);
+    }
+
     /// Lets `write` add a finished job to the log, if there is one, with the time of its request.
     pub fn record(
         &self,
@@ -170,10 +174,8 @@ impl Work for Task {
 
     fn follow_up(&self, resolver: &Resolver, product: &Product) {
         let request = &self.request;
-        let tests_the_compiler =
-            request.options.register_limit.is_some() || request.options.safe_scheduling;
-        if let (Product::Native(pipeline), None, false) =
-            (product, self.stands_in_for, tests_the_compiler)
+        if let (Product::Native(pipeline), None, true) =
+            (product, self.stands_in_for, request.is_recorded)
         {
             resolver.record(self.requested, |recorder, first_use| {
                 let recorded = recorder.record(request, pipeline, first_use);

@@ -54,7 +54,7 @@ impl Runtime {
     }
 
     /// Starts to compile the pipelines of `log` that the cache lacks, in the order of their first
-    /// use and at background priority. It passes over those of [other compilers](crate::foreign).
+    /// use and at background priority. [Stale](Log::stale) ones come last. It passes over those of [other compilers](crate::foreign).
     pub fn warm(&self, log: Log, target: Target, budget: Budget) -> Warmup {
         Warmup::start(
             &self.engine,
@@ -90,8 +90,19 @@ impl Runtime {
     /// Waits until no job is pending, the log is written and the cache is within its cap.
     pub fn flush(&self) {
         self.engine.wait_until_idle();
+        self.engine.resolver.flush_log();
         self.engine.resolver.levels.disk.flush();
-        self.engine.resolver.levels.release_removed_packs();
+    }
+
+    /// Waits for a warm-up from [`Self::warm`], and counts those of its pipelines that a later run
+    /// would not find. They were evicted to stay within the cap, or else [`Self::warnings`] says
+    /// why they could not be written.
+    pub fn count_unstored(&self, warmup: &Warmup) -> usize {
+        warmup.wait();
+        self.flush();
+        let levels = &self.engine.resolver.levels;
+        let keys = warmup.keys().into_iter();
+        keys.filter(|&key| !levels.is_stored(key)).count()
     }
 }
 

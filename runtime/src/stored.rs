@@ -1,7 +1,7 @@
 //! The values that the runtime keeps in the disk cache.
 //!
 //! A value is a code object if there is one, a description, the description's length, and the
-//! compiler's identity. The code comes first so that it is aligned in the mapped file. Only the
+//! compiler's identity. The code comes first so that it is aligned in memory. Only the
 //! compiler that wrote a description reads it, so that part may change freely.
 
 use std::borrow::Cow;

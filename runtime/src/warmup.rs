@@ -65,6 +65,8 @@ pub struct WarmupProgress {
     pub compiled: usize,
     /// Those that failed.
     pub errors: Vec<Error>,
+    /// Those that could not be read, as when the log was overwritten meanwhile.
+    pub lost: usize,
     /// Whether it has ended, by coming to the end or by being cancelled.
     pub finished: bool,
 }
@@ -79,6 +81,8 @@ pub struct Warmup {
 #[derive(Debug, Default)]
 struct Shared {
     progress: Mutex<WarmupProgress>,
+    /// Of the pipelines that were cached or compiled.
+    keys: Mutex<Vec<Key>>,
     finished: Condvar,
     cancelled: AtomicBool,
 }
@@ -137,6 +141,10 @@ impl Warmup {
         progress.clone()
     }
 
+    pub(crate) fn keys(&self) -> Vec<Key> {
+        self.shared.keys.lock().clone()
+    }
+
     /// Makes no further requests.
     pub fn cancel(&self) {
         self.shared.cancelled.store(true, Ordering::Relaxed);
@@ -185,11 +193,13 @@ impl Feeder {
                 .map(load)
                 .collect::<Option<Vec<_>>>()
             else {
+                self.shared.progress.lock().lost += 1;
                 continue;
             };
-            if let Some(handle) = submit(&engine, &step, &shaders) {
-                self.running
-                    .push((handle, needs.iter().map(|(key, _)| *key).collect(), cost));
+            let keys = needs.iter().map(|(key, _)| *key).collect();
+            match submit(&engine, &step, &shaders) {
+                Some(handle) => self.running.push((handle, keys, cost)),
+                None => self.shared.progress.lock().lost += 1,
             }
             for ((key, cost), shader) in needs.into_iter().zip(shaders) {
                 if last_use[&key] > index {
@@ -232,9 +242,10 @@ impl Feeder {
         let before = self.running.len();
         loop {
             self.running.retain_mut(|(handle, ..)| {
-                let Poll::Ready(result) = Future::poll(Pin::new(handle), &mut context) else {
+                let Poll::Ready(result) = Future::poll(Pin::new(&mut *handle), &mut context) else {
                     return true;
                 };
+                (self.shared.keys.lock()).extend(result.is_ok().then(|| handle.key()));
                 self.shared.count(result);
                 false
             });

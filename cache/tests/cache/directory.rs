@@ -25,7 +25,7 @@ fn inspection_finds_damage_and_pruning_removes_it() {
     fill(&open(folder.path(), LARGE), 0..20);
     assert!(problems(folder.path()).is_empty());
     flip(&packs(folder.path())[0], |_| 200);
-    flip(&folder.path().join("hotshade-index-1/db"), |len| len / 2);
+    flip(&folder.path().join("hotshade-index-2/db"), |len| len / 2);
     for _ in 0..2 {
         let found = problems(folder.path());
         assert!(matches!(
@@ -61,7 +61,7 @@ fn other_files_and_newer_versions_are_never_touched() {
     let newer = [header_of_version_2(b"HSHDPACK"), vec![7; 500]].concat();
     let others: [(&str, &[u8]); 5] = [
         ("hotshade-00000000000000aa.pack", &newer),
-        ("hotshade-index-2/db", b"a newer index"),
+        ("hotshade-index-3/db", b"a newer index"),
         ("hotshade-textures.pack", b"not ours"),
         ("notes.txt", b"not ours"),
         ("saves/hotshade-00000000000000bb.pack", b"not ours"),
@@ -74,10 +74,7 @@ fn other_files_and_newer_versions_are_never_touched() {
     let cache = open(folder.path(), 64 << 10);
     fill(&cache, 0..200);
     cache.close();
-    assert!(matches!(
-        cache.warnings()[..],
-        [Error::NewerVersion { version: 2, .. }]
-    ));
+    assert!(matches!(cache.warnings()[..], [Error::NewerVersion { .. }]));
     assert_eq!(problems(folder.path()).len(), 2);
     Directory::open(folder.path()).unwrap().prune(0);
     for (name, content) in others {

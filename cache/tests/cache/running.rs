@@ -37,7 +37,7 @@ fn a_sealed_index_saves_the_scan() {
         assert_eq!(hits(&cache, 1..5), 4);
         assert!(cache.warnings().is_empty(), "{:?}", cache.warnings());
     }
-    fs::remove_file(folder.path().join("hotshade-index-1.seal")).unwrap();
+    fs::remove_file(folder.path().join("hotshade-index-2.seal")).unwrap();
     let cache = open(folder.path(), LARGE);
     assert_eq!(hits(&cache, 0..5), 4);
     assert!(matches!(cache.warnings()[..], [Error::Damaged { .. }]));
@@ -87,7 +87,7 @@ fn eviction_frees_the_disk_and_spares_what_is_used() {
 }
 
 #[test]
-fn a_use_counts_whichever_process_has_the_index() {
+fn a_use_by_another_process_counts() {
     const CAP: u64 = 1 << 20;
     let folder = tempdir().unwrap();
     let editor = open(folder.path(), CAP);
@@ -117,10 +117,9 @@ fn evicted_bytes_stay_readable() {
     let cache = open(folder.path(), 64 << 10);
     fill(&cache, [0]);
     let held = cache.get(&key(0)).unwrap();
-    assert!(!held.pins_removed_file());
     fill(&cache, 1..200);
     cache.flush();
-    assert!(held.pins_removed_file());
+    assert!(!has(&cache, 0));
     assert_eq!(*held, value(0));
 }
 
@@ -179,4 +178,49 @@ fn a_directory_that_is_deleted_in_use_comes_back() {
     fill(&cache, 5..10);
     drop(cache);
     assert_eq!(hits(&open(&directory, LARGE), 0..10), 5);
+}
+
+#[test]
+fn a_pack_that_is_overwritten_in_use_costs_only_misses() {
+    let [folder, other] = [(); 2].map(|()| tempdir().unwrap());
+    fill(&open(other.path(), LARGE), 100..300);
+    let foreign = fs::read(&packs(other.path())[0]).unwrap();
+    for len in [0, 5000, foreign.len()] {
+        let cache = open(folder.path(), LARGE);
+        fill(&cache, 0..50);
+        let held = cache.get(&key(40)).unwrap();
+        for pack in packs(folder.path()) {
+            fs::write(pack, &foreign[..len]).unwrap();
+        }
+        assert_eq!(hits(&cache, 0..50), 0);
+        assert_eq!(*held, value(40));
+        fill(&cache, 0..50);
+        assert_eq!(hits(&cache, 0..50), 50);
+    }
+}
+
+#[test]
+fn the_index_is_saved_while_the_cache_runs() {
+    let folder = tempdir().unwrap();
+    let running = open(folder.path(), LARGE);
+    (0..70_000).for_each(|number| running.put(key(number), b"small"));
+    running.flush();
+    running.put(key(70_000), b"small");
+    // A scan would come across this, and warn.
+    flip(&packs(folder.path())[0], |_| 20);
+    let next = open(folder.path(), LARGE);
+    assert!((1..=70_000).all(|number| next.get(&key(number)).is_ok()));
+    assert!(next.warnings().is_empty(), "{:?}", next.warnings());
+}
+
+#[test]
+fn a_large_value_that_is_stored_again_and_again_does_not_pile_up() {
+    let folder = tempdir().unwrap();
+    let cache = open(folder.path(), LARGE);
+    for round in 0..30 {
+        cache.put(key(0), &vec![round; 1 << 20]);
+        cache.flush();
+    }
+    assert!(disk_bytes(folder.path()) < 3 << 20);
+    assert_eq!(cache.get(&key(0)).unwrap()[0], 29);
 }

@@ -1,6 +1,7 @@
 /* Hotshade for C and C++: WGSL and GLSL to GPU machine code, in parallel and cached.
  *
- * Strings are UTF-8 and are copied. Zero a description, and set the fields that you need. Every
+ * Strings are UTF-8 and are copied. Zero a description, and set the fields that you need. Where a
+ * name or a path may be NULL, an empty string means the same. Every
  * function may be called from any thread. An object must not be in use while it is freed, but
  * objects may be freed in any order, and freeing NULL does nothing. A function that returns NULL
  * leaves the reason in hotshade_last_error().

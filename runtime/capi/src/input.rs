@@ -47,7 +47,12 @@ pub fn priority(number: i32) -> Priority {
 pub struct Text(*const c_char);
 
 impl Text {
+    /// An empty string, as in a zeroed array of characters, is left out like NULL.
     fn optional(&self, field: &str) -> Result<Option<&str>> {
+        Ok(self.read(field)?.filter(|text| !text.is_empty()))
+    }
+
+    fn read(&self, field: &str) -> Result<Option<&str>> {
         // SAFETY: the header requires a terminated string, which lasts as long as the call.
         let text = (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_str());
         text.transpose()
@@ -55,8 +60,13 @@ impl Text {
     }
 
     pub fn required(&self, field: &str) -> Result<&str> {
-        self.optional(field)?
-            .with_context(|| format!("`{field}` is NULL"))
+        let text = self.possibly_empty(field)?;
+        ensure!(!text.is_empty(), "`{field}` is empty");
+        Ok(text)
+    }
+
+    fn possibly_empty(&self, field: &str) -> Result<&str> {
+        (self.read(field)?).with_context(|| format!("`{field}` is NULL"))
     }
 }
 
@@ -143,9 +153,11 @@ impl ShaderDesc {
     pub fn shader(&self) -> Result<Shader> {
         let terminated = Text(self.source.start.cast());
         let text = match self.source.items("source")? {
-            [] => terminated.required("source")?,
+            [] => terminated.possibly_empty("source")?,
             bytes => str::from_utf8(bytes).context("`source` is not UTF-8")?,
         };
+        // A size that was taken with `sizeof` counts the zeros at the end.
+        let text = text.trim_end_matches('\0');
         let mut shader = Shader::new(choose(&LANGUAGES, self.language, "language")?, text);
         if let Some(name) = self.name.optional("name")? {
             shader = shader.with_name(name);
@@ -153,14 +165,14 @@ impl ShaderDesc {
         for define in self.defines.items("defines")? {
             shader = shader.with_define(
                 define.name.required("name")?,
-                define.value.required("value")?,
+                define.value.possibly_empty("value")?,
             );
         }
         let mut sources = HashMap::new();
         for include in self.includes.items("includes")? {
             sources.insert(
                 include.path.required("path")?,
-                include.source.required("source")?,
+                include.source.possibly_empty("source")?,
             );
         }
         Ok(

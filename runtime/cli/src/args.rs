@@ -176,6 +176,12 @@ pub enum Log {
         #[arg(long, short, value_name = "LOG")]
         output: PathBuf,
     },
+    /// Drop the versions of a shader that a later edit has replaced, and what is damaged
+    Prune {
+        /// The logs to rewrite
+        #[arg(required = true, value_name = "LOG")]
+        logs: Vec<PathBuf>,
+    },
 }
 
 /// Which entry points to compile, and how to report them.

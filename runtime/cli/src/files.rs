@@ -28,6 +28,7 @@ pub fn find(paths: &[PathBuf], wanted: impl Fn(&Path) -> bool, described: &str) 
             continue;
         }
         let before = inputs.len();
+        let wanted = |path: &Path| !is_companion(path) && wanted(path);
         for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
             match entry {
                 Ok(entry) if entry.file_type().is_file() && wanted(entry.path()) => {
@@ -50,6 +51,15 @@ pub fn find(paths: &[PathBuf], wanted: impl Fn(&Path) -> bool, described: &str) 
         }
     }
     inputs
+}
+
+/// Whether it is a file that another program keeps beside the real one, with the same extension:
+/// macOS's `._a.wgsl`, Emacs's `.#a.wgsl` or a lock file `~$a.wgsl`.
+fn is_companion(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    ["._", ".#", "~$"]
+        .iter()
+        .any(|start| name.starts_with(start))
 }
 
 impl Input {
@@ -97,8 +107,18 @@ pub fn read_text(path: &Path) -> Result<String, String> {
             let (line, encoding) = (before.split('\n').count(), encoding.name());
             Err(format!("line {line} is not {encoding} text"))
         }
+        // In such encodings a character may end in the byte of a backslash, which would join the
+        // next line to the comment.
+        _ if malformed && text.lines().any(ends_in_doubt) => Err(format!(
+            "line {} is not UTF-8, and ends in a backslash that may be half of a Shift-JIS, GBK or Big5 character: save the file as UTF-8",
+            text.lines().take_while(|line| !ends_in_doubt(line)).count() + 1
+        )),
         _ => Ok(text.into_owned()),
     }
+}
+
+fn ends_in_doubt(line: &str) -> bool {
+    (line.strip_suffix('\\')).is_some_and(|before| before.ends_with(|c: char| !c.is_ascii()))
 }
 
 pub fn has_extension(path: &Path, wanted: &str) -> bool {

@@ -1,11 +1,12 @@
 //! `hotshade warm` and `hotshade log`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
-use hotshade::{Budget, Log, Recorder};
+use anyhow::{Result, bail};
+use bytesize::ByteSize;
+use hotshade::{Budget, FileError, Log, Recorder};
 use rayon::ThreadPool;
 
 use crate::args::{self, Warm};
@@ -20,6 +21,11 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
         .threads(pool.current_num_threads())
         .memory_bytes(arguments.memory.as_u64().try_into().unwrap_or(usize::MAX));
     let logged = log.len();
+    if let stale @ 1.. = log.stale() {
+        console.warn(format_args!(
+            "{stale} pipelines are stale versions, and come last; `hotshade log prune` drops them"
+        ));
+    }
     let warmup = runtime.warm(log, arguments.target.target(), budget);
     let total = warmup.progress().total;
     if total < logged {
@@ -39,17 +45,51 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
     drop(bar);
     let done = warmup.wait();
     done.errors.iter().for_each(|e| console.error(e.report()));
-    runtime.flush();
-    runtime.warnings().iter().for_each(|w| console.warn(w));
+    let unstored = runtime.count_unstored(&warmup);
+    let warnings = runtime.warnings();
+    warnings.iter().for_each(|w| console.warn(w));
+    if let lost @ 1.. = done.lost {
+        console.warn(format_args!(
+            "{lost} pipelines could no longer be read from their log"
+        ));
+    }
     let (compiled, cached, failed) = (done.compiled, done.cached, done.errors.len());
     console.print(format_args!(
         "{compiled} compiled, {cached} already cached, {failed} failed"
     ));
+    if unstored == 0 {
+        return Ok(());
+    }
+    let (made, cap) = (compiled + cached, arguments.cache.cache_size);
+    match warnings.iter().find(|w| matches!(w, FileError::Io { .. })) {
+        Some(cause) => bail!("{unstored} of {made} pipelines are not in the cache: {cause}"),
+        None => bail!(
+            "{unstored} of {made} pipelines are not in the cache, whose cap of {cap} is too small: raise --cache-size"
+        ),
+    }
+}
+
+pub fn run(command: &args::Log, console: &Console) -> Result<()> {
+    match command {
+        args::Log::Merge { logs, output } => merge(logs, output, console),
+        args::Log::Prune { logs } => {
+            let failures = logs.iter().filter_map(|log| prune(log, console).err());
+            failures.for_each(|error| console.error(error));
+            Ok(())
+        }
+    }
+}
+
+fn prune(path: &Path, console: &Console) -> Result<()> {
+    let (dropped, kept) = (Log::prune(path)?, Log::read(path)?.len());
+    let (size, path) = (ByteSize(path.metadata()?.len()), path.display());
+    console.print(format_args!(
+        "{path}: {kept} pipelines kept, {dropped} stale ones dropped, {size} on disk"
+    ));
     Ok(())
 }
 
-pub fn merge(command: &args::Log, console: &Console) -> Result<()> {
-    let args::Log::Merge { logs, output } = command;
+fn merge(logs: &[PathBuf], output: &Path, console: &Console) -> Result<()> {
     let log = read_all(logs, console);
     Recorder::open(output)?.append(&log)?;
     let pipelines = Log::read(output)?.len();

@@ -29,7 +29,6 @@ use hotshade::Runtime;
 use rayon::ThreadPoolBuilder;
 use tracing_chrome::{ChromeLayerBuilder, FlushGuard};
 use tracing_subscriber::layer::SubscriberExt;
-use tracing_subscriber::util::SubscriberInitExt;
 
 use args::{Arguments, Command};
 use console::Console;
@@ -64,7 +63,7 @@ fn run(arguments: &Arguments, console: &Console) -> Result<()> {
         }
         Command::Cache(cache) => cache::run(cache, console),
         Command::Warm(warm) => log::warm(warm, &pool, console),
-        Command::Log(command) => log::merge(command, console),
+        Command::Log(command) => log::run(command, console),
     }
 }
 
@@ -72,6 +71,7 @@ fn start_trace(path: &Path) -> Result<FlushGuard> {
     let file = File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
     let builder = ChromeLayerBuilder::new().writer(file).include_args(true);
     let (layer, guard) = builder.include_locations(false).build();
-    tracing_subscriber::registry().with(layer).try_init()?;
+    // The `log` crate stays unconnected: sled has something to say there about every key.
+    tracing::subscriber::set_global_default(tracing_subscriber::registry().with(layer))?;
     Ok(guard)
 }

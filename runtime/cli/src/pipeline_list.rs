@@ -9,16 +9,18 @@ use serde_json::Value;
 
 /// One stage of a listed pipeline.
 #[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a stage, with its `file`")]
 pub struct Stage {
     /// Relative to the list's folder.
+    #[serde(alias = "module")]
     pub file: String,
+    #[serde(alias = "entryPoint")]
     pub entry: Option<String>,
     #[serde(default)]
     constants: BTreeMap<String, Constant>,
     buffers: Option<Vec<Option<Buffer>>>,
     targets: Option<Vec<Option<Target>>>,
-    #[serde(default)]
-    alpha_to_coverage: bool,
+    alpha_to_coverage: Option<bool>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -29,10 +31,13 @@ enum Constant {
 }
 
 #[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Buffer {
-    #[serde(default)]
+    #[serde(default, alias = "stepMode")]
     step: Step,
     attributes: Vec<Attribute>,
+    #[serde(rename = "stride", alias = "arrayStride")]
+    _stride: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -44,19 +49,85 @@ enum Step {
 }
 
 #[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Attribute {
     format: VertexFormat,
     offset: u32,
+    #[serde(alias = "shaderLocation")]
     location: u32,
 }
 
 #[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Target {
     format: TextureFormat,
     /// A boolean, or a blend state, of which only the presence matters.
     #[serde(default)]
     blend: Value,
+    #[serde(alias = "writeMask")]
     write_mask: Option<u8>,
+}
+
+/// The keys of a pipeline besides its stages, and of the objects under them. Of all these, only
+/// `alphaToCoverageEnabled` changes the code. The rest are checked so that a key which was misspelt
+/// or misplaced cannot pass in silence.
+const ANY_PIPELINE: &[&str] = &["name", "label", "layout"];
+const RENDER_PIPELINE: &[&str] = &[
+    "vertex",
+    "fragment",
+    "primitive",
+    "depthStencil",
+    "multisample",
+    "topology",
+    "depth_format",
+    "samples",
+];
+const BLEND_COMPONENT: &str = "operation srcFactor dstFactor";
+const STENCIL_FACE: &str = "compare failOp depthFailOp passOp";
+const STATE_OBJECTS: &[(&str, &str)] = &[
+    (
+        "primitive",
+        "topology stripIndexFormat frontFace cullMode unclippedDepth",
+    ),
+    ("multisample", "count mask alphaToCoverageEnabled"),
+    (
+        "depthStencil",
+        "format depthWriteEnabled depthCompare stencilFront stencilBack stencilReadMask \
+         stencilWriteMask depthBias depthBiasSlopeScale depthBiasClamp",
+    ),
+    ("stencilFront", STENCIL_FACE),
+    ("stencilBack", STENCIL_FACE),
+    ("blend", "color alpha"),
+    ("color", BLEND_COMPONENT),
+    ("alpha", BLEND_COMPONENT),
+];
+
+/// Checks the keys of the state that is under the key `name`, at every level.
+fn check_state(name: &str, state: &Value) -> Result<(), String> {
+    let known = STATE_OBJECTS.iter().find(|(object, _)| *object == name);
+    match (state, known) {
+        (Value::Object(fields), _) => {
+            let known = Vec::from_iter(known.iter().flat_map(|(_, keys)| keys.split(' ')));
+            fields.iter().try_for_each(|(key, value)| {
+                check_key(key, &known).map_err(|fault| format!("in `{name}`: {fault}"))?;
+                check_state(key, value)
+            })
+        }
+        (Value::Null, _) | (_, None) => Ok(()),
+        (Value::Bool(_), _) if name == "blend" => Ok(()),
+        _ => Err(format!("`{name}` must be an object")),
+    }
+}
+
+fn check_key(key: &str, known: &[&str]) -> Result<(), String> {
+    match known {
+        _ if known.contains(&key) => Ok(()),
+        [] => Err(format!("unknown field `{key}`")),
+        _ => Err(format!(
+            "unknown field `{key}`, expected one of `{}`",
+            known.join("`, `")
+        )),
+    }
 }
 
 pub enum Stages {
@@ -80,28 +151,78 @@ pub fn parse(text: &str) -> Result<Vec<Pipeline>, String> {
         return Err("the list has no pipelines".to_owned());
     }
     let pipeline = |(number, listed): (u32, Value)| Pipeline {
-        name: listed["name"]
-            .as_str()
+        name: (listed["name"].as_str().or(listed["label"].as_str()))
             .map_or_else(|| number.to_string(), str::to_owned),
-        stages: stages(&listed).map_err(|error| error.to_string()),
+        stages: stages(listed),
     };
     Ok((1..).zip(all).map(pipeline).collect())
 }
 
-fn stages(listed: &Value) -> serde_json::Result<Stages> {
-    if listed["vertex"].is_null() && listed["fragment"].is_null() {
-        return Stage::deserialize(listed).map(Stages::Compute);
+fn stages(listed: Value) -> Result<Stages, String> {
+    let Value::Object(mut fields) = listed else {
+        return Err("a pipeline must be an object".to_owned());
+    };
+    if (fields.get("layout")).is_some_and(|layout| !layout.is_null() && layout != "auto") {
+        return Err("`layout` can only be \"auto\"".to_owned());
     }
-    if listed["vertex"].is_null() {
-        return Err(serde::de::Error::missing_field("vertex"));
+    fields.retain(|key, value| {
+        let is_absent_stage = value.is_null() && (key == "vertex" || key == "fragment");
+        !is_absent_stage && !ANY_PIPELINE.contains(&key.as_str())
+    });
+    if !fields.contains_key("vertex") && !fields.contains_key("fragment") {
+        let Some(compute) = fields.remove("compute") else {
+            return Stage::read(&fields.into(), "compute").map(Stages::Compute);
+        };
+        fields.keys().try_for_each(|key| check_key(key, &[]))?;
+        return Stage::read(&compute, "compute").map(Stages::Compute);
     }
-    Ok(Stages::Render {
-        vertex: Stage::deserialize(&listed["vertex"])?,
-        fragment: Option::deserialize(&listed["fragment"])?,
-    })
+    let (vertex, fragment) = (fields.remove("vertex"), fields.remove("fragment"));
+    for (key, value) in &fields {
+        check_key(key, RENDER_PIPELINE).and_then(|()| check_state(key, value))?;
+    }
+    let vertex = Stage::read(&vertex.ok_or("missing field `vertex`")?, "vertex")?;
+    let fragment = fragment.map(|stage| Stage::read(&stage, "fragment"));
+    let mut fragment = fragment.transpose()?;
+    let covers = fields
+        .get("multisample")
+        .map(|state| &state["alphaToCoverageEnabled"]);
+    if let (Some(covers), Some(stage)) = (covers.filter(|it| !it.is_null()), &mut fragment) {
+        let covers = (covers.as_bool()).ok_or("`alphaToCoverageEnabled` must be a boolean")?;
+        if stage.alpha_to_coverage.replace(covers) == Some(!covers) {
+            return Err("`alphaToCoverageEnabled` contradicts `alpha_to_coverage`".to_owned());
+        }
+    }
+    Ok(Stages::Render { vertex, fragment })
 }
 
 impl Stage {
+    fn read(listed: &Value, kind: &str) -> Result<Self, String> {
+        let stage = Self::deserialize(listed).map_err(|error| error.to_string())?;
+        let given = [
+            ("buffers", "vertex", stage.buffers.is_some()),
+            ("targets", "fragment", stage.targets.is_some()),
+            (
+                "alpha_to_coverage",
+                "fragment",
+                stage.alpha_to_coverage.is_some(),
+            ),
+        ];
+        for (key, owner, is_given) in given {
+            if is_given && owner != kind {
+                return Err(format!(
+                    "`{key}` belongs to a {owner} stage, not a {kind} stage"
+                ));
+            }
+        }
+        for target in stage.targets.iter().flatten().flatten() {
+            check_state("blend", &target.blend)?;
+            if let Some(mask @ 16..) = target.write_mask {
+                return Err(format!("the write mask {mask} has more than four bits"));
+            }
+        }
+        Ok(stage)
+    }
+
     pub fn constants(&self) -> impl Iterator<Item = (&str, f64)> {
         self.constants
             .iter()
@@ -135,6 +256,6 @@ impl Stage {
                 Some(target)
             }));
         }
-        request.alpha_to_coverage(self.alpha_to_coverage)
+        request.alpha_to_coverage(self.alpha_to_coverage == Some(true))
     }
 }

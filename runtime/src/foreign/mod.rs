@@ -66,6 +66,7 @@ pub struct Order {
     pub state: Vec<u8>,
     /// How soon it should run.
     pub priority: Priority,
+    pub(crate) is_stale: bool,
 }
 
 impl Order {
@@ -269,9 +270,11 @@ impl Work for Task {
 
     fn follow_up(&self, resolver: &Resolver, _: &Product) {
         let (shared, order) = (&*self.shared, &self.order);
-        resolver.record(self.requested, |recorder, first_use| {
-            recorder.record_order(shared.compiler.format(), order, first_use)
-        });
+        if !order.is_stale {
+            resolver.record(self.requested, |recorder, first_use| {
+                recorder.record_order(shared.compiler.format(), order, first_use)
+            });
+        }
         // A game may never drop anything, and a frame may be waiting for the next job.
         let is_open = shared.is_open.read();
         if let Some(Some(blob)) = shared.blob.get()

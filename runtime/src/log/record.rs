@@ -1,5 +1,5 @@
 //! The records of a log. They are a stored format: a change needs a new version, and new variants
-//! go last. `docs/formats.md` describes them.
+//! go last. `docs/internals/formats.md` describes them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,6 +33,15 @@ pub(super) enum Logged {
 }
 
 impl Logged {
+    pub fn of(request: &Request) -> Self {
+        Self::Pipeline(Box::new(LoggedPipeline::new(request)))
+    }
+
+    /// Whether a source's record is of text, and not of a module.
+    pub fn is_text(source: &[u8]) -> bool {
+        matches!(source.first(), Some(1 | 3))
+    }
+
     pub fn is_in(bytes: &[u8]) -> bool {
         matches!(bytes.first(), Some(0 | 4))
     }
@@ -43,6 +52,35 @@ impl Logged {
             Record::Order(order) => Some(Self::Order(order)),
             _ => None,
         }
+    }
+
+    /// What the versions of one pipeline have in common: all but their sources. A shader without a
+    /// name has no other versions.
+    pub fn family(&self) -> Option<Key> {
+        let shaders = self.shaders().iter().map(|shader| {
+            let name = shader.name.as_ref()?;
+            Some((name, shader.language, &shader.defines))
+        });
+        let shaders = shaders.collect::<Option<Vec<_>>>()?;
+        Some(match self {
+            Self::Pipeline(pipeline) => keys::hash("family", &(shaders, &pipeline.settings)),
+            Self::Order(order) => keys::hash("family", &(shaders, &order.format, &order.state)),
+        })
+    }
+
+    /// The record's key, which the names are no part of.
+    pub fn key(&self) -> Key {
+        match self {
+            Self::Pipeline(pipeline) => pipeline.key(),
+            Self::Order(order) => order.key(),
+        }
+    }
+
+    pub fn encode(self) -> Vec<u8> {
+        keys::serialize(&match self {
+            Self::Pipeline(pipeline) => Record::Pipeline(pipeline),
+            Self::Order(order) => Record::Order(order),
+        })
     }
 
     pub fn shaders(&self) -> &[LoggedShader] {
@@ -125,8 +163,7 @@ impl LoggedOrder {
         }
     }
 
-    /// The record's key, which the names are no part of.
-    pub fn key(&self) -> Key {
+    fn key(&self) -> Key {
         let shaders = Vec::from_iter(self.shaders.iter().map(LoggedShader::key));
         keys::hash("logged order", &(&self.format, shaders, &self.state))
     }
@@ -145,6 +182,11 @@ impl LoggedOrder {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct LoggedPipeline {
     shader: LoggedShader,
+    settings: Settings,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Settings {
     entry_point: Option<String>,
     tier: Tier,
     overrides: BTreeMap<String, f64>,
@@ -165,8 +207,7 @@ struct LoggedLayout {
 impl LoggedPipeline {
     pub fn new(request: &Request) -> Self {
         let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
-        Self {
-            shader: LoggedShader::new(&request.shader),
+        let settings = Settings {
             entry_point: request.entry_point.clone(),
             tier: request.options.tier,
             overrides: request.options.overrides.clone(),
@@ -178,18 +219,25 @@ impl LoggedPipeline {
             zeroes_workgroup_memory: request.options.zeroes_workgroup_memory,
             vertex: request.options.vertex.clone(),
             fragment: request.options.fragment.clone(),
-        }
+        };
+        let shader = LoggedShader::new(&request.shader);
+        Self { shader, settings }
     }
 
-    /// The record's key, which the name is no part of.
-    pub fn key(&self) -> Key {
+    fn key(&self) -> Key {
         let mut unnamed = self.clone();
         unnamed.shader.name = None;
         keys::hash("logged pipeline", &unnamed)
     }
 
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
-        let mut request = Request::new(&self.shader.name(shader), target)
+        self.settings.request(&self.shader.name(shader), target)
+    }
+}
+
+impl Settings {
+    fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
+        let mut request = Request::new(shader, target)
             .tier(self.tier)
             .bounds_checks(self.bounds_checks)
             .zero_workgroup_memory(self.zeroes_workgroup_memory);

@@ -119,7 +119,7 @@ fn the_memory_level_is_bounded_and_keeps_what_is_used() {
 }
 
 #[test]
-fn memory_lets_go_of_evicted_packs() {
+fn a_pipeline_outlives_its_evicted_pack() {
     let folder = tempdir().unwrap();
     let start = || {
         on_disk(folder.path())
@@ -133,7 +133,7 @@ fn memory_lets_go_of_evicted_packs() {
     assert_eq!(held.origin(), Origin::Disk);
     runtime.compile_batch(&Vec::from_iter((1..100).map(numbered)));
     runtime.flush();
-    assert!(runtime.get(&numbered(0).key()).is_none());
+    assert_ne!(origin(&start(), &numbered(0)), Origin::Disk);
     assert_same(&held, &direct::compile(&numbered(0)).unwrap());
 }
 

@@ -228,3 +228,49 @@ fn a_warm_up_parses_each_source_once_if_memory_allows() {
         (2, 3)
     );
 }
+
+fn version(number: u32) -> Request {
+    let shader = numbered(number).shader().clone().with_name("edited.wgsl");
+    Request::new(&shader, TARGET)
+}
+
+#[test]
+fn stale_versions_come_last_and_can_be_pruned_while_recording() {
+    let folder = tempdir().unwrap();
+    let log = folder.path().join("log");
+    let builder = in_memory().record(Recorder::open(&log).unwrap());
+    let runtime = builder.build().unwrap();
+    // The last edit is undone, which is a hit in memory.
+    for request in [version(1), numbered(50), version(2), version(3), version(2)] {
+        compile(&runtime, &request);
+        runtime.flush();
+    }
+    let keys = |requests: &[Request]| Vec::from_iter(requests.iter().map(Request::key));
+    let logged = || keys(&Log::read(&log).unwrap().requests(TARGET));
+    assert_eq!(logged(), keys(&[2, 50, 3, 1].map(numbered)));
+
+    let recording = in_memory().record(Recorder::open(&log).unwrap());
+    let replay = recording.build().unwrap();
+    replay
+        .warm(Log::read(&log).unwrap(), TARGET, Budget::default())
+        .wait();
+    drop(replay);
+    assert_eq!(Log::prune(&log).unwrap(), 2);
+    assert_eq!(logged(), keys(&[2, 50].map(numbered)));
+    compile(&runtime, &version(4));
+    drop(runtime);
+    assert_eq!(logged(), keys(&[4, 50, 2].map(numbered)));
+}
+
+#[test]
+fn shaders_that_share_a_name_do_not_make_the_log_grow() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let lengths = [(); 3].map(|()| {
+        let builder = in_memory().record(Recorder::open(log.path()).unwrap());
+        let runtime = builder.threads(1).build().unwrap();
+        (0..30).for_each(|turn| drop(compile(&runtime, &version(turn % 3))));
+        drop(runtime);
+        fs::metadata(log.path()).unwrap().len()
+    });
+    assert_eq!(lengths, [lengths[0]; 3]);
+}

@@ -227,3 +227,33 @@ fn a_tiered_request_swaps_and_starts_optimized_the_next_time() {
         Tier::Fast
     );
 }
+
+/// With the runners of many runtimes waiting, each one that yields is handed another.
+#[test]
+fn runners_do_not_nest_without_bound() {
+    let pool = one_thread();
+    let runtimes = [(); 200].map(|()| in_memory().thread_pool(pool.clone()).build().unwrap());
+    let release = stall(&pool);
+    let (depths, seen) = mpsc::channel();
+    let mut handles = Vec::new();
+    for runtime in &runtimes {
+        let mut handle = runtime.request(&numbered(1));
+        let waker = std::task::Waker::from(Arc::new(StackDepth(depths.clone())));
+        let mut context = std::task::Context::from_waker(&waker);
+        assert!(Future::poll(std::pin::Pin::new(&mut handle), &mut context).is_pending());
+        handles.push(handle);
+    }
+    drop(release);
+    let levels = std::collections::HashSet::<usize>::from_iter(seen.iter().take(200));
+    assert!(levels.len() < 20, "{} levels", levels.len());
+}
+
+/// Reports where on its thread's stack it is woken.
+struct StackDepth(mpsc::Sender<usize>);
+
+impl std::task::Wake for StackDepth {
+    fn wake(self: Arc<Self>) {
+        let local = 0u8;
+        _ = self.0.send(std::hint::black_box(&raw const local).addr());
+    }
+}

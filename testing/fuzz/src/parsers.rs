@@ -79,7 +79,7 @@ const BETWEEN_RECORDS: &[u8] = b"<>";
 fn log(bytes: &[u8]) -> bool {
     let file = tempfile::NamedTempFile::new().unwrap();
     if let Some(mut rest) = bytes.strip_prefix(BETWEEN_RECORDS) {
-        let (mut journal, _) = Journal::open(file.path(), LOG_FORMAT).unwrap();
+        let mut journal = Journal::open(file.path(), LOG_FORMAT, |_, _| ()).unwrap();
         while let Some((key, after)) = rest.split_first_chunk() {
             let length = after.windows(2).position(|pair| pair == BETWEEN_RECORDS);
             let (value, after) = after.split_at(length.unwrap_or(after.len()));
@@ -97,12 +97,13 @@ fn log_seeds() -> Vec<Vec<u8>> {
     let mut seeds = files("../../runtime/tests/formats", ".log");
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(file.path(), &seeds[0]).unwrap();
-    let entries = Journal::read(file.path(), LOG_FORMAT).unwrap().entries;
-    let records = entries
-        .iter()
-        .map(|entry| [BETWEEN_RECORDS, entry.key.as_bytes(), &entry.value].concat());
+    let mut records = Vec::new();
+    let read = Journal::read(file.path(), LOG_FORMAT, |entry, value| {
+        records.push([BETWEEN_RECORDS, entry.key().as_bytes(), value].concat());
+    });
+    read.unwrap();
     seeds.extend(
-        Vec::from_iter(records)
+        records
             .windows(2)
             .map(<[Vec<u8>]>::concat)
             .filter(|seed| log(seed)),

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use hotshade::{Origin, Request, Runtime, Shader};
 use hotshade_cache::{Cache, Config, Key};
 
-use crate::{TARGET, heap, percentile, report, report_spread, timed};
+use crate::{TARGET, report_spread, timed};
 
 const ENTRIES: u32 = 100_000;
 const CAP: u64 = 4 << 30;
@@ -26,8 +26,8 @@ fn key(number: u32) -> Key {
     Key::of(&number.to_le_bytes())
 }
 
-/// Fills `directory` with values of 2 to 20 KB, and times opening it up to the first hit.
-pub fn open_large_cache(directory: &Path) -> Result<()> {
+/// Fills `directory` with values of 2 to 20 KB.
+pub fn fill(directory: &Path) {
     let cache = open(directory);
     let bytes = vec![0x5a; 20_000];
     for number in 0..ENTRIES {
@@ -36,37 +36,6 @@ pub fn open_large_cache(directory: &Path) -> Result<()> {
             &bytes[..2000 + number as usize * 7919 % 18_000],
         );
     }
-    drop(cache);
-
-    let reopen = |what: &str, runs: u32, prepare: &dyn Fn()| {
-        let (mut times, mut heap) = (Vec::new(), 0);
-        for run in 0..runs {
-            prepare();
-            let up_to_first_hit = || {
-                let cache = open(directory);
-                (cache.get(&key(run)).is_ok(), cache)
-            };
-            let (growth, (elapsed, (hit, cache))) = heap::peak_growth(|| timed(up_to_first_hit));
-            heap = heap.max(growth);
-            times.push(elapsed);
-            // A run of a game uses some entries, which changes the index.
-            let used = (0..2000).all(|n| cache.get(&key((run + n * 47) % ENTRIES)).is_ok());
-            ensure!(
-                hit && used && cache.warnings().is_empty(),
-                "the cache lost entries"
-            );
-        }
-        let [median, worst] = [50, 100].map(|percent| percentile(&mut times, percent));
-        let megabytes = heap as f64 / 1e6;
-        report(
-            &format!("open {ENTRIES} entries {what}"),
-            format_args!("median {median:.0?}, worst {worst:.0?}, {megabytes:.0} MB of heap"),
-        );
-        Ok(())
-    };
-    reopen("after a clean close", 15, &|| ())?;
-    let seal = directory.join("hotshade-index-1.seal");
-    reopen("after a kill", 3, &|| _ = std::fs::remove_file(&seal))
 }
 
 fn source(variant: u32) -> String {

@@ -1,13 +1,13 @@
 //! Measures what an engine waits for: hits, opening a large cache, requests and batches.
 //!
 //! Times are on the wall clock, since threads hand work to each other, so use an idle machine. It
-//! writes about 1.2 GB to the temporary folder, and reads it back from the page cache.
+//! writes up to 1.5 GB to the temporary folder, and reads it back from the page cache.
 
 mod disk;
-#[path = "../../heap.rs"]
-mod heap;
 mod queue;
+mod start;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -21,6 +21,9 @@ const TARGET: Target = Target::Gfx1100;
 struct Arguments {
     /// What to measure [default: all]
     parts: Vec<Part>,
+    /// Be the process that fills this cache and is killed
+    #[arg(long, hide = true)]
+    fill: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -29,20 +32,25 @@ enum Part {
     Queue,
     Batch,
     Disk,
+    Start,
 }
 
 fn main() -> Result<()> {
-    let Arguments { parts } = Arguments::parse();
+    let Arguments { parts, fill } = Arguments::parse();
     ensure!(!cfg!(debug_assertions), "build with --release");
+    if let Some(directory) = fill {
+        return start::fill_and_wait(&directory);
+    }
     let all = Part::value_variants().iter();
     for part in all.filter(|part| parts.is_empty() || parts.contains(part)) {
         match part {
             Part::Memory => queue::memory_hits()?,
             Part::Queue => queue::requests_with_a_long_queue()?,
             Part::Batch => queue::batch_on_one_and_two_threads()?,
+            Part::Start => start::start_and_quit()?,
             Part::Disk => {
                 let folder = tempfile::tempdir()?;
-                disk::open_large_cache(folder.path())?;
+                disk::fill(folder.path());
                 disk::hits(folder.path())?;
             }
         }

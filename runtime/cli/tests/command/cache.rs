@@ -38,6 +38,11 @@ fn a_second_process_gets_identical_bytes_without_parsing() {
         );
     }
     assert_eq!(count("warm.json", "read_cache"), 40);
+    assert!(
+        !fs::read_to_string(project.path("cold.json"))
+            .unwrap()
+            .contains("sled")
+    );
 }
 
 #[cfg(target_os = "linux")]
@@ -192,6 +197,55 @@ fn a_file_that_is_no_log_is_not_written_to() {
     }
     assert_eq!(
         fs::read_to_string(project.path("shaders/00.wgsl")).unwrap(),
+        shader(1)
+    );
+}
+
+#[test]
+fn warm_fails_unless_all_is_stored() {
+    let project = Project::with_shaders(60);
+    project.run("compile shaders --no-cache --record log");
+    let run = project.fail("warm log --cache small --cache-size 64KiB");
+    assert!(
+        run.err.contains("of 60 pipelines are not in the cache"),
+        "{run:?}"
+    );
+    assert!(run.err.contains("--cache-size"));
+    project.write("file", "");
+    let run = project.fail("warm log --cache file/c");
+    assert!(
+        run.err
+            .contains("60 of 60 pipelines are not in the cache: cannot use"),
+        "{run:?}"
+    );
+    project.run("warm log --cache c --cache-size 1MiB");
+    assert_eq!(pipelines(&project), 60);
+}
+
+#[test]
+fn pruning_a_log_keeps_the_version_that_was_used_last() {
+    let project = Project::new();
+    project.write("copy.wgsl", shader(1));
+    for version in [1, 2, 3, 4, 2] {
+        project.write("edited.wgsl", shader(version));
+        project.run("compile edited.wgsl copy.wgsl --no-cache --record log");
+    }
+    let run = project.run("log prune log");
+    assert!(
+        run.out.contains("2 pipelines kept, 2 stale ones dropped"),
+        "{run:?}"
+    );
+    assert!(
+        project
+            .run("warm log --cache c")
+            .out
+            .starts_with("2 compiled")
+    );
+    let run = project.run("compile edited.wgsl copy.wgsl --cache c --json");
+    assert_eq!(run.column("cache"), ["hit"; 2]);
+    project.fail("log prune copy.wgsl missing.log");
+    assert_eq!(
+        fs::read_to_string(project.path("copy.wgsl")).unwrap(),
         shader(1)
     );
 }

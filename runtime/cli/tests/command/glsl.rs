@@ -51,3 +51,46 @@ fn includes_are_found_beside_their_file_and_then_in_folders() {
     project.write("lib/d.h", "const int D = 4;");
     assert_eq!(cache(), ["miss"]);
 }
+
+#[test]
+fn a_double_byte_character_never_swallows_a_line() {
+    let project = Project::new();
+    let with = |comment: &[u8], end: &str| {
+        let rest = format!("{end}o = 7; }}{end}");
+        let text = [
+            b"buffer O { int o; }; void main() {\n// ",
+            comment,
+            rest.as_bytes(),
+        ];
+        project.write("a.comp", text.concat());
+        project.try_run("compile a.comp --no-cache --json -o out")
+    };
+    let clean = project.outputs(&with(b"plain", "\n"));
+    // The second has bytes that happen to be UTF-8 just before the backslash.
+    for shift_jis in [&b"\x95\x5c"[..], b"\x82\xc4\x95\x5c"] {
+        for end in ["\n", "\r\n"] {
+            let error = &with(shift_jis, end).column("error")[0];
+            assert!(
+                error.contains("line 2") && error.contains("Shift-JIS"),
+                "{error}"
+            );
+        }
+    }
+    for harmless in [&b"caf\xe9"[..], b"\x95\x5c\x8e\xa6"] {
+        assert!(project.outputs(&with(harmless, "\n")) == clean);
+    }
+}
+
+#[test]
+fn what_editors_and_macos_leave_beside_a_shader_is_passed_over() {
+    let project = Project::with_shaders(1);
+    project.write("shaders/._00.wgsl", b"\0\x05\x16\x07\xff");
+    project.write("shaders/__MACOSX/._a.frag", b"\0\x05\x16\x07");
+    project.write("shaders/.#01.wgsl", "user@host.1234");
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("user@host.1234", project.path("shaders/.#00.wgsl")).unwrap();
+    assert_eq!(
+        project.run("compile shaders --json").column("file"),
+        ["shaders/00.wgsl"]
+    );
+}

@@ -132,3 +132,75 @@ fn a_faulty_pipeline_is_named_and_spares_the_rest() {
     project.write("broken.json", "[{\n,]");
     assert!(project.fail("compile broken.json").err.contains("line 2"));
 }
+
+fn webgpu_spelling() -> serde_json::Value {
+    let component = json!({ "operation": "add", "srcFactor": "one", "dstFactor": "one" });
+    json!({
+        "label": "draw", "layout": "auto",
+        "vertex": { "module": "a b/stages.wgsl", "entryPoint": "corner", "buffers": [
+            { "arrayStride": 8, "attributes": [{ "format": "float32x2", "offset": 0, "shaderLocation": 0 }] },
+            { "arrayStride": 4, "stepMode": "instance", "attributes": [{ "format": "unorm8x4", "offset": 0, "shaderLocation": 1 }] },
+        ] },
+        "fragment": { "module": "a b/stages.wgsl", "entryPoint": "paint", "constants": { "gain": 2 },
+            "targets": [{ "format": "rgba32float", "writeMask": 1, "blend": { "color": component, "alpha": {} } }] },
+        "primitive": { "topology": "line-list", "cullMode": "back" },
+        "depthStencil": { "format": "depth32float", "stencilFront": { "passOp": "keep" }, "stencilWriteMask": 1 },
+        "multisample": { "count": 4, "alphaToCoverageEnabled": true },
+    })
+}
+
+#[test]
+fn webgpus_own_spellings_give_the_same_code() {
+    let mut ours = render("draw", "rgba32float");
+    ours["fragment"]["targets"] =
+        json!([{ "format": "rgba32float", "write_mask": 1, "blend": true }]);
+    ours["fragment"]["alpha_to_coverage"] = json!(true);
+    let compute = json!({ "compute": { "module": "count.wgsl", "entryPoint": "main" } });
+    let project = project(json!([ours, { "file": "count.wgsl" }]));
+    project.run("compile game/list.JSON");
+    project.write(
+        "game/webgpu.json",
+        json!([webgpu_spelling(), compute]).to_string(),
+    );
+    let run = project.run("compile game/webgpu.json --json");
+    assert_eq!(run.column("cache"), ["hit"; 3]);
+    assert_eq!(run.column("pipeline"), ["draw", "draw", "2"]);
+}
+
+#[test]
+fn an_unknown_or_misplaced_key_is_refused_by_name_at_every_level() {
+    let places = [
+        ("", "constants"),
+        ("/vertex", "targets"),
+        ("/vertex", "entrypoint"),
+        ("/vertex/buffers/1", "step_mode"),
+        ("/vertex/buffers/0/attributes/0", "normalized"),
+        ("/fragment", "buffers"),
+        ("/fragment/targets/0", "writemask"),
+        ("/fragment/targets/0/blend", "writeMask"),
+        ("/fragment/targets/0/blend/color", "src"),
+        ("/primitive", "cull"),
+        ("/depthStencil/stencilFront", "pass"),
+        ("/multisample", "alphaToCoverage"),
+    ];
+    let mut list = Vec::from_iter(places.map(|(place, key)| {
+        let mut pipeline = webgpu_spelling();
+        pipeline.pointer_mut(place).unwrap()[key] = json!([]);
+        pipeline
+    }));
+    list.push(json!({ "file": "count.wgsl", "overrides": {} }));
+    list.push(json!({ "compute": { "file": "count.wgsl" }, "constants": {} }));
+    let errors = project(json!(list))
+        .fail("compile game/list.JSON --json")
+        .column("error");
+    let keys = Vec::from_iter(
+        places
+            .iter()
+            .map(|(_, key)| *key)
+            .chain(["overrides", "constants"]),
+    );
+    assert_eq!(errors.len(), keys.len());
+    for (error, key) in errors.iter().zip(keys) {
+        assert!(error.contains(&format!("`{key}`")), "{key}: {error}");
+    }
+}

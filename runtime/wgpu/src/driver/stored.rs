@@ -1,6 +1,6 @@
 //! A request's state as bytes, for its key and for the log.
 //!
-//! The lists here are the format, which `docs/formats.md` describes: wgpu's own serialised forms
+//! The lists here are the format, which `docs/internals/formats.md` describes: wgpu's own serialised forms
 //! change with its versions. A change here needs a new [`FORMAT`].
 
 use std::collections::BTreeMap;
