@@ -65,7 +65,6 @@ struct State {
     /// The threads that are in a job.
     busy: Vec<ThreadId>,
     closed: bool,
-    clients: u64,
 }
 
 impl Engine {
@@ -85,20 +84,9 @@ impl Engine {
         })
     }
 
-    /// A number that no other caller gets.
-    pub fn new_client(&self) -> u64 {
-        let mut state = self.state.lock();
-        state.clients += 1;
-        state.clients
-    }
-
-    pub fn request<T>(
-        self: &Arc<Self>,
-        request: &Request,
-        extract: fn(&Product) -> Option<T>,
-    ) -> Handle<T> {
+    pub fn request(self: &Arc<Self>, request: &Request) -> Handle {
         let (key, name) = (request.key(), request.shader.name.clone());
-        let handle = |first, better| Handle::new(self, name, first, better, extract);
+        let handle = |first, better| Handle::new(self, name, first, better, Product::native);
         if let Some(pipeline) = self.resolver.levels.get_from_memory(&key) {
             self.resolver.count_memory_hit();
             if let Some(recorder) = &self.resolver.recorder {

@@ -10,8 +10,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::engine::Engine;
 use crate::error::Failure;
-use crate::foreign::AnyPipeline;
-use crate::{Error, ErrorKind, Key, Origin, Pipeline, Priority};
+use crate::{Error, Key, Origin, Pipeline, Priority};
 
 type Outcome = Result<Product, Failure>;
 
@@ -19,25 +18,22 @@ type Outcome = Result<Product, Failure>;
 #[derive(Clone)]
 pub(crate) enum Product {
     Native(Pipeline),
-    Foreign(AnyPipeline, Origin),
+    /// The pipeline itself is in a slot of its own type.
+    Foreign(Origin),
 }
 
 impl Product {
     pub fn origin(&self) -> Origin {
         match self {
             Self::Native(pipeline) => pipeline.origin,
-            Self::Foreign(_, origin) => *origin,
+            Self::Foreign(origin) => *origin,
         }
     }
 
-    pub fn only_origin(&self) -> Option<Origin> {
-        Some(self.origin())
-    }
-
-    pub fn native(&self) -> Option<Pipeline> {
+    pub fn native(&self) -> Pipeline {
         match self {
-            Self::Native(pipeline) => Some(pipeline.clone()),
-            Self::Foreign(..) => None,
+            Self::Native(pipeline) => pipeline.clone(),
+            Self::Foreign(_) => unreachable!("no native key is that of a slot"),
         }
     }
 }
@@ -90,7 +86,7 @@ pub struct Handle<T = Pipeline> {
     better: Option<Arc<Job>>,
     /// What it gave when it was cancelled, and gives from then on.
     frozen: OnceLock<Outcome>,
-    extract: fn(&Product) -> Option<T>,
+    extract: Box<dyn Fn(&Product) -> T + Send + Sync>,
 }
 
 impl<T> Handle<T> {
@@ -99,7 +95,7 @@ impl<T> Handle<T> {
         name: Option<Arc<str>>,
         first: Arc<Job>,
         better: Option<Arc<Job>>,
-        extract: fn(&Product) -> Option<T>,
+        extract: impl Fn(&Product) -> T + Send + Sync + 'static,
     ) -> Self {
         Self {
             engine: Arc::downgrade(engine),
@@ -107,7 +103,23 @@ impl<T> Handle<T> {
             first,
             better,
             frozen: OnceLock::new(),
-            extract,
+            extract: Box::new(extract),
+        }
+    }
+
+    /// The same request, whose pipeline is passed through `convert`.
+    pub fn map<U>(self, convert: fn(T) -> U) -> Handle<U>
+    where
+        T: 'static,
+        U: 'static,
+    {
+        Handle {
+            extract: Box::new(move |product| convert((self.extract)(product))),
+            engine: self.engine,
+            name: self.name,
+            first: self.first,
+            better: self.better,
+            frozen: self.frozen,
         }
     }
 
@@ -130,10 +142,8 @@ impl<T> Handle<T> {
 
     /// The result, if there is one yet. For a tiered request, the best so far. Never blocks.
     pub fn poll(&self) -> Option<Result<T, Error>> {
-        let mistyped = || Failure::new(ErrorKind::Internal, "the pipeline is of another type");
-        let outcome = self.outcome()?.as_ref().map_err(Failure::clone);
-        let result = outcome.and_then(|product| (self.extract)(product).ok_or_else(mistyped));
-        Some(result.map_err(|failure| failure.named(&self.name)))
+        let result = self.outcome()?.as_ref().map(&self.extract);
+        Some(result.map_err(|failure| failure.clone().named(&self.name)))
     }
 
     /// Where the pipeline that [`Self::poll`] gives came from, if it gives one.

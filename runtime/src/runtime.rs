@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::Engine;
 use crate::error::Failure;
-use crate::handle::Product;
-use crate::log::Wanted;
+use crate::log::{Step, Wanted};
 use crate::{
     Budget, Builder, Error, FileError, Handle, Key, Log, Outline, Pipeline, Priority, Recorder,
     Request, Shader, Statistics, Target, Warmup,
@@ -32,7 +31,7 @@ impl Runtime {
 
     /// Returns at once, without touching the disk or naga. Equal requests share one job.
     pub fn request(&self, request: &Request) -> Handle {
-        self.engine.request(request, Product::native)
+        self.engine.request(request)
     }
 
     /// Makes all the requests and waits for their final results, which keep their order.
@@ -56,18 +55,15 @@ impl Runtime {
     /// Starts to compile the pipelines of `log` that the cache lacks, in the order of their first
     /// use and at background priority. [Stale](Log::stale) ones come last. It passes over those of [other compilers](crate::foreign).
     pub fn warm(&self, log: Log, target: Target, budget: Budget) -> Warmup {
-        Warmup::start(
-            &self.engine,
-            log,
-            Wanted::Native,
-            budget,
-            move |engine, step, shaders| {
-                let request = step
-                    .request(shaders.first()?, target)?
-                    .priority(Priority::Background);
-                Some(engine.request(&request, Product::only_origin))
-            },
-        )
+        let submit = move |engine: &Arc<Engine>, step: &Step<'_>, shaders: &[Shader]| {
+            let request = step.request(shaders.first()?, target)?;
+            Some(
+                engine
+                    .request(&request.priority(Priority::Background))
+                    .map(drop),
+            )
+        };
+        Warmup::start(&self.engine, log, Wanted::Native, budget, submit)
     }
 
     /// Progress, hits, the reasons for misses, and latency.

@@ -88,15 +88,7 @@ struct Shared {
 }
 
 /// Makes the request for one pipeline of a log, from its shaders.
-pub(crate) trait Submit:
-    Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<Origin>> + Send + 'static
-{
-}
-
-impl<F> Submit for F where
-    F: Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<Origin>> + Send + 'static
-{
-}
+type Submit = dyn Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<()>>;
 
 impl Warmup {
     pub(crate) fn start(
@@ -104,7 +96,7 @@ impl Warmup {
         log: Log,
         wanted: Wanted,
         budget: Budget,
-        submit: impl Submit,
+        submit: impl Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<()>> + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared::default());
         shared.progress.lock().total = log.steps().filter(|step| step.is(wanted)).count();
@@ -117,7 +109,7 @@ impl Warmup {
             parsed: LruCache::new_unbounded(),
         };
         let builder = thread::Builder::new().name("hotshade-warmup".to_owned());
-        if let Err(error) = builder.spawn(move || feeder.run(&log, wanted, submit)) {
+        if let Err(error) = builder.spawn(move || feeder.run(&log, wanted, &submit)) {
             tracing::warn!(%error, "the warm-up could not start");
         }
         Self { shared, engine }
@@ -156,13 +148,13 @@ struct Feeder {
     engine: Weak<Engine>,
     budget: Budget,
     /// Each request that is under way, with its shaders' keys and estimated memory.
-    running: Vec<(Handle<Origin>, Vec<Key>, usize)>,
+    running: Vec<(Handle<()>, Vec<Key>, usize)>,
     /// Shaders that a later pipeline needs, kept so that they are parsed once.
     parsed: LruCache<Key, (Shader, usize)>,
 }
 
 impl Feeder {
-    fn run(&mut self, log: &Log, wanted: Wanted, submit: impl Submit) {
+    fn run(&mut self, log: &Log, wanted: Wanted, submit: &Submit) {
         let steps = || log.steps().filter(move |step| step.is(wanted)).enumerate();
         let mut last_use = HashMap::new();
         for (index, step) in steps() {
@@ -246,7 +238,7 @@ impl Feeder {
                     return true;
                 };
                 (self.shared.keys.lock()).extend(result.is_ok().then(|| handle.key()));
-                self.shared.count(result);
+                self.shared.count(result.map(|()| handle.origin()));
                 false
             });
             if self.running.len() < before {
@@ -265,10 +257,10 @@ impl Drop for Feeder {
 }
 
 impl Shared {
-    fn count(&self, result: Result<Origin, Error>) {
+    fn count(&self, result: Result<Option<Origin>, Error>) {
         let mut progress = self.progress.lock();
         match result {
-            Ok(Origin::Compiled(_)) => progress.compiled += 1,
+            Ok(Some(Origin::Compiled(_))) => progress.compiled += 1,
             Ok(_) => progress.cached += 1,
             Err(error) if error.kind() == ErrorKind::Cancelled => {
                 self.cancelled.store(true, Ordering::Relaxed);

@@ -40,10 +40,10 @@ struct Added {
 }
 
 impl Blob {
-    pub fn open(compiler: &dyn Compiler, disk: &Cache) -> Option<Self> {
+    pub fn open<C: Compiler>(compiler: &C, disk: &Cache) -> Option<Self> {
         let [device, version] = compiler.cache_owner()?;
         // Another build may hand the driver other code for the same shader.
-        let key = keys::hash("blob", &(*IDENTITY, compiler.format(), &device, version));
+        let key = keys::hash("blob", &(*IDENTITY, C::FORMAT, &device, version));
         let value = disk.get(&key);
         let kept = value
             .as_ref()
@@ -99,7 +99,7 @@ impl Blob {
         (self.added.lock().last_save).is_none_or(|last| last.elapsed() >= SAVE_INTERVAL)
     }
 
-    pub fn save(&self, compiler: &dyn Compiler, disk: &Cache) {
+    pub fn save(&self, compiler: &impl Compiler, disk: &Cache) {
         let _saving = self.saving.lock();
         let mut added = self.added.lock();
         let unsaved = std::mem::take(&mut added.unsaved);

@@ -5,9 +5,9 @@
 
 mod blob;
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -18,17 +18,25 @@ use self::blob::Blob;
 use crate::engine::{Engine, Work};
 use crate::error::Failure;
 use crate::handle::{Job, Product};
-use crate::log::Wanted;
+use crate::log::{Step, Wanted};
 use crate::resolve::Resolver;
 use crate::{Budget, ErrorKind, Handle, Key, Log, Origin, Priority, Runtime, Shader, Warmup, keys};
 
-/// A pipeline of whatever type its compiler makes.
-pub type AnyPipeline = Arc<dyn Any + Send + Sync>;
-
 /// What a [`Foreign`] needs of the other compiler. It is called on the runtime's threads.
 pub trait Compiler: Send + Sync + 'static {
-    /// Names the format of [`Order::state`]. A warm-up replays only the orders of its own format.
-    fn format(&self) -> &'static str;
+    /// All that decides a pipeline besides its shaders.
+    type State: Send + 'static;
+    /// What it makes. Equal orders get clones of one.
+    type Pipeline: Clone + Send + Sync + 'static;
+
+    /// Names what [`Self::encode`] writes. A warm-up replays only the orders of its own format.
+    const FORMAT: &'static str;
+
+    /// The state as bytes, for its key and for the log. Equal bytes must mean equal pipelines.
+    fn encode(state: &Self::State) -> Vec<u8>;
+
+    /// Reads back the state of a logged pipeline, or says why it cannot.
+    fn decode(bytes: &[u8]) -> Result<Self::State, String>;
 
     /// The device and the version of its driver, if the compiler has a cache that can be kept. A
     /// cache is given back only to a compiler for which both are the same.
@@ -48,34 +56,46 @@ pub trait Compiler: Send + Sync + 'static {
     /// Makes the pipeline of an order, from a valid module for each of its shaders.
     fn create(
         &self,
-        name: Option<&str>,
-        state: &[u8],
+        order: &Order<Self::State>,
         modules: &[&naga::Module],
-    ) -> Result<AnyPipeline, String>;
+    ) -> Result<Self::Pipeline, String>;
 }
 
 /// A request to a [`Foreign`]. Those with equal shaders and state are one pipeline.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Order {
+pub struct Order<State> {
     /// Shown in errors.
     pub name: Option<String>,
     /// The shaders of its stages.
     pub shaders: Vec<Shader>,
-    /// All else that decides the pipeline, in the compiler's [format](Compiler::format).
-    pub state: Vec<u8>,
+    /// All else that decides the pipeline.
+    pub state: State,
     /// How soon it should run.
     pub priority: Priority,
     pub(crate) is_stale: bool,
 }
 
-impl Order {
+impl<State> Order<State> {
     /// An order without a name, at normal priority.
-    pub fn new(shaders: Vec<Shader>, state: Vec<u8>) -> Self {
+    pub fn new(shaders: Vec<Shader>, state: State) -> Self {
         Self {
+            name: None,
             shaders,
             state,
-            ..Self::default()
+            priority: Priority::default(),
+            is_stale: false,
+        }
+    }
+
+    /// The same order with its state in another form.
+    pub fn map<Other>(self, convert: impl FnOnce(State) -> Other) -> Order<Other> {
+        Order {
+            name: self.name,
+            shaders: self.shaders,
+            state: convert(self.state),
+            priority: self.priority,
+            is_stale: self.is_stale,
         }
     }
 }
@@ -84,83 +104,80 @@ impl Order {
 ///
 /// It keeps each pipeline that it has made. Dropping it cancels the orders that have not started,
 /// waits for the others, and saves the compiler's cache.
-pub struct Foreign {
+pub struct Foreign<C: Compiler> {
     runtime: Arc<Runtime>,
-    shared: Arc<Shared>,
+    shared: Arc<Shared<C>>,
 }
 
-struct Shared {
-    compiler: Box<dyn Compiler>,
-    /// Keeps the jobs of two devices apart.
-    id: u64,
-    made: Mutex<HashMap<Key, AnyPipeline>>,
+struct Shared<C: Compiler> {
+    compiler: C,
+    slots: Mutex<HashMap<Key, Arc<Slot<C::Pipeline>>>>,
     /// Opened by the first job, so that no caller waits for the disk.
     blob: OnceLock<Option<Blob>>,
     /// Each running job holds it for reading.
     is_open: RwLock<bool>,
 }
 
-impl Foreign {
+/// Where a job puts its pipeline, and where all that wait for the job find it.
+struct Slot<Pipeline> {
+    /// No other slot has it, so the jobs of two devices stay apart.
+    job: Key,
+    pipeline: OnceLock<Pipeline>,
+}
+
+impl<Pipeline> Default for Slot<Pipeline> {
+    fn default() -> Self {
+        static SLOTS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            job: keys::hash("slot", &SLOTS.fetch_add(1, Ordering::Relaxed)),
+            pipeline: OnceLock::new(),
+        }
+    }
+}
+
+impl<C: Compiler> Foreign<C> {
     /// Returns without touching the disk.
-    pub fn new(runtime: Arc<Runtime>, compiler: impl Compiler) -> Self {
+    pub fn new(runtime: Arc<Runtime>, compiler: C) -> Self {
         let shared = Arc::new(Shared {
-            compiler: Box::new(compiler),
-            id: runtime.engine.new_client(),
-            made: Mutex::default(),
+            compiler,
+            slots: Mutex::default(),
             blob: OnceLock::new(),
             is_open: RwLock::new(true),
         });
         Self { runtime, shared }
     }
 
-    /// Returns at once. `T` is the type that the compiler makes for this order.
-    pub fn request<T: Any + Clone>(&self, order: Order) -> Handle<T> {
-        let extract = |product: &Product| match product {
-            Product::Foreign(pipeline, _) => pipeline.downcast_ref().cloned(),
-            Product::Native(_) => None,
-        };
-        self.shared.request(&self.runtime.engine, order, extract)
+    /// Returns at once.
+    pub fn request(&self, order: Order<C::State>) -> Handle<C::Pipeline> {
+        self.shared.request(&self.runtime.engine, order)
     }
 
     /// Starts to make the pipelines that `log` has in this compiler's format, as
     /// [`Runtime::warm`] does for Hotshade's own.
     pub fn warm(&self, log: Log, budget: Budget) -> Warmup {
-        let (shared, format) = (Arc::downgrade(&self.shared), self.shared.compiler.format());
-        let wanted = Wanted::Foreign(format);
-        Warmup::start(
-            &self.runtime.engine,
-            log,
-            wanted,
-            budget,
-            move |engine, step, shaders| {
-                let order = Order {
-                    priority: Priority::Background,
-                    ..step.order(shaders)?
-                };
-                Some(
-                    shared
-                        .upgrade()?
-                        .request(engine, order, Product::only_origin),
-                )
-            },
-        )
+        let (shared, wanted) = (Arc::downgrade(&self.shared), Wanted::Foreign(C::FORMAT));
+        let submit = move |engine: &Arc<Engine>, step: &Step<'_>, shaders: &[Shader]| {
+            let order = step.order(shaders)?;
+            let state = C::decode(order.state).ok()?;
+            let handle = shared.upgrade()?.request(engine, order.map(|_| state));
+            Some(handle.map(drop))
+        };
+        Warmup::start(&self.runtime.engine, log, wanted, budget, submit)
     }
 
     /// Writes the compiler's cache now, if it has gained a pipeline. That also happens on drop, and
     /// now and then while pipelines are being made.
     pub fn save(&self) {
         if let Some(Some(blob)) = self.shared.blob.get() {
-            blob.save(
-                &*self.shared.compiler,
-                &self.runtime.engine.resolver.levels.disk,
-            );
+            let disk = &self.runtime.engine.resolver.levels.disk;
+            blob.save(&self.shared.compiler, disk);
         }
     }
 
     /// Lets go of the pipelines made so far. Handles keep theirs.
     pub fn clear(&self) {
-        let made = std::mem::take(&mut *self.shared.made.lock());
-        drop(made);
+        let slots = std::mem::take(&mut *self.shared.slots.lock());
+        drop(slots);
     }
 
     /// The runtime that it shares.
@@ -169,68 +186,61 @@ impl Foreign {
     }
 }
 
-impl Drop for Foreign {
+impl<C: Compiler> Drop for Foreign<C> {
     fn drop(&mut self) {
         *self.shared.is_open.write() = false;
         self.save();
     }
 }
 
-impl fmt::Debug for Foreign {
+impl<C: Compiler> fmt::Debug for Foreign<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Foreign")
-            .field(&self.shared.compiler.format())
-            .finish()
+        f.debug_tuple("Foreign").field(&C::FORMAT).finish()
     }
 }
 
-impl Shared {
-    fn request<T>(
+impl<C: Compiler> Shared<C> {
+    fn request(
         self: &Arc<Self>,
         engine: &Arc<Engine>,
-        mut order: Order,
-        extract: fn(&Product) -> Option<T>,
-    ) -> Handle<T> {
+        mut order: Order<C::State>,
+    ) -> Handle<C::Pipeline> {
         let digests = Vec::from_iter(order.shaders.iter().map(|shader| shader.content.digest));
-        let key = keys::hash("order", &(self.compiler.format(), digests, &order.state));
-        let name = order
-            .name
-            .as_deref()
-            .or_else(|| order.shaders.first()?.name());
+        let key = keys::hash("order", &(C::FORMAT, digests, C::encode(&order.state)));
+        let name = (order.name.as_deref()).or_else(|| order.shaders.first()?.name());
         let name = name.map(Arc::from);
-        let job = if let Some(product) = self.get(&key) {
+        let slot = self.slots.lock().entry(key).or_default().clone();
+        let job = if slot.pipeline.get().is_some() {
             engine.resolver.count_memory_hit();
-            Job::finished(key, Ok(product))
+            Job::finished(key, Ok(Product::Foreign(Origin::Memory)))
         } else {
             for shader in &mut order.shaders {
                 shader.content = engine.resolver.share(&shader.content);
             }
-            let (shared, priority, requested) = (self.clone(), order.priority, Instant::now());
+            let priority = order.priority;
             let task = Task {
-                shared,
+                shared: self.clone(),
+                slot: slot.clone(),
                 order,
                 key,
-                requested,
+                requested: Instant::now(),
             };
-            engine.submit(keys::hash("client", &(self.id, key)), priority, task)
+            engine.submit(slot.job, priority, task)
         };
+        let extract = move |_: &Product| slot.pipeline.wait().clone();
         Handle::new(engine, name, job, None, extract)
-    }
-
-    fn get(&self, key: &Key) -> Option<Product> {
-        let pipeline = self.made.lock().get(key)?.clone();
-        Some(Product::Foreign(pipeline, Origin::Memory))
     }
 }
 
-struct Task {
-    shared: Arc<Shared>,
-    order: Order,
+struct Task<C: Compiler> {
+    shared: Arc<Shared<C>>,
+    slot: Arc<Slot<C::Pipeline>>,
+    order: Order<C::State>,
     key: Key,
     requested: Instant,
 }
 
-impl Work for Task {
+impl<C: Compiler> Work for Task<C> {
     fn requested(&self) -> Instant {
         self.requested
     }
@@ -244,8 +254,8 @@ impl Work for Task {
             return Err(Failure::cancelled());
         }
         // An equal job may have ended between the request's look and its joining the queue.
-        if let Some(product) = shared.get(&self.key) {
-            return Ok(product);
+        if self.slot.pipeline.get().is_some() {
+            return Ok(Product::Foreign(Origin::Memory));
         }
         let modules = order.shaders.iter().map(|shader| {
             let validated = resolver.validated(&shader.content);
@@ -257,22 +267,20 @@ impl Work for Task {
         let disk = &resolver.levels.disk;
         let blob = shared
             .blob
-            .get_or_init(|| Blob::open(&*shared.compiler, disk));
-        let pipeline = shared.compiler.create(name, &order.state, &modules);
+            .get_or_init(|| Blob::open(&shared.compiler, disk));
+        let pipeline = shared.compiler.create(order, &modules);
         let pipeline = pipeline.map_err(|message| Failure::new(ErrorKind::Refused, message))?;
-        shared.made.lock().insert(self.key, pipeline.clone());
+        self.slot.pipeline.get_or_init(|| pipeline);
         let origin = blob.as_ref().map(|blob| blob.add(self.key, disk));
-        Ok(Product::Foreign(
-            pipeline,
-            origin.unwrap_or(Origin::Compiled(crate::MissReason::New)),
-        ))
+        let new = Origin::Compiled(crate::MissReason::New);
+        Ok(Product::Foreign(origin.unwrap_or(new)))
     }
 
     fn follow_up(&self, resolver: &Resolver, _: &Product) {
         let (shared, order) = (&*self.shared, &self.order);
         if !order.is_stale {
             resolver.record(self.requested, |recorder, first_use| {
-                recorder.record_order(shared.compiler.format(), order, first_use)
+                recorder.record_order::<C>(order, first_use)
             });
         }
         // A game may never drop anything, and a frame may be waiting for the next job.
@@ -282,7 +290,7 @@ impl Work for Task {
             && resolver.counters.lock().totals.pending == 0
             && blob.is_due()
         {
-            blob.save(&*shared.compiler, &resolver.levels.disk);
+            blob.save(&shared.compiler, &resolver.levels.disk);
         }
     }
 }

@@ -276,7 +276,7 @@ impl Step<'_> {
         }
     }
 
-    pub fn order(&self, shaders: &[Shader]) -> Option<Order> {
+    pub fn order(&self, shaders: &[Shader]) -> Option<Order<&[u8]>> {
         match &self.logged {
             Logged::Pipeline(_) => None,
             Logged::Order(order) => Some(Order {

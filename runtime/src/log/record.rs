@@ -8,11 +8,11 @@ use hotshade_codegen::{FragmentState, VertexState};
 use serde::{Deserialize, Serialize};
 
 use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
-use crate::foreign::Order;
+use crate::foreign::{Compiler, Order};
 use crate::frontend::ModuleText;
 use crate::includes::Includes;
 use crate::shader::{Source, Text};
-use crate::{Key, Language, Request, Shader, Target, Tier, keys};
+use crate::{Key, Language, Priority, Request, Shader, Target, Tier, keys};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record<'a> {
@@ -154,12 +154,12 @@ pub(super) struct LoggedOrder {
 }
 
 impl LoggedOrder {
-    pub fn new(format: &str, order: &Order) -> Self {
+    pub fn new<C: Compiler>(order: &Order<C::State>) -> Self {
         Self {
-            format: format.to_owned(),
+            format: C::FORMAT.to_owned(),
             name: order.name.clone(),
             shaders: order.shaders.iter().map(LoggedShader::new).collect(),
-            state: order.state.clone(),
+            state: C::encode(&order.state),
         }
     }
 
@@ -168,13 +168,13 @@ impl LoggedOrder {
         keys::hash("logged order", &(&self.format, shaders, &self.state))
     }
 
-    pub fn order(&self, shaders: &[Shader]) -> Order {
+    pub fn order(&self, shaders: &[Shader]) -> Order<&[u8]> {
         let named = self.shaders.iter().zip(shaders);
+        let shaders = named.map(|(logged, shader)| logged.name(shader)).collect();
         Order {
             name: self.name.clone(),
-            shaders: named.map(|(logged, shader)| logged.name(shader)).collect(),
-            state: self.state.clone(),
-            ..Order::default()
+            priority: Priority::Background,
+            ..Order::new(shaders, &*self.state)
         }
     }
 }

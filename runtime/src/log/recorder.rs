@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::record::{Logged, LoggedOrder, Record};
 use super::{Entry, FORMAT, Loader, Log};
 use crate::error::Failure;
-use crate::foreign::Order;
+use crate::foreign::{Compiler, Order};
 use crate::frontend::{ModuleText, Validated};
 use crate::shader::Source;
 use crate::{Error, ErrorKind, FileError, Key, Pipeline, Request, Shader, keys};
@@ -156,13 +156,12 @@ impl Recorder {
     }
 
     /// Fails for a module: only Hotshade's own code can show that its WGSL is faithful.
-    pub(crate) fn record_order(
+    pub(crate) fn record_order<C: Compiler>(
         &self,
-        format: &str,
-        order: &Order,
+        order: &Order<C::State>,
         first_use: Duration,
     ) -> Result<(), Error> {
-        let logged = Logged::Order(LoggedOrder::new(format, order));
+        let logged = Logged::Order(LoggedOrder::new::<C>(order));
         let entry = Entry::new(logged, &order.shaders, first_use);
         let refuse = || Err(Failure::new(ErrorKind::Unsupported, "a shader is not text"));
         let written = self.write_with_shaders(entry, &order.shaders, &refuse);

@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Mutex;
 
-use hotshade::foreign::{AnyPipeline, Compiler, Foreign, Order};
+use hotshade::foreign::{Compiler, Foreign, Order};
 use hotshade::{Budget, ErrorKind, Log, MissReason, Priority, Recorder};
 
 use crate::*;
@@ -12,15 +12,24 @@ use crate::*;
 type Calls = Arc<Mutex<Vec<String>>>;
 
 /// Its pipelines are their states as text, and its cache is those texts joined.
-struct Mock {
+pub struct Mock {
     owner: [&'static str; 2],
     cache: Mutex<String>,
     calls: Calls,
 }
 
 impl Compiler for Mock {
-    fn format(&self) -> &'static str {
-        "mock"
+    type State = String;
+    type Pipeline = String;
+
+    const FORMAT: &'static str = "mock";
+
+    fn encode(state: &String) -> Vec<u8> {
+        state.clone().into_bytes()
+    }
+
+    fn decode(bytes: &[u8]) -> Result<String, String> {
+        String::from_utf8(bytes.to_vec()).map_err(|error| error.to_string())
     }
 
     fn cache_owner(&self) -> Option<[String; 2]> {
@@ -37,24 +46,19 @@ impl Compiler for Mock {
         Some(self.cache.lock().unwrap().clone().into_bytes())
     }
 
-    fn create(
-        &self,
-        _: Option<&str>,
-        state: &[u8],
-        modules: &[&naga::Module],
-    ) -> Result<AnyPipeline, String> {
-        let state = String::from_utf8(state.to_vec()).unwrap();
+    fn create(&self, order: &Order<String>, modules: &[&naga::Module]) -> Result<String, String> {
+        let state = order.state.clone();
         assert_eq!(modules.len(), 2);
         if state == "bad" {
             return Err("it is bad".to_owned());
         }
         self.calls.lock().unwrap().push(state.clone());
         self.cache.lock().unwrap().push_str(&state);
-        Ok(Arc::new(state))
+        Ok(state)
     }
 }
 
-pub fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls) {
+pub fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign<Mock>, Calls) {
     let (cache, calls) = (Mutex::default(), Calls::default());
     let compiler = Mock {
         owner,
@@ -64,7 +68,7 @@ pub fn mock(runtime: &Arc<Runtime>, owner: [&'static str; 2]) -> (Foreign, Calls
     (Foreign::new(runtime.clone(), compiler), calls)
 }
 
-pub fn order(state: &str) -> Order {
+pub fn order(state: &str) -> Order<String> {
     Order::new(vec![Shader::wgsl(PAIR), Shader::wgsl("")], state.into())
 }
 
@@ -80,13 +84,13 @@ fn orders_share_the_queue_with_requests() {
     let request = |state, priority| {
         let mut order = order(state);
         order.priority = priority;
-        foreign.request::<String>(order)
+        foreign.request(order)
     };
     let handles =
         ["a", "b", "a", "raised", "cancelled"].map(|state| request(state, Priority::Background));
     let native = runtime.request(&numbered(1));
     let urgent = request("urgent", Priority::Urgent);
-    let elsewhere = other.request::<String>(order("a"));
+    let elsewhere = other.request(order("a"));
     handles[3].raise(Priority::Normal);
     handles[4].cancel();
     drop(release);
@@ -119,20 +123,20 @@ fn errors_name_the_order_or_its_shader_and_dropping_cancels() {
     let (foreign, _) = mock(&runtime, OWNER);
     let mut bad = order("bad");
     bad.name = Some("sky".into());
-    let error = foreign.request::<String>(bad.clone()).wait().unwrap_err();
+    let error = foreign.request(bad.clone()).wait().unwrap_err();
     assert_eq!(
         (error.kind(), &*error.to_string()),
         (ErrorKind::Refused, "sky: it is bad")
     );
     bad.shaders[1] = Shader::wgsl("fn (").with_name("second.wgsl");
-    let error = foreign.request::<String>(bad).wait().unwrap_err();
+    let error = foreign.request(bad).wait().unwrap_err();
     assert!(
         error.to_string().starts_with("second.wgsl:1:4: "),
         "{error}"
     );
 
     let release = stall(&pool);
-    let late = foreign.request::<String>(order("late"));
+    let late = foreign.request(order("late"));
     drop((foreign, release));
     assert_eq!(late.wait().unwrap_err().kind(), ErrorKind::Cancelled);
 }
@@ -143,7 +147,7 @@ fn a_damaged_or_foreign_cache_never_reaches_the_compiler() {
     let folder = tempfile::tempdir().unwrap();
     let run = |owner| {
         let (foreign, calls) = mock(&Arc::new(on_disk(folder.path()).build().unwrap()), owner);
-        let handle = foreign.request::<String>(order(STATE));
+        let handle = foreign.request(order(STATE));
         handle.wait().unwrap();
         (calls.lock().unwrap().remove(0), handle.origin().unwrap())
     };
@@ -180,7 +184,7 @@ fn one_log_serves_both_kinds_of_warm_up() {
     let mut of_module = order("module");
     of_module.shaders[0] = naga::Module::default().into();
     for order in [order("b"), of_module, order("a")] {
-        foreign.request::<String>(order).wait().unwrap();
+        foreign.request(order).wait().unwrap();
     }
     compile(foreign.runtime(), &numbered(1));
     foreign.runtime().flush();
@@ -201,10 +205,7 @@ fn one_log_serves_both_kinds_of_warm_up() {
         (2, 2, 2)
     );
     assert_eq!(*calls.lock().unwrap(), ["open ", "b", "a"]);
-    assert_eq!(
-        foreign.request::<String>(order("a")).origin(),
-        Some(Origin::Memory)
-    );
+    assert_eq!(foreign.request(order("a")).origin(), Some(Origin::Memory));
     let done = runtime.warm(read(), TARGET, Budget::default()).wait();
     assert_eq!((done.total, done.compiled), (1, 1));
 }

@@ -25,11 +25,7 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let recorder = Recorder::open(folder.join(format!("pipelines-{version}.log"))).unwrap();
         let runtime = Arc::new(on_disk(&cache).record(recorder).build().unwrap());
         runtime.compile_batch(&varied_requests());
-        mock(&runtime, OWNER)
-            .0
-            .request::<String>(order("a"))
-            .wait()
-            .unwrap();
+        mock(&runtime, OWNER).0.request(order("a")).wait().unwrap();
         drop(runtime);
         let pack = folder.join(format!("exported-{version}.pack"));
         CacheDirectory::open(cache)

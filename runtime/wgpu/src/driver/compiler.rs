@@ -2,15 +2,20 @@
 
 use std::borrow::Cow;
 use std::pin::pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 
-use hotshade::foreign::{self, AnyPipeline};
+use hotshade::foreign::{self, Order};
 use wgpu::naga::Module;
 
-use super::request::{Compute, Entry, Layout, Render};
+use super::request::{Compute, Entry, Layout, Render, State};
 use super::stored::{FORMAT, Stored};
-use super::{ComputeRequest, RenderRequest};
+
+#[derive(Clone)]
+pub(super) enum Pipeline {
+    Compute(wgpu::ComputePipeline),
+    Render(wgpu::RenderPipeline),
+}
 
 pub(super) struct Compiler {
     device: wgpu::Device,
@@ -19,8 +24,19 @@ pub(super) struct Compiler {
 }
 
 impl foreign::Compiler for Compiler {
-    fn format(&self) -> &'static str {
-        FORMAT
+    type State = State;
+    type Pipeline = Pipeline;
+
+    const FORMAT: &'static str = FORMAT;
+
+    fn encode(state: &State) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        state.write(&mut bytes);
+        bytes
+    }
+
+    fn decode(mut bytes: &[u8]) -> Result<State, String> {
+        State::read(&mut bytes)
     }
 
     fn cache_owner(&self) -> Option<[String; 2]> {
@@ -65,23 +81,14 @@ impl foreign::Compiler for Compiler {
         cache.get_data().filter(|bytes| bytes.len() > *empty_len)
     }
 
-    fn create(
-        &self,
-        label: Option<&str>,
-        state: &[u8],
-        modules: &[&Module],
-    ) -> Result<AnyPipeline, String> {
-        match (state.split_first(), modules) {
-            (Some((&ComputeRequest::TAG, mut state)), [module]) => Ok(Arc::new(self.compute(
-                label,
-                &Stored::read(&mut state)?,
-                module,
-            )?)),
-            (Some((&RenderRequest::TAG, mut state)), [vertex, fragment @ ..]) => {
-                let (state, fragment) = (Stored::read(&mut state)?, fragment.first().copied());
-                Ok(Arc::new(self.render(label, &state, vertex, fragment)?))
+    fn create(&self, order: &Order<State>, modules: &[&Module]) -> Result<Pipeline, String> {
+        let label = order.name.as_deref();
+        let first = modules.first().ok_or("the pipeline has no shader")?;
+        match &order.state {
+            State::Compute(state) => self.compute(label, state, first).map(Pipeline::Compute),
+            State::Render(state) => {
+                (self.render(label, state, first, modules.get(1).copied())).map(Pipeline::Render)
             }
-            _ => Err("the logged pipeline is of an unknown kind".to_owned()),
         }
     }
 }

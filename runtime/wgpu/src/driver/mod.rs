@@ -9,6 +9,8 @@ use std::sync::Arc;
 use hotshade::foreign::Foreign;
 use hotshade::{Budget, Handle, Log, Runtime, Warmup};
 
+use self::compiler::{Compiler, Pipeline};
+use self::request::State;
 pub use self::request::{ComputeRequest, RenderRequest, Stage};
 
 /// Makes the pipelines of any `wgpu::Device` on a [`Runtime`]'s threads, with its priorities,
@@ -18,7 +20,7 @@ pub use self::request::{ComputeRequest, RenderRequest, Stage};
 /// Equal requests give the same pipeline. Dropping this cancels the requests that have not started,
 /// waits for the others, and saves the driver's cache.
 #[derive(Debug)]
-pub struct Driver(Foreign);
+pub struct Driver(Foreign<Compiler>);
 
 impl Driver {
     /// What to add to a device's required features, so that its driver's cache is kept. In wgpu
@@ -29,17 +31,25 @@ impl Driver {
 
     /// Returns without touching the disk. Use one for each device.
     pub fn new(runtime: Arc<Runtime>, device: &wgpu::Device) -> Self {
-        Self(Foreign::new(runtime, compiler::Compiler::new(device)))
+        Self(Foreign::new(runtime, Compiler::new(device)))
     }
 
     /// Returns at once, without touching the disk, naga or the device.
     pub fn compute(&self, request: &ComputeRequest) -> Handle<wgpu::ComputePipeline> {
-        self.0.request(request.order())
+        let order = request.0.clone().map(State::Compute);
+        self.0.request(order).map(|pipeline| match pipeline {
+            Pipeline::Compute(pipeline) => pipeline,
+            Pipeline::Render(_) => unreachable!("the kind is part of the key"),
+        })
     }
 
     /// Returns at once, without touching the disk, naga or the device.
     pub fn render(&self, request: &RenderRequest) -> Handle<wgpu::RenderPipeline> {
-        self.0.request(request.order())
+        let order = request.0.clone().map(State::Render);
+        self.0.request(order).map(|pipeline| match pipeline {
+            Pipeline::Render(pipeline) => pipeline,
+            Pipeline::Compute(_) => unreachable!("the kind is part of the key"),
+        })
     }
 
     /// Starts to make the pipelines that a `Driver` recorded in `log`, on any GPU, in the order of

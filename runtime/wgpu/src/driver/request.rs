@@ -7,8 +7,6 @@ use std::num::NonZeroU32;
 use hotshade::foreign::Order;
 use hotshade::{Priority, Shader};
 
-use super::stored::Stored;
-
 /// One stage of a pipeline. A `&Shader` converts to the stage with its only entry point of that kind.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -80,28 +78,32 @@ pub(super) struct Render {
     pub multiview_mask: Option<NonZeroU32>,
 }
 
+#[derive(Clone, Debug)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most pipelines are the larger kind"
+)]
+pub(super) enum State {
+    Compute(Compute),
+    Render(Render),
+}
+
 /// A compute pipeline.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct ComputeRequest {
-    order: Order,
-    state: Compute,
-}
+pub struct ComputeRequest(pub(super) Order<Compute>);
 
 /// A render pipeline.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct RenderRequest {
-    order: Order,
-    state: Render,
-}
+pub struct RenderRequest(pub(super) Order<Render>);
 
-/// The methods of both kinds of request. `$tag` starts the stored state.
+/// The methods of both kinds of request.
 macro_rules! common_methods {
-    ($tag:literal) => {
+    () => {
         /// Names it in errors and to graphics debuggers. The name is no part of its identity.
         pub fn label(mut self, label: &str) -> Self {
-            self.order.name = Some(label.to_owned());
+            self.0.name = Some(label.to_owned());
             self
         }
 
@@ -116,7 +118,7 @@ macro_rules! common_methods {
             groups
                 .iter_mut()
                 .for_each(|entries| entries.sort_by_key(|entry| entry.binding));
-            self.state.layout = Some(Layout {
+            self.0.state.layout = Some(Layout {
                 groups,
                 immediate_bytes,
             });
@@ -125,59 +127,42 @@ macro_rules! common_methods {
 
         /// Sets how soon it runs. [`Handle::raise`](hotshade::Handle::raise) can make that sooner.
         pub fn priority(mut self, priority: Priority) -> Self {
-            self.order.priority = priority;
+            self.0.priority = priority;
             self
         }
-
-        pub(super) const TAG: u8 = $tag;
-
-        pub(super) fn order(&self) -> Order {
-            let mut order = self.order.clone();
-            order.state = vec![Self::TAG];
-            self.state.write(&mut order.state);
-            order
-        }
     };
-}
-
-fn order_of(shader: Shader) -> Order {
-    Order::new(vec![shader], Vec::new())
 }
 
 impl ComputeRequest {
     /// At normal priority, with a derived layout.
     pub fn new(stage: impl Into<Stage>) -> Self {
         let Stage { shader, entry } = stage.into();
-        Self {
-            order: order_of(shader),
-            state: Compute {
-                layout: None,
-                entry,
-                zeroes_workgroup_memory: true,
-            },
-        }
+        let state = Compute {
+            layout: None,
+            entry,
+            zeroes_workgroup_memory: true,
+        };
+        Self(Order::new(vec![shader], state))
     }
 
     /// Says whether workgroup memory starts at zero, as it does by default.
     pub fn zero_workgroup_memory(mut self, enabled: bool) -> Self {
-        self.state.zeroes_workgroup_memory = enabled;
+        self.0.state.zeroes_workgroup_memory = enabled;
         self
     }
 
-    common_methods!(0);
+    common_methods!();
 }
 
 impl RenderRequest {
     /// At normal priority, with a derived layout, wgpu's default state and no fragment stage.
     pub fn new(vertex: impl Into<Stage>) -> Self {
         let Stage { shader, entry } = vertex.into();
-        Self {
-            order: order_of(shader),
-            state: Render {
-                vertex: entry,
-                ..Render::default()
-            },
-        }
+        let state = Render {
+            vertex: entry,
+            ..Render::default()
+        };
+        Self(Order::new(vec![shader], state))
     }
 
     /// Sets the fragment stage and what it draws to.
@@ -187,9 +172,9 @@ impl RenderRequest {
         targets: &[Option<wgpu::ColorTargetState>],
     ) -> Self {
         let Stage { shader, entry } = stage.into();
-        self.order.shaders.truncate(1);
-        self.order.shaders.push(shader);
-        (self.state.fragment, self.state.targets) = (Some(entry), targets.to_vec());
+        self.0.shaders.truncate(1);
+        self.0.shaders.push(shader);
+        (self.0.state.fragment, self.0.state.targets) = (Some(entry), targets.to_vec());
         self
     }
 
@@ -200,7 +185,7 @@ impl RenderRequest {
             step_mode: buffer.step_mode,
             attributes: buffer.attributes.to_vec(),
         };
-        self.state.buffers = buffers
+        self.0.state.buffers = buffers
             .iter()
             .map(|slot| slot.as_ref().map(owned))
             .collect();
@@ -209,27 +194,27 @@ impl RenderRequest {
 
     /// Sets the topology, culling and so on.
     pub fn primitive(mut self, primitive: wgpu::PrimitiveState) -> Self {
-        self.state.primitive = primitive;
+        self.0.state.primitive = primitive;
         self
     }
 
     /// Sets the depth and stencil tests.
     pub fn depth_stencil(mut self, depth_stencil: wgpu::DepthStencilState) -> Self {
-        self.state.depth_stencil = Some(depth_stencil);
+        self.0.state.depth_stencil = Some(depth_stencil);
         self
     }
 
     /// Sets the number of samples and their coverage.
     pub fn multisample(mut self, multisample: wgpu::MultisampleState) -> Self {
-        self.state.multisample = multisample;
+        self.0.state.multisample = multisample;
         self
     }
 
     /// Sets the views of a multiview pass.
     pub fn multiview_mask(mut self, mask: NonZeroU32) -> Self {
-        self.state.multiview_mask = Some(mask);
+        self.0.state.multiview_mask = Some(mask);
         self
     }
 
-    common_methods!(1);
+    common_methods!();
 }

@@ -8,7 +8,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use wgpu::{BindingType, BufferBindingType, TextureSampleType};
 
-use super::request::{Compute, Entry, Layout, Render, VertexBuffer};
+use super::request::{Compute, Entry, Layout, Render, State, VertexBuffer};
 
 pub(super) const FORMAT: &str = "WebGPU pipeline 1";
 
@@ -146,6 +146,23 @@ macro_rules! flags {
 }
 
 flags!(ColorWrites ShaderStages);
+
+impl Stored for State {
+    fn write(&self, out: &mut Vec<u8>) {
+        matches!(self, Self::Render(_)).write(out);
+        match self {
+            Self::Compute(state) => state.write(out),
+            Self::Render(state) => state.write(out),
+        }
+    }
+
+    fn read(input: &mut &[u8]) -> Result<Self, String> {
+        match bool::read(input)? {
+            false => Compute::read(input).map(Self::Compute),
+            true => Render::read(input).map(Self::Render),
+        }
+    }
+}
 
 impl<T: Stored> Stored for Option<T> {
     fn write(&self, out: &mut Vec<u8>) {

@@ -155,7 +155,7 @@ fn what_wgpu_refuses_is_an_error(gpu: &Gpu) {
         (render(triangle(adding()).multisample(three)), "count 3"),
         (
             render(triangle(wgpu::TextureFormat::Bc4RUnorm.into())),
-            "Bc4RUnorm",
+            "TEXTURE_COMPRESSION_BC",
         ),
     ] {
         let text = error.to_string();

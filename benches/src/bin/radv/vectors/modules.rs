@@ -1,30 +1,32 @@
 //! Gives RADV the modules that Hotshade compiles. naga alone gets some GLSL wrong, such as `barrier()`.
 
-use std::sync::Arc;
-
 use anyhow::Result;
-use hotshade::foreign::{AnyPipeline, Compiler, Foreign, Order};
+use hotshade::foreign::{Compiler, Foreign, Order};
 use hotshade::{Runtime, Shader};
 use hotshade_vectors::Vector;
 use naga::{MemoryDecorations, Module, StorageAccess};
 
-pub struct Modules(Foreign);
+pub struct Modules(Foreign<Identity>);
 
 /// Its pipelines are the modules themselves.
 struct Identity;
 
 impl Compiler for Identity {
-    fn format(&self) -> &'static str {
-        "module"
+    type State = ();
+    type Pipeline = Module;
+
+    const FORMAT: &'static str = "module";
+
+    fn encode((): &()) -> Vec<u8> {
+        Vec::new()
     }
 
-    fn create(
-        &self,
-        _: Option<&str>,
-        _: &[u8],
-        modules: &[&Module],
-    ) -> Result<AnyPipeline, String> {
-        Ok(Arc::new(modules[0].clone()))
+    fn decode(_: &[u8]) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn create(&self, _: &Order<()>, modules: &[&Module]) -> Result<Module, String> {
+        Ok(modules[0].clone())
     }
 }
 
@@ -36,8 +38,8 @@ impl Modules {
 
     pub fn of(&self, vector: &Vector) -> Result<Module> {
         let (language, text) = vector.source()?;
-        let order = Order::new(vec![Shader::new(language, text)], Vec::new());
-        let mut module = self.0.request::<Module>(order).wait()?;
+        let order = Order::new(vec![Shader::new(language, text)], ());
+        let mut module = self.0.request(order).wait()?;
         // In Vulkan a barrier makes only coherent buffers visible, and naga 30 does not mark them so.
         if text.contains("storageBarrier") || text.contains("memoryBarrier") {
             for (_, global) in module.global_variables.iter_mut() {
