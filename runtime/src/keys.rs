@@ -11,13 +11,16 @@ use serde::Serialize;
 
 use crate::{Key, Request, Shader};
 
-/// Names the compiler: the sources of every crate that decides the code, naga included.
+/// naga exports no version, so our manifest requires exactly this one.
+const NAGA_VERSION: &str = "30.0.2";
+
+/// Names the compiler: naga's version, and the sources of each of our crates that decides the code.
 pub(crate) type Identity = [u8; 16];
 
 pub(crate) static IDENTITY: LazyLock<Identity> = LazyLock::new(|| {
     let parts = [
         env!("SOURCE_HASH"),
-        env!("NAGA_IDENTITY"),
+        NAGA_VERSION,
         hotshade_codegen::SOURCE_HASH,
         hotshade_isa::SOURCE_HASH,
     ];
@@ -51,4 +54,13 @@ pub(crate) fn module_key(entry_digest: Key, options: &Options) -> Key {
 
 pub(crate) fn outline_key(shader: &Shader) -> Key {
     hash("outline", &(*IDENTITY, shader.content.digest))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manifest_requires_the_naga_that_keys_name() {
+        let requirement = format!("naga = {{ version = \"={}\"", super::NAGA_VERSION);
+        assert!(include_str!("../../Cargo.toml").contains(&requirement));
+    }
 }

@@ -19,7 +19,7 @@ pub fn emit_source_hash() -> io::Result<()> {
 /// Hashes the names and contents of the files under `folder`, hidden ones excepted.
 ///
 /// Line endings and path separators do not count, so packaged, git and Windows builds agree.
-pub fn hash_folder(folder: &Path) -> io::Result<String> {
+fn hash_folder(folder: &Path) -> io::Result<String> {
     let mut hasher = blake3::Hasher::new();
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let entry = entry?;
