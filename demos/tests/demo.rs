@@ -5,7 +5,8 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use hotshade::{RegisterLimit, Request, Runtime, Target, Tier, Vendor};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{Request, Runtime, Target, Tier, Vendor};
 use hotshade_demos::{Gpu, Name, Picture, Settings};
 use hotshade_emulator::Emulator;
 

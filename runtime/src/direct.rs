@@ -1,5 +1,7 @@
 //! One stage at a time, on the calling thread and without any cache: for tools and benchmarks.
 
+pub use hotshade_codegen::RegisterLimit;
+
 use crate::error::Failure;
 use crate::frontend::Validated;
 use crate::pipeline::Code;
@@ -36,6 +38,36 @@ pub fn ir_text(request: &Request) -> Result<String, Error> {
     with_entry(request, |module, entry| {
         module.ir_text(entry, &request.options)
     })
+}
+
+/// Switches on a [`Request`] that only test the compiler.
+pub trait TestSwitches {
+    /// Shrinks the register file, to force spills. A log does not record such requests.
+    fn register_limit(self, limit: RegisterLimit) -> Self;
+
+    /// On NVIDIA, makes every instruction wait for all before it, to tell a fault in timing from one
+    /// in encoding. A log does not record such requests.
+    fn safe_scheduling(self) -> Self;
+
+    /// Has the compiler check its own work, which is slow and never changes the code.
+    fn verify(self) -> Self;
+}
+
+impl TestSwitches for Request {
+    fn register_limit(mut self, limit: RegisterLimit) -> Self {
+        (self.options.register_limit, self.is_recorded) = (Some(limit), false);
+        self
+    }
+
+    fn safe_scheduling(mut self) -> Self {
+        (self.options.safe_scheduling, self.is_recorded) = (true, false);
+        self
+    }
+
+    fn verify(mut self) -> Self {
+        self.options.verify = true;
+        self
+    }
 }
 
 fn with_entry<T>(

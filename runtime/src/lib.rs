@@ -46,7 +46,7 @@ pub use cache_directory::{CacheDirectory, CacheReport};
 pub use error::{Error, ErrorKind, Location};
 pub use handle::Handle;
 pub use hotshade_cache::{Error as FileError, Key};
-pub use hotshade_codegen::{RegisterLimit, Statistics as CodeStatistics, Tier};
+pub use hotshade_codegen::{Statistics as CodeStatistics, Tier};
 pub use hotshade_isa::{Target, UnknownTarget, Vendor, abi};
 pub use includes::Include;
 pub use log::{Log, Recorder};

@@ -3,7 +3,7 @@
 use hotshade_codegen::Options;
 
 use crate::abi::{ColorTarget, PipelineLayout, StageSettings, VertexAttribute};
-use crate::{Key, Pipeline, RegisterLimit, Shader, Target, Tier, keys};
+use crate::{Key, Pipeline, Shader, Target, Tier, keys};
 
 /// How soon a request should run. Those of one priority run in the order in which they were made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -130,25 +130,6 @@ impl Request {
     /// Sets how soon it runs. [`Handle::raise`](crate::Handle::raise) can make that sooner.
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = priority;
-        self
-    }
-
-    /// Shrinks the register file, to test the compiler. A log does not record such requests.
-    pub fn register_limit(mut self, limit: RegisterLimit) -> Self {
-        (self.options.register_limit, self.is_recorded) = (Some(limit), false);
-        self
-    }
-
-    /// On NVIDIA, makes every instruction wait for all before it, to tell a fault in timing from one
-    /// in encoding. A log does not record such requests.
-    pub fn safe_scheduling(mut self) -> Self {
-        (self.options.safe_scheduling, self.is_recorded) = (true, false);
-        self
-    }
-
-    /// Has the compiler check its own work, which is slow and never changes the code.
-    pub fn verify(mut self) -> Self {
-        self.options.verify = true;
         self
     }
 

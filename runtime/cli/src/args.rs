@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotshade::{RegisterLimit, Request, Shader, Target};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{Request, Shader, Target};
 use hotshade_device::gpu::TargetChoice;
 
 /// Compiles WGSL and GLSL to GPU machine code.

@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use hotshade::direct::TestSwitches;
 use hotshade::{ErrorKind, direct};
 use hotshade_device::Device as _;
 use hotshade_device::gpu::{Api, GpuDevice};

@@ -7,6 +7,7 @@ mod memory;
 mod stages;
 mod textures;
 
+use hotshade::direct::TestSwitches;
 use hotshade::{Error, Language, Pipeline, Request, Shader, Target, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;

@@ -1,7 +1,8 @@
 //! A hit equals a fresh compile, and a change to any input that affects the code misses.
 
 use hotshade::abi::{BindingKind, BindingLayout, PipelineLayout};
-use hotshade::{Language, RegisterLimit, Tier, direct};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{Language, Tier, direct};
 use proptest::prelude::*;
 
 use crate::*;

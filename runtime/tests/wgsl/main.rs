@@ -1,5 +1,6 @@
 //! WGSL that naga alone misreads or takes too long over, run in the emulator.
 
+use hotshade::direct::TestSwitches;
 use hotshade::{Error, ErrorKind, Pipeline, Request, Shader, Target, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;

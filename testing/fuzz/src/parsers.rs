@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use hotshade::direct::TestSwitches;
 use hotshade::{ErrorKind, Key, Language, Log, Request, Shader, Target, direct};
 use hotshade_cache::{Cache, Config, Directory, Format, Journal};
 use hotshade_device::Device;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use hotshade::direct::TestSwitches;
 use hotshade::{Request, Runtime, Target, Tier};
 use hotshade_demos::{Canvas, Gpu, Name, Picture, Settings, SharedDevice};
 use hotshade_emulator::Emulator;

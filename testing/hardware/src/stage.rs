@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use hotshade::{ErrorKind, RegisterLimit, Request, Target, Tier, Vendor, direct};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{ErrorKind, Request, Target, Tier, Vendor, direct};
 use hotshade_demos::SharedDevice;
 use hotshade_device::Device;
 use hotshade_isa::{cubin, hsa};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hotshade::{RegisterLimit, Request, Runtime, Target, Tier};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{Request, Runtime, Target, Tier};
 use hotshade_emulator::Emulator;
 use hotshade_wgpu::Native;
 use wgpu::util::DeviceExt;

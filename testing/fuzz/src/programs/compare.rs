@@ -5,7 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Result, anyhow};
 use fastrand::Rng;
-use hotshade::{RegisterLimit, Request, Shader, Target, Tier, direct};
+use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::{Request, Shader, Target, Tier, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;
 

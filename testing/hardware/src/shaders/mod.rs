@@ -146,7 +146,8 @@ impl Probe {
 
 #[cfg(test)]
 mod tests {
-    use hotshade::{RegisterLimit, Target, Tier};
+    use hotshade::direct::{RegisterLimit, TestSwitches};
+    use hotshade::{Target, Tier};
 
     use super::*;
 
