@@ -8,9 +8,32 @@ use std::path::{Path, PathBuf};
 
 use expect_test::expect_file;
 use hotshade_isa::Target;
+use hotshade_isa::abi::{BindingKind, BindingLayout, PipelineLayout, Reflection};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::{Compiler, Options, Shader};
+use crate::abi::Tables;
+use crate::error::{Error, ErrorKind, Result};
+use crate::passes::Input;
+use crate::{Compiler, Listing, Options, Shader, ir};
+
+/// Stands in for the translator. The buffers are the first bindings of group 0.
+pub fn read_ir(
+    text: &str,
+    options: &Options,
+    tables: &mut Tables,
+    func: &mut ir::Function,
+) -> Result<Reflection> {
+    *func = ir::parse(text).map_err(|fault| Error::new(ErrorKind::Invalid, fault))?;
+    let bindings = (0..16).map(|number| BindingLayout::new(0, number, BindingKind::StorageBuffer));
+    let layout = PipelineLayout::new(bindings, func.immediate_bytes).unwrap();
+    tables.lay_out(&options.abi, &layout);
+    Ok(Reflection::new(
+        options.target,
+        "main".into(),
+        func.stage,
+        func.workgroup_size,
+    ))
+}
 
 fn files(extension: &str) -> Vec<(PathBuf, String)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("filetests");
@@ -44,9 +67,11 @@ fn shaders() {
             entry_point: 0,
         };
         let options = Options::new(Target::Gfx1100);
-        let mut text = compiler.ir_text(shader, &options).unwrap();
+        let mut text = compiler.listing(shader, &options, Listing::Ir).unwrap();
         assert_eq!(
-            compiler.compile_text(&text, &options).unwrap().0,
+            compiler
+                .list(Input::Text(&text), &options, Listing::Ir)
+                .unwrap(),
             text,
             "the IR reads back"
         );
@@ -65,7 +90,9 @@ fn shaders() {
 fn ir() {
     let options = Options::new(Target::Gfx1100);
     for (expected, text) in files("ir") {
-        let (_, machine) = Compiler::default().compile_text(&text, &options).unwrap();
+        let machine = Compiler::default()
+            .list(Input::Text(&text), &options, Listing::Allocated)
+            .unwrap();
         expect_file![expected].assert_eq(&machine);
     }
 }
@@ -90,7 +117,11 @@ fn bad_ir_is_refused() {
     ];
     for (text, fault) in cases {
         let error = Compiler::default()
-            .compile_text(text, &Options::new(Target::Gfx1100))
+            .list(
+                Input::Text(text),
+                &Options::new(Target::Gfx1100),
+                Listing::Ir,
+            )
             .unwrap_err();
         assert!(error.to_string().contains(fault), "{text}: {error}");
     }

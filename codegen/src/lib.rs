@@ -1,8 +1,9 @@
 //! Hotshade's compiler: a pure function from a naga module to GPU machine code.
 
+mod abi;
 mod analysis;
-mod backend;
 mod builder;
+mod compiler;
 mod error;
 #[cfg(test)]
 mod filetests;
@@ -10,7 +11,7 @@ mod ir;
 mod machine;
 mod options;
 mod output;
-mod pipeline;
+mod passes;
 mod rdna;
 mod regalloc;
 mod sass;
@@ -18,10 +19,11 @@ mod schedule;
 mod select;
 mod translate;
 
+pub use compiler::Compiler;
 pub use error::{Error, ErrorKind};
 pub use options::{FragmentState, Options, RegisterLimit, Tier, VertexState};
 pub use output::{Compiled, Statistics};
-pub use pipeline::Compiler;
+pub use passes::Listing;
 pub use rdna::opcodes as rdna_opcodes;
 pub use sass::opcodes as sass_opcodes;
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use hotshade_isa::Target;
-use hotshade_isa::abi::{ColorTarget, PipelineLayout, Varying, VertexAttribute};
-use hotshade_isa::rdna::Generation;
+use hotshade_isa::abi::{ColorTarget, Description, PipelineLayout, Varying, VertexAttribute};
 use serde::{Deserialize, Serialize};
 
 use crate::ir::Op;
@@ -56,8 +55,6 @@ pub(crate) struct Chip {
     pub checks_each_word: bool,
     /// Whether it has `FFract`, `FLdexp`, `FMantissa` and `FExponent`.
     pub splits_floats: bool,
-    /// Whose interface its vertex and fragment stages have, if it has those.
-    pub graphics: Option<Generation>,
     /// Whether buffers lack an atomic sum of floats.
     pub loops_for_float_atomics: bool,
     /// Whether workgroup memory can only load, store and swap 64 bits atomically.
@@ -125,6 +122,8 @@ pub struct Options {
     pub overrides: BTreeMap<String, f64>,
     /// The pipeline layout. Without one, the layout is the bindings that the entry point uses.
     pub layout: Option<PipelineLayout>,
+    /// Where the code finds its resources and system values.
+    pub abi: Description,
     /// Only a vertex shader looks at this.
     pub vertex: VertexState,
     /// Only a fragment shader looks at this.
@@ -153,6 +152,7 @@ impl Options {
             tier: Tier::default(),
             overrides: BTreeMap::new(),
             layout: None,
+            abi: Description::HOTSHADE,
             vertex: VertexState::default(),
             fragment: FragmentState::default(),
             bounds_checks: true,

@@ -5,6 +5,7 @@
 
 use hotshade_isa::abi::Stage;
 
+use crate::abi::Tables;
 use crate::analysis::Analysis;
 use crate::ir::{Address, Function, Inst, LOAD_WORDS, Op, OpSet, Value, op_set};
 use crate::machine::{File, LabelId, Operand, Program, Temp};
@@ -64,6 +65,7 @@ impl<const N: usize> Recent<N> {
 pub struct Selector<'a, T> {
     pub func: &'a Function,
     pub analysis: &'a Analysis,
+    pub tables: &'a Tables,
     pub budget: Budget,
     pub program: &'a mut Program,
     pub target: &'a mut T,
@@ -98,8 +100,7 @@ pub trait SelectControl {
 /// `order` has the live instructions.
 #[inline(never)]
 pub fn select<'a, T>(
-    func: &'a Function,
-    analysis: &'a Analysis,
+    (func, analysis, tables): (&'a Function, &'a Analysis, &'a Tables),
     order: &[Value],
     budget: Budget,
     program: &'a mut Program,
@@ -116,6 +117,7 @@ pub fn select<'a, T>(
     let mut selector = Selector {
         func,
         analysis,
+        tables,
         budget,
         program,
         target,

@@ -1,6 +1,6 @@
 //! One stage at a time, on the calling thread and without any cache: for tools and benchmarks.
 
-pub use hotshade_codegen::RegisterLimit;
+pub use hotshade_codegen::{Listing, RegisterLimit};
 
 use crate::error::Failure;
 use crate::frontend::Validated;
@@ -33,10 +33,10 @@ pub fn compile(request: &Request) -> Result<Pipeline, Error> {
     })
 }
 
-/// The entry point's IR as text, as instruction selection receives it. Its form is not stable.
-pub fn ir_text(request: &Request) -> Result<String, Error> {
+/// The entry point as text, at one point on its way through the compiler. The form is not stable.
+pub fn listing(request: &Request, listing: Listing) -> Result<String, Error> {
     with_entry(request, |module, entry| {
-        module.ir_text(entry, &request.options)
+        module.listing(entry, &request.options, listing)
     })
 }
 

@@ -1,6 +1,6 @@
 //! Measures how compile time and memory grow when one dimension of a shader grows tenfold.
 
-#[path = "../heap.rs"]
+#[path = "../../../runtime/cli/src/bench/heap.rs"]
 mod heap;
 
 use anyhow::{Result, ensure};

@@ -3,13 +3,13 @@
 use arrayvec::ArrayVec;
 
 use super::{Builder, FORBIDDING_COST};
-use crate::ir::{Address, ImageAccess, Inst, Known, MemoryId, Op, Type, Value};
+use crate::ir::{ImageAccess, Inst, Known, Op, Type, Value};
 
 /// A texture built-in, as the shader asks for it. What it does not use is zero.
 #[derive(Clone, Copy)]
 pub struct ImageRequest {
     pub access: ImageAccess,
-    /// Where the entries are in their tables, in bytes. All active lanes agree on these.
+    /// The [descriptors](crate::abi::Tables::descriptor). All active lanes agree on these.
     pub texture: Value,
     pub sampler: Value,
     /// Floats with a sampler, and integers without.
@@ -32,24 +32,7 @@ pub struct ImageRequest {
     pub has_integers: bool,
 }
 
-/// Builds a request, and gives four words of texel, or the result of a comparison first.
-pub type ImageLowering = fn(&mut Builder, &ImageRequest) -> [Value; 4];
-
 impl Builder {
-    /// Word `index` of the entry that is `entry` bytes into a group's table.
-    pub fn table_word(&mut self, group: u8, entry: Value, index: u32) -> Value {
-        let (base, offset) = match self.func.bits(entry) {
-            Some(offset) => (Value::ZERO, offset),
-            None => (entry, 0),
-        };
-        let at = Address {
-            memory: MemoryId::of_table(group),
-            base,
-            offset,
-        };
-        self.load(at.plus(4 * index), None, offset)
-    }
-
     /// The word `offset` bytes from an address in a table. It means nothing unless `guard` holds.
     pub fn load_through(&mut self, [low, high]: [Value; 2], offset: Value, guard: Value) -> Value {
         let guard = self.word_of_bool(guard);

@@ -184,7 +184,7 @@ impl Builder {
     }
 
     /// An effect of the `Special` form.
-    pub(super) fn effect(&mut self, op: Op, aux: u16, operand: Value, immediate: u32) {
+    pub fn effect(&mut self, op: Op, aux: u16, operand: Value, immediate: u32) {
         self.push_effect(Inst::special(
             op,
             Type::Void,

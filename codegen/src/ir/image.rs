@@ -2,19 +2,6 @@
 
 use hotshade_isa::abi::{TextureFormat, ViewDimension};
 
-/// Defines an enum that fits a bit field.
-macro_rules! field {
-    ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $name:ident,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $type { $($(#[$about])* $name,)* }
-
-        impl $type {
-            pub const ALL: &[Self] = &[$(Self::$name,)*];
-        }
-    };
-}
-
 field! {
     ImageAction {
         Sample,

@@ -5,6 +5,19 @@
 //! end of its construct (or arm); it gets further only through a `Phi`. So dominance is nesting,
 //! and every value that leaves a loop passes a place where it can be copied lane by lane.
 
+/// Defines an enum that an instruction holds as a number, and the list of its values.
+macro_rules! field {
+    ($(#[$doc:meta])* $type:ident { $($(#[$about:meta])* $name:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $type { $($(#[$about])* $name,)* }
+
+        impl $type {
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+    };
+}
+
 mod image;
 mod op;
 #[cfg(any(test, feature = "fuzzing"))]
@@ -110,39 +123,34 @@ impl Barrier {
     pub const RELEASE: u16 = 32;
 }
 
-/// Where an `Export` goes, by RDNA's numbers, and which of its words.
-#[derive(Clone, Copy)]
-pub struct Export {
-    pub target: u8,
-    pub enabled: u8,
-    pub is_last: bool,
-    /// Whether the hardware must be told that each word holds two channels.
-    pub is_compressed: bool,
+field! {
+    /// What the hardware or the driver tells a vertex or a fragment shader about its work.
+    SystemValue {
+        /// The draw's base vertex, or its first vertex if it has no indices.
+        BaseVertex,
+        FirstInstance,
+        DrawIndex,
+        ViewIndex,
+        /// How many vertices and primitives the wave has, in the hardware's own form.
+        WaveInfo,
+        /// Where the wave's parameters go, in the hardware's own form.
+        RingOffset,
+        /// The lane's vertex, without the base vertex. From here on, each lane has its own value.
+        Vertex,
+        /// That vertex's instance, without the first instance.
+        Instance,
+        /// The lane's primitive, in the hardware's own form.
+        Primitive,
+        PrimitiveIndex,
+    }
 }
 
-impl Export {
-    pub const COLOR: u8 = 0;
-    pub const DEPTH: u8 = 8;
-    pub const NULL: u8 = 9;
-    pub const POSITION: u8 = 12;
-    pub const PRIMITIVE: u8 = 20;
-    pub const DUAL_SOURCE: u8 = 21;
-    pub const PARAMETER: u8 = 32;
-
-    pub fn pack(self) -> u16 {
-        u16::from_le_bytes([
-            self.target,
-            self.enabled | u8::from(self.is_last) << 4 | u8::from(self.is_compressed) << 5,
-        ])
-    }
-
-    pub fn unpack(aux: u16) -> Self {
-        let [target, rest] = aux.to_le_bytes();
-        Self {
-            target,
-            enabled: rest & 0xf,
-            is_last: rest >> 4 & 1 != 0,
-            is_compressed: rest >> 5 != 0,
+impl SystemValue {
+    /// The operation that reads it.
+    pub fn op(self) -> Op {
+        match (self as u8) < Self::Vertex as u8 {
+            true => Op::WaveValue,
+            false => Op::LaneValue,
         }
     }
 }
@@ -309,7 +317,8 @@ impl MemoryId {
         Self(Self::FIRST_BUFFER + index as u16)
     }
 
-    /// A bind group's descriptor table. All active lanes must agree on an address in it.
+    /// A bind group's descriptors, which only [the ABI](crate::abi) reads. All active lanes must
+    /// agree on an address among them.
     pub fn of_table(group: u8) -> Self {
         Self(Self::FIRST_TABLE + u16::from(group))
     }
@@ -362,12 +371,11 @@ impl Address {
     }
 }
 
-/// A buffer binding, and where the ABI puts it.
+/// A buffer that the shader uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
-    pub group: u32,
-    pub table_offset: u32,
-    pub dynamic_offset_argument: Option<u32>,
+    /// Its number among all the bindings of the pipeline layout.
+    pub binding: u32,
     /// Whether its bytes may change during the dispatch.
     pub writable: bool,
     /// Whether every load must see other workgroups' stores.
@@ -582,8 +590,8 @@ impl Function {
         }
     }
 
-    /// The address within its buffer and, if the base is a `Tuple`, its second word: how many bytes
-    /// further on in the table the buffer's entry is. All active lanes agree on that.
+    /// The address within its buffer and, if the base is a `Tuple`, its second word, which
+    /// [names the element](crate::abi::Tables::element). All active lanes agree on that.
     #[inline]
     pub fn split_element(&self, at: Address) -> (Address, Option<Value>) {
         match *self.words(&at.base) {

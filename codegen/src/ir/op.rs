@@ -218,9 +218,9 @@ operations! {
 
     /// The lane's number in its subgroup.
     LaneId "lane_id" Input;
-    /// What vector register `aux` holds at the start of a vertex shader.
-    EntryVector "entry_vector" Input;
-    /// `aux` is twice a [`PixelInput`](hotshade_isa::abi::PixelInput), plus one for its second word.
+    /// The [`SystemValue`](super::SystemValue) `aux`, of which each lane has its own.
+    LaneValue "lane_value" Input;
+    /// A word from the rasteriser. `aux` is the back end's name for it.
     Pixel "pixel" Input;
     /// Word `aux` of the parameters, spread over the quad. Only while all lanes are together.
     Attribute "attribute" Input;
@@ -228,8 +228,8 @@ operations! {
     IsLive "is_live" Special(0);
     /// An `Attribute` at two barycentric coordinates.
     Interpolate "interpolate" Pure(3);
-    /// What scalar register `aux` holds at the start of a vertex or fragment shader.
-    EntryScalar "entry_scalar" Input;
+    /// The [`SystemValue`](super::SystemValue) `aux`, which all lanes of a wave share.
+    WaveValue "wave_value" Input;
     /// Along the axis `aux`.
     LocalId "local_id" Input;
     /// Along the axis `aux`.
@@ -243,7 +243,7 @@ operations! {
     /// ones for plain words. The immediate is the offset.
     Fetch "fetch" Special(1);
     /// Four words of texel. The immediate is an [`ImageAccess`](super::ImageAccess). The `Tuple` has
-    /// the texture's and the sampler's offsets in their tables, then what the target needs.
+    /// the texture's and the sampler's descriptors, then what the target needs.
     ImageRead "image_read" Special(1);
     /// A word that never changes. The `Tuple` has two words of address, an offset, and whether to read it.
     LoadThrough "load_through" Special(1);
@@ -273,9 +273,11 @@ operations! {
     AtomicCompareSwap "atomic_compare_swap" Write;
     /// A store or an atomic, described as an `ImageRead` is.
     ImageWrite "image_write" Special(1);
-    /// To parameter `aux` in the attribute ring. The `Tuple` has an index, an offset and the data.
+    /// Stores to parameter `aux`, where parameters pass through memory. The `Tuple` has an index, an
+    /// offset and the data.
     StoreParameter "store_parameter" Special(1);
-    /// Four words. `aux` is an [`Export`](super::Export).
+    /// Hands the fixed-function hardware those of four words that have a bit in `aux`. The immediate
+    /// is the back end's name for where they go.
     Export "export" Special(1);
     /// Makes helpers of the lanes in which the operand holds, and may stop helpers that no one needs.
     Discard "discard" Special(1);

@@ -3,7 +3,7 @@
 use hotshade_isa::abi::Stage;
 use rustc_hash::FxHashMap;
 
-use super::{Address, Buffer, Form, Function, Inst, Known, MemoryId, Op, Type, Value};
+use super::{Address, Buffer, Form, Function, Inst, Known, MemoryId, Op, SystemValue, Type, Value};
 
 struct Parser<'a> {
     func: Function,
@@ -79,12 +79,9 @@ impl<'a> Parser<'a> {
             ["workgroup_bytes", bytes] => self.func.workgroup_bytes = number(bytes)?,
             ["scratch_bytes", bytes] => self.func.scratch_bytes = number(bytes)?,
             ["immediate_bytes", bytes] => self.func.immediate_bytes = number(bytes)?,
-            ["buffer", group, offset, ref traits @ ..] => {
-                let dynamic = traits.iter().skip_while(|&&word| word != "dynamic").nth(1);
+            ["buffer", binding, ref traits @ ..] => {
                 self.func.buffers.push(Buffer {
-                    group: number(group)?,
-                    table_offset: number(offset)?,
-                    dynamic_offset_argument: dynamic.copied().map(number).transpose()?,
+                    binding: number(binding)?,
                     writable: traits.contains(&"writable"),
                     coherent: traits.contains(&"coherent"),
                 });
@@ -144,6 +141,13 @@ impl<'a> Parser<'a> {
             }
             (Op::Barrier, [orders]) => Inst::marker(op, number(orders)? as u16),
             (Op::BufferBytes, [memory]) => Inst::input(op, self.memory(memory)?.0),
+            (Op::WaveValue | Op::LaneValue, [name]) => {
+                let value = SystemValue::ALL
+                    .iter()
+                    .find(|value| format!("{value:?}") == *name);
+                let value = value.ok_or_else(|| format!("there is no system value `{name}`"))?;
+                Inst::input(value.op(), *value as u16)
+            }
             (_, [aux]) if op.form() == Form::Input => Inst::input(op, number(aux)? as u16),
             (_, [aux, immediate, values @ ..])
                 if op.form() == Form::Special(values.len() as u8) =>

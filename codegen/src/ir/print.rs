@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use hotshade_isa::abi::Stage;
 
-use super::{Form, Function, Inst, Op, Type, Value};
+use super::{Form, Function, Inst, Op, SystemValue, Type, Value};
 use crate::analysis::Analysis;
 
 /// Deeper constructs are not indented further, so that the text stays linear in size.
@@ -42,13 +42,10 @@ impl Function {
             writeln!(out, "quads")?;
         }
         for buffer in &self.buffers {
-            write!(out, "buffer {} {}", buffer.group, buffer.table_offset)?;
-            if let Some(argument) = buffer.dynamic_offset_argument {
-                write!(out, " dynamic {argument}")?;
-            }
             writeln!(
                 out,
-                "{}{}",
+                "buffer {}{}{}",
+                buffer.binding,
                 if buffer.writable { " writable" } else { "" },
                 if buffer.coherent { " coherent" } else { "" }
             )?;
@@ -137,6 +134,9 @@ impl Function {
             (_, Op::Exit) => write!(out, " {} {}", name(inst.construct()), name(inst.arg(0))),
             (_, Op::Extract) => write!(out, " {} {}", name(inst.arg(0)), inst.aux),
             (_, Op::BufferBytes) => write!(out, " {}", super::MemoryId(inst.aux).name()),
+            (_, Op::WaveValue | Op::LaneValue) => {
+                write!(out, " {:?}", SystemValue::ALL[usize::from(inst.aux)])
+            }
             (Form::Input, _) | (_, Op::Barrier) => write!(out, " {}", inst.aux),
             _ => (0..inst.op.arity())
                 .try_for_each(|position| write!(out, " {}", name(inst.arg(position)))),

@@ -11,16 +11,19 @@ pub struct Names {
 }
 
 impl Program {
-    #[cfg(test)]
+    /// The program before register allocation.
     pub fn text(&self, names: &Names) -> String {
-        let kept = self.insts.iter().filter(|inst| inst.role != Role::Deleted);
-        kept.map(|inst| self.inst_text(inst, names).trim_end().to_owned() + "\n")
+        let lines = self.insts.iter();
+        lines
+            .map(|inst| self.inst_text(inst, names, false))
             .collect()
     }
 
-    /// Each temp shows its file and its register, as in `%7:v2`.
-    pub fn inst_text(&self, inst: &Inst, names: &Names) -> String {
-        let list = |range: std::ops::Range<usize>| operands_text(&self.operands[range], names);
+    /// One line. Each temp shows its file and, once it `is_allocated`, its register, as in `%7:v2`.
+    pub fn inst_text(&self, inst: &Inst, names: &Names, is_allocated: bool) -> String {
+        let list = |range: std::ops::Range<usize>| {
+            operands_text(&self.operands[range], names, is_allocated)
+        };
         let files = |set: u8| {
             names
                 .files
@@ -35,8 +38,8 @@ impl Program {
         } else {
             format!("{} = ", list(inst.defs()))
         };
-        match inst.role {
-            Role::Deleted => String::new(),
+        let line = match inst.role {
+            Role::Deleted => return String::new(),
             Role::LoopEnd => format!("end of loop L{}", inst.imm),
             Role::Label => format!(
                 "L{}.{}({}):",
@@ -67,27 +70,26 @@ impl Program {
                     list(inst.uses())
                 )
             }
-        }
+        };
+        line.trim_end().to_owned() + "\n"
     }
 }
 
 /// The parts of a tuple are joined by `+`.
-fn operands_text(operands: &[Operand], names: &Names) -> String {
+fn operands_text(operands: &[Operand], names: &Names, is_allocated: bool) -> String {
     let mut text = String::new();
     for operand in operands {
         if !text.is_empty() {
             text.push_str(if operand.width == 0 { "+" } else { ", " });
         }
         text.push_str(&match (operand.file(), operand.bits()) {
-            (Some(file), _) => format!(
-                "%{}:{}{}",
-                operand.payload,
-                names.files[usize::from(file.0)],
-                operand.register
-            ),
+            (Some(file), _) => format!("%{}:{}", operand.payload, names.files[usize::from(file.0)]),
             (_, Some(bits)) => format!("{bits:#x}"),
             _ => (names.special)(operand.payload),
         });
+        if is_allocated && operand.is_temp() {
+            text.push_str(&operand.register.to_string());
+        }
     }
     text
 }

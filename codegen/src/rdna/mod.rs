@@ -1,10 +1,10 @@
 //! The back end for AMD's RDNA2 to RDNA4, in wave32.
 
+mod abi;
 mod assemble;
 mod by_register;
 mod hazards;
 mod hints;
-mod image;
 mod lower;
 mod occupancy;
 mod pair;
@@ -13,35 +13,27 @@ mod scalar_reads;
 mod select;
 mod waits;
 
-use hotshade_isa::abi::{
-    Reflection, ScratchSgprs, Stage, StageSettings, fragment_entry, vertex_entry,
-};
-use hotshade_isa::rdna::{ExportTarget, Features, Opcode, Operand, Processor};
-use hotshade_isa::{Target, hsa, pal};
+use hotshade_isa::abi::{Reflection, Stage, StageSettings};
+use hotshade_isa::rdna::{ExportTarget, Features, Generation, Opcode, Operand, Processor};
+use hotshade_isa::{hsa, pal};
 
-pub use image::lower_image;
-pub use select::{needs_vector, opcodes};
+pub use select::opcodes;
 
-use crate::backend::{Job, Shared};
+use self::abi::RdnaAbi;
 use crate::error::Result;
 use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
 use crate::options::Chip;
+use crate::passes::Job;
 use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VECTOR};
 use crate::schedule::{Leeway, Pressure};
 use crate::{Compiled, Options, Statistics};
 
-fn processor(target: Target) -> &'static Processor {
-    Processor::of(target).expect("only AMD's chips get to this back end")
-}
-
-pub fn chip(target: Target) -> Chip {
-    let generation = processor(target).generation;
+fn chip(generation: Generation) -> Chip {
     Chip {
         max_constant_bytes: 16 << 20,
         checks_each_word: true,
         splits_floats: true,
-        graphics: Some(generation),
         loops_for_float_atomics: !Opcode::BufferAtomicAddF32.exists_on(generation),
         loops_for_workgroup_atomics: false,
         reductions: SCANS,
@@ -114,7 +106,7 @@ fn opcode_of(inst: &machine::Inst) -> Opcode {
     Opcode::ALL[usize::from(inst.opcode)]
 }
 
-pub const NAMES: Names = Names {
+const NAMES: Names = Names {
     files: &["s", "v"],
     opcode: |opcode| Opcode::ALL[usize::from(opcode)].to_string(),
     edge: |jump| format!("{:?}", Jump::ALL[usize::from(jump)]),
@@ -131,79 +123,57 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn compile(
-        &mut self,
-        shared: &mut Shared,
-        job: Job<'_>,
-        mut reflection: Reflection,
-    ) -> Result<Compiled> {
-        let Job {
-            func,
-            options,
-            passes,
-            ..
-        } = job;
-        let (processor, schedules) = (processor(options.target), options.tier.budget().schedules);
-        let (generation, resources) = (processor.generation, resources(processor, func, options));
-        shared.schedule(job, &resources);
-        self.selection
-            .start(processor, schedules.then_some(shared.schedule.peak.narrow));
-        shared.select_and_allocate(job, &mut self.selection, resources)?;
-        let frame = &shared.frame;
-        let entry = prologue::Entry {
+    /// The passes, in order.
+    pub fn compile(&mut self, job: &mut Job<'_>) -> Result<Compiled> {
+        let options = job.options;
+        let processor = Processor::of(options.target).expect("only AMD's chips come here");
+        let (generation, schedules) = (processor.generation, options.tier.budget().schedules);
+        let abi = RdnaAbi {
             generation,
-            stage: func.stage,
-            scratch: (frame.scratch_bytes() != 0 && !generation.has(Features::READY_SCRATCH))
-                .then(|| self.scratch_sgprs(processor, func.stage)),
-            empty_export: match &reflection.settings {
-                Some(StageSettings::Fragment(settings)) => settings.empty_export(generation),
-                _ => ExportTarget::Null,
-            },
+            description: &options.abi,
         };
-        let usage = passes.run("lower", || {
-            lower::lower(entry, &shared.program, frame, &mut self.lines)
+
+        let mut reflection = job.build(chip(generation), &abi)?;
+        job.analyse(select::needs_vector);
+        let resources = resources(processor, job.func(), options);
+        job.schedule(&resources);
+        let scalars = schedules.then_some(job.memory.schedule.peak.narrow);
+        self.selection.start(processor, scalars);
+        job.select(&mut self.selection, &NAMES);
+        job.allocate(&resources, &NAMES)?;
+        reflection.scratch_bytes = job.memory.frame.scratch_bytes();
+        if let Some(StageSettings::Fragment(settings)) = &mut reflection.settings {
+            self.selection.settle_fragment_inputs(settings);
+        }
+        let entry = self.entry(processor, abi, &reflection);
+        let usage = job.run("lower", |m| {
+            lower::lower(entry, &m.program, &m.frame, &mut self.lines)
         });
         let partners = match schedules && generation.has(Features::PAIRS) {
-            true => passes.run("pair", || self.pairing.run(&mut self.lines)),
+            true => job.run("pair", |_| self.pairing.run(&mut self.lines)),
             false => &[],
         };
-        let data_offset = hsa::constant_data_offset(func.constant_data.len());
-        let instructions = passes.run("assemble", || {
+        let instructions = job.run("assemble", |m| {
             self.assembler.assemble(assemble::Source {
                 lines: &self.lines,
                 generation,
                 partners,
                 has_hints: schedules,
                 labels: usage.labels,
-                data_offset,
+                data_offset: hsa::constant_data_offset(m.builder.func.constant_data.len()),
             })
         });
-        passes.verify("encoding", || self.assembler.check())?;
-
-        let vector_registers = usage.vector_registers.max(1);
-        let statistics = Statistics {
-            instructions,
-            code_bytes: size_of_val(&self.assembler.code[..]) as u32,
-            vector_registers,
-            scalar_registers: if self.assembler.has_long_branch() {
-                Operand::SGPRS.into()
-            } else {
-                usage.scalar_registers
-            },
-            waves_per_simd: occupancy::waves_per_simd(
+        job.verify("encoding", |_| self.assembler.check())?;
+        let statistics = self.statistics(processor, job, usage, instructions);
+        let code_object = job.run("package", |m| {
+            self.package(
                 processor,
-                vector_registers,
-                func.invocations(),
-                func.workgroup_bytes,
-            ),
-            spills: frame.wide.spills + frame.narrow.spills,
-        };
-        reflection.scratch_bytes = frame.scratch_bytes();
-        if let Some(StageSettings::Fragment(settings)) = &mut reflection.settings {
-            self.selection.settle_fragment_inputs(settings);
-        }
-        let code_object = passes.run("package", || {
-            self.package(processor, func, frame, &reflection, statistics)
+                abi,
+                &m.builder.func,
+                &m.frame,
+                &reflection,
+                statistics,
+            )
         });
         Ok(Compiled {
             code_object,
@@ -212,17 +182,61 @@ impl Backend {
         })
     }
 
-    fn scratch_sgprs(&self, processor: &Processor, stage: Stage) -> ScratchSgprs {
-        match stage {
-            Stage::Vertex => vertex_entry::SCRATCH_SGPRS,
-            Stage::Fragment => fragment_entry::SCRATCH_SGPRS,
-            _ => hsa::scratch_sgprs(processor, self.selection.inputs().workgroup_ids),
+    fn entry(
+        &self,
+        processor: &Processor,
+        abi: RdnaAbi<'_>,
+        reflection: &Reflection,
+    ) -> prologue::Entry {
+        let (generation, stage) = (abi.generation, reflection.stage);
+        let sets_up_scratch =
+            reflection.scratch_bytes != 0 && !generation.has(Features::READY_SCRATCH);
+        prologue::Entry {
+            generation,
+            stage,
+            scratch: sets_up_scratch.then(|| match stage {
+                Stage::Compute => {
+                    hsa::scratch_sgprs(processor, self.selection.inputs().workgroup_ids)
+                }
+                _ => abi.scratch_sgprs(stage),
+            }),
+            empty_export: match &reflection.settings {
+                Some(StageSettings::Fragment(settings)) => settings.empty_export(generation),
+                _ => ExportTarget::Null,
+            },
+        }
+    }
+
+    fn statistics(
+        &self,
+        processor: &Processor,
+        job: &Job<'_>,
+        usage: lower::Usage,
+        instructions: u32,
+    ) -> Statistics {
+        let (func, frame, vgprs) = (job.func(), &job.memory.frame, usage.vector_registers.max(1));
+        Statistics {
+            instructions,
+            code_bytes: size_of_val(&self.assembler.code[..]) as u32,
+            vector_registers: vgprs,
+            scalar_registers: match self.assembler.has_long_branch() {
+                true => Operand::SGPRS.into(),
+                false => usage.scalar_registers,
+            },
+            waves_per_simd: occupancy::waves_per_simd(
+                processor,
+                vgprs,
+                func.invocations(),
+                func.workgroup_bytes,
+            ),
+            spills: frame.wide.spills + frame.narrow.spills,
         }
     }
 
     fn package(
         &self,
         processor: &Processor,
+        abi: RdnaAbi<'_>,
         func: &Function,
         frame: &Frame,
         reflection: &Reflection,
@@ -235,6 +249,7 @@ impl Backend {
             (shader.vgprs, shader.sgprs) = registers;
             (shader.constant_data, shader.scratch_bytes) =
                 (&func.constant_data, reflection.scratch_bytes);
+            shader.user_sgprs = abi.user_sgprs(func.stage);
             return pal::write(&shader);
         }
         let (mut kernel, inputs) = (
@@ -245,7 +260,7 @@ impl Backend {
         (kernel.vgprs, kernel.sgprs) = registers;
         (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.wide.spills, frame.narrow.spills);
         (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, reflection.scratch_bytes);
-        kernel.argument_bytes = reflection.layout.argument_bytes();
+        kernel.argument_bytes = reflection.layout.argument_bytes_in(abi.description);
         kernel.workgroup_ids = inputs.workgroup_ids;
         kernel.invocation_id_dimensions = inputs.invocation_id_dimensions;
         hsa::write(&kernel)
@@ -290,6 +305,5 @@ fn resources(processor: &Processor, func: &Function, options: &Options) -> Resou
                 wide: 8,
             },
         },
-        names: &NAMES,
     }
 }

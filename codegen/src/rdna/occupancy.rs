@@ -42,7 +42,8 @@ mod tests {
 
     #[test]
     fn registers_and_workgroup_memory_limit_the_waves() {
-        let [large, small] = [Target::Gfx1100, Target::Gfx1033].map(super::super::processor);
+        let [large, small] =
+            [Target::Gfx1100, Target::Gfx1033].map(|chip| Processor::of(chip).unwrap());
         assert_eq!(waves_per_simd(large, 96, 64, 0), 16);
         assert_eq!(waves_per_simd(large, 97, 64, 0), 12);
         assert_eq!(waves_per_simd(large, 256, 32, 0), 5);

@@ -118,7 +118,10 @@ pub fn check(
             checker
                 .step(position, inst, here, &mut facts)
                 .map_err(|fault| {
-                    format!("at `{}`: {fault}", program.inst_text(inst, names).trim())
+                    format!(
+                        "at `{}`: {fault}",
+                        program.inst_text(inst, names, true).trim()
+                    )
                 })?;
         }
         if !edits.is_empty() {

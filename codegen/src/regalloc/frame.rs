@@ -6,7 +6,6 @@
 use super::{Action, Allocation, Allocator, Edit, FileLimits, Phase, check};
 use crate::error::{Error, ErrorKind, Result};
 use crate::machine::{File, Names, Program};
-use crate::pipeline::Passes;
 use crate::schedule::Leeway;
 
 pub const NARROW: File = File(0);
@@ -26,7 +25,6 @@ pub struct Resources {
     /// For each invocation.
     pub max_scratch_bytes: u32,
     pub leeway: Leeway,
-    pub names: &'static Names,
 }
 
 /// Where a slot is.
@@ -44,6 +42,8 @@ pub struct Frame {
     pub wide: Allocation,
     packed_registers: u32,
     variable_bytes: u32,
+    /// What each file was given in the end.
+    limits: Option<[FileLimits; 2]>,
     allocator: Allocator,
 }
 
@@ -52,20 +52,17 @@ impl Frame {
     pub fn allocate(
         &mut self,
         program: &mut Program,
-        resources: Resources,
+        resources: &Resources,
         variable_bytes: u32,
-        passes: Passes,
     ) -> Result<()> {
         let Resources {
             narrow,
             mut wide,
             max_scratch_bytes,
-            names,
             ..
-        } = resources;
+        } = *resources;
         self.allocator.prepare(program);
         self.allocator.allocate(program, narrow, &mut self.narrow);
-        passes.verify("allocation", || check(program, narrow, &self.narrow, names))?;
 
         let most = (wide.limit / PACKED_SHARE).max(wide.limit.saturating_sub(AMPLE_REGISTERS));
         let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize).min(most);
@@ -76,7 +73,7 @@ impl Frame {
         wide.limit = (wide.limit - packed - 1).max(least);
         wide.free_of_charge = wide.free_of_charge.saturating_sub(packed).max(wide.step);
         self.allocator.allocate(program, wide, &mut self.wide);
-        passes.verify("allocation", || check(program, wide, &self.wide, names))?;
+        self.limits = Some([narrow, wide]);
 
         let bytes = self.scratch_bytes();
         if bytes > max_scratch_bytes {
@@ -86,6 +83,29 @@ impl Frame {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         Ok(())
+    }
+
+    /// Proves the last allocation right, or says where it is wrong.
+    pub fn check(&self, program: &Program, names: &Names) -> Result<(), String> {
+        let mut files = self.limits.iter().flatten().zip([&self.narrow, &self.wide]);
+        files.try_for_each(|(&limits, allocation)| check(program, limits, allocation, names))
+    }
+
+    /// The program with its registers, and each edit in its place.
+    pub fn text(&self, program: &Program, names: &Names) -> String {
+        let (mut edits, mut text) = (self.edits(), String::new());
+        for (position, inst) in (0..).zip(&program.insts) {
+            for phase in [Phase::Before, Phase::OnEdge, Phase::After] {
+                if phase == Phase::OnEdge {
+                    text += &program.inst_text(inst, names, true);
+                }
+                while let Some((file, action)) = edits.take(position, phase) {
+                    let file = names.files[usize::from(file.0)];
+                    text += &format!("  ; {phase:?}, in {file}: {action:?}\n");
+                }
+            }
+        }
+        text
     }
 
     pub fn packed_registers(&self) -> std::ops::Range<u32> {

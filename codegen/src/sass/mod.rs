@@ -2,9 +2,9 @@
 //!
 //! Each thread follows its own path, so both register files have the same control-flow graph.
 
+mod abi;
 mod assemble;
 mod form;
-mod image;
 mod lower;
 mod schedule;
 mod select;
@@ -13,23 +13,22 @@ use hotshade_isa::abi::Reflection;
 use hotshade_isa::cubin;
 use hotshade_isa::sass::{Opcode, Predicate, Sm};
 
-pub use image::lower_image;
 pub use select::opcodes;
 
-use crate::backend::{Job, Shared};
+use self::abi::SassAbi;
 use crate::error::Result;
 use crate::ir::Function;
 use crate::machine::Names;
 use crate::options::Chip;
-use crate::regalloc::{FileLimits, NARROW as PREDICATES, Resources, WIDE as REGISTERS};
+use crate::passes::Job;
+use crate::regalloc::{FileLimits, Frame, NARROW as PREDICATES, Resources, WIDE as REGISTERS};
 use crate::schedule::{Leeway, Pressure};
 use crate::{Compiled, Options, Statistics};
 
-pub const CHIP: Chip = Chip {
+const CHIP: Chip = Chip {
     max_constant_bytes: cubin::MAX_CONSTANT_BYTES,
     checks_each_word: false,
     splits_floats: false,
-    graphics: None,
     loops_for_float_atomics: false,
     reductions: select::COLLECTIVES,
     scans: select::COLLECTIVES,
@@ -52,7 +51,7 @@ const REGISTER_GRANULE: u32 = 8;
 /// With this many, ten warps still fit a quarter.
 const AFFORDABLE_REGISTERS: usize = 48 - cubin::RESERVED_REGISTERS as usize;
 
-pub const NAMES: Names = Names {
+const NAMES: Names = Names {
     files: &["p", "r"],
     opcode: |opcode| format!("{:?}", Opcode::ALL[usize::from(opcode)]),
     edge: |_| "branch".into(),
@@ -68,33 +67,44 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn compile(
-        &mut self,
-        shared: &mut Shared,
-        job: Job<'_>,
-        mut reflection: Reflection,
-    ) -> Result<Compiled> {
-        let Job {
-            func,
-            options,
-            passes,
-            ..
-        } = job;
-        let sm = Sm::of(options.target).expect("the pipeline picks the back end by the vendor");
-        let resources = resources(sm, func, options);
+    /// The passes, in order.
+    pub fn compile(&mut self, job: &mut Job<'_>) -> Result<Compiled> {
+        let options = job.options;
+        let sm = Sm::of(options.target).expect("only NVIDIA's chips come here");
+        let abi = SassAbi {
+            sm,
+            description: &options.abi,
+        };
+
+        let reflection = job.build(CHIP, &abi)?;
+        job.analyse(|_, _| false);
+        let resources = resources(sm, job.func(), options);
+        job.schedule(&resources);
         self.selection.sm = sm;
-        shared.schedule(job, &resources);
-        shared.select_and_allocate(job, &mut self.selection, resources)?;
-        let frame = &shared.frame;
-        let usage = passes.run("lower", || {
-            lower::lower(sm, &shared.program, frame, &mut self.lines)
+        job.select(&mut self.selection, &NAMES);
+        job.allocate(&resources, &NAMES)?;
+        let usage = job.run("lower", |m| {
+            lower::lower(sm, &m.program, &m.frame, &mut self.lines)
         });
-        passes.run("assemble", || {
+        job.run("assemble", |_| {
             self.assembler
                 .assemble(sm, &self.lines, usage, options.safe_scheduling)
         });
-        passes.verify("encoding", || self.assembler.check(sm))?;
+        job.verify("encoding", |_| self.assembler.check(sm))?;
+        Ok(job.run("package", |m| {
+            self.package(abi, &m.builder.func, &m.frame, usage, reflection)
+        }))
+    }
 
+    fn package(
+        &self,
+        abi: SassAbi<'_>,
+        func: &Function,
+        frame: &Frame,
+        usage: lower::Usage,
+        mut reflection: Reflection,
+    ) -> Compiled {
+        let sm = abi.sm;
         let mut kernel = cubin::Kernel::new(
             sm,
             &reflection.entry_point,
@@ -105,7 +115,7 @@ impl Backend {
         kernel.registers = kernel.registers.max(usage.registers);
         (kernel.shared_bytes, kernel.local_bytes) = (func.workgroup_bytes, usage.local_bytes);
         kernel.barriers = usage.has_barrier.into();
-        kernel.argument_bytes = reflection.layout.argument_bytes();
+        kernel.argument_bytes = reflection.layout.argument_bytes_in(abi.description);
         let registers = kernel.registers + cubin::RESERVED_REGISTERS;
         let statistics = Statistics {
             instructions: kernel.code.len() as u32,
@@ -115,13 +125,13 @@ impl Backend {
             waves_per_simd: warps_per_quarter(sm, registers, func),
             spills: frame.narrow.spills + frame.wide.spills,
         };
-        let code_object = passes.run("package", || cubin::write(&kernel));
+        let code_object = cubin::write(&kernel);
         reflection.scratch_bytes = usage.local_bytes;
-        Ok(Compiled {
+        Compiled {
             code_object,
             reflection,
             statistics,
-        })
+        }
     }
 }
 
@@ -164,7 +174,6 @@ fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
                 wide: 12,
             },
         },
-        names: &NAMES,
     }
 }
 

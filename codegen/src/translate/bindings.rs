@@ -1,8 +1,7 @@
-//! The entry point's bindings, and where the pipeline layout puts them.
+//! The entry point's bindings, checked against the pipeline layout.
 
 use hotshade_isa::abi::{
-    BUFFER_LENGTH_WORD, BindingKind, BindingLayout, BindingPlace, DEFAULT_ARRAY_LENGTH,
-    PipelineLayout, Resource,
+    BindingKind, BindingLayout, DEFAULT_ARRAY_LENGTH, PipelineLayout, Resource,
 };
 use naga::{
     AddressSpace, GlobalVariable, Handle, ImageClass, MemoryDecorations, StorageAccess, Type,
@@ -19,7 +18,9 @@ use crate::ir::{Buffer, Known, MemoryId, Op, Value};
 /// A texture, a sampler or a binding array.
 #[derive(Clone, Copy)]
 pub struct Bound {
-    pub place: BindingPlace,
+    pub layout: BindingLayout,
+    /// Its number among all the bindings of the pipeline layout.
+    pub number: u32,
     /// How many elements both the shader and the layout have.
     count: u32,
     /// For an array of buffers, the start of its first.
@@ -94,16 +95,13 @@ impl Translator<'_> {
             kind,
             ..
         } = declared;
-        let places = &self.buffers.binding_places;
-        let found =
-            places.binary_search_by_key(&(group, binding), |p| (p.layout.group, p.layout.binding));
-        let Ok(place) = found.map(|index| places[index]) else {
+        let Some((number, layout)) = self.tables.find(group, binding) else {
             return Err(layout_error(format!(
                 "the layout lacks @group({group}) @binding({binding})"
             )));
         };
         self.b.func.unused_groups &= !(1 << group);
-        let given = place.layout.kind;
+        let given = layout.kind;
         if kind != given
             && (kind, given)
                 != (
@@ -126,15 +124,16 @@ impl Translator<'_> {
             .push(Resource::new(name, group, binding, min_bytes));
         let buffer = kind
             .is_buffer()
-            .then(|| self.declare_buffer(global, place))
+            .then(|| self.declare_buffer(global, number, given))
             .transpose()?;
         let count = match (self.shape(global.ty)?, buffer) {
-            (Shape::Bindings { count, .. }, _) => count.unwrap_or(u32::MAX).min(place.layout.count),
+            (Shape::Bindings { count, .. }, _) => count.unwrap_or(u32::MAX).min(layout.count),
             (_, Some(buffer)) => return Ok(Place::Memory(buffer)),
             _ => 1,
         };
         self.buffers.bindings.push(Bound {
-            place,
+            layout,
+            number,
             count,
             buffer,
         });
@@ -144,7 +143,12 @@ impl Translator<'_> {
         })
     }
 
-    fn declare_buffer(&mut self, global: &GlobalVariable, place: BindingPlace) -> Result<InMemory> {
+    fn declare_buffer(
+        &mut self,
+        global: &GlobalVariable,
+        binding: u32,
+        kind: BindingKind,
+    ) -> Result<InMemory> {
         let index = self.b.func.buffers.len();
         if index == MemoryId::MAX_BUFFERS {
             return Err(Error::new(
@@ -152,12 +156,10 @@ impl Translator<'_> {
                 format!("the shader uses more than {index} buffers"),
             ));
         }
-        let writable = place.layout.kind == BindingKind::StorageBuffer;
+        let writable = kind == BindingKind::StorageBuffer;
         let shared = MemoryDecorations::COHERENT | MemoryDecorations::VOLATILE;
         self.b.func.buffers.push(Buffer {
-            group: place.layout.group,
-            table_offset: place.table_offset,
-            dynamic_offset_argument: place.dynamic_offset_argument,
+            binding,
             writable,
             coherent: writable && global.memory_decorations.intersects(shared),
         });
@@ -171,16 +173,15 @@ impl Translator<'_> {
     /// Element `index` of a binding array.
     pub(super) fn element_of(&mut self, binding: u32, mut index: Value) -> Place {
         let Bound {
-            place,
+            number,
             count,
             buffer,
+            ..
         } = self.buffers.bindings[binding as usize];
         if !self.b.func.is_unchecked || index.is_constant() {
             index = self.b.binary_with(Op::UMin, index, count - 1);
         }
-        let element = self
-            .b
-            .binary_with(Op::IMul, index, place.layout.kind.descriptor_bytes());
+        let element = self.tables.element(self.b, number, index);
         buffer.map_or(Place::Entry { binding, element }, |buffer| {
             Place::Memory(InMemory {
                 element: Some(element),
@@ -196,14 +197,10 @@ impl Translator<'_> {
                 .b
                 .input(Op::BufferBytes, memory.at.memory.0, Known::NOTHING));
         };
-        let Buffer {
-            group,
-            table_offset,
-            ..
-        } = self.b.func.buffers[index];
-        let entry = self.b.binary_with(Op::IAdd, element, table_offset);
-        let bytes = self.for_each_entry([entry], 1, |this, [entry]| {
-            let bytes = this.b.table_word(group as u8, entry, BUFFER_LENGTH_WORD);
+        let buffer = self.b.func.buffers[index];
+        let descriptor = self.tables.descriptor(self.b, buffer.binding, element);
+        let bytes = self.for_each_entry([descriptor], 1, |this, [descriptor]| {
+            let bytes = this.tables.buffer_bytes(this.b, buffer, descriptor);
             Ok(this.gather(&[bytes]))
         })?;
         Ok(self.at(bytes, 0))

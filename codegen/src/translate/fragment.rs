@@ -1,9 +1,8 @@
 //! A fragment shader's inputs and outputs.
 
-use arrayvec::ArrayVec;
 use hotshade_isa::abi::{
-    ColorTarget, Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS,
-    PixelInput, StageSettings, TextureFormat, Varying, fragment_entry,
+    ColorTarget, Delivery, DepthOrder, FragmentSettings, MAX_COLOR_TARGETS, StageSettings,
+    TextureFormat, Varying,
 };
 use naga::{Binding, BuiltIn, EarlyDepthTest, Interpolation, Sampling, ScalarKind};
 
@@ -14,9 +13,9 @@ use super::types::Layout;
 use super::vertex::kind_of;
 use super::{Scalars, Translator};
 use crate::FragmentState;
-use crate::builder::{ExportWords, export_format};
+use crate::abi::{FragmentOutputs, FragmentStage, PixelValue, SamplePoint};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Op, Value};
+use crate::ir::{Op, SystemValue, Value};
 
 /// An input that comes through parameters.
 #[derive(Clone, Copy)]
@@ -25,7 +24,8 @@ struct Passed<'a> {
     port: Port<'a>,
     first: Varying,
     delivery: Delivery,
-    barycentrics: PixelInput,
+    is_perspective: bool,
+    point: SamplePoint,
 }
 
 impl Passed<'_> {
@@ -38,16 +38,6 @@ impl Passed<'_> {
             .into_iter()
             .chain(varyings(location, words).skip(1))
     }
-}
-
-fn barycentrics(is_perspective: bool, sampling: Option<Sampling>) -> PixelInput {
-    use PixelInput::*;
-    let [perspective, linear] = match sampling {
-        Some(Sampling::Centroid) => [PerspectiveCentroid, LinearCentroid],
-        Some(Sampling::Sample) => [PerspectiveSample, LinearSample],
-        _ => [PerspectiveCenter, LinearCenter],
-    };
-    if is_perspective { perspective } else { linear }
 }
 
 fn runs_per_sample(port: &Port<'_>) -> bool {
@@ -104,7 +94,11 @@ fn color_target(
 }
 
 impl<'a> Translator<'a> {
-    pub(super) fn fragment_shader(&mut self, state: &FragmentState) -> Result<()> {
+    pub(super) fn fragment_shader(
+        &mut self,
+        abi: &dyn FragmentStage,
+        state: &FragmentState,
+    ) -> Result<()> {
         let (inputs, outputs) = (self.inputs()?, self.outputs()?);
         let does = |root: Root| {
             self.buffers
@@ -144,10 +138,12 @@ impl<'a> Translator<'a> {
             }
         }
         check_parameters(settings.parameters.len())?;
-        self.receive(&inputs, |this, port| this.fragment_input(port, &settings))?;
+        self.receive(&inputs, |this, port| {
+            this.fragment_input(abi, port, &settings)
+        })?;
         self.b.discard_if(Value::FALSE);
         if let Some(result) = self.run_with_result()? {
-            self.export_fragment(&outputs, result, state, &mut settings)?;
+            self.export_fragment(abi, &outputs, result, state, &mut settings)?;
         }
         settings.writes_memory = self.writes_memory;
         self.reflection.settings = Some(StageSettings::Fragment(settings));
@@ -184,17 +180,22 @@ impl<'a> Translator<'a> {
             _ if travelling(port.shape.scalar()) != naga::Scalar::F32 => Delivery::Flat,
             _ => Delivery::Interpolated,
         };
-        let barycentrics = barycentrics(interpolation != Some(Interpolation::Linear), sampling);
         Some(Passed {
             port,
             first,
             delivery,
-            barycentrics,
+            is_perspective: interpolation != Some(Interpolation::Linear),
+            point: match sampling {
+                Some(Sampling::Centroid) => SamplePoint::Centroid,
+                Some(Sampling::Sample) => SamplePoint::Sample,
+                _ => SamplePoint::Center,
+            },
         })
     }
 
     fn read_parameters(
         &mut self,
+        abi: &dyn FragmentStage,
         passed: Passed<'_>,
         words: u32,
         settings: &FragmentSettings,
@@ -205,7 +206,7 @@ impl<'a> Translator<'a> {
             .position(|&(varying, _)| varying == passed.first)
             .unwrap_or(0);
         let weights = (passed.delivery == Delivery::Interpolated)
-            .then(|| self.b.barycentrics(passed.barycentrics));
+            .then(|| abi.barycentrics(self.b, passed.is_perspective, passed.point));
         self.generate(words, |this, index| {
             let (vertex, word) = (index / passed.port.words, index % passed.port.words);
             let attribute = this.b.attribute(first + word as usize / 4, word % 4);
@@ -221,47 +222,41 @@ impl<'a> Translator<'a> {
         })
     }
 
-    fn sample_index(&mut self) -> Value {
-        let ancillary = self.b.pixel_input(PixelInput::Ancillary, 0);
-        self.b.bits_at(ancillary, 8, 4, false)
-    }
-
-    fn fragment_input(&mut self, port: Port<'a>, settings: &FragmentSettings) -> Result<Scalars> {
+    fn fragment_input(
+        &mut self,
+        abi: &dyn FragmentStage,
+        port: Port<'a>,
+        settings: &FragmentSettings,
+    ) -> Result<Scalars> {
         if let Some(passed) = self.passed(port) {
-            return Ok(self.read_parameters(passed, port.words, settings));
+            return Ok(self.read_parameters(abi, passed, port.words, settings));
         }
         let word = match *port.binding {
             Binding::BuiltIn(BuiltIn::Position { .. }) => {
-                use PixelInput::{W, X, Y, Z};
-                let [x, y, z, w] = [X, Y, Z, W].map(|input| self.b.pixel_input(input, 0));
-                let reciprocal = self.b.unary(Op::FRcp, w);
-                return Ok(self.gather(&[x, y, z, reciprocal]));
+                let position =
+                    [0, 1, 2, 3].map(|axis| abi.pixel_value(self.b, PixelValue::Position(axis)));
+                return Ok(self.gather(&position));
             }
             Binding::BuiltIn(BuiltIn::Barycentric { perspective }) => {
-                let [i, j] = self.b.barycentrics(barycentrics(perspective, None));
+                let [i, j] = abi.barycentrics(self.b, perspective, SamplePoint::Center);
                 let (sum, one) = (self.b.binary(Op::FAdd, i, j), self.b.float(1.0));
                 let rest = self.b.subtract(one, sum);
                 return Ok(self.gather(&[rest, i, j]));
             }
             Binding::BuiltIn(BuiltIn::FrontFacing) => {
-                let side = self.b.pixel_input(PixelInput::FrontFace, 0);
-                self.b.binary(Op::FLt, Value::ZERO, side)
+                abi.pixel_value(self.b, PixelValue::FrontFacing)
             }
-            Binding::BuiltIn(BuiltIn::SampleIndex) => self.sample_index(),
+            Binding::BuiltIn(BuiltIn::SampleIndex) => {
+                abi.pixel_value(self.b, PixelValue::SampleIndex)
+            }
             Binding::BuiltIn(BuiltIn::SampleMask) if settings.per_sample => {
-                let (covered, index) = (
-                    self.b.pixel_input(PixelInput::SampleCoverage, 0),
-                    self.sample_index(),
-                );
+                let covered = abi.pixel_value(self.b, PixelValue::Coverage);
+                let index = abi.pixel_value(self.b, PixelValue::SampleIndex);
                 let own = self.b.binary(Op::Shl, Value::ONE, index);
                 self.b.binary(Op::And, covered, own)
             }
-            Binding::BuiltIn(BuiltIn::SampleMask) => {
-                self.b.pixel_input(PixelInput::SampleCoverage, 0)
-            }
-            Binding::BuiltIn(BuiltIn::ViewIndex) => {
-                self.b.entry_scalar(fragment_entry::VIEW_INDEX_SGPR)
-            }
+            Binding::BuiltIn(BuiltIn::SampleMask) => abi.pixel_value(self.b, PixelValue::Coverage),
+            Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
             _ => self
                 .subgroup_input(port)
                 .ok_or_else(|| misplaced(port, "a fragment shader's input"))?,
@@ -288,20 +283,20 @@ impl<'a> Translator<'a> {
 
     fn export_fragment(
         &mut self,
+        abi: &dyn FragmentStage,
         outputs: &[Port<'_>],
         result: Scalars,
         state: &FragmentState,
         settings: &mut FragmentSettings,
     ) -> Result<()> {
-        let (mut depth, mut coverage): (ExportWords, _) = ([None; 4], None);
-        let mut colors = [None; MAX_COLOR_TARGETS];
+        let mut written = FragmentOutputs::default();
         for &port in outputs {
             match *port.binding {
                 Binding::BuiltIn(BuiltIn::FragDepth) => {
-                    depth[0] = Some(self.at(port.of(result), 0))
+                    written.depth = Some(self.at(port.of(result), 0))
                 }
                 Binding::BuiltIn(BuiltIn::SampleMask) => {
-                    depth[2] = Some(self.at(port.of(result), 0))
+                    written.sample_mask = Some(self.at(port.of(result), 0))
                 }
                 Binding::Location { location, .. } => {
                     let Some(target) = color_target(state, location, port.shape.scalar().kind)?
@@ -313,27 +308,16 @@ impl<'a> Translator<'a> {
                         self.color(port, result),
                     );
                     let covers = state.alpha_to_coverage && location == 0;
-                    coverage = coverage.or((covers && slot == 0).then_some(color[3]));
-                    settings.colors[slot] = export_format(target, covers);
-                    if settings.colors[slot] != ExportFormat::Nothing {
-                        colors[slot] = Some(self.b.pack_color(target, covers, color));
+                    if covers && slot == 0 {
+                        written.coverage_alpha = Some(color[3]);
                     }
+                    (settings.colors[slot], written.colors[slot]) =
+                        abi.pack_color(self.b, target, covers, color);
                 }
                 Binding::BuiltIn(_) => return Err(misplaced(port, "a fragment shader's output")),
             }
         }
-        // With a depth export, the hardware looks there for the alpha.
-        depth[3] = coverage.filter(|_| depth != [None; 4]);
-        [
-            settings.writes_depth,
-            _,
-            settings.writes_sample_mask,
-            settings.writes_coverage_alpha,
-        ] = depth.map(|word| word.is_some());
-        let mut colors: ArrayVec<ExportWords, MAX_COLOR_TARGETS> =
-            colors.into_iter().flatten().collect();
-        settings.dual_source &= colors.len() == 2;
-        self.b.export_fragment(depth, &mut colors, settings);
+        abi.end_fragment(self.b, written, settings);
         Ok(())
     }
 }

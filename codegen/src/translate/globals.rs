@@ -26,10 +26,8 @@ impl<'a> Translator<'a> {
     /// Opens the block that the entry point's `return` leaves, with its globals inside.
     pub(super) fn open_body(&mut self) -> Result<()> {
         self.frame.body = self.b.open_function_body();
-        let layout = &self.reflection.layout;
-        self.buffers.binding_places.clear();
-        self.buffers.binding_places.extend(layout.places());
-        self.reflection.resources.reserve(layout.bindings().len());
+        let bindings = self.reflection.layout.bindings().len();
+        self.reflection.resources.reserve(bindings);
         for (handle, global) in self.used_globals() {
             let span = self.shader.module.global_variables.get_span(handle);
             let variable = self.declare_global(handle, global);

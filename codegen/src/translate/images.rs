@@ -1,16 +1,16 @@
 //! The texture built-ins, as requests for the target to build.
 
-use hotshade_isa::abi::{
-    Sampling, Stage, TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD, TextureFormat, ViewDimension,
-};
+use hotshade_isa::abi::{Sampling, Stage, TextureFormat, ViewDimension};
 use naga::{
     AtomicFunction, Expression, Handle, ImageClass, ImageDimension, ImageQuery, SampleLevel,
     Scalar, ScalarKind, StorageAccess, StorageFormat, TypeInner,
 };
 
+use super::bindings::Bound;
 use super::conversions::convert;
 use super::places::Place;
 use super::{Evaluated, Scalars, Translator};
+use crate::abi::TextureProperty::{self, Levels, Size};
 use crate::builder::ImageRequest;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{ImageAccess, ImageAction, Level, Op, Value};
@@ -21,8 +21,7 @@ type Operand = Handle<Expression>;
 #[derive(Clone, Copy)]
 struct Entry {
     number: (u32, u32),
-    /// In its group's table.
-    offset: Value,
+    descriptor: Value,
     is_element: bool,
 }
 
@@ -60,11 +59,11 @@ impl Translator<'_> {
                 "a texture or sampler is not a binding",
             ));
         };
-        let place = self.buffers.bindings[binding as usize].place;
+        let Bound { layout, number, .. } = self.buffers.bindings[binding as usize];
         Ok(Entry {
-            number: (place.layout.group, place.layout.binding),
-            offset: self.b.binary_with(Op::IAdd, element, place.table_offset),
-            is_element: place.layout.count > 1,
+            number: (layout.group, layout.binding),
+            descriptor: self.tables.descriptor(self.b, number, element),
+            is_element: layout.count > 1,
         })
     }
 
@@ -105,7 +104,7 @@ impl Translator<'_> {
         }
         let request = ImageRequest {
             access,
-            texture: entry.offset,
+            texture: entry.descriptor,
             sampler: Value::ZERO,
             coordinates: [Value::ZERO; 3],
             layer: Value::ZERO,
@@ -143,7 +142,7 @@ impl Translator<'_> {
     fn read_image(&mut self, request: ImageRequest, class: ImageClass) -> Result<Scalars> {
         let entries = [request.texture, request.sampler];
         let read = |this: &mut Self, [texture, sampler]: [Value; 2]| {
-            let texel = (this.lower_image)(
+            let texel = this.abi.image(
                 this.b,
                 &ImageRequest {
                     texture,
@@ -202,7 +201,8 @@ impl Translator<'_> {
             texture: texture.number,
             sampler: sampler.number,
         });
-        (request.sampler, request.access.sampler_group) = (sampler.offset, sampler.number.0 as u8);
+        (request.sampler, request.access.sampler_group) =
+            (sampler.descriptor, sampler.number.0 as u8);
         request.access.component = gather.map_or(0, |component| component as u8);
         request.coordinates = self.words(Some(coordinate))?;
         [request.layer] = self.words(array_index)?;
@@ -258,7 +258,7 @@ impl Translator<'_> {
 
     /// Keeps the coordinates half a texel inside the first level.
     fn keep_from_edges(&mut self, request: &mut ImageRequest) -> Result<()> {
-        let size = self.query_words(request, TEXTURE_SIZE_WORD, 2)?;
+        let size = self.properties(request, &[Size(0), Size(1)])?;
         for axis in 0..2 {
             let texels = self.b.unary(Op::UToF, self.at(size, axis));
             let texel = self.b.unary(Op::FRcp, texels);
@@ -345,18 +345,19 @@ impl Translator<'_> {
             *word = value;
         }
         let write = |this: &mut Self, [texture]: [Value; 1]| {
-            (this.lower_image)(this.b, &ImageRequest { texture, ..request });
+            this.abi.image(this.b, &ImageRequest { texture, ..request });
             Ok(Scalars::NONE)
         };
         self.unless_helper(&[], |this| this.for_each_entry([request.texture], 0, write))
             .map(drop)
     }
 
-    fn query_words(&mut self, request: &ImageRequest, first: u32, count: u32) -> Result<Scalars> {
-        let group = request.access.texture_group;
-        self.for_each_entry([request.texture], count, |this, [entry]| {
-            Ok(this.generate(count, |this, word| {
-                this.b.table_word(group, entry, first + word)
+    fn properties(&mut self, request: &ImageRequest, asked: &[TextureProperty]) -> Result<Scalars> {
+        let (group, count) = (request.access.texture_group, asked.len() as u32);
+        self.for_each_entry([request.texture], count, |this, [texture]| {
+            Ok(this.generate(count, |this, index| {
+                this.abi
+                    .texture_property(this.b, group, texture, asked[index as usize])
             }))
         })
     }
@@ -365,14 +366,14 @@ impl Translator<'_> {
         let (request, _) = self.request(ImageAction::Load, image)?;
         let dimension = request.access.dimension;
         Ok(Evaluated::Scalars(match query {
-            ImageQuery::NumLayers => self.query_words(&request, TEXTURE_SIZE_WORD + 2, 1)?,
+            ImageQuery::NumLayers => self.properties(&request, &[Size(2)])?,
             ImageQuery::NumLevels | ImageQuery::NumSamples => {
-                self.query_words(&request, TEXTURE_LEVELS_WORD, 1)?
+                self.properties(&request, &[Levels])?
             }
             ImageQuery::Size { level } => {
-                let axes = dimension.coordinates() as u32 - u32::from(dimension.is_cube());
+                let axes = dimension.coordinates() - usize::from(dimension.is_cube());
                 let (size, [level]) = (
-                    self.query_words(&request, TEXTURE_SIZE_WORD, axes)?,
+                    self.properties(&request, &[0, 1, 2].map(Size)[..axes])?,
                     self.words(level)?,
                 );
                 self.map([size], |b, [side]| match b.binary(Op::UShr, side, level) {

@@ -34,7 +34,7 @@ mod variables;
 mod vertex;
 mod widths;
 
-use hotshade_isa::abi::{BindingPlace, Reflection, Stage};
+use hotshade_isa::abi::{Reflection, Stage};
 use naga::valid::FunctionInfo;
 use naga::{Expression, Function, Handle};
 use rustc_hash::FxHashMap;
@@ -45,7 +45,8 @@ use self::statements::{JumpTargets, Task};
 use self::summary::{FunctionSummary, Summaries};
 use self::types::{Leaf, Shape, Types};
 use self::values::{Evaluated, Scalars};
-use crate::builder::{Builder, Depth, ImageLowering, Slot};
+use crate::abi::{Abi, Tables};
+use crate::builder::{Builder, Depth, Slot};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::Value;
 use crate::options::{Budget, Chip};
@@ -92,7 +93,6 @@ pub struct Buffers {
     places: Vec<Pointee>,
     steps: Vec<IndexStep>,
     bindings: Vec<Bound>,
-    binding_places: Vec<BindingPlace>,
     /// The words of each input of the entry point.
     received: Vec<Scalars>,
     globals: Vec<Option<Variable>>,
@@ -119,7 +119,8 @@ struct Translator<'a> {
     /// How many copies the loops that are being unrolled make of the current code.
     copies: u64,
     reflection: Reflection,
-    lower_image: ImageLowering,
+    abi: &'a dyn Abi,
+    tables: &'a mut Tables,
     /// Whether lanes may run that must not write memory.
     has_helpers: bool,
     writes_memory: bool,
@@ -130,7 +131,8 @@ pub fn translate(
     shader: Shader<'_>,
     options: &Options,
     chip: Chip,
-    lower_image: ImageLowering,
+    abi: &dyn Abi,
+    tables: &mut Tables,
     builder: &mut Builder,
     buffers: &mut Buffers,
 ) -> Result<Reflection> {
@@ -142,7 +144,7 @@ pub fn translate(
         return Err(Error::new(ErrorKind::Invalid, message));
     };
     let stage = crate::stage(entry.stage);
-    check_stage(entry, chip, options)?;
+    check_stage(entry, abi, options)?;
     let resolved;
     let mut shader = shader;
     buffers.reset(shader);
@@ -186,7 +188,8 @@ pub fn translate(
         tasks: Vec::with_capacity(12),
         copies: 1,
         reflection: Reflection::new(options.target, entry.name.clone(), stage, [1; 3]),
-        lower_image,
+        abi,
+        tables,
         has_helpers: false,
         writes_memory: false,
     };
@@ -195,9 +198,10 @@ pub fn translate(
         None => translator.implied_layout()?,
     };
     translator.b.func.immediate_bytes = translator.reflection.layout.immediate_bytes();
-    match stage {
-        Stage::Vertex => translator.vertex_shader(&options.vertex)?,
-        Stage::Fragment => translator.fragment_shader(&options.fragment)?,
+    (translator.tables).lay_out(&options.abi, &translator.reflection.layout);
+    match (stage, abi.graphics()) {
+        (Stage::Vertex, Some((abi, _))) => translator.vertex_shader(abi, &options.vertex)?,
+        (Stage::Fragment, Some((_, abi))) => translator.fragment_shader(abi, &options.fragment)?,
         _ => translator.compute_shader(options.zeroes_workgroup_memory)?,
     }
     let mut reflection = translator.reflection;
@@ -208,11 +212,11 @@ pub fn translate(
     Ok(reflection)
 }
 
-fn check_stage(entry: &naga::EntryPoint, chip: Chip, options: &Options) -> Result<()> {
+fn check_stage(entry: &naga::EntryPoint, abi: &dyn Abi, options: &Options) -> Result<()> {
     let stage = crate::stage(entry.stage);
     let place = match stage {
         Stage::Compute => return Ok(()),
-        Stage::Vertex | Stage::Fragment if chip.graphics.is_some() => return Ok(()),
+        Stage::Vertex | Stage::Fragment if abi.graphics().is_some() => return Ok(()),
         Stage::Vertex | Stage::Fragment => {
             format!(" on {}, which runs only compute shaders", options.target)
         }

@@ -14,7 +14,7 @@ pub enum Place {
         step: Option<u32>,
     },
     Memory(InMemory),
-    /// A texture, a sampler or a binding array: the entry `element` bytes after the first of
+    /// A texture, a sampler or a binding array: this [`element`](crate::abi::Tables::element) of
     /// `binding`, which indexes [`Buffers::bindings`](super::Buffers).
     Entry {
         binding: u32,
@@ -37,7 +37,7 @@ pub struct InMemory {
     pub at: Address,
     pub class: AliasClass,
     pub layout: Layout,
-    /// In an array of buffers, how many bytes after the first entry its own is.
+    /// In an array of buffers, which [element](crate::abi::Tables::element) it is.
     pub element: Option<Value>,
 }
 

@@ -1,8 +1,9 @@
 //! A vertex shader's inputs and outputs.
 
+use arrayvec::ArrayVec;
 use hotshade_isa::abi::{
     MAX_ATTRIBUTE_OFFSET, MAX_VERTEX_BUFFERS, Numeric, StageSettings, Varying, VertexAttribute,
-    VertexFormat, VertexSettings, vertex_entry,
+    VertexFormat, VertexSettings,
 };
 use naga::{Binding, BuiltIn, Scalar, ScalarKind};
 
@@ -11,8 +12,9 @@ use super::conversions::convert;
 use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
 use super::{Scalars, Translator};
 use crate::VertexState;
+use crate::abi::VertexStage;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Barrier, Value};
+use crate::ir::{Barrier, SystemValue, Value};
 
 const MAX_DISTANCES: usize = 8;
 
@@ -107,22 +109,20 @@ fn parameters(outputs: &[Port<'_>], state: &VertexState) -> Result<Vec<Varying>>
 }
 
 impl Translator<'_> {
-    pub(super) fn vertex_shader(&mut self, state: &VertexState) -> Result<()> {
+    pub(super) fn vertex_shader(
+        &mut self,
+        abi: &dyn VertexStage,
+        state: &VertexState,
+    ) -> Result<()> {
         let (inputs, outputs) = (self.inputs()?, self.outputs()?);
         let mut settings = VertexSettings::default();
         settings.parameters = parameters(&outputs, state)?;
-        self.b.begin_vertices(
-            settings
-                .parameters
-                .iter()
-                .position(|&varying| varying == Varying::PrimitiveIndex)
-                .map(|index| settings.first_slot(self.b.generation()) + index),
-        );
+        abi.begin_vertex(self.b, &settings);
         self.receive(&inputs, |this, port| {
             this.vertex_input(port, state, &mut settings.attributes)
         })?;
         if let Some(result) = self.run_with_result()? {
-            self.export_vertex(&outputs, result, &mut settings)?;
+            self.export_vertex(abi, &outputs, result, &mut settings)?;
         }
         self.b.close();
         self.reflection.settings = Some(StageSettings::Vertex(settings));
@@ -153,18 +153,12 @@ impl Translator<'_> {
             }
             Binding::BuiltIn(BuiltIn::VertexIndex) => self.b.vertex_index(false),
             Binding::BuiltIn(BuiltIn::InstanceIndex) => self.b.vertex_index(true),
-            Binding::BuiltIn(BuiltIn::BaseVertex) => {
-                self.b.entry_scalar(vertex_entry::BASE_VERTEX_SGPR)
-            }
+            Binding::BuiltIn(BuiltIn::BaseVertex) => self.b.system_value(SystemValue::BaseVertex),
             Binding::BuiltIn(BuiltIn::BaseInstance) => {
-                self.b.entry_scalar(vertex_entry::FIRST_INSTANCE_SGPR)
+                self.b.system_value(SystemValue::FirstInstance)
             }
-            Binding::BuiltIn(BuiltIn::DrawIndex) => {
-                self.b.entry_scalar(vertex_entry::DRAW_INDEX_SGPR)
-            }
-            Binding::BuiltIn(BuiltIn::ViewIndex) => {
-                self.b.entry_scalar(vertex_entry::VIEW_INDEX_SGPR)
-            }
+            Binding::BuiltIn(BuiltIn::DrawIndex) => self.b.system_value(SystemValue::DrawIndex),
+            Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
             _ => self
                 .subgroup_input(port)
                 .ok_or_else(|| misplaced(port, "a vertex shader's input"))?,
@@ -193,14 +187,15 @@ impl Translator<'_> {
 
     fn export_vertex(
         &mut self,
+        abi: &dyn VertexStage,
         outputs: &[Port<'_>],
         result: Scalars,
         settings: &mut VertexSettings,
     ) -> Result<()> {
         let (mut position, mut point_size) = ([Value::ZERO; 4], None);
         let mut distances = [Vec::new(), Vec::new()];
-        if self.b.has_attribute_ring() {
-            self.pass_parameters(outputs, result, settings);
+        if abi.writes_parameters_first() {
+            self.pass_parameters(abi, outputs, result, settings);
         }
         for &port in outputs {
             let words = &self.buffers.scalars[port.of(result).range()];
@@ -229,15 +224,20 @@ impl Translator<'_> {
         if self.writes_memory && settings.parameters.is_empty() {
             self.b.barrier(Barrier::RELEASE);
         }
-        self.b.export_position(position, point_size, &all);
-        if !self.b.has_attribute_ring() {
-            self.pass_parameters(outputs, result, settings);
+        let rows = [&position[..]]
+            .into_iter()
+            .chain(point_size.as_slice().chunks(1));
+        let rows: ArrayVec<_, 4> = rows.chain(all.chunks(4)).collect();
+        abi.write_position(self.b, &rows);
+        if !abi.writes_parameters_first() {
+            self.pass_parameters(abi, outputs, result, settings);
         }
         Ok(())
     }
 
     fn pass_parameters(
         &mut self,
+        abi: &dyn VertexStage,
         outputs: &[Port<'_>],
         result: Scalars,
         settings: &VertexSettings,
@@ -252,7 +252,7 @@ impl Translator<'_> {
                 if let Some(parameter) =
                     settings.parameters.iter().position(|&kept| kept == varying)
                 {
-                    self.b.pass_parameter(parameter, words);
+                    abi.write_parameter(self.b, parameter, words);
                 }
             }
         }

@@ -1,5 +1,6 @@
 //! Compiles shaders, runs them in the emulator, and compares with answers that Rust computes.
 
+mod abi;
 mod arithmetic;
 mod control;
 mod errors;

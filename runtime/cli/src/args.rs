@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use hotshade::direct::{RegisterLimit, TestSwitches};
+use hotshade::direct::{Listing, RegisterLimit, TestSwitches};
 use hotshade::{Request, Shader, Target};
 use hotshade_device::gpu::TargetChoice;
 
@@ -335,8 +335,26 @@ enum Tier {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Emit {
+    /// The machine code
     Asm,
+    /// The compiler's IR, before instruction selection
     Ir,
+    /// The machine IR, before register allocation
+    Mir,
+    /// The machine IR, after register allocation
+    MirAllocated,
+}
+
+impl Emit {
+    /// The compiler's name for it. Assembly comes from the code object instead.
+    pub fn listing(self) -> Option<Listing> {
+        match self {
+            Self::Asm => None,
+            Self::Ir => Some(Listing::Ir),
+            Self::Mir => Some(Listing::Selected),
+            Self::MirAllocated => Some(Listing::Allocated),
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

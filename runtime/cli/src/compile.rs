@@ -19,8 +19,8 @@ struct Pending {
     row: Row,
     handle: Handle,
     output: Option<PathBuf>,
-    /// Kept only for `--emit ir`, since it holds the parsed module.
-    request: Option<Request>,
+    /// Kept only for a listing of IR, since it holds the parsed module.
+    request: Option<(Request, direct::Listing)>,
 }
 
 pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Result<()> {
@@ -76,7 +76,10 @@ fn start(
     Pending {
         handle,
         output: paths.map(|paths| paths.next(&work.short_path, entry, work.stage)),
-        request: (arguments.emit == Some(Emit::Ir)).then_some(work.request),
+        request: arguments
+            .emit
+            .and_then(Emit::listing)
+            .map(|listing| (work.request, listing)),
         row: work.row,
     }
 }
@@ -85,8 +88,8 @@ fn finish(pending: &Pending, arguments: &Compile, pool: &ThreadPool) -> Result<F
     let pipeline = pending.handle.wait()?;
     let cached = !arguments.no_cache || !arguments.cache.packs.is_empty();
     let mut figures = Figures::new(&pipeline, cached);
-    if let Some(request) = &pending.request {
-        figures.ir = Some(pool.install(|| direct::ir_text(request))?);
+    if let Some((request, listing)) = &pending.request {
+        figures.ir = Some(pool.install(|| direct::listing(request, *listing))?);
     } else if arguments.emit == Some(Emit::Asm) {
         let text = hotshade_isa::disassemble(pipeline.code_object());
         let failure = |error| Failure::new(format!("cannot disassemble the code: {error}"));

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::error::Error as _;
 use std::sync::Arc;
 
-use hotshade_codegen::{Compiled, Compiler, Options};
+use hotshade_codegen::{Compiled, Compiler, Listing, Options};
 use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use tracing::info_span;
@@ -160,8 +160,15 @@ impl Validated {
         self.with_compiler(index, |compiler, shader| compiler.compile(shader, options))
     }
 
-    pub fn ir_text(&self, index: usize, options: &Options) -> Result<String, Failure> {
-        self.with_compiler(index, |compiler, shader| compiler.ir_text(shader, options))
+    pub fn listing(
+        &self,
+        index: usize,
+        options: &Options,
+        listing: Listing,
+    ) -> Result<String, Failure> {
+        self.with_compiler(index, |compiler, shader| {
+            compiler.listing(shader, options, listing)
+        })
     }
 
     fn with_compiler<T>(

@@ -185,7 +185,7 @@ fn ir_seeds() -> Vec<Vec<u8>> {
     let requests = sample_requests(Target::Gfx1100);
     let texts = requests
         .iter()
-        .filter_map(|request| direct::ir_text(request).ok());
+        .filter_map(|request| direct::listing(request, direct::Listing::Ir).ok());
     let mut seeds = Vec::from_iter(texts.map(String::into_bytes));
     seeds.retain(|seed| ir(seed));
     seeds

@@ -1,5 +1,6 @@
 //! The binding ABI: how a launch tells a kernel where its resources are. `docs/abi.md` describes it.
 
+mod description;
 mod format;
 mod graphics;
 mod texture;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::rdna::{BufferDescriptor, Processor};
 use crate::{Target, Vendor};
 
+pub use description::*;
 pub use format::*;
 pub use graphics::*;
 pub use texture::*;
@@ -119,7 +121,7 @@ pub enum BindingKind {
 
 impl BindingKind {
     /// The size of its entry in a descriptor table.
-    pub fn descriptor_bytes(self) -> u32 {
+    pub const fn descriptor_bytes(self) -> u32 {
         match self {
             Self::UniformBuffer | Self::ReadOnlyStorageBuffer | Self::StorageBuffer => 16,
             Self::Texture | Self::StorageTexture => 4 * TEXTURE_WORDS as u32,
@@ -267,9 +269,14 @@ impl PipelineLayout {
 
     /// Where each binding goes, in the order of [`Self::bindings`].
     pub fn places(&self) -> impl Iterator<Item = BindingPlace> {
+        self.places_in(&Description::HOTSHADE)
+    }
+
+    /// The same under another ABI.
+    pub fn places_in(&self, abi: &Description) -> impl Iterator<Item = BindingPlace> {
         let mut group = 0;
         let mut table_end = 0;
-        let mut arguments_end = IMMEDIATES_ARGUMENT + self.immediate_bytes;
+        let mut arguments_end = abi.immediates_argument + self.immediate_bytes;
         self.bindings.iter().map(move |&layout| {
             if layout.group != group {
                 (group, table_end) = (layout.group, 0);
@@ -279,7 +286,7 @@ impl PipelineLayout {
                 table_offset: table_end,
                 dynamic_offset_argument: layout.dynamic_offset.then_some(arguments_end),
             };
-            table_end += layout.count * layout.kind.descriptor_bytes();
+            table_end += layout.count * abi.entry_bytes(layout.kind);
             arguments_end += 4 * u32::from(layout.dynamic_offset);
             place
         })
@@ -287,8 +294,13 @@ impl PipelineLayout {
 
     /// The size of the argument block.
     pub fn argument_bytes(&self) -> u32 {
+        self.argument_bytes_in(&Description::HOTSHADE)
+    }
+
+    /// The same under another ABI.
+    pub fn argument_bytes_in(&self, abi: &Description) -> u32 {
         let dynamic = self.bindings.iter().filter(|entry| entry.dynamic_offset);
-        IMMEDIATES_ARGUMENT + self.immediate_bytes + 4 * dynamic.count() as u32
+        abi.immediates_argument + self.immediate_bytes + 4 * dynamic.count() as u32
     }
 }
 

@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::Shader;
 use crate::abi::{
     Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, MAX_PARAMETERS,
-    PixelInputs, StageSettings, Varying, VertexSettings, fragment_entry, vertex_entry,
+    PixelInputs, StageSettings, Varying, VertexSettings,
 };
 use crate::rdna::{Features, Generation};
 
@@ -129,6 +129,8 @@ const SCRATCH_ENABLED: u32 = 1;
 const USER_SGPRS_SHIFT: u32 = 1;
 
 // Fields that only the vertex stage has.
+/// The hardware fills this many scalar registers itself, before the driver's.
+const VERTEX_SYSTEM_SGPRS: u32 = 8;
 const FOUR_COMPONENTS: u32 = 4;
 const POINT_SIZE: u32 = 1 << 16 | 1 << 21;
 const DISTANCE_VECTORS_SHIFT: u32 = 22;
@@ -175,7 +177,11 @@ impl RegisterValues {
         let generation = shader.processor.generation;
         let blocks = shader.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
         let rsrc1 = blocks | ROUND_TO_EVEN_KEEP_DENORMALS | generation.pick(FIELDS).modes;
-        let rsrc2 = flag(shader.scratch_bytes != 0, SCRATCH_ENABLED);
+        let is_vertex = matches!(shader.settings, StageSettings::Vertex(_));
+        let user_sgprs =
+            u32::from(shader.user_sgprs.end_on(generation)) - flag(is_vertex, VERTEX_SYSTEM_SGPRS);
+        let rsrc2 =
+            flag(shader.scratch_bytes != 0, SCRATCH_ENABLED) | user_sgprs << USER_SGPRS_SHIFT;
         let mut all = Self::empty(generation);
         match shader.settings {
             StageSettings::Vertex(settings) => all.set_vertex(settings, rsrc1, rsrc2),
@@ -202,7 +208,6 @@ impl RegisterValues {
         // Clip distances cull too, which is how points are clipped.
         let outputs =
             low_bits(clip) | low_bits(distances) << 8 | low_bits(vectors) << DISTANCE_VECTORS_SHIFT;
-        let user_sgprs = u32::from(vertex_entry::user_sgprs(self.generation)) << USER_SGPRS_SHIFT;
         let values = [
             (
                 Register::SPI_SHADER_PGM_RSRC1_GS,
@@ -210,7 +215,7 @@ impl RegisterValues {
             ),
             (
                 Register::SPI_SHADER_PGM_RSRC2_GS,
-                rsrc2 | user_sgprs | fields.loads_instance,
+                rsrc2 | fields.loads_instance,
             ),
             (
                 Register::SPI_VS_OUT_CONFIG,
@@ -258,10 +263,9 @@ impl RegisterValues {
         // Without any export memory, the hardware would ignore the mask of a shader that discards.
         let needs_dummy =
             settings.discards && formats == 0 && depth_format == ExportFormat::Nothing;
-        let user_sgprs = u32::from(fragment_entry::user_sgprs(self.generation)) << USER_SGPRS_SHIFT;
         self.values.extend([
             (Register::SPI_SHADER_PGM_RSRC1_PS, rsrc1),
-            (Register::SPI_SHADER_PGM_RSRC2_PS, rsrc2 | user_sgprs),
+            (Register::SPI_SHADER_PGM_RSRC2_PS, rsrc2),
             (Register::CB_SHADER_MASK, channels.sum()),
         ]);
         let mut counts = 0;

@@ -1,6 +1,6 @@
 //! The state that a wave starts with: ids, kernel arguments, and the descriptors behind them.
 
-use hotshade_isa::abi::{self, BUFFER_LENGTH_WORD, MAX_BIND_GROUPS};
+use hotshade_isa::abi::{BUFFER_LENGTH_WORD, MAX_BIND_GROUPS};
 use hotshade_isa::hsa;
 use hotshade_isa::rdna::{self, BufferDescriptor, Class, Features, Opcode};
 
@@ -243,8 +243,8 @@ impl Selector<'_> {
     pub(super) fn choose_element(&mut self, at: Address) -> Address {
         let (at, element) = self.func.split_element(at);
         if let Some((element, index)) = element.zip(at.memory.buffer()) {
-            let buffer = self.func.buffers[index];
-            let words = self.table_entry(buffer.group, buffer.table_offset, element);
+            let buffer = self.tables.place(self.func.buffers[index]);
+            let words = self.table_entry(buffer.layout.group, buffer.table_offset, element);
             self.target.entry.descriptors[usize::from(at.memory.0)] = Descriptor {
                 words,
                 region: None,
@@ -278,16 +278,18 @@ impl Selector<'_> {
         {
             self.target.entry.tables[group as usize] = self.load_from(
                 self.target.entry.arguments,
-                abi::group_table_argument(group),
+                self.abi().description.table_argument(group),
             );
         }
         let mut order = std::mem::take(&mut self.target.entry.order);
         order.clear();
         order.extend(0..buffers.len().min(self.target.entry.eager_descriptors));
-        order.sort_unstable_by_key(|&index| (buffers[index].group, buffers[index].table_offset));
+        // A layout's bindings are in the order of their entries.
+        order.sort_unstable_by_key(|&index| buffers[index].binding);
+        let tables = self.tables;
         for mut run in order.chunk_by(|&a, &b| {
-            buffers[a].group == buffers[b].group
-                && buffers[a].table_offset + 16 == buffers[b].table_offset
+            let [a, b] = [a, b].map(|index| tables.place(buffers[index]));
+            a.layout.group == b.layout.group && a.table_offset + 16 == b.table_offset
         }) {
             while !run.is_empty() {
                 let (together, rest) =
@@ -303,9 +305,9 @@ impl Selector<'_> {
 
     /// `indices` names 1, 2 or 4 buffers that are neighbours in one table.
     fn load_buffer_descriptors(&mut self, indices: &[usize], region: Option<u32>) {
-        let first = self.func.buffers[indices[0]];
+        let first = self.tables.place(self.func.buffers[indices[0]]);
         let (table, offset) = self.within_reach(
-            self.target.entry.tables[first.group as usize],
+            self.target.entry.tables[first.layout.group as usize],
             first.table_offset,
         );
         let mut words = [NONE; LOAD_WORDS as usize];
@@ -321,7 +323,11 @@ impl Selector<'_> {
         .imm = offset as i32;
         for (&index, words) in indices.iter().zip(words.chunks(4)) {
             let mut address = [words[0], words[1]];
-            if let Some(argument) = self.func.buffers[index].dynamic_offset_argument {
+            if let Some(argument) = self
+                .tables
+                .place(self.func.buffers[index])
+                .dynamic_offset_argument
+            {
                 let [dynamic] = self.load_from(self.target.entry.arguments, argument);
                 address = self.add_to_address(address, dynamic);
             }
@@ -345,7 +351,7 @@ impl Selector<'_> {
         if self.func.immediate_bytes > 0 {
             let address = self.add_to_address(
                 self.target.entry.arguments,
-                Operand::constant(abi::IMMEDIATES_ARGUMENT),
+                Operand::constant(self.abi().description.immediates_argument),
             );
             self.describe(MemoryId::IMMEDIATES, address, self.func.immediate_bytes);
         }

@@ -4,13 +4,11 @@
 //! are not helpers guards its stores, and decides which pixels its exports keep.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::abi::{
-    PixelInput, PixelInputs, Stage, VertexFormat, fragment_entry, vertex_entry,
-};
+use hotshade_isa::abi::{PixelInput, PixelInputs, Stage, VertexFormat};
 use hotshade_isa::rdna::{self, Counter, DataFormat, Features, Opcode, ParameterLoad, Waitcnt};
 
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
-use crate::ir::{Export, Inst, Op, Value};
+use crate::ir::{Inst, Op, SystemValue, Value};
 use crate::machine::{File, Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{FORMAT_SHIFT, modifier};
 
@@ -42,25 +40,17 @@ impl Selector<'_> {
     /// Defines what is in registers at the start, and sets `exec`.
     pub(super) fn receive_stage_inputs(&mut self) {
         self.target.graphics = GraphicsState::default();
-        let (is_vertex, generation) = (self.func.stage == Stage::Vertex, self.target.generation);
-        let (arguments, scalars, vectors) = if is_vertex {
-            use vertex_entry::*;
-            (
-                ARGUMENTS_SGPR,
-                VIEW_INDEX_SGPR + 1,
-                instance_vgpr(generation) + 1,
-            )
+        let (stage, abi) = (self.func.stage, self.abi());
+        let (is_vertex, user) = (stage == Stage::Vertex, abi.user_sgprs(stage));
+        let (scalars, vectors) = if is_vertex {
+            (user.end, abi.register(stage, SystemValue::Instance) + 1)
         } else {
             self.find_fragment_inputs();
-            use fragment_entry::*;
-            (
-                ARGUMENTS_SGPR,
-                primitive_mask_sgpr(generation) + 1,
-                self.target.graphics.pixel_inputs.registers(),
-            )
+            let vectors = self.target.graphics.pixel_inputs.registers();
+            (abi.primitive_mask_sgpr() + 1, vectors)
         };
         self.target.graphics.first_scalar = self.name_registers(SCALAR, scalars);
-        self.target.entry.arguments = self.entry_pair(arguments);
+        self.target.entry.arguments = self.entry_pair(user.arguments);
         if is_vertex {
             self.set_exec(Opcode::SMovB32, &[Operand::constant(u32::MAX)]);
         } else {
@@ -85,8 +75,7 @@ impl Selector<'_> {
         let first_scalar = self.target.graphics.first_scalar;
         self.target.graphics.live = self.copy(SCALAR, EXEC);
         if self.target.graphics.parameters != 0 {
-            let primitives = first_scalar
-                .plus(fragment_entry::primitive_mask_sgpr(self.target.generation).into());
+            let primitives = first_scalar.plus(self.abi().primitive_mask_sgpr().into());
             self.emit(Role::Effect, Opcode::SMovB32, &[M0], &[primitives]);
         }
         let loads_parameters =
@@ -137,9 +126,13 @@ impl Selector<'_> {
 
     pub(super) fn stage_operation(&mut self, value: Value, inst: Inst) -> Operand {
         let state = &self.target.graphics;
+        let register = || {
+            self.abi()
+                .register(self.func.stage, SystemValue::ALL[usize::from(inst.aux)])
+        };
         match inst.op {
-            Op::EntryScalar => state.first_scalar.plus(inst.aux.into()),
-            Op::EntryVector => state.first_vector.plus(inst.aux.into()),
+            Op::WaveValue => state.first_scalar.plus(register().into()),
+            Op::LaneValue => state.first_vector.plus(register().into()),
             Op::Pixel => {
                 let earlier = PixelInputs(state.pixel_inputs.0 & ((1 << (inst.aux / 2)) - 1));
                 state
@@ -202,7 +195,8 @@ impl Selector<'_> {
     }
 
     fn vertex_descriptor(&mut self, offset: u32) -> [Operand; 4] {
-        self.descriptor_at(self.entry_pair(vertex_entry::TABLE_SGPR), offset, ZERO)
+        let table = self.entry_pair(self.abi().description.vertex_table_sgpr);
+        self.descriptor_at(table, offset, ZERO)
     }
 
     fn fetch(&mut self, value: Value, inst: Inst) -> Operand {
@@ -218,7 +212,7 @@ impl Selector<'_> {
         let mut uses: OperandList = [self.in_vector(self.operand(inst.arg(0)))]
             .into_iter()
             .collect();
-        uses.extend(self.vertex_descriptor(vertex_entry::buffer_descriptor(buffer.into())));
+        uses.extend(self.vertex_descriptor(self.abi().vertex_buffer_descriptor(buffer)));
         uses.push(self.no_buffer_offset());
         let origin = self.program.new_temps(VECTOR, 4);
         let mut defs: OperandList = (first..=used.ilog2())
@@ -238,7 +232,7 @@ impl Selector<'_> {
         let mut uses: OperandList = [self.in_vector(self.operand(place[0]))]
             .into_iter()
             .collect();
-        uses.extend(self.vertex_descriptor(vertex_entry::RING_DESCRIPTOR));
+        uses.extend(self.vertex_descriptor(self.abi().description.ring_descriptor));
         uses.push(self.operand(place[1]));
         let data = &mut self.data_operands(words)[..words.len()];
         make_tuple(data);
@@ -292,15 +286,7 @@ impl Selector<'_> {
     }
 
     fn export(&mut self, inst: Inst) -> Operand {
-        let (
-            Export {
-                target,
-                enabled,
-                is_last,
-                is_compressed,
-            },
-            operands,
-        ) = (Export::unpack(inst.aux), inst.arg(0));
+        let (enabled, operands, export) = (inst.aux, inst.arg(0), inst.immediate() as i32);
         let words = self.func.words(&operands);
         let uses = [0, 1, 2, 3].map(|index| match enabled >> index & 1 {
             0 => NONE,
@@ -310,21 +296,11 @@ impl Selector<'_> {
             self.set_exec(Opcode::SMovB32, &[self.target.graphics.live]);
         }
         // The export lets fragments start, which read the ring.
+        let is_last = rdna::Export::unpack(export).is_some_and(|export| export.done);
         if is_last && std::mem::take(&mut self.target.graphics.has_unfinished_stores) {
             self.wait(Waitcnt::NONE.with(Counter::Store, 0));
         }
-        let target = rdna::Export::unpack(target.into())
-            .expect("the IR has the hardware's numbers")
-            .target;
-        let has_valid_mask =
-            is_last && self.func.stage == Stage::Fragment && self.has(Features::EXPORT_FLAGS);
-        self.emit(Role::Effect, Opcode::Exp, &[], &uses).imm = rdna::Export {
-            target,
-            done: is_last,
-            is_compressed,
-            has_valid_mask,
-        }
-        .pack();
+        self.emit(Role::Effect, Opcode::Exp, &[], &uses).imm = export;
         NONE
     }
 }

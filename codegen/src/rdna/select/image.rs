@@ -6,7 +6,7 @@ use hotshade_isa::rdna::{Dim, ImageControl, Opcode, Traits};
 use super::{NONE, Selector, VECTOR};
 use crate::ir::{ImageAccess, ImageAction, Inst, Level, Value};
 use crate::machine::{Operand, Role, make_tuple};
-use crate::rdna::image::data_words;
+use crate::rdna::abi::data_words;
 use crate::rdna::modifier;
 
 /// `None` for a combination that the builder never asks for.

@@ -1,6 +1,5 @@
 //! Loads, stores, atomics and barriers.
 
-use hotshade_isa::abi;
 use hotshade_isa::rdna::{Counter, Features, Opcode, Waitcnt};
 
 use super::vector::Valu;
@@ -197,12 +196,12 @@ impl Selector<'_> {
                 tables::SCALAR_LOADS,
                 Operands::new(
                     &self.target.entry.arguments,
-                    abi::IMMEDIATES_ARGUMENT + at.offset,
+                    self.abi().description.immediates_argument + at.offset,
                 ),
             ),
             MemoryId::WORKGROUP_COUNTS => {
-                let counts: [Operand; 2] =
-                    self.load_from(self.target.entry.arguments, abi::WORKGROUP_COUNTS_ARGUMENT);
+                let argument = self.abi().description.workgroup_counts_argument;
+                let counts: [Operand; 2] = self.load_from(self.target.entry.arguments, argument);
                 (tables::SCALAR_LOADS, Operands::new(&counts, at.offset))
             }
             memory => {

@@ -23,8 +23,8 @@ use hotshade_isa::rdna::{Features, Generation, Opcode, Operand as Hardware, Proc
 pub use entry::{Inputs, scalar_overhead};
 pub use tables::opcodes;
 
+use super::abi::RdnaAbi;
 use super::{SCALAR, VECTOR};
-
 use crate::ir::{self, Form, Function, Op, OpSet, Type, Value, op_set};
 use crate::machine::{self, File, Operand, Role};
 use crate::select::Select;
@@ -110,7 +110,14 @@ impl Select for Selector<'_> {
     }
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    fn abi(&self) -> RdnaAbi<'a> {
+        RdnaAbi {
+            generation: self.target.generation,
+            description: &self.tables.description,
+        }
+    }
+
     /// Anything but arithmetic.
     #[inline(never)]
     fn special_operation(&mut self, value: Value, inst: ir::Inst) -> Operand {

@@ -3,8 +3,8 @@
 //! The hardware checks no bounds, so each access to a buffer is guarded by a comparison with its
 //! length. A guarded result starts as zero.
 
+use hotshade_isa::abi;
 use hotshade_isa::sass::{Atomic, Compare, Opcode, Order};
-use hotshade_isa::{abi, cubin};
 
 use super::{Purpose, REGISTERS, Selector, ZERO, negated_if};
 use crate::ir::{Address, Barrier, Inst, MemoryId, Op, Type, Value};
@@ -48,15 +48,6 @@ impl Selector<'_> {
         tuple(std::array::from_fn(|_| self.program.new_temp(REGISTERS)))
     }
 
-    /// Where the launch bank holds this byte of the argument block.
-    fn argument_offset(&self, offset: u32) -> u32 {
-        u32::from(self.target.sm.generation.arguments_offset) + offset
-    }
-
-    fn argument(&self, offset: u32) -> Operand {
-        form::bank_word(cubin::LAUNCH_BANK, self.argument_offset(offset))
-    }
-
     /// All of this is pure, so what stays unused is deleted.
     pub(super) fn load_descriptors(&mut self) {
         self.target.descriptors.clear();
@@ -70,7 +61,7 @@ impl Selector<'_> {
 
     /// The address of a group's table, `offset` bytes on.
     fn table_address(&mut self, group: u32, offset: Operand) -> [Operand; 2] {
-        let pointer = self.argument(abi::group_table_argument(group));
+        let pointer = self.abi().table_address(group);
         let table = pair(self.remember(
             pointer,
             Purpose::Address(MemoryId::IMMEDIATES).into(),
@@ -94,7 +85,7 @@ impl Selector<'_> {
 
     /// Returns the first of its four words. `element` is in bytes.
     fn load_entry(&mut self, index: usize, element: Operand) -> Operand {
-        let buffer = self.func.buffers[index];
+        let buffer = self.tables.place(self.func.buffers[index]);
         let (excess, offset) = (
             buffer.table_offset & !MAX_OFFSET,
             buffer.table_offset & MAX_OFFSET,
@@ -105,7 +96,7 @@ impl Selector<'_> {
             self.add(element, Operand::constant(excess))
         };
         let (table, words) = (
-            self.table_address(buffer.group, start),
+            self.table_address(buffer.layout.group, start),
             self.new_tuple::<4>(),
         );
         self.emit(
@@ -122,8 +113,12 @@ impl Selector<'_> {
     fn load_descriptor(&mut self, index: usize, region: Option<u32>) -> Descriptor {
         let entry = self.load_entry(index, ZERO);
         let mut address = pair(entry);
-        if let Some(offset) = self.func.buffers[index].dynamic_offset_argument {
-            let bytes = self.compute(Opcode::Ldc, 0, &[self.argument(offset), ZERO]);
+        if let Some(offset) = self
+            .tables
+            .place(self.func.buffers[index])
+            .dynamic_offset_argument
+        {
+            let bytes = self.compute(Opcode::Ldc, 0, &[self.abi().argument(offset), ZERO]);
             address = pair(self.offset_address(address, bytes));
         }
         *self.target.descriptors[index].insert(Descriptor {
@@ -288,21 +283,11 @@ impl Selector<'_> {
     }
 
     pub(super) fn load(&mut self, value: Value, at: Address) -> Operand {
-        let (bank, start) = match at.memory {
-            MemoryId::IMMEDIATES => (
-                cubin::LAUNCH_BANK,
-                self.argument_offset(abi::IMMEDIATES_ARGUMENT),
-            ),
-            MemoryId::WORKGROUP_COUNTS => {
-                (cubin::LAUNCH_BANK, cubin::WORKGROUP_COUNTS_OFFSET.into())
-            }
-            MemoryId::CONSTANTS => (cubin::DATA_BANK, 0),
-            _ => {
-                let (_, element) = self.func.split_element(at);
-                return self.load_words(value, REGISTERS, |this, at, wanted, defs| {
-                    this.load_memory(at, element, wanted, defs)
-                });
-            }
+        let Some((bank, start)) = self.abi().bank(at.memory) else {
+            let (_, element) = self.func.split_element(at);
+            return self.load_words(value, REGISTERS, |this, at, wanted, defs| {
+                this.load_memory(at, element, wanted, defs)
+            });
         };
         let is_operand = self.target.sm.generation.has_bank_operands && at.base == Value::ZERO;
         if is_operand && start + at.offset < MAX_BANK_OFFSET / 2 {

@@ -15,6 +15,7 @@ use hotshade_isa::sass::{Opcode, SM_90, Sm, SpecialRegister};
 
 pub use subgroup::COLLECTIVES;
 
+use super::abi::SassAbi;
 use super::{PREDICATES, REGISTERS, form};
 use crate::ir::{Inst, MemoryId, Op, Type, Value};
 use crate::machine::{self, File, Operand, OperandList, Role, Temp, make_tuple};
@@ -129,7 +130,14 @@ impl Select for Selector<'_> {
     }
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
+    fn abi(&self) -> SassAbi<'a> {
+        SassAbi {
+            sm: self.target.sm,
+            description: &self.tables.description,
+        }
+    }
+
     fn file_of(&self, value: Value) -> File {
         if self.func.ty(value) == Type::Bool {
             PREDICATES

@@ -1,44 +1,26 @@
-//! Peak memory. Only a thread that is started for it counts its allocations.
+//! Measures the heap, but only when asked: a counter that all threads share would slow a batch.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-use std::thread;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicIsize};
 
-use anyhow::{Result, anyhow};
-use hotshade::{Request, Runtime, direct};
+static COUNTING: AtomicBool = AtomicBool::new(false);
+static GROWTH: AtomicIsize = AtomicIsize::new(0);
+static PEAK: AtomicIsize = AtomicIsize::new(0);
 
-#[derive(Clone, Copy, Default)]
-struct Growth {
-    now: isize,
-    peak: isize,
+/// The most that the heap grew, on any thread, during `work`.
+pub fn peak_growth<T>(work: impl FnOnce() -> T) -> (isize, T) {
+    GROWTH.store(0, Relaxed);
+    PEAK.store(0, Relaxed);
+    COUNTING.store(true, Relaxed);
+    let result = work();
+    COUNTING.store(false, Relaxed);
+    (PEAK.load(Relaxed), result)
 }
 
-thread_local! {
-    /// It is constant at first and has no destructor, so using it never allocates.
-    static GROWTH: Cell<Option<Growth>> = const { Cell::new(None) };
-}
-
-/// The most heap that parsing and compiling hold. A new thread has a new compiler, whose working
-/// memory therefore counts.
-pub fn peak_bytes(request: &Request) -> Result<u64> {
-    let request = direct::unparsed(request);
-    let builder = thread::Builder::new().stack_size(Runtime::STACK_BYTES);
-    let counting = builder.spawn(move || {
-        GROWTH.set(Some(Growth::default()));
-        direct::compile(&request)?;
-        Ok(GROWTH.take().unwrap_or_default().peak as u64)
-    })?;
-    counting
-        .join()
-        .map_err(|_| anyhow!("cannot measure the heap"))?
-}
-
-#[inline]
 fn count(bytes: isize) {
-    if let Some(Growth { now, peak }) = GROWTH.get() {
-        let now = now + bytes;
-        let peak = peak.max(now);
-        GROWTH.set(Some(Growth { now, peak }));
+    if COUNTING.load(Relaxed) {
+        PEAK.fetch_max(GROWTH.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 }
 

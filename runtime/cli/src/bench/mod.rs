@@ -14,8 +14,10 @@ mod subjects;
 
 use std::fs;
 use std::path::Path;
+use std::thread;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use hotshade::{Request, Runtime, direct};
 
 use self::compare::Comparison;
 pub use self::report::Details;
@@ -93,7 +95,7 @@ fn measure(subjects: &[Subject], arguments: &Bench) -> Result<Report> {
             cold_us,
             disk_hit_us,
             memory_hit_us,
-            peak_heap_bytes: heap::peak_bytes(&subject.request)?,
+            peak_heap_bytes: peak_heap_bytes(&subject.request)?,
             passes: passes::measure(&subject.request, arguments.runs)?,
         };
         Ok(Entry {
@@ -150,4 +152,16 @@ fn judge(comparison: &Comparison<'_>, arguments: &Bench, console: &Console) -> R
         comparison.verdict()
     );
     Ok(())
+}
+
+/// The most heap that parsing and compiling hold. A new thread has a new compiler, whose working
+/// memory therefore counts.
+fn peak_heap_bytes(request: &Request) -> Result<u64> {
+    let request = direct::unparsed(request);
+    let builder = thread::Builder::new().stack_size(Runtime::STACK_BYTES);
+    let counting = builder.spawn(move || heap::peak_growth(|| direct::compile(&request)))?;
+    let (bytes, pipeline) = counting
+        .join()
+        .map_err(|_| anyhow!("cannot measure the heap"))?;
+    Ok(pipeline.map(|_| bytes as u64)?)
 }

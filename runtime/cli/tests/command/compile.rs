@@ -161,6 +161,13 @@ fn code_is_printed_or_written_as_text() {
     let asm = project.run(&format!("{compile} asm")).out;
     let ir = project.run(&format!("{compile} ir --json")).rows()[0]["ir"].clone();
     assert!(asm.contains("s_endpgm") && !ir.as_str().unwrap().contains("s_endpgm"));
+    // A virtual register, and then the same with the register that it was given.
+    let [before, after] =
+        ["mir", "mir-allocated"].map(|form| project.run(&format!("{compile} {form}")).out);
+    assert!(
+        before.contains("%3:s,") && after.contains("%3:s0,"),
+        "{before}{after}"
+    );
     project.run(&format!("{compile} asm -o out"));
     project.run(&format!("{compile} ir -o out"));
     let read = |name| fs::read_to_string(project.path(name)).unwrap();

@@ -3,10 +3,11 @@
 //! CUDA gathers only from plain 2D arrays and never compares, so both read four texels one by one.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, ViewDimension, nvidia};
+use hotshade_isa::abi::{ViewDimension, nvidia};
 
 use super::Lowering;
 use super::cube::{self, Face};
+use crate::abi::{TextureProperty, descriptor_word};
 use crate::ir::{ImageAccess, ImageAction, Level, Op, Value};
 
 /// The steps from the first texel of a footprint to each, in the order of a gather.
@@ -52,11 +53,8 @@ impl Lowering<'_> {
     }
 
     fn sampler_word(&mut self, index: u32) -> Value {
-        self.b.table_word(
-            self.request.access.sampler_group,
-            self.request.sampler,
-            index,
-        )
+        let group = self.request.access.sampler_group;
+        descriptor_word(self.b, group, self.request.sampler, index)
     }
 
     /// For magnifying and for minifying.
@@ -87,7 +85,7 @@ impl Lowering<'_> {
             }
             _ => least,
         };
-        let levels = self.view_word(TEXTURE_LEVELS_WORD);
+        let levels = self.property(TextureProperty::Levels);
         let last = self.b.binary(Op::ISub, levels, Value::ONE);
         let last = self.b.unary(Op::UToF, last);
         (

@@ -9,21 +9,25 @@ mod cube;
 mod sample;
 mod storage;
 
-use hotshade_isa::abi::{TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD, ViewDimension, nvidia};
+use hotshade_isa::abi::{ViewDimension, nvidia};
 
+use super::SassAbi;
+use crate::abi::{Abi, TextureProperty, descriptor_word};
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{ImageAccess, ImageAction, Op, Value};
 
 /// One built-in, while it is being built.
 struct Lowering<'a> {
+    abi: &'a SassAbi<'a>,
     b: &'a mut Builder,
     request: &'a ImageRequest,
     dimension: ViewDimension,
 }
 
-pub fn lower_image(b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
+pub fn lower_image(abi: &SassAbi<'_>, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     let access = request.access;
     let mut lowering = Lowering {
+        abi,
         b,
         request,
         dimension: access.dimension,
@@ -44,16 +48,18 @@ struct Texel {
 
 impl Lowering<'_> {
     fn view_word(&mut self, index: u32) -> Value {
-        self.b.table_word(
-            self.request.access.texture_group,
-            self.request.texture,
-            index,
-        )
+        let group = self.request.access.texture_group;
+        descriptor_word(self.b, group, self.request.texture, index)
+    }
+
+    fn property(&mut self, property: TextureProperty) -> Value {
+        let (group, texture) = (self.request.access.texture_group, self.request.texture);
+        self.abi.texture_property(self.b, group, texture, property)
     }
 
     /// Of the view's `level`. For an array, the third is its length.
     fn size(&mut self, axis: usize, level: Value) -> Value {
-        let size = self.view_word(TEXTURE_SIZE_WORD + axis as u32);
+        let size = self.property(TextureProperty::Size(axis as u32));
         if level == Value::ZERO {
             return size;
         }
@@ -124,7 +130,7 @@ impl Lowering<'_> {
             is_inside = self.and_below(is_inside, layer, layers);
         }
         if self.request.level != Value::ZERO || self.dimension.is_multisampled() {
-            let count = self.view_word(TEXTURE_LEVELS_WORD);
+            let count = self.property(TextureProperty::Levels);
             is_inside = self.and_below(is_inside, self.request.level, count);
             if self.dimension.is_multisampled() {
                 let first = self.b.binary(Op::IMul, layer, count);

@@ -1,8 +1,9 @@
 //! The address words of an image instruction, in the order and form that the hardware takes.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::abi::{TEXTURE_SIZE_WORD, TextureFormat, ViewDimension};
+use hotshade_isa::abi::{TextureFormat, ViewDimension};
 
+use crate::abi::{Abi, TextureProperty};
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{ImageAccess, ImageAction, Level, Op, Value};
 
@@ -22,12 +23,12 @@ pub fn data_words(access: ImageAccess) -> usize {
     }
 }
 
-pub fn lower_image(b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
+pub fn lower_image(abi: &impl Abi, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     let (mut request, access) = (*request, request.access);
     let dimension = access.dimension;
     let axes = dimension.coordinates() - usize::from(dimension.is_cube());
     if dimension.is_cube() {
-        project_on_cube(b, &mut request);
+        project_on_cube(abi, b, &mut request);
     } else if access.has_sampler() {
         // The hardware clamps a negative layer by itself.
         request.layer = match b.func.with_constant(request.layer, Op::IMax) {
@@ -63,7 +64,7 @@ pub fn lower_image(b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
 }
 
 /// Turns the direction and its gradients into coordinates on a face, and the layer into that face.
-fn project_on_cube(b: &mut Builder, request: &mut ImageRequest) {
+fn project_on_cube(abi: &impl Abi, b: &mut Builder, request: &mut ImageRequest) {
     let [face, s, t, major] = [Op::CubeFace, Op::CubeS, Op::CubeT, Op::CubeMajor]
         .map(|op| b.ternary(op, request.coordinates));
     let magnitude = b.unary(Op::FAbs, major);
@@ -84,11 +85,8 @@ fn project_on_cube(b: &mut Builder, request: &mut ImageRequest) {
     }
     request.layer = if request.access.dimension == ViewDimension::CubeArray {
         // The hardware's own clamp would end on the wrong face.
-        let cubes = b.table_word(
-            request.access.texture_group,
-            request.texture,
-            TEXTURE_SIZE_WORD + 2,
-        );
+        let group = request.access.texture_group;
+        let cubes = abi.texture_property(b, group, request.texture, TextureProperty::Size(2));
         let last = b.binary(Op::ISub, cubes, Value::ONE);
         let cube = b.binary(Op::UMin, request.layer, last);
         let (cube, step) = (b.unary(Op::UToF, cube), b.float(CUBE_STEP));
