@@ -1,7 +1,11 @@
-//! What instruction selection is like on every target: one forward walk over the live IR.
+//! Instruction selection, as far as it is the same on every target: one forward walk over the live
+//! IR.
 //!
-//! An instruction folds its operands' definitions by looking at the IR. Whatever that leaves unused
-//! is deleted by the allocator's liveness. Each target adds its own methods to [`Selector`].
+//! Each IR instruction becomes machine instructions on virtual registers. It may fold in the
+//! definitions of its operands, which it finds by looking at the IR, so that a product and a sum
+//! become one multiply-add. A definition that all its users have folded is left with no use, and
+//! the allocator's liveness deletes it. That gives the patterns of a tree matcher without a pass to
+//! find the trees. Each target adds its own methods to [`Selector`].
 
 use hotshade_isa::abi::Stage;
 

@@ -1,7 +1,10 @@
-//! Liveness spreads backwards from the effects, in one walk. What turns out to be needed behind
-//! the walk, as a loop's next values do, goes on a worklist.
+//! Dead-code elimination: finds the instructions that an effect depends on, and counts their uses.
 //!
-//! A construct is kept only if something in it or after it needs it.
+//! Everything is dead until it is shown to be needed, as in the algorithm of Cytron and others
+//! ("Efficiently Computing Static Single Assignment Form and the Control Dependence Graph", 1991),
+//! so a loop's unused cycles die too. One backward walk finds nearly all of it. An instruction that
+//! turns out to be needed after the walk has passed it, as a loop's next values do, goes on a
+//! worklist. A construct is kept only if something in it or after it needs it.
 
 use super::{Analysis, LIVE, MARKER, NONE};
 use crate::ir::{Function, Op, Value};
@@ -65,7 +68,8 @@ impl Analysis {
                 (node.flags, node.parent) = (target.flags & LIVE, *construct);
             }
             Op::Block | Op::Loop | Op::If => {
-                // Without this loop, control would get to where the loop never lets it.
+                // A loop with no exit must stay: without it, control would go on to the code after
+                // it.
                 let never_ends = inst.op == Op::Loop && node.exit == NONE;
                 node.flags |= MARKER | if never_ends { LIVE } else { 0 };
                 *construct = node.parent;
@@ -75,7 +79,8 @@ impl Analysis {
         self.nodes[index] = node;
     }
 
-    /// `reached` is where the walk is.
+    /// Marks the operands of `user` as live. Those that the backward walk has passed, which is at
+    /// `reached`, go on the worklist.
     #[inline]
     fn keep_operands(&mut self, func: &mut Function, user: usize, reached: usize) {
         let inst = func.insts[user];
@@ -100,7 +105,7 @@ impl Analysis {
         }
     }
 
-    /// Gives what `value` stands for.
+    /// Counts a use of `value`. If that is an alias, it counts and returns the value behind it.
     #[inline(always)]
     fn count_use(&mut self, func: &Function, mut value: Value, reached: usize) -> Value {
         if func.op(value) == Op::Alias {

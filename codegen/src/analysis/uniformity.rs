@@ -1,5 +1,10 @@
-//! Divergence spreads forwards over the live instructions. Edges are kept only where a source may
-//! change after its uses were seen: inside loops, and from constructs.
+//! Uniformity analysis: finds the values on which the lanes of a wave may disagree.
+//!
+//! A value is *divergent* if an operand is, or if it merges paths that lanes took apart (Coutinho
+//! and others, "Divergence Analysis and Optimizations", 2011). One forward walk over the live
+//! instructions spreads that. A source can still turn divergent after its uses were seen if it is
+//! in a loop, or is a construct. Only for those does the walk keep edges, along which it spreads
+//! the news later.
 
 use super::{Analysis, BYPASSED, DIVERGENT, LIVE, MARKER, NONE, Node, UNIFORM, VECTOR};
 use crate::ir::{Function, Inst, MemoryId, Op, Value};
@@ -21,7 +26,7 @@ struct Open {
 pub struct Graph {
     dependents: Vec<Dependent>,
     open: Vec<Open>,
-    /// The outermost open loop. Values from before it are settled.
+    /// The start of the outermost open loop. The uniformity of values from before it is final.
     first_unsettled: usize,
 }
 
@@ -55,7 +60,7 @@ impl Analysis {
                     let whole = self.nodes[inst.arg(0).index()].flags;
                     self.nodes[index].flags = flags | whole & SPREADING;
                 } else {
-                    self.nodes[index].flags = own_flags(inst, flags);
+                    self.nodes[index].flags = intrinsic_flags(inst, flags);
                     self.visit(func, index, inst);
                 }
             }
@@ -103,7 +108,8 @@ impl Analysis {
         }
     }
 
-    /// While lanes wait in a construct, a jump over it cannot be a real one.
+    /// An exit that passes the end of a divergent construct is divergent too: lanes may be waiting
+    /// there, so the wave cannot simply branch.
     fn link_exit(&mut self, target: usize) {
         for depth in (0..self.graph.open.len()).rev() {
             let open = &mut self.graph.open[depth];
@@ -181,7 +187,7 @@ impl Analysis {
 }
 
 /// `flags`, with what holds for an instruction whatever its operands are.
-fn own_flags(inst: &Inst, flags: u8) -> u8 {
+fn intrinsic_flags(inst: &Inst, flags: u8) -> u8 {
     match inst.op {
         Op::Load if inst.address().memory == MemoryId::SCRATCH => flags | SPREADING,
         op if op.is_uniform() => LIVE | UNIFORM,

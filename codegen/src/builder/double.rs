@@ -12,7 +12,7 @@ const BIAS: i32 = 1023;
 /// Scaling by two to this power makes a denormal normal.
 const DENORMAL_SHIFT: i32 = 64;
 
-/// Each doubles the 20 good bits of an estimate.
+/// Each Newton step doubles the 20 good bits of the hardware's estimate.
 const NEWTON_STEPS: usize = 2;
 
 impl Builder {
@@ -108,7 +108,8 @@ impl Builder {
         self.on_doubles(Op::DMulAdd, operands)
     }
 
-    /// Refinement turns the right answers for zero and infinity into NaN.
+    /// `x`, or `otherwise` if it is NaN. Newton steps turn the right answers for zero and infinity
+    /// into NaN.
     fn unless_nan(&mut self, x: Value, otherwise: Value) -> Value {
         let is_number = self.on_doubles(Op::DEq, [x, x]);
         self.select(is_number, x, otherwise)

@@ -146,7 +146,7 @@ pub fn bounds(func: &Function, op: Op, first: Value, second: Value, third: Value
     }
 }
 
-/// What holds for a value that is one of two.
+/// What is known about a value that is either of two others.
 pub fn either(a: Known, b: Known) -> Known {
     Known {
         ones: a.ones | b.ones,

@@ -1,7 +1,10 @@
-//! Constructs, and the SSA form of the variables that change inside them.
+//! Structured control flow, and the SSA form of the variables that change inside it.
 //!
-//! Each exit records the slots that changed since its construct opened, and closing the construct
-//! turns those records into phis. The caller says beforehand which slots a loop changes.
+//! A *construct* is a block, a loop or an `if`, and a *slot* is one scalar of a variable. Each exit
+//! from a construct records the slots that have changed since it opened, and closing the construct
+//! turns those records into phis. The caller says beforehand which slots a loop changes, so no phi
+//! is ever added afterwards. This follows Brandis and Mössenböck, "Single-Pass Generation of Static
+//! Single-Assignment Form for Structured Languages" (1994).
 //!
 //! A block stays *pending*, with nothing in the IR, until something exits to it. It then starts as
 //! late as it can, so that values from before its first exit stay in scope after its end.
@@ -10,7 +13,7 @@ use std::ops::Range;
 
 use super::evaluate::either;
 use super::slots::{Scope, Slot};
-use super::{Builder, FORBIDDING_COST};
+use super::{Builder, UNSPECULATABLE};
 use crate::ir::{Inst, Known, Op, Type, Value};
 
 /// Names an open construct.
@@ -58,7 +61,8 @@ struct Construct {
 }
 
 impl Construct {
-    /// A pending body still has the scope of its call, which cannot have changed since.
+    /// Whether it has a scope of its own in the slots' undo log. The pending body of a function
+    /// still has that of its call, which cannot have changed since.
     fn owns_scope(&self) -> bool {
         self.kind != Kind::PendingBlock || self.is_body
     }
@@ -236,7 +240,8 @@ impl Builder {
         self.func.push(inst, Known::NOTHING);
     }
 
-    /// Leaves room for the innermost pending blocks to start here.
+    /// Leaves placeholders here, in which the innermost pending blocks can start if an exit needs
+    /// them.
     fn anchor_pending_blocks(&mut self) {
         let constructs = &self.flow.constructs;
         let first = match constructs.iter().rposition(Construct::owns_scope) {
@@ -270,7 +275,7 @@ impl Builder {
             self.start_block(target);
         }
         self.record_exit(target, condition);
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.assume(condition, false);
     }
 
@@ -350,7 +355,7 @@ impl Builder {
             return None;
         }
         self.func.push_boundary(Op::End, construct.start.marker);
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.make_phis(&construct);
         Some(construct.start.marker)
     }
@@ -359,7 +364,7 @@ impl Builder {
     fn make_conditional_exit(&mut self) -> bool {
         let start = self.flow.innermost().1.start;
         let last = self.func.insts.len() - 1;
-        let besides_exit = (self.cost - start.cost).wrapping_sub(FORBIDDING_COST);
+        let besides_exit = (self.cost - start.cost).wrapping_sub(UNSPECULATABLE);
         let ends_in_exit = !self.is_reachable() && self.func.insts[last].op == Op::Exit;
         if !ends_in_exit || besides_exit > self.budget.speculation / 4 {
             return false;
@@ -432,7 +437,7 @@ impl Builder {
     fn make_selects(&mut self, construct: &Construct, early_exits: usize) -> bool {
         let (start, width) = (construct.start, construct.exit_count);
         let own_exits_cost = match construct.kind {
-            Kind::Block => early_exits as u64 * FORBIDDING_COST,
+            Kind::Block => early_exits as u64 * UNSPECULATABLE,
             Kind::Else => 0,
             _ => return false,
         };

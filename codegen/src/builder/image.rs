@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::{Builder, FORBIDDING_COST};
+use super::{Builder, UNSPECULATABLE};
 use crate::ir::{ImageAccess, Inst, Known, Op, Type, Value};
 
 /// A texture built-in, as the shader asks for it. What it does not use is zero.
@@ -37,7 +37,7 @@ impl Builder {
     pub fn load_through(&mut self, [low, high]: [Value; 2], offset: Value, guard: Value) -> Value {
         let guard = self.word_of_bool(guard);
         let operands = self.numbered_tuple(&[low, high, offset, guard]);
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.intern(
             Inst::special(Op::LoadThrough, Type::Word, 0, [operands, Value::ZERO], 0),
             Known::NOTHING,
@@ -67,7 +67,7 @@ impl Builder {
         };
         let inst = Inst::special(Op::ImageRead, Type::Words, 0, [all, version], access.pack());
         let texel = self.table.get(&inst).unwrap_or_else(|| {
-            self.cost += FORBIDDING_COST;
+            self.cost += UNSPECULATABLE;
             self.append(inst, Known::NOTHING)
         });
         self.extract_words(texel)

@@ -88,7 +88,7 @@ impl Builder {
         )
     }
 
-    /// A word of the sign of a word or of a pair.
+    /// All ones if `value`, a word or a pair, is negative, and otherwise zero.
     fn sign_bits(&mut self, value: Value) -> Value {
         let top = if self.is_pair(value) {
             self.words_of(value)[1]
@@ -98,7 +98,7 @@ impl Builder {
         self.binary_with(Op::IShr, top, 31)
     }
 
-    /// `sign` is zero or all ones.
+    /// Negates `value` if `sign` is all ones, and not if it is zero.
     fn negate_if(&mut self, value: Value, sign: Value) -> Value {
         let flipped = self.binary(Op::Xor, value, sign);
         self.binary(Op::ISub, flipped, sign)
@@ -109,7 +109,7 @@ impl Builder {
     }
 
     pub fn absolute(&mut self, value: Value) -> Value {
-        if self.is_natural(value) {
+        if self.is_non_negative(value) {
             return value;
         }
         let negated = self.negate(value);
@@ -161,7 +161,8 @@ impl Builder {
         )
     }
 
-    /// `value`, unless all its bits are `spare`, which a shift takes for none.
+    /// `value`, or zero if the field is empty. `spare` then counts all the bits, and a shift by
+    /// that many would shift by none.
     fn unless_empty(&mut self, spare: Value, value: Value) -> Value {
         let is_empty = self.binary_with(Op::IEq, spare, self.container_bits(value));
         self.select(is_empty, Value::ZERO, value)

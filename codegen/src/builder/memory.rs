@@ -4,7 +4,7 @@
 //! advances it, and so does a merge of different versions. Loads of one address at one version are
 //! one value, and a store leaves its data in the table as that value.
 
-use super::{Builder, FORBIDDING_COST, Slot};
+use super::{Builder, Slot, UNSPECULATABLE};
 use crate::ir::{
     Address, Barrier, Inst, Known, LOAD_WORDS, MemoryId, Op, STORE_WORDS, Type, Value,
 };
@@ -81,7 +81,7 @@ impl Builder {
         let inst = Inst::read(Op::Load, Address { offset, ..at }, version);
         let load = self.table.get(&inst).unwrap_or_else(|| {
             let is_cheap = class.is_none() && at.base.is_constant();
-            self.cost += if is_cheap { 1 } else { FORBIDDING_COST };
+            self.cost += if is_cheap { 1 } else { UNSPECULATABLE };
             if class.is_some() {
                 self.memory.last_store = None;
             }
@@ -284,7 +284,7 @@ impl Builder {
     }
 
     fn push_effect(&mut self, inst: Inst) -> Value {
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.memory.last_store = None;
         self.func.push(inst, Known::NOTHING)
     }

@@ -1,8 +1,11 @@
-//! Builds the IR in one pass, optimising as it goes. It knows nothing of naga.
+//! Builds the IR in one pass, and optimises it on the way. It knows nothing of naga.
 //!
-//! Every instruction is put in canonical form, folded, simplified, given its known bits and looked
-//! up among the values in scope before it is appended. Variables become SSA values on the way, and
-//! small branches become selects. No later pass repeats any of this.
+//! Before an instruction is appended, it is put in canonical form, constant-folded, simplified,
+//! given its known bits, and looked up among the values in scope. That is dominator-based value
+//! numbering (Briggs, Cooper and Simpson, "Value Numbering", 1997), done during construction as in
+//! Click and Paleczny's "A Simple Graph-Based Intermediate Representation" (1995). Variables become
+//! SSA values as they are read and written, and small branches become selects. No later pass
+//! repeats any of this.
 
 mod double;
 mod evaluate;
@@ -49,12 +52,13 @@ pub struct Builder {
     memory: memory::MemoryState,
     /// A running total of what the code so far would cost to run speculatively.
     cost: u64,
-    /// Until there is a 64-bit number, nothing need look for one.
+    /// Whether any 64-bit number has been made. Until then, no operand needs to be tested for being
+    /// one.
     has_pairs: bool,
 }
 
 /// The cost of an instruction that must not run speculatively.
-const FORBIDDING_COST: u64 = 1 << 24;
+const UNSPECULATABLE: u64 = 1 << 24;
 
 impl Builder {
     /// Starts a new function, of roughly this many expressions.
@@ -184,7 +188,8 @@ impl Builder {
         self.select(truth, Value::ONE, Value::ZERO)
     }
 
-    /// The operands are apart, so that they arrive in registers.
+    /// Finds or appends a pure instruction. The operands are separate parameters, so that the host
+    /// passes them in registers.
     fn compute(&mut self, op: Op, ty: Type, a: Value, b: Value, c: Value) -> Value {
         let inst = Inst::pure(op, ty, [a, b, c]);
         let vacancy = match self.table.find(&inst) {
@@ -234,7 +239,8 @@ impl Builder {
         self.intern_parts((inst.op, inst.ty), inst.aux, (a, b), c, known)
     }
 
-    /// An instruction that came through memory would be read before its parts had been written.
+    /// The body of [`Self::intern`]. It takes the instruction in parts, since one passed through
+    /// memory would stall the host CPU on its own recent stores.
     #[inline(never)]
     fn intern_parts(
         &mut self,

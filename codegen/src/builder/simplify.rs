@@ -23,7 +23,7 @@ impl Builder {
             },
             (Op::FAbs, Op::FNeg) => self.unary(Op::FAbs, inner),
             (Op::FAbs, Op::FAbs | Op::FSaturate | Op::UToF) | (Op::FSaturate, Op::FSaturate) => a,
-            (Op::IToF, _) if self.is_natural(a) => self.unary(Op::UToF, a),
+            (Op::IToF, _) if self.is_non_negative(a) => self.unary(Op::UToF, a),
             _ => return None,
         })
     }
@@ -58,7 +58,7 @@ impl Builder {
             Op::ULe if bits == 0 => Value::TRUE,
             Op::ULe if bits > self.func.known(b).max => Value::FALSE,
             Op::ULt if bits >= self.func.known(b).max => Value::FALSE,
-            Op::ILt | Op::ILe if bits < SIGN && self.is_natural(b) => {
+            Op::ILt | Op::ILe if bits < SIGN && self.is_non_negative(b) => {
                 self.binary(unsigned(op), a, b)
             }
             _ => return None,
@@ -166,8 +166,9 @@ impl Builder {
         })
     }
 
-    /// Whether `value` is the same number, signed or unsigned.
-    pub fn is_natural(&self, value: Value) -> bool {
+    /// Whether the top bit of `value` is known to be clear, so that it is the same number signed or
+    /// unsigned.
+    pub fn is_non_negative(&self, value: Value) -> bool {
         self.func.known(value).max < SIGN
     }
 }

@@ -3,7 +3,7 @@
 use hotshade_isa::abi::{Packing, VertexAttribute};
 
 use super::subgroup::quad_pattern;
-use super::{Builder, FORBIDDING_COST};
+use super::{Builder, UNSPECULATABLE};
 use crate::ir::{Inst, Known, Op, SystemValue, Type, Value};
 
 impl Builder {
@@ -77,7 +77,7 @@ impl Builder {
 
     /// Whether this lane is not a helper, as of now.
     pub fn is_live(&mut self) -> Value {
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.func.push(
             Inst::special(Op::IsLive, Type::Bool, 0, [Value::ZERO; 2], 0),
             Known::NOTHING,

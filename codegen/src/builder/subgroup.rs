@@ -3,7 +3,7 @@
 //! Their results depend on which lanes are active, so they are neither numbered nor speculated.
 //! Derivatives are both: they mean something only where the whole quad is active.
 
-use super::{Builder, FORBIDDING_COST};
+use super::{Builder, UNSPECULATABLE};
 use crate::ir::{Inst, Known, Op, SUBGROUP_LANES, Type, Value};
 
 /// Which lanes' values make each lane's result.
@@ -25,7 +25,7 @@ impl Builder {
     }
 
     fn across_lanes(&mut self, op: Op, aux: u16, args: [Value; 2], known: Known) -> Value {
-        self.cost += FORBIDDING_COST;
+        self.cost += UNSPECULATABLE;
         self.func
             .push(Inst::special(op, Type::Word, aux, args, 0), known)
     }

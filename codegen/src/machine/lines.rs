@@ -3,7 +3,7 @@
 /// Bounds a search where there are many labels and deleted lines in a row.
 const MAX_LOOKAHEAD: usize = 48;
 
-/// In plain instructions.
+/// What a branch costs, counted in plain instructions.
 const BRANCH_COST: u32 = 12;
 
 /// When a branch is taken, on a target whose instructions are `I`.

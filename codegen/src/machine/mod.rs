@@ -44,12 +44,12 @@ impl Temp {
 pub struct Operand {
     /// A temp, a constant's bits, or the target's code for a register that is not allocated.
     pub payload: u32,
-    /// A file, or one of the two kinds below.
+    /// The number of a register file, or else [`Self::CONSTANT`] or [`Self::SPECIAL`].
     kind: u8,
     pub flags: u8,
     /// How many operands from this one on form a tuple; zero for the rest of a tuple.
     pub width: u8,
-    /// The allocator's answer.
+    /// The register that the allocator gave it.
     pub register: u8,
 }
 
@@ -65,8 +65,8 @@ impl Operand {
     pub const TIED: u8 = 4;
     /// A definition whose `register` is given.
     pub const FIXED: u8 = 8;
-    /// A definition that is best in the file's favourite register.
-    pub const FAVOURED: u8 = 16;
+    /// A definition that is best in the file's condition register.
+    pub const CONDITION: u8 = 16;
     /// Like the next one, a modifier for a target that keeps them with their operands.
     pub const NEGATED: u8 = 32;
     pub const ABSOLUTE: u8 = 64;
@@ -139,7 +139,8 @@ impl Operand {
         self.is_temp().then_some(File(self.kind))
     }
 
-    /// For a temp, its file's place in an array of two. For anything else, one of the two.
+    /// For a temp, the number of its file. For anything else it is still 0 or 1, so that it can
+    /// index an array without a branch.
     #[inline]
     pub fn file_index(self) -> usize {
         usize::from(self.kind % 2)
@@ -208,7 +209,8 @@ impl Inst {
     /// A bit among the files, for an instruction from [`Program::push_pure`].
     const REGULAR: u8 = 1 << 5;
 
-    /// Its result and three uses, if it has those and no tuples. Passes take these without branches.
+    /// The operands of a *regular* instruction: one result and three uses, with no tuple. Most
+    /// instructions are regular, and passes have a fast path for them.
     #[inline]
     pub fn regular<'a>(&self, operands: &'a mut [Operand]) -> Option<&'a mut [Operand; 4]> {
         if self.files & Self::REGULAR == 0 {
@@ -219,7 +221,7 @@ impl Inst {
             .first_chunk_mut()
     }
 
-    /// The same, to be read.
+    /// The same as [`Self::regular`], but not mutable.
     #[inline]
     pub fn regular_in<'a>(&self, operands: &'a [Operand]) -> Option<&'a [Operand; 4]> {
         if self.files & Self::REGULAR == 0 {
@@ -292,7 +294,7 @@ pub struct Program {
     pub edges: Vec<Edge>,
     /// For each temp, the constant that it holds, if it can be made again from that.
     pub constants: Vec<Option<u32>>,
-    /// The fewest wide registers in which every instruction can be given its operands.
+    /// The fewest vector registers in which every instruction can be given its operands.
     pub least_registers: usize,
     /// The scratch memory that selection needs for itself, after that of the shader's variables.
     pub scratch_bytes: u32,

@@ -1,8 +1,9 @@
-//! Encodes the lines, adding waits as it goes.
+//! Encodes the instructions, and adds the waits that they need as it goes.
 //!
-//! What is outstanding flows along forward branches and merges at their labels. A backward branch
-//! waits for everything, so one walk is enough. If a branch turns out not to reach, the walk is
-//! done again with the long form for each branch that might not.
+//! The hardware does not wait for a load by itself, so the assembler tracks the loads that are
+//! outstanding. That state flows along forward branches and merges at their labels. A backward
+//! branch waits for everything, so one walk is enough. If a branch turns out not to reach its
+//! label, the walk is done again with the long form for each branch that might not.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -106,7 +107,7 @@ impl Assembler {
         self.instructions
     }
 
-    /// In words.
+    /// How far `branch` goes, in words.
     fn distance(&self, branch: &Branch) -> i32 {
         self.labels[branch.label as usize].word as i32 - branch.origin as i32
     }
@@ -213,7 +214,7 @@ impl Assembler {
             && self.hazards.before(inst).is_empty()
     }
 
-    /// Most instructions are these.
+    /// The fast path, for arithmetic with nothing special about it. Most instructions take it.
     #[inline]
     fn plain_instruction(&mut self, inst: &Inst) {
         self.prepare(Waitcnt::NONE, Depctr::empty(), &[inst]);

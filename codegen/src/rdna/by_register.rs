@@ -16,7 +16,7 @@ impl<T: Copy + Default> Default for ByRegister<T> {
 }
 
 impl<T> ByRegister<T> {
-    /// Empty if they are no registers.
+    /// The entries of these operands, or none if they are not registers.
     #[inline]
     pub fn span(&mut self, registers: Registers) -> &mut [T] {
         match registers.first.is_register() {

@@ -14,9 +14,10 @@ use hotshade_isa::rdna::{
 use super::prologue::{self, Entry};
 use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, VECTOR, modifier, opcode_of};
 use crate::machine::{self, Condition, File, Program, Role};
-use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
+use crate::regalloc::{Action, Edits, Frame, Location, Phase, SlotLocation};
 
-/// For swapping, and for copying between slots. With the next one, for the address of a far jump.
+/// A scalar register for swapping, and for copying between spill slots. With the next one, it holds
+/// the address of a far jump.
 pub const SCALAR_TEMPORARY: Operand = Operand::sgpr(ALLOCATED_SGPRS);
 const SAVED_EXEC: Operand = Operand::sgpr(ALLOCATED_SGPRS + 1);
 /// For the part of a slot's offset that its instruction has no room for.
@@ -79,7 +80,7 @@ struct Lowering<'a> {
 pub fn lower(entry: Entry, program: &Program, frame: &Frame, lines: &mut Vec<Line>) -> Usage {
     lines.clear();
     let mut usage = Usage {
-        scalar_registers: frame.narrow.registers,
+        scalar_registers: frame.scalar.registers,
         vector_registers: frame.packed_registers().end,
         labels: program.labels.len() as u32,
     };
@@ -131,7 +132,8 @@ fn register_of(temp: &machine::Operand) -> Operand {
     Operand::from_code(first + u16::from(temp.register))
 }
 
-/// It has no branches, since the kinds of operands are hard to predict.
+/// The hardware's code for `operand`. A constant that has none goes to `literal`. This has no
+/// branches, since the kinds of operands are hard to predict.
 #[inline(always)]
 fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
     let (constant, is_constant) = (Operand::constant(operand.payload), operand.bits().is_some());
@@ -196,7 +198,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Most instructions are these.
+    /// The fast path, for vector arithmetic with nothing special about it. Most instructions take
+    /// it.
     #[inline(always)]
     fn plain_vector(&mut self, inst: &machine::Inst, [def, a, b, c]: &[machine::Operand; 4]) {
         let (opcode, count, mut literal) = (opcode_of(inst), inst.uses().len(), 0);
@@ -505,15 +508,15 @@ impl Lowering<'_> {
     }
 
     fn access_slot(&mut self, file: File, slot: u32, register: Operand, is_store: bool) {
-        let offset = match self.frame.home(file, slot) {
-            Home::Packed {
+        let offset = match self.frame.slot_location(file, slot) {
+            SlotLocation::Packed {
                 register: lanes,
                 index,
             } => return self.access_lane(Operand::vgpr(lanes as u16), index, register, is_store),
-            Home::Memory(offset) if file == VECTOR => {
+            SlotLocation::Memory(offset) if file == VECTOR => {
                 return self.access_scratch(offset, register, is_store);
             }
-            Home::Memory(offset) => offset,
+            SlotLocation::Memory(offset) => offset,
         };
         // Lane 0 does it for the wave, whether it is active or not.
         let (transfer, saved) = (self.transfer_register(), self.reserved(SAVED_EXEC));

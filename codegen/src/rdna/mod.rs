@@ -25,8 +25,8 @@ use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
 use crate::options::Chip;
 use crate::passes::Job;
-use crate::regalloc::{FileLimits, Frame, NARROW as SCALAR, Resources, WIDE as VECTOR};
-use crate::schedule::{Leeway, Pressure};
+use crate::regalloc::{FileLimits, Frame, Resources, SCALAR, VECTOR};
+use crate::schedule::{Pressure, PressureModel};
 use crate::{Compiled, Options, Statistics};
 
 fn chip(generation: Generation) -> Chip {
@@ -137,13 +137,13 @@ impl Backend {
         job.analyse(select::needs_vector);
         let resources = resources(processor, job.func(), options);
         job.schedule(&resources);
-        let scalars = schedules.then_some(job.memory.schedule.peak.narrow);
+        let scalars = schedules.then_some(job.memory.schedule.peak.scalar);
         self.selection.start(processor, scalars);
         job.select(&mut self.selection, &NAMES);
         job.allocate(&resources, &NAMES)?;
         reflection.scratch_bytes = job.memory.frame.scratch_bytes();
         if let Some(StageSettings::Fragment(settings)) = &mut reflection.settings {
-            self.selection.settle_fragment_inputs(settings);
+            self.selection.finalize_fragment_inputs(settings);
         }
         let entry = self.entry(processor, abi, &reflection);
         let usage = job.run("lower", |m| {
@@ -229,7 +229,7 @@ impl Backend {
                 func.invocations(),
                 func.workgroup_bytes,
             ),
-            spills: frame.wide.spills + frame.narrow.spills,
+            spills: frame.vector.spills + frame.scalar.spills,
         }
     }
 
@@ -258,7 +258,7 @@ impl Backend {
         );
         kernel.constant_data = &func.constant_data;
         (kernel.vgprs, kernel.sgprs) = registers;
-        (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.wide.spills, frame.narrow.spills);
+        (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.vector.spills, frame.scalar.spills);
         (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, reflection.scratch_bytes);
         kernel.argument_bytes = reflection.layout.argument_bytes_in(abi.description);
         kernel.workgroup_ids = inputs.workgroup_ids;
@@ -268,41 +268,41 @@ impl Backend {
 }
 
 fn resources(processor: &Processor, func: &Function, options: &Options) -> Resources {
-    let (generation, free_vgprs) = (
+    let (generation, vgprs_at_full_occupancy) = (
         processor.generation,
-        occupancy::free_vgprs(processor) as usize,
+        occupancy::vgprs_at_full_occupancy(processor) as usize,
     );
     let asked = options.registers();
     let scalars = usize::from(asked.scalar.min(ALLOCATED_SGPRS));
     Resources {
-        narrow: FileLimits {
+        scalar: FileLimits {
             file: SCALAR,
-            free_of_charge: scalars,
+            at_full_occupancy: scalars,
             step: 0,
             limit: scalars,
             max_alignment: 4,
-            favourite: Some(Operand::VCC_LO.code() as u8),
+            condition_register: Some(Operand::VCC_LO.code() as u8),
             reserved: None,
             rotates: false,
         },
-        wide: FileLimits {
+        vector: FileLimits {
             file: VECTOR,
-            free_of_charge: free_vgprs,
+            at_full_occupancy: vgprs_at_full_occupancy,
             step: processor.vgpr_granule() as usize,
             limit: occupancy::max_vgprs(processor, func.invocations()).min(asked.vector.into())
                 as usize,
             max_alignment: 1,
-            favourite: None,
+            condition_register: None,
             reserved: None,
             rotates: options.tier.budget().schedules && generation.has(Features::PAIRS),
         },
         max_scratch_bytes: generation.max_scratch_bytes(),
-        leeway: Leeway {
+        pressure_model: PressureModel {
             has_scalar_unit: true,
-            affordable: free_vgprs,
+            register_budget: vgprs_at_full_occupancy,
             overhead: Pressure {
-                narrow: select::scalar_overhead(func),
-                wide: 8,
+                scalar: select::scalar_overhead(func),
+                vector: 8,
             },
         },
     }

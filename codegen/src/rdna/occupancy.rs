@@ -11,8 +11,8 @@ const SIMDS_PER_PROCESSOR: u32 = 4;
 const LDS_BYTES_PER_PROCESSOR: u32 = 128 * 1024;
 const LDS_GRANULE: u32 = 1024;
 
-/// This many registers still let every wave fit.
-pub fn free_vgprs(processor: &Processor) -> u32 {
+/// The most vector registers with which a SIMD still holds all the waves that it can.
+pub fn vgprs_at_full_occupancy(processor: &Processor) -> u32 {
     processor.vgprs_per_simd / MAX_WAVES_PER_SIMD
 }
 

@@ -1,7 +1,8 @@
-//! Joins short vector instructions into pairs that issue together, in one forward walk.
+//! Dual issue: joins two short vector instructions into one VOPD pair, in one forward walk.
 //!
-//! Each register has the last positions at which it was read and written. From those alone it
-//! follows whether an instruction can move up to a recent one that is still single, or that one down.
+//! For each register, the walk keeps the last positions at which it was read and written. Those
+//! alone tell whether an instruction can move up to a recent one that has no partner yet, or that
+//! one down to it. So no dependence graph is built.
 
 use hotshade_isa::rdna::{Class, Inst, Operand, arrange_pair};
 

@@ -29,7 +29,8 @@ impl Queue {
         }
     }
 
-    /// A wait for the largest count waits for nothing.
+    /// The most later operations that a wait can leave outstanding. The counter's largest value
+    /// means no wait at all.
     fn max_followers(self) -> u8 {
         match self {
             Self::Scalar | Self::Export => 0,
@@ -114,7 +115,7 @@ impl Waits {
         self.search(inst)
     }
 
-    /// Whether a narrow instruction touches a register that a load has yet to write.
+    /// Whether an instruction on single registers touches one that a load has yet to write.
     #[inline]
     pub fn guards(&self, inst: &Inst) -> bool {
         let guard = |index: usize| self.guarded.has(inst.src[index]);

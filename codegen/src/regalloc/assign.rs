@@ -5,7 +5,7 @@ use std::hint::select_unpredictable;
 use super::{Action, Edit, Location, NO_TEMP, NO_TUPLE, NOWHERE, Phase, Walk};
 use crate::machine::{Inst, LabelId, Operand, RegisterSet, Role, Temp};
 
-/// How far a hint is sought along parameters that feed other parameters.
+/// How far a hint is sought along parameters that are passed on to other parameters.
 const MAX_HINT_HOPS: usize = 6;
 
 /// The most results of one instruction. A wave's first instruction defines all its inputs.
@@ -22,7 +22,8 @@ fn given_register(def: Operand, shared: Option<Operand>) -> Option<u8> {
 }
 
 impl Walk<'_> {
-    /// `positions` is in reverse.
+    /// Assigns the instructions at `positions`, which liveness has listed from the last to the
+    /// first.
     pub(super) fn run(&mut self, positions: &[u32]) {
         for &position in positions.iter().rev() {
             self.position = position;
@@ -32,7 +33,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Returns whether the instruction was regular, and had its operands in registers.
+    /// The fast path, for an instruction with one result, no tuple and no spilled operand. Returns
+    /// whether it applied.
     #[inline]
     fn regular(&mut self) -> bool {
         let (program, temps, file) = (&mut *self.program, &mut *self.temps, self.limits.file);
@@ -207,7 +209,7 @@ impl Walk<'_> {
         }
     }
 
-    /// Only once the uses have their registers.
+    /// The registers that `inst` reads. Its uses must have been assigned.
     pub(super) fn registers_read(&self, inst: &Inst) -> RegisterSet {
         let mut read = RegisterSet::default();
         let uses = self.program.operands[inst.uses()].iter();
@@ -216,7 +218,8 @@ impl Walk<'_> {
         read
     }
 
-    /// Fills in the registers of the uses. If they will all do, it gives all their flags.
+    /// Fills in the registers of the uses. If each is in a register, and each tuple is in place, it
+    /// returns the union of their flags.
     #[inline]
     fn read_in_place(&mut self, inst: &Inst) -> Option<u8> {
         let (mut rest, mut flags) = (&mut self.program.operands[inst.uses()], 0);
@@ -241,7 +244,8 @@ impl Walk<'_> {
         Some(flags)
     }
 
-    /// Gives every flag.
+    /// Reloads the uses that were spilled, and brings those of each tuple together. It does not
+    /// collect their flags, so it returns all of them, which makes the caller look at each use.
     #[cold]
     fn fetch_operands(&mut self, inst: &Inst) -> u8 {
         let file = self.limits.file;
@@ -285,9 +289,9 @@ impl Walk<'_> {
             return self.ever_used.insert(register);
         }
         self.occupy(def.temp(), register);
-        let feeds = self.temps[def.temp().index()].feeds;
-        if feeds != NO_TEMP && self.temps[feeds.index()].hint == NOWHERE {
-            self.set_hint(feeds, register);
+        let phi_target = self.temps[def.temp().index()].phi_target;
+        if phi_target != NO_TEMP && self.temps[phi_target.index()].hint == NOWHERE {
+            self.set_hint(phi_target, register);
         }
     }
 
@@ -334,7 +338,7 @@ impl Walk<'_> {
     #[inline]
     pub(super) fn hinted(&self, mut temp: Temp, taken: &RegisterSet) -> Option<u8> {
         for _ in 0..MAX_HINT_HOPS {
-            temp = self.temps[temp.index()].feeds;
+            temp = self.temps[temp.index()].phi_target;
             let hint = self.temps.get(temp.index())?.hint;
             if let Ok(register) = u8::try_from(hint)
                 && !taken.contains(register)
@@ -349,15 +353,15 @@ impl Walk<'_> {
     fn choose(&mut self, def: Operand, shared: Option<u8>) -> u8 {
         let temp = def.temp();
         let state = &self.temps[temp.index()];
-        if (state.feeds != NO_TEMP || state.tuple_operand != NO_TUPLE)
-            && let Some(register) = self.wished_for(temp)
+        if (state.phi_target != NO_TEMP || state.tuple_operand != NO_TUPLE)
+            && let Some(register) = self.preferred_register(temp)
         {
             return register;
         }
-        if def.has(Operand::FAVOURED)
+        if def.has(Operand::CONDITION)
             && let Some(register) = self
                 .limits
-                .favourite
+                .condition_register
                 .filter(|&register| !self.occupied.contains(register))
         {
             return register;
@@ -371,7 +375,7 @@ impl Walk<'_> {
             return register;
         }
         if self.limits.rotates
-            && let Some(register) = self.next_in_turn()
+            && let Some(register) = self.next_in_rotation()
         {
             return register;
         }
@@ -379,7 +383,8 @@ impl Walk<'_> {
             .unwrap_or_else(|| self.any_register(RegisterSet::default()))
     }
 
-    /// A word at a time, since a wide load would have to wait for the last change to one word.
+    /// The free and unwanted registers among 64. Reading the whole set at once would stall the host
+    /// CPU, which cannot forward its last store of one word to a larger load.
     #[inline]
     fn free_word(&self, word: u8) -> u64 {
         self.allowed.word(word) & !(self.occupied.word(word) | self.wanted.word(word))
@@ -396,26 +401,29 @@ impl Walk<'_> {
     }
 
     #[inline(never)]
-    fn wished_for(&mut self, temp: Temp) -> Option<u8> {
+    fn preferred_register(&mut self, temp: Temp) -> Option<u8> {
         self.hinted(temp, &self.occupied)
             .or_else(|| self.place_in_tuple(temp))
     }
 
-    /// It stays within the steps that are in use anyway.
+    /// The next free register in round-robin order, of the other parity than the last result. It
+    /// stays within the occupancy step that is in use anyway.
     #[inline]
-    fn next_in_turn(&mut self) -> Option<u8> {
-        while self.ever_used.has_any_from(self.turning) {
-            self.turning += self.limits.step;
+    fn next_in_rotation(&mut self) -> Option<u8> {
+        while self.ever_used.has_any_from(self.rotation_end) {
+            self.rotation_end += self.limits.step;
         }
         let other_parity = (u64::MAX / 3) << (!self.latest & 1);
-        let within = |register: &u8| usize::from(*register) < self.turning;
-        let next = self.next_free(self.turn, other_parity).filter(within);
+        let within = |register: &u8| usize::from(*register) < self.rotation_end;
+        let next = self
+            .next_free(self.rotation_next, other_parity)
+            .filter(within);
         let register = next.or_else(|| self.next_free(0, other_parity).filter(within))?;
-        self.turn = register.wrapping_add(1);
+        self.rotation_next = register.wrapping_add(1);
         Some(register)
     }
 
-    /// Takes the next occupancy step, if there is one.
+    /// Allows the registers of the next occupancy step. Returns whether there was one.
     pub(super) fn grow(&mut self) -> bool {
         let can_grow = self.allowed_end < self.limits.limit;
         self.allowed_end = (self.allowed_end + self.limits.step).min(self.limits.limit);

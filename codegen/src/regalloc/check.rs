@@ -146,7 +146,8 @@ impl Checker<'_> {
                 Err(format!("{location:?} is reserved"))
             }
             Location::Register(register)
-                if usize::from(register) < registers || Some(register) == self.limits.favourite =>
+                if usize::from(register) < registers
+                    || Some(register) == self.limits.condition_register =>
             {
                 Ok(location)
             }
@@ -289,15 +290,15 @@ impl Checker<'_> {
 mod tests {
     use super::*;
     use crate::machine::{make_tuple, tuple};
-    use crate::regalloc::{Allocator, WIDE};
+    use crate::regalloc::{Allocator, VECTOR};
 
     const LIMITS: FileLimits = FileLimits {
-        file: WIDE,
-        free_of_charge: 4,
+        file: VECTOR,
+        at_full_occupancy: 4,
         step: 0,
         limit: 4,
         max_alignment: 2,
-        favourite: None,
+        condition_register: None,
         reserved: None,
         rotates: false,
     };
@@ -312,11 +313,11 @@ mod tests {
     fn allocated() -> (Program, Allocation) {
         let mut program = Program::default();
         let values: [Operand; 5] = std::array::from_fn(|_| {
-            let value = program.new_temp(WIDE);
+            let value = program.new_temp(VECTOR);
             program.push(Role::Effect, 0, &[value], &[]);
             value
         });
-        let [header, end] = [(); 2].map(|()| program.new_label(WIDE.bit()));
+        let [header, end] = [(); 2].map(|()| program.new_label(VECTOR.bit()));
         let edge = |program: &mut Program, target, arguments: &[Operand], is_conditional| {
             program.push(Role::Edge, 0, &[], &[]);
             program.make_edge(target, arguments, is_conditional);
@@ -327,7 +328,7 @@ mod tests {
             &[values[0], Operand::constant(7)],
             false,
         );
-        let [a, b] = [(); 2].map(|()| program.new_temp(WIDE));
+        let [a, b] = [(); 2].map(|()| program.new_temp(VECTOR));
         program.place_label(header, &[a, b]);
         program.begin_loop(header);
         program.push(Role::Effect, 0, &[], &tuple([values[1], a]));
@@ -354,14 +355,14 @@ mod tests {
             (0..10).flat_map(move |others| (0..4).map(move |used| (shape, others, used)))
         }) {
             let mut program = Program::default();
-            let mut live = Vec::from_iter((0..others).map(|_| program.new_temp(WIDE)));
+            let mut live = Vec::from_iter((0..others).map(|_| program.new_temp(VECTOR)));
             for &value in &live {
                 program.push(Role::Effect, 0, &[value], &[]);
             }
             let mut defs = Vec::new();
             for (number, width) in shape.into_iter().enumerate() {
                 let first = defs.len();
-                defs.extend((0..width).map(|_| program.new_temp(WIDE)));
+                defs.extend((0..width).map(|_| program.new_temp(VECTOR)));
                 if used >> number & 1 == 1 {
                     live.extend_from_slice(&defs[first..]);
                 }
@@ -373,7 +374,7 @@ mod tests {
             }
             for max_alignment in [1, 4] {
                 let limits = FileLimits {
-                    free_of_charge: 8,
+                    at_full_occupancy: 8,
                     limit: 8,
                     max_alignment,
                     ..LIMITS

@@ -47,7 +47,7 @@ impl Walk<'_> {
         for index in label.parameters.clone() {
             let parameter = self.program.operands[index];
             if parameter.is_in(self.limits.file)
-                && let Location::Register(register) = self.home(parameter.temp())
+                && let Location::Register(register) = self.parameter_location(parameter.temp())
             {
                 self.program.operands[index] = parameter.fixed_in(register);
                 self.define(parameter, register);
@@ -56,7 +56,7 @@ impl Walk<'_> {
     }
 
     /// Where a parameter arrives, once the first edge to its label has been seen.
-    fn home(&self, parameter: Temp) -> Location {
+    fn parameter_location(&self, parameter: Temp) -> Location {
         u8::try_from(self.temps[parameter.index()].hint)
             .map_or(Location::Slot(parameter.0), Location::Register)
     }
@@ -86,7 +86,9 @@ impl Walk<'_> {
             let from = argument
                 .bits()
                 .map_or_else(|| self.source(argument.temp()), Location::Constant);
-            self.state.moves.add(self.home(parameter), from);
+            self.state
+                .moves
+                .add(self.parameter_location(parameter), from);
         }
         self.state.entries.passed = passed;
         if edge.is_conditional {
@@ -134,7 +136,7 @@ impl Walk<'_> {
                 (taken | self.limits.reserved_set()).len() + self.lives.peak(edge.target.index())
             && needed > self.limits.limit
         {
-            taken = taken - self.idle_during(heads, taken, needed - self.limits.limit);
+            taken = taken - self.spill_around_loop(heads, taken, needed - self.limits.limit);
             let residents = &mut self.state.entries.residents;
             residents.truncate(first);
             residents.extend(

@@ -1,35 +1,36 @@
-//! Allocating a target's two files, and laying out what they spill.
+//! Allocates a target's two register files, and lays out what they spill.
 //!
-//! Every target has a *narrow* file, of scalars or predicates, and a *wide* one with a word for
-//! each invocation. A wide register holds 32 spilled narrow values, in its lanes or in its bits.
+//! The *vector* file has a word for each lane. The *scalar* file holds what a whole wave needs only
+//! one word for: SGPRs on AMD, and predicates on NVIDIA. One vector register can therefore hold 32
+//! spilled scalars, in its lanes or in its bits, which is much cheaper than memory.
 
 use super::{Action, Allocation, Allocator, Edit, FileLimits, Phase, check};
 use crate::error::{Error, ErrorKind, Result};
 use crate::machine::{File, Names, Program};
-use crate::schedule::Leeway;
+use crate::schedule::PressureModel;
 
-pub const NARROW: File = File(0);
-pub const WIDE: File = File(1);
+pub const SCALAR: File = File(0);
+pub const VECTOR: File = File(1);
 
-const NARROW_SLOTS_PER_REGISTER: u32 = 32;
+const SCALAR_SLOTS_PER_REGISTER: u32 = 32;
 
-/// One wide register in this many may hold narrow slots, and so may all beyond [`AMPLE_REGISTERS`].
-/// The other narrow slots go to memory.
+/// One vector register in this many may hold scalar slots, and so may all beyond [`AMPLE_REGISTERS`].
+/// The other scalar slots go to memory.
 const PACKED_SHARE: usize = 8;
 const AMPLE_REGISTERS: usize = 128;
 
 /// What a target lets the allocator use.
 pub struct Resources {
-    pub narrow: FileLimits,
-    pub wide: FileLimits,
+    pub scalar: FileLimits,
+    pub vector: FileLimits,
     /// For each invocation.
     pub max_scratch_bytes: u32,
-    pub leeway: Leeway,
+    pub pressure_model: PressureModel,
 }
 
 /// Where a slot is.
-pub enum Home {
-    /// A lane or a bit of a wide register.
+pub enum SlotLocation {
+    /// A lane or a bit of a vector register.
     Packed { register: u32, index: u32 },
     /// An offset in scratch memory.
     Memory(u32),
@@ -38,8 +39,8 @@ pub enum Home {
 /// The allocation of both files.
 #[derive(Default)]
 pub struct Frame {
-    pub narrow: Allocation,
-    pub wide: Allocation,
+    pub scalar: Allocation,
+    pub vector: Allocation,
     packed_registers: u32,
     variable_bytes: u32,
     /// What each file was given in the end.
@@ -48,7 +49,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// The narrow file goes first, since it spills into the wide one.
+    /// The scalar file goes first, since it spills into the vector one.
     pub fn allocate(
         &mut self,
         program: &mut Program,
@@ -56,24 +57,27 @@ impl Frame {
         variable_bytes: u32,
     ) -> Result<()> {
         let Resources {
-            narrow,
-            mut wide,
+            scalar,
+            mut vector,
             max_scratch_bytes,
             ..
         } = *resources;
         self.allocator.prepare(program);
-        self.allocator.allocate(program, narrow, &mut self.narrow);
+        self.allocator.allocate(program, scalar, &mut self.scalar);
 
-        let most = (wide.limit / PACKED_SHARE).max(wide.limit.saturating_sub(AMPLE_REGISTERS));
-        let packed = (self.narrow.slots.div_ceil(NARROW_SLOTS_PER_REGISTER) as usize).min(most);
+        let most = (vector.limit / PACKED_SHARE).max(vector.limit.saturating_sub(AMPLE_REGISTERS));
+        let packed = (self.scalar.slots.div_ceil(SCALAR_SLOTS_PER_REGISTER) as usize).min(most);
         (self.packed_registers, self.variable_bytes) =
             (packed as u32, variable_bytes + program.scratch_bytes);
         // No aligned tuple can share a group with the reserved register.
-        let least = program.least_registers + wide.reserved.map_or(0, |_| wide.max_alignment);
-        wide.limit = (wide.limit - packed - 1).max(least);
-        wide.free_of_charge = wide.free_of_charge.saturating_sub(packed).max(wide.step);
-        self.allocator.allocate(program, wide, &mut self.wide);
-        self.limits = Some([narrow, wide]);
+        let least = program.least_registers + vector.reserved.map_or(0, |_| vector.max_alignment);
+        vector.limit = (vector.limit - packed - 1).max(least);
+        vector.at_full_occupancy = vector
+            .at_full_occupancy
+            .saturating_sub(packed)
+            .max(vector.step);
+        self.allocator.allocate(program, vector, &mut self.vector);
+        self.limits = Some([scalar, vector]);
 
         let bytes = self.scratch_bytes();
         if bytes > max_scratch_bytes {
@@ -87,7 +91,11 @@ impl Frame {
 
     /// Proves the last allocation right, or says where it is wrong.
     pub fn check(&self, program: &Program, names: &Names) -> Result<(), String> {
-        let mut files = self.limits.iter().flatten().zip([&self.narrow, &self.wide]);
+        let mut files = self
+            .limits
+            .iter()
+            .flatten()
+            .zip([&self.scalar, &self.vector]);
         files.try_for_each(|(&limits, allocation)| check(program, limits, allocation, names))
     }
 
@@ -109,41 +117,43 @@ impl Frame {
     }
 
     pub fn packed_registers(&self) -> std::ops::Range<u32> {
-        self.wide.registers..self.wide.registers + self.packed_registers
+        self.vector.registers..self.vector.registers + self.packed_registers
     }
 
-    /// The wide register after all others. It is free for values on their way between slots.
+    /// The vector register after all others. It is free for values on their way between slots.
     pub fn transfer_register(&self) -> u32 {
         self.packed_registers().end
     }
 
-    fn narrow_slots_in_registers(&self) -> u32 {
-        self.packed_registers * NARROW_SLOTS_PER_REGISTER
+    fn scalar_slots_in_registers(&self) -> u32 {
+        self.packed_registers * SCALAR_SLOTS_PER_REGISTER
     }
 
-    pub fn home(&self, file: File, slot: u32) -> Home {
-        match slot.checked_sub(self.narrow_slots_in_registers()) {
-            _ if file == WIDE => Home::Memory(self.variable_bytes + 4 * slot),
-            Some(rest) => Home::Memory(self.variable_bytes + 4 * (self.wide.slots + rest)),
-            None => Home::Packed {
-                register: self.wide.registers + slot / NARROW_SLOTS_PER_REGISTER,
-                index: slot % NARROW_SLOTS_PER_REGISTER,
+    pub fn slot_location(&self, file: File, slot: u32) -> SlotLocation {
+        match slot.checked_sub(self.scalar_slots_in_registers()) {
+            _ if file == VECTOR => SlotLocation::Memory(self.variable_bytes + 4 * slot),
+            Some(rest) => {
+                SlotLocation::Memory(self.variable_bytes + 4 * (self.vector.slots + rest))
+            }
+            None => SlotLocation::Packed {
+                register: self.vector.registers + slot / SCALAR_SLOTS_PER_REGISTER,
+                index: slot % SCALAR_SLOTS_PER_REGISTER,
             },
         }
     }
 
     pub fn scratch_bytes(&self) -> u32 {
         self.variable_bytes
-            + 4 * (self.wide.slots
+            + 4 * (self.vector.slots
                 + self
-                    .narrow
+                    .scalar
                     .slots
-                    .saturating_sub(self.narrow_slots_in_registers()))
+                    .saturating_sub(self.scalar_slots_in_registers()))
     }
 
     pub fn edits(&self) -> Edits<'_> {
         Edits {
-            rest: [&self.narrow.edits, &self.wide.edits],
+            rest: [&self.scalar.edits, &self.vector.edits],
             next_position: 0,
         }
     }

@@ -21,7 +21,7 @@ enum Mark {
 
 /// What liveness found out about one file.
 #[derive(Default)]
-pub struct Lives {
+pub struct LiveSets {
     /// The lists below are ranges of this.
     lists: Vec<Temp>,
     live_in: Vec<Range<u32>>,
@@ -31,7 +31,7 @@ pub struct Lives {
     peaks: Vec<u32>,
 }
 
-impl Lives {
+impl LiveSets {
     /// What the label needs, apart from temps that are live throughout the loop around it.
     pub fn live_in(&self, label: usize) -> &[Temp] {
         self.list(&self.live_in[label])
@@ -60,7 +60,7 @@ impl Lives {
 
 #[derive(Default)]
 pub struct Liveness {
-    lives: [Lives; FILES],
+    lives: [LiveSets; FILES],
     /// For each file, the instructions that have to do with it, from the last to the first.
     positions: [Vec<u32>; FILES],
     position_counts: [usize; FILES],
@@ -90,7 +90,7 @@ fn grow<T: Clone>(buffer: &mut Vec<T>, len: usize, filler: T) -> &mut [T] {
 
 impl Liveness {
     /// The positions of the instructions that have to do with `file`, from the last to the first.
-    pub fn of(&self, file: File) -> (&Lives, &[u32]) {
+    pub fn of(&self, file: File) -> (&LiveSets, &[u32]) {
         let file = usize::from(file.0);
         let positions = &self.positions[file][..self.position_counts[file]];
         (&self.lives[file], positions)
@@ -110,8 +110,8 @@ impl Liveness {
             locals: [0; FILES],
             peaks: [0; FILES],
         };
-        let [narrow, wide] = &mut self.positions;
-        let positions = [narrow, wide].map(|list| grow(list, program.insts.len(), 0));
+        let [scalar, vector] = &mut self.positions;
+        let positions = [scalar, vector].map(|list| grow(list, program.insts.len(), 0));
         let mut counts = [0; FILES];
         let (labels, operands) = (&program.labels[..], &mut program.operands[..]);
         // Nothing after the last effect cares which lanes are active.
@@ -240,8 +240,8 @@ impl Live<'_> {
             if operand.has(Operand::TIED) && operand.is_temp() {
                 // The result has no say in its register, so its wish goes to this operand.
                 let result = defs.iter().find(|def| def.file() == operand.file());
-                temps[operand.temp().index()].feeds =
-                    result.map_or(NO_TEMP, |def| temps[def.temp().index()].feeds);
+                temps[operand.temp().index()].phi_target =
+                    result.map_or(NO_TEMP, |def| temps[def.temp().index()].phi_target);
             }
         }
         true
@@ -254,7 +254,7 @@ impl Live<'_> {
         target: &Label,
         operands: &[Operand],
         temps: &mut [TempState],
-        lives: &mut [Lives; FILES],
+        lives: &mut [LiveSets; FILES],
     ) {
         let firsts = [0, 1].map(|file| lives[file].lists.len() as u32);
         for (file, lives) in lives.iter_mut().enumerate() {
@@ -280,9 +280,9 @@ impl Live<'_> {
                 lives[file].lists.push(temp);
             }
             // The nearest edge wins, unless a later one goes round the loop.
-            let feeds = &mut temps[temp.index()].feeds;
-            if position > target.position || !(self.first_local..=temp).contains(feeds) {
-                *feeds = parameter.temp();
+            let phi_target = &mut temps[temp.index()].phi_target;
+            if position > target.position || !(self.first_local..=temp).contains(phi_target) {
+                *phi_target = parameter.temp();
             }
         }
         for (lives, first) in lives.iter_mut().zip(firsts) {
@@ -296,7 +296,7 @@ impl Live<'_> {
         (index, label): (usize, &Label),
         operands: &mut [Operand],
         loops: &mut Vec<(Temp, [u32; FILES])>,
-        lives: &mut [Lives; FILES],
+        lives: &mut [LiveSets; FILES],
     ) {
         for parameter in &mut operands[label.parameters.clone()] {
             self.define(parameter);

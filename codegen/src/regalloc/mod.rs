@@ -1,14 +1,17 @@
 //! Register allocation, for any target, without an interference graph.
 //!
-//! Each file has its own control-flow graph. Liveness goes backwards over both at once, marking last
-//! uses and noting which temps should share a register. Assignment goes forwards over each, in
-//! dominance order, as in Colombet and others' tree scan: the first edge to a label decides where
-//! everything is there, and later edges get parallel copies to match.
+//! Each register file has its own control-flow graph. Liveness walks backwards over both at once.
+//! It marks last uses, and notes which temps should share a register. Assignment then walks
+//! forwards over each, in dominance order, and gives a temp a register where it is defined. The
+//! first edge to a label decides where everything is there, and later edges get parallel copies to
+//! match. This is the tree scan of Colombet and others, "Graph-Coloring and Treescan Register
+//! Allocation Using Repairing" (2011).
 //!
-//! Spilling follows Braun and Hack: evict the furthest next use, and before a loop what the loop
-//! does not use. It happens in the same walk and not before it, so a reloaded value keeps its name
-//! and neither SSA nor liveness needs repair. A spilled value is stored once, where it is defined,
-//! and a constant is made again instead.
+//! Spilling follows Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form
+//! Programs" (2009): evict the value whose next use is furthest away, and before a loop what the
+//! loop does not use. Unlike theirs, it happens in the same walk and not before it, so a reloaded
+//! value keeps its name and neither SSA nor liveness needs repair. A spilled value is stored once,
+//! where it is defined, and a constant is rematerialised instead.
 
 mod assign;
 mod check;
@@ -19,7 +22,7 @@ mod moves;
 mod spill;
 mod tuples;
 
-pub use frame::{Edits, Frame, Home, NARROW, Resources, WIDE};
+pub use frame::{Edits, Frame, Resources, SCALAR, SlotLocation, VECTOR};
 
 use self::check::check;
 
@@ -29,19 +32,22 @@ use crate::machine::{File, LabelId, Program, RegisterSet, Temp};
 #[derive(Clone, Copy)]
 pub struct FileLimits {
     pub file: File,
-    /// Using this many registers costs nothing. More are taken a `step` at a time.
-    pub free_of_charge: usize,
+    /// With up to this many registers, the chip still runs as many waves as it can. Each further
+    /// `step` of them lowers that occupancy.
+    pub at_full_occupancy: usize,
     pub step: usize,
     /// At least as many as one instruction reads, and as one writes.
     pub limit: usize,
     /// A tuple starts at a multiple of its size, rounded up to a power of two, or of this.
     pub max_alignment: usize,
-    /// A register beyond the limit, for [favoured](crate::machine::Operand::FAVOURED) results.
-    pub favourite: Option<u8>,
+    /// A register beyond the limit that makes [conditions](crate::machine::Operand::CONDITION)
+    /// cheaper, as `vcc` does.
+    pub condition_register: Option<u8>,
     /// A register within the limit that the target keeps for itself.
     pub reserved: Option<u8>,
-    /// Whether results take turns in the registers of a step, and alternate between even and odd.
-    /// Neighbouring instructions can then be moved past each other, and paired.
+    /// Whether results get the registers of an occupancy step in round-robin order, alternating
+    /// between even and odd. Neighbouring instructions can then be moved past each other, and
+    /// paired.
     pub rotates: bool,
 }
 
@@ -97,7 +103,7 @@ pub struct Edit {
 pub struct Allocation {
     /// In the order in which they happen.
     pub edits: Vec<Edit>,
-    /// One more than the highest register used, the favourite aside.
+    /// One more than the highest register used, the condition register aside.
     pub registers: u32,
     pub slots: u32,
     /// How many temps have a slot.
@@ -119,7 +125,7 @@ struct TempState {
     /// For a parameter, the register that it has or is likely to get.
     hint: u16,
     /// A parameter that it is passed to.
-    feeds: Temp,
+    phi_target: Temp,
     /// For a parameter, the position of the last edge that may pass to it.
     last_edge: u32,
     /// The index of an operand where it is part of a tuple, and that instruction's position.
@@ -133,7 +139,7 @@ impl TempState {
     const NEW: Self = Self {
         register: NOWHERE,
         hint: NOWHERE,
-        feeds: NO_TEMP,
+        phi_target: NO_TEMP,
         last_edge: 0,
         tuple_operand: NO_TUPLE,
         tuple_position: 0,
@@ -164,7 +170,8 @@ struct State {
     open_loops: Vec<LabelId>,
 }
 
-/// By register. Only the entries of occupied or wanted registers mean anything.
+/// Indexed by register: the temp that it holds, and until where it is kept free for another. Only
+/// the entries of occupied or wanted registers mean anything.
 struct Tables {
     holders: [Temp; 256],
     wanted_until: [u32; 256],
@@ -174,7 +181,7 @@ struct Tables {
 struct Walk<'a> {
     program: &'a mut Program,
     temps: &'a mut [TempState],
-    lives: &'a liveness::Lives,
+    lives: &'a liveness::LiveSets,
     state: &'a mut State,
     result: &'a mut Allocation,
     limits: FileLimits,
@@ -190,11 +197,13 @@ struct Walk<'a> {
     wanted: RegisterSet,
     wanted_until: &'a mut [u32; 256],
     next_expiry: u32,
-    /// The register of the last result, the one whose turn is next, and how many take turns.
+    /// For round-robin assignment: the register of the last result, where the next search starts,
+    /// and the end of the registers that take part.
     latest: u8,
-    turn: u8,
-    turning: usize,
-    /// The label that the last instruction led to, if its residents were all in place.
+    rotation_next: u8,
+    rotation_end: usize,
+    /// The label that the last instruction led to, if every value that is live there was already in
+    /// its register.
     in_place_for: Option<LabelId>,
 }
 
@@ -228,15 +237,15 @@ impl Allocator {
             position: 0,
             holders: &mut tables.holders,
             occupied: RegisterSet::default(),
-            allowed: limits.usable_below(limits.free_of_charge),
-            allowed_end: limits.free_of_charge.min(limits.limit),
+            allowed: limits.usable_below(limits.at_full_occupancy),
+            allowed_end: limits.at_full_occupancy.min(limits.limit),
             ever_used: limits.reserved_set(),
             wanted: RegisterSet::default(),
             wanted_until: &mut tables.wanted_until,
             next_expiry: u32::MAX,
             latest: 1,
-            turn: 0,
-            turning: limits.step,
+            rotation_next: 0,
+            rotation_end: limits.step,
             in_place_for: None,
         };
         walk.run(positions);

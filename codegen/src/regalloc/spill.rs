@@ -121,9 +121,10 @@ impl Walk<'_> {
         self.state.spills.victims = victims;
     }
 
-    /// Up to `count` of `candidates` that the loop ahead does not use. They get slots.
+    /// Chooses up to `count` of `candidates` that the loop ahead does not use, and gives them spill
+    /// slots.
     #[cold]
-    pub(super) fn idle_during(
+    pub(super) fn spill_around_loop(
         &mut self,
         heads: Loop,
         candidates: RegisterSet,
@@ -280,7 +281,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A linear scan over the spans.
+    /// Gives the same slot to temps that are never live together, by a linear scan over their
+    /// spans.
     #[cold]
     fn number_slots(&mut self) -> FxHashMap<u32, u32> {
         let mut spans: Vec<(u32, u32, u32)> = self

@@ -6,7 +6,7 @@ use hotshade_isa::sass::{Compare, Inst, Opcode, Operand, Predicate, Sm, Unit, Wi
 use super::form::{self, immediate};
 use super::{ALLOCATED_PREDICATES, PREDICATES, REGISTERS};
 use crate::machine::{self, Condition, File, Program, Role};
-use crate::regalloc::{Action, Edits, Frame, Home, Location, Phase};
+use crate::regalloc::{Action, Edits, Frame, Location, Phase, SlotLocation};
 
 const TEMPORARY: Predicate = Predicate::new(ALLOCATED_PREDICATES);
 
@@ -282,7 +282,7 @@ impl Lowering<'_> {
     }
 
     fn access_word_slot(&mut self, slot: u32, data: Operand, is_store: bool) {
-        if let Home::Memory(offset) = self.frame.home(REGISTERS, slot) {
+        if let SlotLocation::Memory(offset) = self.frame.slot_location(REGISTERS, slot) {
             self.access_local(offset, data, is_store);
         }
     }
@@ -345,8 +345,8 @@ impl Lowering<'_> {
     }
 
     fn spill_predicate(&mut self, slot: u32, source: Predicate) {
-        match self.frame.home(PREDICATES, slot) {
-            Home::Packed {
+        match self.frame.slot_location(PREDICATES, slot) {
+            SlotLocation::Packed {
                 register: number,
                 index,
             } => {
@@ -356,7 +356,7 @@ impl Lowering<'_> {
                 set.guard = source;
                 self.push(set);
             }
-            Home::Memory(offset) => {
+            SlotLocation::Memory(offset) => {
                 let word = self.transfer_register();
                 let mut select = Inst::with(Opcode::Sel, word, &[Operand::RZ, immediate(1)]);
                 select.predicate_src[0] = !source;
@@ -367,12 +367,12 @@ impl Lowering<'_> {
     }
 
     fn reload_predicate(&mut self, to: Predicate, slot: u32) {
-        let mut test = match self.frame.home(PREDICATES, slot) {
-            Home::Packed {
+        let mut test = match self.frame.slot_location(PREDICATES, slot) {
+            SlotLocation::Packed {
                 register: number,
                 index,
             } => truth_table(Operand::RZ, register(number), immediate(1 << index), A & B),
-            Home::Memory(offset) => {
+            SlotLocation::Memory(offset) => {
                 let word = self.transfer_register();
                 self.access_local(offset, word, false);
                 let mut test = Inst::with(Opcode::Isetp, Operand::None, &[word, Operand::RZ]);

@@ -21,8 +21,8 @@ use crate::ir::Function;
 use crate::machine::Names;
 use crate::options::Chip;
 use crate::passes::Job;
-use crate::regalloc::{FileLimits, Frame, NARROW as PREDICATES, Resources, WIDE as REGISTERS};
-use crate::schedule::{Leeway, Pressure};
+use crate::regalloc::{FileLimits, Frame, Resources, SCALAR as PREDICATES, VECTOR as REGISTERS};
+use crate::schedule::{Pressure, PressureModel};
 use crate::{Compiled, Options, Statistics};
 
 const CHIP: Chip = Chip {
@@ -49,7 +49,7 @@ const REGISTERS_PER_QUARTER: u32 = 512;
 const REGISTER_GRANULE: u32 = 8;
 
 /// With this many, ten warps still fit a quarter.
-const AFFORDABLE_REGISTERS: usize = 48 - cubin::RESERVED_REGISTERS as usize;
+const REGISTER_BUDGET: usize = 48 - cubin::RESERVED_REGISTERS as usize;
 
 const NAMES: Names = Names {
     files: &["p", "r"],
@@ -121,9 +121,9 @@ impl Backend {
             instructions: kernel.code.len() as u32,
             code_bytes: size_of_val(kernel.code) as u32,
             vector_registers: registers,
-            scalar_registers: frame.narrow.registers,
+            scalar_registers: frame.scalar.registers,
             waves_per_simd: warps_per_quarter(sm, registers, func),
-            spills: frame.narrow.spills + frame.wide.spills,
+            spills: frame.scalar.spills + frame.vector.spills,
         };
         let code_object = cubin::write(&kernel);
         reflection.scratch_bytes = usage.local_bytes;
@@ -142,36 +142,36 @@ fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
     let predicates =
         usize::from((asked.scalar / SCALARS_PER_PREDICATE).min(ALLOCATED_PREDICATES.into()));
     Resources {
-        narrow: FileLimits {
+        scalar: FileLimits {
             file: PREDICATES,
-            free_of_charge: predicates,
+            at_full_occupancy: predicates,
             step: 0,
             limit: predicates,
             max_alignment: 1,
-            favourite: None,
+            condition_register: None,
             reserved: None,
             rotates: false,
         },
-        wide: FileLimits {
+        vector: FileLimits {
             file: REGISTERS,
-            free_of_charge: (at_full_occupancy - cubin::RESERVED_REGISTERS) as usize,
+            at_full_occupancy: (at_full_occupancy - cubin::RESERVED_REGISTERS) as usize,
             step: REGISTER_GRANULE as usize,
             // The stack pointer spoils the first four registers for tuples.
             limit: cubin::max_registers(func.invocations()).min(u32::from(asked.vector) + 4)
                 as usize,
             max_alignment: 4,
-            favourite: None,
+            condition_register: None,
             reserved: Some(cubin::STACK_POINTER),
             rotates: false,
         },
         max_scratch_bytes: cubin::MAX_LOCAL_BYTES,
-        leeway: Leeway {
+        pressure_model: PressureModel {
             has_scalar_unit: false,
-            affordable: AFFORDABLE_REGISTERS,
+            register_budget: REGISTER_BUDGET,
             // Bounds checks take predicates, and addresses take registers.
             overhead: Pressure {
-                narrow: 2,
-                wide: 12,
+                scalar: 2,
+                vector: 12,
             },
         },
     }

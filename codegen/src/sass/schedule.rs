@@ -102,7 +102,7 @@ pub struct Scheduler {
     set_at: [u32; SCOREBOARDS],
 }
 
-/// Longer than any fixed latency.
+/// A number of cycles that is longer than any fixed latency.
 const LONG_AGO: u32 = Control::MAX_STALL as u32;
 
 fn places(access: &Access) -> std::ops::Range<usize> {

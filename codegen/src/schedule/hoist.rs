@@ -4,7 +4,7 @@ use super::{Pressure, Walk};
 use crate::ir::{Op, Value};
 
 impl Walk<'_> {
-    /// Takes what it can out of the loop at `position` among the live instructions.
+    /// Hoists the invariants that pay out of the loop at `position` among the live instructions.
     pub(super) fn hoist(&mut self, mut position: usize, arm: u32, pressure: Pressure) {
         let body = self.state.arms[arm as usize];
         let (room, mut taken) = (
@@ -55,10 +55,10 @@ impl Walk<'_> {
                     && (self.has_scalar_unit || !self.func.is_unchecked) =>
             {
                 let words = self.analysis.uses(value).count_ones() as i32;
-                let narrow = if self.has_scalar_unit { words } else { 0 };
+                let scalar = if self.has_scalar_unit { words } else { 0 };
                 Some(Pressure {
-                    narrow,
-                    wide: words - narrow,
+                    scalar,
+                    vector: words - scalar,
                 })
             }
             _ => None,

@@ -15,7 +15,7 @@ use crate::ir::{Inst, Op, Value};
 const LOADING: u32 = u32::MAX - 1;
 const HELD: u32 = u32::MAX;
 
-/// In instructions, some of which will be paired.
+/// The latency of arithmetic, counted in instructions, some of which will be paired.
 const ARITHMETIC_LATENCY: u32 = 6;
 const TRANSCENDENTAL_LATENCY: u32 = 14;
 
@@ -73,7 +73,7 @@ impl Walk<'_> {
         }
     }
 
-    /// For the instructions that have moved, which are few.
+    /// The same as [`Self::take`], out of line, for the few instructions that were sunk or hoisted.
     #[inline(never)]
     pub(super) fn take_moved(&mut self, value: Value, pressure: Pressure) {
         self.take(value, pressure);
@@ -108,7 +108,7 @@ impl Walk<'_> {
             op if op.is_transcendental() => TRANSCENDENTAL_LATENCY,
             // Its users take it as a modifier.
             Op::FNeg | Op::FAbs => 0,
-            _ => u32::from(places[value.index()].wide) * ARITHMETIC_LATENCY,
+            _ => u32::from(places[value.index()].vector) * ARITHMETIC_LATENCY,
         };
         match ready_at(a).max(ready_at(b)).max(ready_at(c)) {
             LOADING.. => self.hold(value, inst),
@@ -182,7 +182,8 @@ impl Walk<'_> {
         }
     }
 
-    /// Waits for the quick loads or else the slow ones, and takes all that was held once more.
+    /// Treats the loads from constant caches, or else the others, as finished, and schedules again
+    /// all that was held back for them.
     fn release(&mut self) {
         self.state.queues.window.close_all(&mut self.state.order);
         self.land(usize::from(self.state.queues.loads[0].is_empty()));

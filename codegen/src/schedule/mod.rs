@@ -1,8 +1,15 @@
-//! The order in which selection takes the live instructions. The IR itself does not change.
+//! Scheduling: chooses the order in which selection takes the live instructions. The IR itself does
+//! not change.
 //!
-//! A backward walk sinks values into the arm that uses them, and estimates the register pressure.
-//! A forward walk hoists invariants out of loops, and holds back the users of slow results. Both of
-//! those cost registers, so they stop short of the next occupancy step.
+//! A backward walk sinks each value into the arm that uses it, and estimates the register pressure.
+//! A forward walk hoists invariants out of loops. Together they are a cheap form of Click's "Global
+//! Code Motion / Global Value Numbering" (1995). The forward walk also holds back the users of slow
+//! results, to hide latency.
+//!
+//! Hoisting and holding back cost registers, and more registers mean fewer waves on the chip at
+//! once, which is its *occupancy*. So both stop short of the next step down in occupancy, much as
+//! Goodman and Hsu's scheduler turns to saving registers as they run out ("Code Scheduling and
+//! Register Allocation in Large Basic Blocks", 1988).
 
 mod hoist;
 mod latency;
@@ -15,22 +22,22 @@ use crate::analysis::Analysis;
 use crate::ir::{Function, Op, Value};
 use crate::regalloc::Resources;
 
-/// A number of narrow and of wide registers.
+/// A number of scalar and of vector registers.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Pressure {
-    pub narrow: i32,
-    pub wide: i32,
+    pub scalar: i32,
+    pub vector: i32,
 }
 
 impl Pressure {
     fn exceeds(self, limit: Self) -> bool {
-        (self.narrow > limit.narrow) | (self.wide > limit.wide)
+        (self.scalar > limit.scalar) | (self.vector > limit.vector)
     }
 
     fn max(self, other: Self) -> Self {
         Self {
-            narrow: self.narrow.max(other.narrow),
-            wide: self.wide.max(other.wide),
+            scalar: self.scalar.max(other.scalar),
+            vector: self.vector.max(other.vector),
         }
     }
 }
@@ -40,8 +47,8 @@ impl Add for Pressure {
 
     fn add(self, other: Self) -> Self {
         Self {
-            narrow: self.narrow + other.narrow,
-            wide: self.wide + other.wide,
+            scalar: self.scalar + other.scalar,
+            vector: self.vector + other.vector,
         }
     }
 }
@@ -51,19 +58,20 @@ impl Sub for Pressure {
 
     fn sub(self, other: Self) -> Self {
         Self {
-            narrow: self.narrow - other.narrow,
-            wide: self.wide - other.wide,
+            scalar: self.scalar - other.scalar,
+            vector: self.vector - other.vector,
         }
     }
 }
 
 /// What scheduling must know about a target.
 #[derive(Clone, Copy)]
-pub struct Leeway {
-    /// Whether uniform words are in the narrow file.
+pub struct PressureModel {
+    /// Whether uniform words are in the scalar file.
     pub has_scalar_unit: bool,
-    /// How many wide registers it is always worth using, to hide latency.
-    pub affordable: usize,
+    /// How many vector registers it is always worth using to hide latency, whatever that costs in
+    /// occupancy.
+    pub register_budget: usize,
     /// What selection needs for values that are not in the IR.
     pub overhead: Pressure,
 }
@@ -77,8 +85,8 @@ struct Place {
     last_user: u32,
     /// See [`latency`].
     ready: u32,
-    narrow: bool,
-    wide: bool,
+    scalar: bool,
+    vector: bool,
     is_sunk: bool,
     is_hoisted: bool,
 }
@@ -86,8 +94,8 @@ struct Place {
 impl Place {
     fn weight(&self) -> Pressure {
         Pressure {
-            narrow: self.narrow.into(),
-            wide: self.wide.into(),
+            scalar: self.scalar.into(),
+            vector: self.vector.into(),
         }
     }
 }
@@ -128,7 +136,7 @@ struct Walk<'a> {
     analysis: &'a Analysis,
     state: &'a mut Schedule,
     has_scalar_unit: bool,
-    /// What is left for the current instruction's own pressure.
+    /// The registers that are left for the current instruction's own pressure.
     room: Pressure,
 }
 
@@ -140,7 +148,7 @@ impl Schedule {
             func,
             analysis,
             state: self,
-            has_scalar_unit: resources.leeway.has_scalar_unit,
+            has_scalar_unit: resources.pressure_model.has_scalar_unit,
             room: Pressure::default(),
         };
         walk.sink();
@@ -149,16 +157,18 @@ impl Schedule {
     }
 }
 
-/// What the IR's values may take of the occupancy step that they need anyway.
+/// How many registers the IR's values may take without leaving the occupancy step that they need
+/// anyway.
 fn room(peak: Pressure, resources: &Resources) -> Pressure {
-    let (wide, leeway) = (resources.wide, resources.leeway);
-    let beyond =
-        ((peak.wide + leeway.overhead.wide / 2) as usize).saturating_sub(leeway.affordable);
+    let (vector, pressure_model) = (resources.vector, resources.pressure_model);
+    let beyond = ((peak.vector + pressure_model.overhead.vector / 2) as usize)
+        .saturating_sub(pressure_model.register_budget);
     let registers = Pressure {
-        narrow: resources.narrow.limit as i32,
-        wide: (leeway.affordable + beyond.next_multiple_of(wide.step)).min(wide.limit) as i32,
+        scalar: resources.scalar.limit as i32,
+        vector: (pressure_model.register_budget + beyond.next_multiple_of(vector.step))
+            .min(vector.limit) as i32,
     };
-    registers - leeway.overhead
+    registers - pressure_model.overhead
 }
 
 impl Walk<'_> {

@@ -189,8 +189,9 @@ impl Walk<'_> {
             return;
         }
         let ty = self.func.insts[operand.index()].ty;
-        let wide = (ty == Type::Word) & (!self.has_scalar_unit | self.analysis.is_vector(operand));
-        (place.wide, place.narrow) = (wide, matches!(ty, Type::Bool | Type::Word) & !wide);
+        let vector =
+            (ty == Type::Word) & (!self.has_scalar_unit | self.analysis.is_vector(operand));
+        (place.vector, place.scalar) = (vector, matches!(ty, Type::Bool | Type::Word) & !vector);
         (place.arm, place.last_user) = (arm, user.index() as u32);
         if operand < at.loop_start {
             let loops = &self.state.loops;

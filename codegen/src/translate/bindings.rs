@@ -199,7 +199,7 @@ impl Translator<'_> {
         };
         let buffer = self.b.func.buffers[index];
         let descriptor = self.tables.descriptor(self.b, buffer.binding, element);
-        let bytes = self.for_each_entry([descriptor], 1, |this, [descriptor]| {
+        let bytes = self.waterfall([descriptor], 1, |this, [descriptor]| {
             let bytes = this.tables.buffer_bytes(this.b, buffer, descriptor);
             Ok(this.gather(&[bytes]))
         })?;

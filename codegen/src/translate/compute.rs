@@ -3,7 +3,7 @@
 use hotshade_isa::abi::MAX_INVOCATIONS;
 use naga::{Binding, BuiltIn};
 
-use super::stages::{Port, misplaced};
+use super::stages::{IoVariable, misplaced};
 use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::error::{Error, ErrorKind, Result};
@@ -35,7 +35,8 @@ impl Translator<'_> {
         self.run_body()
     }
 
-    /// The invocations take turns. Those past the end repeat the last store, which needs no branch.
+    /// Zeroes workgroup memory with all invocations, each a part of each round. One that would be
+    /// past the end repeats the last store, which needs no branch.
     fn zero_workgroup_memory(&mut self) {
         let bytes = self.b.func.workgroup_bytes;
         if bytes == 0 {
@@ -103,16 +104,16 @@ impl Translator<'_> {
     }
 
     /// The built-ins that every stage has.
-    pub(super) fn subgroup_input(&mut self, port: Port<'_>) -> Option<Value> {
-        match port.binding {
+    pub(super) fn subgroup_input(&mut self, io: IoVariable<'_>) -> Option<Value> {
+        match io.binding {
             Binding::BuiltIn(BuiltIn::SubgroupSize) => Some(Value::small(SUBGROUP_LANES)),
             Binding::BuiltIn(BuiltIn::SubgroupInvocationId) => Some(self.b.lane_id()),
             _ => None,
         }
     }
 
-    fn compute_input(&mut self, port: Port<'_>) -> Result<Scalars> {
-        let word = match *port.binding {
+    fn compute_input(&mut self, io: IoVariable<'_>) -> Result<Scalars> {
+        let word = match *io.binding {
             Binding::BuiltIn(
                 builtin @ (BuiltIn::LocalInvocationId
                 | BuiltIn::WorkGroupId
@@ -134,8 +135,8 @@ impl Translator<'_> {
                 self.b.read_across(Op::ReadFirst, 0, own, Value::ZERO)
             }
             _ => self
-                .subgroup_input(port)
-                .ok_or_else(|| misplaced(port, "a compute shader's input"))?,
+                .subgroup_input(io)
+                .ok_or_else(|| misplaced(io, "a compute shader's input"))?,
         };
         Ok(self.gather(&[word]))
     }

@@ -63,7 +63,7 @@ impl Translator<'_> {
         let numbers = self.numbers(operand)?;
         let converted = self.map([numbers], |b, [x]| convert(b, x, from, to));
         Ok(if self.buffers.types.has_other_widths {
-            self.rest_as(converted, to)
+            self.words_of_numbers(converted, to)
         } else {
             converted
         })

@@ -49,7 +49,7 @@ impl Translator<'_> {
         }
     }
 
-    /// Names and constants have no `Emit`.
+    /// Evaluates a name or a constant at its first use, since naga has no `Emit` for those.
     #[inline(never)]
     fn first_use(&mut self, handle: Handle<Expression>) -> Result<Evaluated> {
         let Some(value) = self.named(&self.frame.function.expressions[handle])? else {
@@ -97,7 +97,7 @@ impl Translator<'_> {
         Ok(self.at(scalars, 0))
     }
 
-    /// An index into the places.
+    /// Where a pointer points, as an index into [`Buffers::places`](super::Buffers).
     #[inline(always)]
     pub(super) fn pointer(&mut self, handle: Handle<Expression>) -> Result<usize> {
         match self.value(handle)? {
@@ -113,7 +113,7 @@ impl Translator<'_> {
         Ok((place, shape))
     }
 
-    /// naga's own function for this is not inlined.
+    /// The type of an expression. naga has a function for this, but it is not inlined.
     #[inline(always)]
     pub(super) fn type_of(&self, handle: Handle<Expression>) -> &TypeInner {
         match &self.frame.info[handle].ty {
@@ -183,7 +183,7 @@ impl Translator<'_> {
             Expression::Binary { op, left, right } if !self.buffers.types.has_other_widths => {
                 // An operand may be the first literal of another width.
                 let numbers = self.binary_operator(op, left, right)?;
-                Evaluated::Scalars(self.settle(handle, numbers)?)
+                Evaluated::Scalars(self.result_words(handle, numbers)?)
             }
             Expression::ImageQuery { image, query } => self.query_image(image, query)?,
             ref other => Evaluated::Scalars(self.words_of(handle, other)?),
@@ -241,7 +241,7 @@ impl Translator<'_> {
                     return Ok(halves);
                 }
                 let numbers = self.arithmetic(expression)?;
-                return self.settle(handle, numbers);
+                return self.result_words(handle, numbers);
             }
         };
         Ok(self.split(components))

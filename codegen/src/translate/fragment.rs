@@ -7,7 +7,7 @@ use hotshade_isa::abi::{
 use naga::{Binding, BuiltIn, EarlyDepthTest, Interpolation, Sampling, ScalarKind};
 
 use super::bindings::layout_error;
-use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
+use super::stages::{IoVariable, check_parameters, misplaced, varying_scalar, varyings};
 use super::summary::Root;
 use super::types::Layout;
 use super::vertex::kind_of;
@@ -19,19 +19,19 @@ use crate::ir::{Op, SystemValue, Value};
 
 /// An input that comes through parameters.
 #[derive(Clone, Copy)]
-struct Passed<'a> {
+struct VaryingInput<'a> {
     /// What one vertex has of it.
-    port: Port<'a>,
+    io: IoVariable<'a>,
     first: Varying,
     delivery: Delivery,
     is_perspective: bool,
     point: SamplePoint,
 }
 
-impl Passed<'_> {
+impl VaryingInput<'_> {
     fn varyings(self) -> impl Iterator<Item = Varying> {
         let (location, words) = match self.first {
-            Varying::Location(location) => (location, self.port.words),
+            Varying::Location(location) => (location, self.io.words),
             _ => (0, 0),
         };
         [self.first]
@@ -40,9 +40,9 @@ impl Passed<'_> {
     }
 }
 
-fn runs_per_sample(port: &Port<'_>) -> bool {
+fn runs_per_sample(io: &IoVariable<'_>) -> bool {
     matches!(
-        port.binding,
+        io.binding,
         Binding::BuiltIn(BuiltIn::SampleIndex)
             | Binding::Location {
                 sampling: Some(Sampling::Sample),
@@ -51,9 +51,9 @@ fn runs_per_sample(port: &Port<'_>) -> bool {
     )
 }
 
-fn is_second_source(port: &Port<'_>) -> bool {
+fn is_second_source(io: &IoVariable<'_>) -> bool {
     matches!(
-        port.binding,
+        io.binding,
         Binding::Location {
             blend_src: Some(1),
             ..
@@ -121,26 +121,24 @@ impl<'a> Translator<'a> {
         // All the loads go first, so that they overlap.
         settings.parameters.reserve(inputs.len());
         let is_last =
-            |port: &&Port<'_>| matches!(port.binding, Binding::BuiltIn(BuiltIn::PrimitiveIndex));
-        for &port in inputs
+            |io: &&IoVariable<'_>| matches!(io.binding, Binding::BuiltIn(BuiltIn::PrimitiveIndex));
+        for &io in inputs
             .iter()
-            .filter(|port| !is_last(port))
+            .filter(|io| !is_last(io))
             .chain(inputs.iter().find(is_last))
         {
-            let Some(passed) = self.passed(port) else {
+            let Some(input) = self.varying_input(io) else {
                 continue;
             };
-            for (part, varying) in (0..).zip(passed.varyings()) {
-                for word in 0..(passed.port.words - 4 * part).min(4) {
+            for (part, varying) in (0..).zip(input.varyings()) {
+                for word in 0..(input.io.words - 4 * part).min(4) {
                     self.b.attribute(settings.parameters.len(), word);
                 }
-                settings.parameters.push((varying, passed.delivery));
+                settings.parameters.push((varying, input.delivery));
             }
         }
         check_parameters(settings.parameters.len())?;
-        self.receive(&inputs, |this, port| {
-            this.fragment_input(abi, port, &settings)
-        })?;
+        self.receive(&inputs, |this, io| this.fragment_input(abi, io, &settings))?;
         self.b.discard_if(Value::FALSE);
         if let Some(result) = self.run_with_result()? {
             self.export_fragment(abi, &outputs, result, state, &mut settings)?;
@@ -150,8 +148,8 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    fn passed(&self, mut port: Port<'a>) -> Option<Passed<'a>> {
-        let (first, interpolation, sampling) = match *port.binding {
+    fn varying_input(&self, mut io: IoVariable<'a>) -> Option<VaryingInput<'a>> {
+        let (first, interpolation, sampling) = match *io.binding {
             Binding::Location {
                 location,
                 interpolation,
@@ -168,20 +166,16 @@ impl<'a> Translator<'a> {
         };
         let delivery = match interpolation {
             Some(Interpolation::PerVertex) => {
-                port.shape = self
-                    .buffers
-                    .types
-                    .elements(port.shape, Layout::Packed)?
-                    .shape;
-                port.words = self.buffers.types.words(port.shape);
+                io.shape = self.buffers.types.elements(io.shape, Layout::Packed)?.shape;
+                io.words = self.buffers.types.words(io.shape);
                 Delivery::PerVertex
             }
             Some(Interpolation::Flat) => Delivery::Flat,
-            _ if travelling(port.shape.scalar()) != naga::Scalar::F32 => Delivery::Flat,
+            _ if varying_scalar(io.shape.scalar()) != naga::Scalar::F32 => Delivery::Flat,
             _ => Delivery::Interpolated,
         };
-        Some(Passed {
-            port,
+        Some(VaryingInput {
+            io,
             first,
             delivery,
             is_perspective: interpolation != Some(Interpolation::Linear),
@@ -196,25 +190,25 @@ impl<'a> Translator<'a> {
     fn read_parameters(
         &mut self,
         abi: &dyn FragmentStage,
-        passed: Passed<'_>,
+        input: VaryingInput<'_>,
         words: u32,
         settings: &FragmentSettings,
     ) -> Scalars {
         let first = settings
             .parameters
             .iter()
-            .position(|&(varying, _)| varying == passed.first)
+            .position(|&(varying, _)| varying == input.first)
             .unwrap_or(0);
-        let weights = (passed.delivery == Delivery::Interpolated)
-            .then(|| abi.barycentrics(self.b, passed.is_perspective, passed.point));
+        let weights = (input.delivery == Delivery::Interpolated)
+            .then(|| abi.barycentrics(self.b, input.is_perspective, input.point));
         self.generate(words, |this, index| {
-            let (vertex, word) = (index / passed.port.words, index % passed.port.words);
+            let (vertex, word) = (index / input.io.words, index % input.io.words);
             let attribute = this.b.attribute(first + word as usize / 4, word % 4);
             let value = match weights {
                 Some(weights) => this.b.interpolate(attribute, weights),
                 None => this.b.of_vertex(attribute, vertex as u16),
             };
-            if passed.port.shape.scalar() == naga::Scalar::F16 {
+            if input.io.shape.scalar() == naga::Scalar::F16 {
                 this.b.unary(Op::FToHalf, value)
             } else {
                 value
@@ -225,13 +219,13 @@ impl<'a> Translator<'a> {
     fn fragment_input(
         &mut self,
         abi: &dyn FragmentStage,
-        port: Port<'a>,
+        io: IoVariable<'a>,
         settings: &FragmentSettings,
     ) -> Result<Scalars> {
-        if let Some(passed) = self.passed(port) {
-            return Ok(self.read_parameters(abi, passed, port.words, settings));
+        if let Some(input) = self.varying_input(io) {
+            return Ok(self.read_parameters(abi, input, io.words, settings));
         }
-        let word = match *port.binding {
+        let word = match *io.binding {
             Binding::BuiltIn(BuiltIn::Position { .. }) => {
                 let position =
                     [0, 1, 2, 3].map(|axis| abi.pixel_value(self.b, PixelValue::Position(axis)));
@@ -258,16 +252,16 @@ impl<'a> Translator<'a> {
             Binding::BuiltIn(BuiltIn::SampleMask) => abi.pixel_value(self.b, PixelValue::Coverage),
             Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
             _ => self
-                .subgroup_input(port)
-                .ok_or_else(|| misplaced(port, "a fragment shader's input"))?,
+                .subgroup_input(io)
+                .ok_or_else(|| misplaced(io, "a fragment shader's input"))?,
         };
         Ok(self.gather(&[word]))
     }
 
     /// An output as four words. Channels that it lacks are zero, and one for alpha.
-    fn color(&mut self, port: Port<'_>, result: Scalars) -> [Value; 4] {
-        let scalar = port.shape.scalar();
-        let components = self.join(port.of(result), scalar);
+    fn color(&mut self, io: IoVariable<'_>, result: Scalars) -> [Value; 4] {
+        let scalar = io.shape.scalar();
+        let components = self.join(io.of(result), scalar);
         let numbers = self.widen_halves(components, scalar);
         let word = naga::Scalar { width: 4, ..scalar };
         [0, 1, 2, 3].map(|channel| {
@@ -284,28 +278,28 @@ impl<'a> Translator<'a> {
     fn export_fragment(
         &mut self,
         abi: &dyn FragmentStage,
-        outputs: &[Port<'_>],
+        outputs: &[IoVariable<'_>],
         result: Scalars,
         state: &FragmentState,
         settings: &mut FragmentSettings,
     ) -> Result<()> {
         let mut written = FragmentOutputs::default();
-        for &port in outputs {
-            match *port.binding {
+        for &io in outputs {
+            match *io.binding {
                 Binding::BuiltIn(BuiltIn::FragDepth) => {
-                    written.depth = Some(self.at(port.of(result), 0))
+                    written.depth = Some(self.at(io.of(result), 0))
                 }
                 Binding::BuiltIn(BuiltIn::SampleMask) => {
-                    written.sample_mask = Some(self.at(port.of(result), 0))
+                    written.sample_mask = Some(self.at(io.of(result), 0))
                 }
                 Binding::Location { location, .. } => {
-                    let Some(target) = color_target(state, location, port.shape.scalar().kind)?
+                    let Some(target) = color_target(state, location, io.shape.scalar().kind)?
                     else {
                         continue;
                     };
                     let (slot, color) = (
-                        location as usize + usize::from(is_second_source(&port)),
-                        self.color(port, result),
+                        location as usize + usize::from(is_second_source(&io)),
+                        self.color(io, result),
                     );
                     let covers = state.alpha_to_coverage && location == 0;
                     if covers && slot == 0 {
@@ -314,7 +308,7 @@ impl<'a> Translator<'a> {
                     (settings.colors[slot], written.colors[slot]) =
                         abi.pack_color(self.b, target, covers, color);
                 }
-                Binding::BuiltIn(_) => return Err(misplaced(port, "a fragment shader's output")),
+                Binding::BuiltIn(_) => return Err(misplaced(io, "a fragment shader's output")),
             }
         }
         abi.end_fragment(self.b, written, settings);

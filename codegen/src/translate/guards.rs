@@ -1,4 +1,8 @@
-//! Control flow that the shader does not have but the hardware needs around an access.
+//! Control flow that the shader does not have, but that the hardware needs around an access.
+//!
+//! Helper lanes must not write memory. And an access takes one descriptor for the whole wave, so an
+//! index into a binding array that differs between lanes needs a *waterfall loop*, which serves one
+//! distinct value in each round.
 
 use super::{Scalars, Translator};
 use crate::builder::Slot;
@@ -47,9 +51,9 @@ impl Translator<'_> {
         Ok(self.take_results(first, otherwise.len() as u32))
     }
 
-    /// Runs `access`, which gives this many `words`, once for each of the `entries` that lanes have,
-    /// since the hardware takes one descriptor for all. Lanes leave the loop as they are served.
-    pub(super) fn for_each_entry<const N: usize>(
+    /// A waterfall loop: runs `access`, which gives this many `words`, once for each distinct value
+    /// of `entries`. Lanes leave the loop as they are served.
+    pub(super) fn waterfall<const N: usize>(
         &mut self,
         entries: [Value; N],
         words: u32,
@@ -60,7 +64,7 @@ impl Translator<'_> {
         }
         let first = self.result_slots((0..words).map(|_| Value::ZERO));
         let rounds = self.b.open_loop();
-        let (chosen, is_served) = self.choose_entries(entries, Op::ReadFirst, Value::ZERO);
+        let (chosen, is_served) = self.choose_descriptors(entries, Op::ReadFirst, Value::ZERO);
         self.b.open_if(is_served);
         let results = access(self, chosen)?;
         self.set_results(first, results);
@@ -71,7 +75,7 @@ impl Translator<'_> {
     }
 
     /// The same for a read of four words that needs whole quads: every lane stays for every round.
-    pub(super) fn for_each_entry_together(
+    pub(super) fn waterfall_in_quads(
         &mut self,
         entries: [Value; 2],
         read: impl FnOnce(&mut Self, [Value; 2]) -> Result<Scalars>,
@@ -85,7 +89,7 @@ impl Translator<'_> {
         let rounds = self.b.open_loop();
         (0..5).for_each(|word| self.b.carry(first.plus(word)));
         let lane = self.b.unary(Op::TrailingZeros, self.b.get(waiting));
-        let (chosen, is_served) = self.choose_entries(entries, Op::ReadLane, lane);
+        let (chosen, is_served) = self.choose_descriptors(entries, Op::ReadLane, lane);
         let served = self.b.ballot(is_served);
         let others = self.b.unary(Op::Not, served);
         let rest = self.b.binary(Op::And, self.b.get(waiting), others);
@@ -106,7 +110,7 @@ impl Translator<'_> {
     }
 
     /// One lane's entries, and whether this lane has the same.
-    fn choose_entries<const N: usize>(
+    fn choose_descriptors<const N: usize>(
         &mut self,
         entries: [Value; N],
         read: Op,

@@ -153,9 +153,9 @@ impl Translator<'_> {
             Ok(this.gather(&texel))
         };
         let texel = if request.access.needs_quads() {
-            self.for_each_entry_together(entries, read)?
+            self.waterfall_in_quads(entries, read)?
         } else {
-            self.for_each_entry(entries, 4, read)?
+            self.waterfall(entries, 4, read)?
         };
         Ok(match class {
             ImageClass::Depth { .. } if request.access.action != ImageAction::Gather => {
@@ -348,13 +348,13 @@ impl Translator<'_> {
             this.abi.image(this.b, &ImageRequest { texture, ..request });
             Ok(Scalars::NONE)
         };
-        self.unless_helper(&[], |this| this.for_each_entry([request.texture], 0, write))
+        self.unless_helper(&[], |this| this.waterfall([request.texture], 0, write))
             .map(drop)
     }
 
     fn properties(&mut self, request: &ImageRequest, asked: &[TextureProperty]) -> Result<Scalars> {
         let (group, count) = (request.access.texture_group, asked.len() as u32);
-        self.for_each_entry([request.texture], count, |this, [texture]| {
+        self.waterfall([request.texture], count, |this, [texture]| {
             Ok(this.generate(count, |this, index| {
                 this.abi
                     .texture_property(this.b, group, texture, asked[index as usize])

@@ -11,7 +11,7 @@ use super::{Scalars, Translator};
 use crate::builder::Builder;
 use crate::ir::{Op, Value};
 
-/// No GPU has these for 64-bit floats.
+/// The functions that no GPU has for 64-bit floats.
 #[rustfmt::skip]
 fn is_transcendental(function: M) -> bool {
     matches!(

@@ -46,7 +46,7 @@ impl Translator<'_> {
         let Some(element) = memory.element else {
             return access(self, memory.at);
         };
-        self.for_each_entry([element], words, |this, [element]| {
+        self.waterfall([element], words, |this, [element]| {
             let base = this.b.pair([memory.at.base, element]);
             access(this, Address { base, ..memory.at })
         })

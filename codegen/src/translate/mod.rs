@@ -1,15 +1,19 @@
-//! From a naga module to the IR, in one walk.
+//! Translation: from a naga module to the IR, in one walk over the entry point.
 //!
-//! Calls are inlined as they are met, aggregates split into scalars, and pointers stay symbolic.
-//! This is the only pass that knows naga's types. Statements are walked with an explicit stack,
-//! since a module may nest them without limit.
+//! The walk is an abstract interpreter. It inlines each call as it meets it, splits structs, arrays
+//! and vectors into scalars, and keeps pointers symbolic, so that what reaches the
+//! [builder](crate::builder) is only scalar arithmetic, memory accesses and structured control
+//! flow. It is the only pass that knows naga's types. It names no register and no offset of the
+//! ABI, but [asks the back end](crate::abi) for those.
+//!
+//! Statements are walked with an explicit stack of tasks, since a module may nest them more deeply
+//! than the host's stack allows.
 
 mod bindings;
 mod compute;
 mod constants;
 mod conversions;
 mod expressions;
-mod fetch;
 mod fragment;
 mod globals;
 mod guards;
@@ -21,6 +25,7 @@ mod operators;
 mod overrides;
 mod packing;
 mod places;
+mod prefetch;
 mod scratch;
 mod stages;
 mod statements;
@@ -268,7 +273,7 @@ impl Buffers {
         self.folded.reset(shader);
     }
 
-    /// Returns whether that was enough.
+    /// Folds the overrides in place. Returns `false` if some are left for naga to resolve.
     fn fold_overrides(&mut self, shader: Shader<'_>, options: &Options) -> bool {
         let functions = shader.module.functions.iter();
         let reached = functions.filter(|&(handle, _)| self.summaries.is_reached(handle));

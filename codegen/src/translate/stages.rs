@@ -9,7 +9,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// An input or an output of the entry point.
 #[derive(Clone, Copy)]
-pub struct Port<'a> {
+pub struct IoVariable<'a> {
     pub binding: &'a Binding,
     pub shape: Shape,
     /// Where its words start among those of all inputs, or of the result.
@@ -17,7 +17,7 @@ pub struct Port<'a> {
     pub words: u32,
 }
 
-impl Port<'_> {
+impl IoVariable<'_> {
     pub fn of(self, all: Scalars) -> Scalars {
         all.part(self.first_word, self.words)
     }
@@ -38,15 +38,15 @@ pub fn check_parameters(count: usize) -> Result<()> {
     Ok(())
 }
 
-pub fn misplaced(port: Port<'_>, role: &str) -> Error {
+pub fn misplaced(io: IoVariable<'_>, role: &str) -> Error {
     Error::new(
         ErrorKind::Unsupported,
-        format!("{:?} is not supported as {role}", port.binding),
+        format!("{:?} is not supported as {role}", io.binding),
     )
 }
 
 /// The type in which a scalar travels between stages.
-pub fn travelling(scalar: Scalar) -> Scalar {
+pub fn varying_scalar(scalar: Scalar) -> Scalar {
     Scalar {
         width: scalar.width.max(4),
         ..scalar
@@ -54,18 +54,21 @@ pub fn travelling(scalar: Scalar) -> Scalar {
 }
 
 impl<'a> Translator<'a> {
-    fn ports(
+    fn io_variables(
         &mut self,
         typed: impl Iterator<Item = (&'a Option<Binding>, Handle<Type>)>,
-    ) -> Result<Vec<Port<'a>>> {
-        let (module, mut ports) = (self.shader.module, Vec::<Port<'a>>::with_capacity(16));
+    ) -> Result<Vec<IoVariable<'a>>> {
+        let (module, mut io_variables) =
+            (self.shader.module, Vec::<IoVariable<'a>>::with_capacity(16));
         let mut add = |binding: &'a Option<Binding>, ty: Handle<Type>| {
             let unbound = || Error::new(ErrorKind::Invalid, "an input or output has no location");
             let shape = self.shape(ty)?;
-            ports.push(Port {
+            io_variables.push(IoVariable {
                 binding: binding.as_ref().ok_or_else(unbound)?,
                 shape,
-                first_word: ports.last().map_or(0, |last| last.first_word + last.words),
+                first_word: io_variables
+                    .last()
+                    .map_or(0, |last| last.first_word + last.words),
                 words: self.buffers.types.words(shape),
             });
             Result::<_>::Ok(())
@@ -80,11 +83,11 @@ impl<'a> Translator<'a> {
                 _ => add(binding, ty)?,
             }
         }
-        Ok(ports)
+        Ok(io_variables)
     }
 
-    pub(super) fn inputs(&mut self) -> Result<Vec<Port<'a>>> {
-        self.ports(
+    pub(super) fn inputs(&mut self) -> Result<Vec<IoVariable<'a>>> {
+        self.io_variables(
             self.frame
                 .function
                 .arguments
@@ -93,8 +96,8 @@ impl<'a> Translator<'a> {
         )
     }
 
-    pub(super) fn outputs(&mut self) -> Result<Vec<Port<'a>>> {
-        self.ports(
+    pub(super) fn outputs(&mut self) -> Result<Vec<IoVariable<'a>>> {
+        self.io_variables(
             self.frame
                 .function
                 .result
@@ -106,12 +109,12 @@ impl<'a> Translator<'a> {
     /// Makes the entry point's arguments from the words that `read` gives for each of `inputs`.
     pub(super) fn receive(
         &mut self,
-        inputs: &[Port<'a>],
-        mut read: impl FnMut(&mut Self, Port<'a>) -> Result<Scalars>,
+        inputs: &[IoVariable<'a>],
+        mut read: impl FnMut(&mut Self, IoVariable<'a>) -> Result<Scalars>,
     ) -> Result<()> {
         self.buffers.received.clear();
-        for &port in inputs {
-            let words = read(self, port)?;
+        for &io in inputs {
+            let words = read(self, io)?;
             self.buffers.received.push(words);
         }
         let mut start = self.buffers.scalars.len() as u32;

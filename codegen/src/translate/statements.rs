@@ -5,7 +5,7 @@ use naga::{Block, Expression, Function, Handle, Statement};
 use super::places::{InMemory, Place};
 use super::summary::Root;
 use super::switch::{Cases, Search, Switch};
-use super::{Evaluated, Frame, Translator, Variable, fetch};
+use super::{Evaluated, Frame, Translator, Variable, prefetch};
 use crate::builder::{Builder, Depth};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Barrier, Op, Value};
@@ -477,7 +477,7 @@ impl<'a> Translator<'a> {
         }
         iteration.copies_left -= 1;
         if iteration.copies_left == 0 {
-            // The guess was too low.
+            // The loop runs more often than was estimated, so the rest of it stays a loop.
             iteration.exit = self.open_real_loop(iteration.naga_loop);
             self.tasks.push(Task::Close);
         }
@@ -537,8 +537,8 @@ impl<'a> Translator<'a> {
     /// The arguments are the last entries of `values`.
     fn enter_function(&mut self) -> Result<()> {
         let function = self.frame.function;
-        if fetch::pays(self.shader.module) {
-            fetch::function(function, self.frame.info);
+        if prefetch::pays(self.shader.module) {
+            prefetch::function(function, self.frame.info);
         }
         self.frame.first_value = self.buffers.values.len();
         self.frame.first_local = self.buffers.locals.len();

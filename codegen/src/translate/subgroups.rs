@@ -11,7 +11,7 @@ use crate::builder::{Builder, Collective, quad_pattern};
 use crate::error::Result;
 use crate::ir::{Op, Value};
 
-/// The number that `op` leaves any other alone with.
+/// The identity of `op`: combined with any number, it gives that number.
 fn identity(b: &mut Builder, op: Op, scalar: Scalar) -> Value {
     let unused_bits = 64 - 8 * u32::from(scalar.width);
     let bits = match op {
@@ -149,7 +149,7 @@ impl Translator<'_> {
             };
             b.collect(which, op, x, identity)
         });
-        let words = self.settle(result, results)?;
+        let words = self.result_words(result, results)?;
         self.define(result, Evaluated::Scalars(words));
         Ok(())
     }

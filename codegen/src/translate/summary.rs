@@ -118,7 +118,7 @@ impl FunctionSummary {
 }
 
 impl Summaries {
-    /// `None` is the entry point.
+    /// The summary of a function, or with `None` of the entry point.
     pub fn function(&self, handle: Option<Handle<Function>>) -> &FunctionSummary {
         let index = handle.map_or(self.functions.len() - 1, Handle::index);
         self.functions[index]

@@ -11,7 +11,7 @@ use super::statements::{Rest, Task};
 use crate::builder::Depth;
 use crate::ir::{Op, Value};
 
-/// So few cases are tested one by one.
+/// Up to this many cases are tested one by one, and not by halves.
 const MAX_IN_A_ROW: usize = 5;
 
 /// From this many labels on, a test of bits is shorter than comparisons.
@@ -137,7 +137,7 @@ impl<'a> Translator<'a> {
         };
         cases.next += labels.len();
         let mut condition = if labels.iter().any(|case| case.value == SwitchValue::Default) {
-            // Whoever matched an earlier case has left by now, or falls in here anyway.
+            // A lane that matched an earlier case has left by now, or falls through to here anyway.
             let later = self.matches_any(switch.selector, &switch.cases[cases.next..]);
             self.b.unary(Op::Not, later)
         } else {

@@ -1,5 +1,5 @@
-//! naga's types, as so many words. Each is described when it is first needed, since an entry point
-//! may use few of its module's.
+//! naga's types, as counts of 32-bit words and offsets. Each is described when it is first needed,
+//! since an entry point may use few of its module's.
 
 use naga::proc::{IndexableLength, TypeResolution};
 use naga::{ArraySize, Handle, ImageClass, Module, Scalar, StorageFormat, Type, TypeInner};
@@ -45,7 +45,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    /// That of a vector or matrix; for the rest, a word.
+    /// The scalar type of a vector or matrix. For any other shape it is `u32`.
     pub fn scalar(self) -> Scalar {
         match self {
             Self::Vector { scalar, .. } | Self::Matrix { scalar, .. } => scalar,
@@ -60,7 +60,7 @@ pub enum Layout {
     Host,
     /// A word for each scalar, two for 64 bits, and no padding.
     Packed,
-    /// Twice as far apart as that, so that 64-bit atomics are aligned.
+    /// Like `Packed` with two words of room for each, so that 64-bit atomics are aligned.
     Spread,
 }
 
@@ -117,7 +117,7 @@ struct Entry {
     member_count: u32,
     /// The [`Types::round`] that described it.
     round: u32,
-    /// The bits below, for the scalars in it.
+    /// Which kinds of scalar it holds, as the bits that are defined below.
     holds: u8,
 }
 

@@ -1,7 +1,8 @@
-//! Guesses how often a loop runs.
+//! Loop unrolling: estimates how often a loop runs.
 //!
-//! A wrong guess costs only code size: unrolling translates the body again and again, the folder
-//! removes the exit tests that it can decide, and whatever may still run afterwards stays a loop.
+//! A wrong estimate costs only code size. Unrolling translates the body again and again, constant
+//! folding removes the exit tests that it can decide, and whatever may still run afterwards stays a
+//! loop.
 
 use naga::{Expression, Handle, LocalVariable, Statement};
 

@@ -1,4 +1,4 @@
-//! What an expression comes to, and making the scalars of one.
+//! What a naga expression evaluates to, and helpers that collect the scalars of such a value.
 
 use std::ops::Range;
 
@@ -50,7 +50,7 @@ pub enum Evaluated {
 }
 
 impl Translator<'_> {
-    /// Scalar `index` of a vector. A lone scalar stands for any.
+    /// Component `index` of a vector. A scalar gives itself for any index, as if it were splatted.
     #[inline]
     pub(super) fn at(&self, scalars: Scalars, index: u32) -> Value {
         self.buffers.scalars[(scalars.start() + index.min(scalars.len() - 1)) as usize]
@@ -68,7 +68,8 @@ impl Translator<'_> {
         self.scalars_since(start)
     }
 
-    /// `len` scalars from `make`, which must gather none itself.
+    /// Collects `len` scalars from `make`. They must be consecutive, so `make` must not collect any
+    /// itself.
     #[inline]
     pub(super) fn generate(
         &mut self,

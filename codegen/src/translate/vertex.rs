@@ -9,7 +9,7 @@ use naga::{Binding, BuiltIn, Scalar, ScalarKind};
 
 use super::bindings::layout_error;
 use super::conversions::convert;
-use super::stages::{Port, check_parameters, misplaced, travelling, varyings};
+use super::stages::{IoVariable, check_parameters, misplaced, varying_scalar, varyings};
 use super::{Scalars, Translator};
 use crate::VertexState;
 use crate::abi::VertexStage;
@@ -27,21 +27,21 @@ pub fn kind_of(numeric: Numeric) -> ScalarKind {
     }
 }
 
-fn component_count(port: Port<'_>) -> u32 {
-    port.words / (u32::from(port.shape.scalar().width) / 4).max(1)
+fn component_count(io: IoVariable<'_>) -> u32 {
+    io.words / (u32::from(io.shape.scalar().width) / 4).max(1)
 }
 
 /// The attribute after `previous` that holds an input as it is.
 fn neutral_attribute(
-    port: Port<'_>,
+    io: IoVariable<'_>,
     location: u32,
     previous: Option<&VertexAttribute>,
 ) -> Option<VertexAttribute> {
-    let scalar = travelling(port.shape.scalar());
+    let scalar = varying_scalar(io.shape.scalar());
     let format = VertexFormat::ALL.iter().find(|format| {
         let channels = format.channels();
         channels.bits[0] == 8 * scalar.width
-            && channels.count() as u32 == component_count(port)
+            && channels.count() as u32 == component_count(io)
             && (scalar.width == 8 || kind_of(channels.numeric) == scalar.kind)
     })?;
     let offset = previous.map_or(0, |previous| {
@@ -84,11 +84,11 @@ fn check_attribute(attribute: VertexAttribute, wanted: Scalar) -> Result<()> {
 }
 
 /// What the outputs and the next stage have in common, in the order of the outputs.
-fn parameters(outputs: &[Port<'_>], state: &VertexState) -> Result<Vec<Varying>> {
+fn parameters(outputs: &[IoVariable<'_>], state: &VertexState) -> Result<Vec<Varying>> {
     let mut all = Vec::with_capacity(outputs.len() + 1);
-    for port in outputs {
-        if let Binding::Location { location, .. } = *port.binding {
-            all.extend(varyings(location, port.words));
+    for io in outputs {
+        if let Binding::Location { location, .. } = *io.binding {
+            all.extend(varyings(location, io.words));
         }
     }
     if let Some(read) = &state.varyings {
@@ -118,8 +118,8 @@ impl Translator<'_> {
         let mut settings = VertexSettings::default();
         settings.parameters = parameters(&outputs, state)?;
         abi.begin_vertex(self.b, &settings);
-        self.receive(&inputs, |this, port| {
-            this.vertex_input(port, state, &mut settings.attributes)
+        self.receive(&inputs, |this, io| {
+            this.vertex_input(io, state, &mut settings.attributes)
         })?;
         if let Some(result) = self.run_with_result()? {
             self.export_vertex(abi, &outputs, result, &mut settings)?;
@@ -131,25 +131,25 @@ impl Translator<'_> {
 
     fn vertex_input(
         &mut self,
-        port: Port<'_>,
+        io: IoVariable<'_>,
         state: &VertexState,
         used: &mut Vec<VertexAttribute>,
     ) -> Result<Scalars> {
-        let word = match *port.binding {
+        let word = match *io.binding {
             Binding::Location { location, .. } => {
                 let attribute = match &state.attributes {
                     Some(given) => given
                         .iter()
                         .find(|attribute| attribute.location == location)
                         .copied(),
-                    None => neutral_attribute(port, location, used.last()),
+                    None => neutral_attribute(io, location, used.last()),
                 };
                 let missing =
                     || layout_error(format!("no vertex attribute has @location({location})"));
                 let attribute = attribute.ok_or_else(missing)?;
-                check_attribute(attribute, port.shape.scalar())?;
+                check_attribute(attribute, io.shape.scalar())?;
                 used.push(attribute);
-                return Ok(self.fetch(attribute, port));
+                return Ok(self.fetch(attribute, io));
             }
             Binding::BuiltIn(BuiltIn::VertexIndex) => self.b.vertex_index(false),
             Binding::BuiltIn(BuiltIn::InstanceIndex) => self.b.vertex_index(true),
@@ -160,20 +160,20 @@ impl Translator<'_> {
             Binding::BuiltIn(BuiltIn::DrawIndex) => self.b.system_value(SystemValue::DrawIndex),
             Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
             _ => self
-                .subgroup_input(port)
-                .ok_or_else(|| misplaced(port, "a vertex shader's input"))?,
+                .subgroup_input(io)
+                .ok_or_else(|| misplaced(io, "a vertex shader's input"))?,
         };
         Ok(self.gather(&[word]))
     }
 
     /// Channels that the attribute lacks are zero, and one for the fourth.
-    fn fetch(&mut self, attribute: VertexAttribute, port: Port<'_>) -> Scalars {
-        let (channels, wanted) = (attribute.format.channels(), port.shape.scalar());
+    fn fetch(&mut self, attribute: VertexAttribute, io: IoVariable<'_>) -> Scalars {
+        let (channels, wanted) = (attribute.format.channels(), io.shape.scalar());
         let stored = Scalar {
             width: channels.bits[0].max(32) / 8,
             ..wanted
         };
-        let numbers = self.generate(component_count(port), |this, channel| {
+        let numbers = self.generate(component_count(io), |this, channel| {
             match channel as usize {
                 channel if channel < channels.count() => {
                     let number = this.b.fetch(attribute, channel);
@@ -182,13 +182,13 @@ impl Translator<'_> {
                 channel => convert(this.b, Value::boolean(channel == 3), Scalar::BOOL, wanted),
             }
         });
-        self.rest_as(numbers, wanted)
+        self.words_of_numbers(numbers, wanted)
     }
 
     fn export_vertex(
         &mut self,
         abi: &dyn VertexStage,
-        outputs: &[Port<'_>],
+        outputs: &[IoVariable<'_>],
         result: Scalars,
         settings: &mut VertexSettings,
     ) -> Result<()> {
@@ -197,9 +197,9 @@ impl Translator<'_> {
         if abi.writes_parameters_first() {
             self.pass_parameters(abi, outputs, result, settings);
         }
-        for &port in outputs {
-            let words = &self.buffers.scalars[port.of(result).range()];
-            match *port.binding {
+        for &io in outputs {
+            let words = &self.buffers.scalars[io.of(result).range()];
+            match *io.binding {
                 Binding::Location { .. } => {}
                 Binding::BuiltIn(BuiltIn::Position { .. }) => {
                     position = [0, 1, 2, 3].map(|axis| words[axis])
@@ -207,7 +207,7 @@ impl Translator<'_> {
                 Binding::BuiltIn(BuiltIn::PointSize) => point_size = Some(words[0]),
                 Binding::BuiltIn(BuiltIn::ClipDistances) => distances[0] = words.to_vec(),
                 Binding::BuiltIn(BuiltIn::CullDistance) => distances[1] = words.to_vec(),
-                _ => return Err(misplaced(port, "a vertex shader's output")),
+                _ => return Err(misplaced(io, "a vertex shader's output")),
             }
         }
         let all = distances.concat();
@@ -238,17 +238,17 @@ impl Translator<'_> {
     fn pass_parameters(
         &mut self,
         abi: &dyn VertexStage,
-        outputs: &[Port<'_>],
+        outputs: &[IoVariable<'_>],
         result: Scalars,
         settings: &VertexSettings,
     ) {
-        for &port in outputs {
-            let Binding::Location { location, .. } = *port.binding else {
+        for &io in outputs {
+            let Binding::Location { location, .. } = *io.binding else {
                 continue;
             };
-            let words = self.widen_halves(port.of(result), port.shape.scalar());
+            let words = self.widen_halves(io.of(result), io.shape.scalar());
             let words = &self.buffers.scalars[words.range()];
-            for (varying, words) in varyings(location, port.words).zip(words.chunks(4)) {
+            for (varying, words) in varyings(location, io.words).zip(words.chunks(4)) {
                 if let Some(parameter) =
                     settings.parameters.iter().position(|&kept| kept == varying)
                 {

@@ -1,7 +1,9 @@
 //! Scalars that are not 32 bits wide.
 //!
-//! At rest, a 64-bit scalar is two words, a 16-bit integer is extended to a word, and an `f16` is the
-//! low half of one. Arithmetic takes *numbers*: a pair for 64 bits, and an `f32` for an `f16`.
+//! In a variable or an expression's value, a 64-bit scalar is two words, a 16-bit integer is
+//! extended to a word, and an `f16` is the low half of one. Arithmetic instead takes *numbers*, one
+//! value for each component: a pair for 64 bits, and an `f32` for an `f16`. This file converts
+//! between the two forms.
 
 use naga::{BinaryOperator, Expression, Handle, MathFunction, Scalar, ScalarKind, UnaryOperator};
 
@@ -13,7 +15,7 @@ use crate::ir::{Op, Value};
 
 const HALF_MAGNITUDES: u32 = 0x7fff_7fff;
 
-/// A 16-bit integer at rest, from the low half of `word`.
+/// The low half of `word`, extended to a word as a 16-bit integer of this kind.
 pub fn extend(b: &mut Builder, word: Value, kind: ScalarKind) -> Value {
     b.bits_at(word, 0, 16, kind == ScalarKind::Sint)
 }
@@ -64,7 +66,8 @@ impl Translator<'_> {
         self.scalars_since(start)
     }
 
-    /// An operand whose components are only moved.
+    /// The value of an operand whose components are only moved, so that an `f16` need not be
+    /// widened.
     #[inline]
     pub(super) fn components(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
         let words = self.scalars(handle)?;
@@ -75,7 +78,7 @@ impl Translator<'_> {
         })
     }
 
-    /// An operand of arithmetic.
+    /// The value of an operand of arithmetic, as one number for each component.
     #[inline(always)]
     pub(super) fn numbers(&mut self, handle: Handle<Expression>) -> Result<Scalars> {
         let words = self.scalars(handle)?;
@@ -102,14 +105,14 @@ impl Translator<'_> {
     }
 
     /// Numbers as the words of a vector or matrix of `scalar`.
-    pub(super) fn rest_as(&mut self, numbers: Scalars, scalar: Scalar) -> Scalars {
+    pub(super) fn words_of_numbers(&mut self, numbers: Scalars, scalar: Scalar) -> Scalars {
         let components = self.map([numbers], |b, [x]| round_to(b, x, scalar));
         self.split(components)
     }
 
     /// The result of arithmetic as the words of the expression `handle`.
     #[inline]
-    pub(super) fn settle(
+    pub(super) fn result_words(
         &mut self,
         handle: Handle<Expression>,
         numbers: Scalars,
@@ -124,7 +127,7 @@ impl Translator<'_> {
     #[inline(never)]
     fn round(&mut self, handle: Handle<Expression>, numbers: Scalars) -> Result<Scalars> {
         let Shape::Struct(both) = self.shape_of(handle)? else {
-            return Ok(self.rest_as(numbers, self.scalar_type(handle)));
+            return Ok(self.words_of_numbers(numbers, self.scalar_type(handle)));
         };
         // `modf` and `frexp` give two vectors.
         let parts = [0, 1].map(|member| {
@@ -134,7 +137,7 @@ impl Translator<'_> {
                 .member(both, member, Layout::Packed)
                 .0
                 .scalar();
-            self.rest_as(
+            self.words_of_numbers(
                 numbers.part(member * numbers.len() / 2, numbers.len() / 2),
                 scalar,
             )

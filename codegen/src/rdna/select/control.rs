@@ -1,8 +1,10 @@
-//! Control flow: real branches where lanes agree, and the `exec` mask where they may not.
+//! Control flow: real branches where the lanes agree, and the `exec` mask where they may not.
 //!
-//! In a *divergent* construct, lanes that exit are switched off, and the wave goes on with the rest.
-//! At its end they come back: by restoring the mask saved at the start or, if some lanes may have
-//! left for a construct further out, from a mask in which those that arrive are gathered.
+//! A wave has one program counter. In a *divergent* construct, a lane that exits is therefore
+//! switched off in `exec`, and the wave goes on with the rest (Karrenberg and Hack, "Whole-Function
+//! Vectorization", 2011). At the construct's end its lanes come back. Usually that restores the
+//! mask that was saved at its start. If some lanes may have left for a construct further out, those
+//! that do arrive are collected in a mask of their own.
 //!
 //! The wave never runs on with no lanes. Whenever the last may have gone, it skips to the next
 //! place where some can come back. So scalar code always works for some lane, and every loop ends.
@@ -75,7 +77,7 @@ impl SelectControl for Selector<'_> {
             else_arm: None,
         };
         if is_divergent {
-            // Lanes bring their booleans one exit at a time.
+            // A boolean phi is a lane mask, which each exit fills in for the lanes that take it.
             for phi in self.merges(inst.end_index()) {
                 if self.func.ty(phi) == Type::Bool {
                     let gathered = self.copy(SCALAR, ZERO);
@@ -253,7 +255,8 @@ impl Selector<'_> {
         self.pass_operand(argument);
     }
 
-    /// `operand` picks each parameter's first or next value.
+    /// Jumps to the start of a loop. `operand` is 0 to pass each parameter its first value, and 1
+    /// for its next.
     fn enter_loop(&mut self, marker: Value, header: LabelId, operand: usize) {
         for parameter in self.merges(marker.index()) {
             self.pass(parameter, self.func.def(parameter).arg(operand));

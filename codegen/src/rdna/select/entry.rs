@@ -14,7 +14,8 @@ use crate::select::Recent;
 /// At most this many descriptors are loaded at the start. The rest are loaded where they are used.
 const EAGER_DESCRIPTORS: usize = 12;
 
-/// For the pointers to tables, saved masks, and the descriptors of images.
+/// The scalar registers set aside for the addresses of tables, saved masks, and the descriptors of
+/// images.
 const WORKING_SCALARS: i32 = 32;
 
 /// The descriptors of images and vertex buffers that are kept for the next access.
@@ -103,7 +104,7 @@ impl Selector<'_> {
     }
 
     /// Where the workgroup ids arrive depends on which of them turned out to be used.
-    pub(super) fn settle_inputs(&mut self) {
+    pub(super) fn finalize_inputs(&mut self) {
         let processor = self.target.processor.expect("selection was started");
         let registers = hsa::workgroup_id_sgprs(processor, self.target.entry.inputs.workgroup_ids);
         for (def, register) in self.program.operands.iter_mut().zip(registers) {
@@ -265,7 +266,8 @@ impl Selector<'_> {
         (self.add_to_address(pointer, Operand::constant(offset)), 0)
     }
 
-    /// All of this is pure, so what stays unused is deleted.
+    /// Loads the addresses of the tables, and the first buffers' descriptors. These instructions
+    /// are pure, so liveness deletes those that stay unused.
     pub(super) fn load_descriptors(&mut self) {
         let buffers = &self.func.buffers;
         self.target.entry.recent.clear();

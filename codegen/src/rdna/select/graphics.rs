@@ -113,7 +113,7 @@ impl Selector<'_> {
                 _ => {}
             }
         }
-        // Without one of these the hardware hangs.
+        // The hardware hangs unless a barycentric input is enabled, and w needs a perspective one.
         let needed = if state.pixel_inputs.has(PixelInput::W) {
             PERSPECTIVE_INPUTS
         } else {

@@ -69,7 +69,7 @@ impl State {
     }
 
     /// Asks for the inputs that the last program reads, and no others.
-    pub fn settle_fragment_inputs(&self, settings: &mut FragmentSettings) {
+    pub fn finalize_fragment_inputs(&self, settings: &mut FragmentSettings) {
         settings.inputs = self.graphics.pixel_inputs;
         let mut is_read = (0..).map(|index| self.graphics.parameters >> index & 1 == 1);
         settings.parameters.retain(|_| is_read.next() == Some(true));
@@ -105,7 +105,7 @@ impl Select for Selector<'_> {
     fn finish(&mut self) {
         self.close_program();
         if self.func.stage == Stage::Compute {
-            self.settle_inputs();
+            self.finalize_inputs();
         }
     }
 }

@@ -31,8 +31,9 @@ impl Valu {
         }
     }
 
-    /// Only an instruction without modifiers has a short form, or can be paired.
-    fn shed_negations(&mut self) {
+    /// Gets rid of negation modifiers where another opcode can stand in, since only an instruction
+    /// without modifiers has a short form or can be paired.
+    fn fold_negations(&mut self) {
         const SECOND: u16 = modifier::NEG << 1;
         const BOTH: u16 = modifier::NEG | SECOND;
         match (self.opcode, self.modifiers) {
@@ -144,7 +145,7 @@ impl Selector<'_> {
 
     pub(super) fn emit_valu(&mut self, mut valu: Valu) -> Operand {
         if valu.modifiers != 0 {
-            valu.shed_negations();
+            valu.fold_negations();
         }
         if valu.may_have_excess() {
             self.unload_bus(&mut valu);
@@ -157,7 +158,7 @@ impl Selector<'_> {
         let [def, _, _, addend] =
             self.program
                 .push_pure(opcode, modifiers, result, valu.sources, valu.count);
-        def.flags = u8::from(is_comparison) * Operand::FAVOURED;
+        def.flags = u8::from(is_comparison) * Operand::CONDITION;
         addend.flags |=
             u8::from((valu.opcode == Opcode::VFmaF32) & (modifiers == 0)) * Operand::SHARES;
         result

@@ -175,7 +175,8 @@ impl Selector<'_> {
         self.emit(Role::Effect, opcode, 0, &[], &[barrier]).imm = end.0 as i32;
     }
 
-    /// `operand` picks each parameter's first or next value.
+    /// Jumps to the start of a loop. `operand` is 0 to pass each parameter its first value, and 1
+    /// for its next.
     fn enter_loop(&mut self, marker: Value, header: LabelId, operand: usize) {
         self.merges(marker.index())
             .for_each(|parameter| self.pass(self.func.def(parameter).arg(operand)));

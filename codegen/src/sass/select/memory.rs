@@ -48,7 +48,8 @@ impl Selector<'_> {
         tuple(std::array::from_fn(|_| self.program.new_temp(REGISTERS)))
     }
 
-    /// All of this is pure, so what stays unused is deleted.
+    /// Loads the first buffers' descriptors. These instructions are pure, so liveness deletes those
+    /// that stay unused.
     pub(super) fn load_descriptors(&mut self) {
         self.target.descriptors.clear();
         self.target
@@ -83,7 +84,8 @@ impl Selector<'_> {
         }))
     }
 
-    /// Returns the first of its four words. `element` is in bytes.
+    /// Loads a buffer's descriptor, and returns the first of its four words. `element` is its
+    /// offset in bytes within an array of buffers.
     fn load_entry(&mut self, index: usize, element: Operand) -> Operand {
         let buffer = self.tables.place(self.func.buffers[index]);
         let (excess, offset) = (
@@ -145,7 +147,7 @@ impl Selector<'_> {
         valid.unwrap_or_else(|| self.load_descriptor(index, Some(self.region)))
     }
 
-    /// Returns the first of a [`pair`].
+    /// Adds `bytes` to a 64-bit address. Returns the low word of the sum, which is a [`pair`].
     pub(super) fn offset_address(&mut self, [low, high]: [Operand; 2], bytes: Operand) -> Operand {
         let sum: [Operand; 2] = self.new_tuple();
         self.emit(

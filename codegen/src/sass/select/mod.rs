@@ -239,7 +239,8 @@ impl<'a> Selector<'a> {
     }
 }
 
-/// The rest, immediates and constant banks, fit only in some slots, and one to an instruction.
+/// Whether `operand` fits any source slot. Immediates and constant banks fit only some, and only
+/// one to an instruction.
 #[inline]
 fn is_register(operand: Operand) -> bool {
     operand.is_temp() || operand.is(ZERO)

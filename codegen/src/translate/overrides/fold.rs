@@ -12,7 +12,8 @@ use super::literals;
 use super::rewrite::key;
 use crate::Shader;
 
-/// When an expression has its value. Those that have it early give it, if it is a scalar.
+/// When an expression's value becomes known. If that is before run time and it is a scalar, the
+/// value comes with it.
 #[derive(Clone, Copy)]
 enum Time {
     Constant(Option<Literal>),
@@ -30,7 +31,7 @@ impl Time {
         }
     }
 
-    /// That of an expression with these operands, without its value.
+    /// When an expression with these operands becomes known, without its value.
     fn after(operands: impl IntoIterator<Item = Self>) -> Self {
         let later = |a: Self, b: Self| match (a, b) {
             (Self::Unknown, _) | (_, Self::Unknown) => Self::Unknown,
@@ -194,7 +195,7 @@ fn has_overridden_length(ty: &TypeInner) -> bool {
     )
 }
 
-/// `times` has those of the expressions before it in `arena`.
+/// When `expression` becomes known. `times` has that for the expressions before it in `arena`.
 fn time_of(expression: &Expression, arena: &Arena<Expression>, times: &[Time]) -> Time {
     let time = |handle: Handle<Expression>| times[handle.index()];
     let literal = |handle: Handle<Expression>| time(handle).literal();

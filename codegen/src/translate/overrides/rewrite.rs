@@ -43,7 +43,7 @@ pub fn rewrite(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box
     }))
 }
 
-/// What its value is given for.
+/// The key under which an override gets its value: its `@id` in decimal, or else its name.
 pub fn key(declaration: &Override) -> Option<Cow<'_, str>> {
     let id = declaration.id.map(|id| id.to_string().into());
     id.or_else(|| declaration.name.as_deref().map(Cow::from))

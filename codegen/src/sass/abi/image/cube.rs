@@ -7,7 +7,7 @@ use crate::ir::{Op, Value};
 #[derive(Clone, Copy)]
 pub struct Face {
     is_z: Value,
-    /// Unless it is z.
+    /// Whether the axis is y. This means nothing if it is z.
     is_y: Value,
     /// One or minus one.
     side: Value,
@@ -21,7 +21,7 @@ pub fn scale_of(b: &mut Builder, direction: [Value; 3]) -> Value {
     b.unary(Op::FRcp, longest)
 }
 
-/// The hardware does not divide by the longest part.
+/// `direction` divided by its longest part, which the hardware does not do by itself.
 pub fn normalized(b: &mut Builder, direction: [Value; 3]) -> [Value; 3] {
     let scale = scale_of(b, direction);
     direction.map(|part| b.binary(Op::FMul, part, scale))

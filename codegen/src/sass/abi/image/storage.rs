@@ -106,7 +106,8 @@ fn decode(b: &mut Builder, stored: Channels, count: usize, words: [Value; 4]) ->
     texel
 }
 
-/// One correction makes it the nearest float, which a texture unit gives too.
+/// A quotient by a constant, with one correction step. That makes it the nearest float, as a
+/// texture unit gives it.
 fn exact_quotient(b: &mut Builder, dividend: Value, divisor: f32) -> Value {
     let (estimate, reciprocal, minus_divisor) = (
         b.scale(dividend, divisor.recip()),

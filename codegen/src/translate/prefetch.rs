@@ -15,7 +15,7 @@ pub fn pays(module: &Module) -> bool {
     module.functions.len() >= MANY_FUNCTIONS
 }
 
-/// All its expressions, its statements, and the first statement of each block among those.
+/// Touches all its expressions, its statements, and the first statement of each block among those.
 #[inline(never)]
 pub fn function(function: &Function, info: &FunctionInfo) {
     let first = |block: &[Statement]| usize::from(matches!(block.first(), Some(Statement::Break)));
