@@ -288,7 +288,7 @@ fn check_nest(depth: usize, leave: &str) {
     for (first, subgroup) in (0..).step_by(LANES).zip(words.chunks(LANES)) {
         for (i, &x) in (first..).zip(subgroup) {
             let innermost_loop = (depth - 1) / 3 * 3;
-            let leaves = |i: usize| i >= depth && words[i] % 5 == 0;
+            let leaves = |i: usize| i >= depth && words[i].is_multiple_of(5);
             // Whether a lane comes to the count after the construct at `level`.
             let comes_back = |i: usize, level: usize| {
                 i >= level

@@ -1,26 +1,23 @@
-//! Measures the heap, but only when asked: a counter that all threads share would slow a batch.
+//! Measures the heap of one thread, and only when asked.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicIsize};
+use std::cell::Cell;
 
-static COUNTING: AtomicBool = AtomicBool::new(false);
-static GROWTH: AtomicIsize = AtomicIsize::new(0);
-static PEAK: AtomicIsize = AtomicIsize::new(0);
+thread_local! {
+    /// The growth and its peak. It is constant at first and has no destructor, so it never allocates.
+    static GROWTH: Cell<Option<(isize, isize)>> = const { Cell::new(None) };
+}
 
-/// The most that the heap grew, on any thread, during `work`.
+/// The most that this thread made the heap grow during `work`.
 pub fn peak_growth<T>(work: impl FnOnce() -> T) -> (isize, T) {
-    GROWTH.store(0, Relaxed);
-    PEAK.store(0, Relaxed);
-    COUNTING.store(true, Relaxed);
+    GROWTH.set(Some((0, 0)));
     let result = work();
-    COUNTING.store(false, Relaxed);
-    (PEAK.load(Relaxed), result)
+    (GROWTH.take().unwrap_or_default().1, result)
 }
 
 fn count(bytes: isize) {
-    if COUNTING.load(Relaxed) {
-        PEAK.fetch_max(GROWTH.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+    if let Some((now, peak)) = GROWTH.get() {
+        GROWTH.set(Some((now + bytes, peak.max(now + bytes))));
     }
 }
 
