@@ -12,5 +12,6 @@ mod memory;
 mod overrides;
 mod random;
 mod subgroups;
+mod walkthrough;
 mod widths;
 mod witnesses;
