@@ -128,6 +128,9 @@ pub struct Options {
     pub vertex: VertexState,
     /// Only a fragment shader looks at this.
     pub fragment: FragmentState,
+    /// What the reflection and the code object call these locations between the stages, in place
+    /// of [`Varying::Location`].
+    pub varying_names: Vec<(u32, Varying)>,
     /// Keeps every access inside its variable or binding. Without this, an index out of range may
     /// read or write any memory.
     pub bounds_checks: bool,
@@ -155,6 +158,7 @@ impl Options {
             abi: Description::HOTSHADE,
             vertex: VertexState::default(),
             fragment: FragmentState::default(),
+            varying_names: Vec::new(),
             bounds_checks: true,
             zeroes_workgroup_memory: true,
             register_limit: None,

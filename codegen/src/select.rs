@@ -193,7 +193,8 @@ impl<'a, T> Selector<'a, T> {
     /// which is rounded.
     #[inline]
     pub fn contraction(&self, sum: Inst) -> Option<([Value; 3], bool)> {
-        if !self.budget.matches_patterns || self.func.stage == Stage::Vertex {
+        if !self.budget.matches_patterns || self.func.stage == Stage::Vertex || self.func.is_precise
+        {
             return None;
         }
         let terms = [sum.arg(0), sum.arg(1)].map(|term| (term, self.look_through(term, Op::FNeg)));

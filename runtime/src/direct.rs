@@ -25,7 +25,7 @@ pub fn unparsed(request: &Request) -> Request {
 /// Compiles with this thread's compiler. The request's shader is parsed if it has not been yet.
 pub fn compile(request: &Request) -> Result<Pipeline, Error> {
     let options = &request.options;
-    let compiled = with_entry(request, |module, entry| module.compile(entry, options))?;
+    let compiled = with_entry(request, |module, entry| module.compile(entry, request))?;
     let never_stored = Key::from_bytes([0; 32]);
     Ok(Pipeline {
         code: Code::new(never_stored, compiled, options.tier).into(),
@@ -36,7 +36,7 @@ pub fn compile(request: &Request) -> Result<Pipeline, Error> {
 /// The entry point as text, at one point on its way through the compiler. The form is not stable.
 pub fn listing(request: &Request, listing: Listing) -> Result<String, Error> {
     with_entry(request, |module, entry| {
-        module.listing(entry, &request.options, listing)
+        module.listing(entry, request, listing)
     })
 }
 
@@ -75,8 +75,11 @@ fn with_entry<T>(
     work: impl FnOnce(&Validated, usize) -> Result<T, Failure>,
 ) -> Result<T, Error> {
     let result = Failure::catch_panic(|| {
-        let module = request.shader.content.validated(|| ())?;
-        work(module, module.entry_point(request.entry_point.as_deref())?)
+        let module = request
+            .shader
+            .content
+            .specialized(request.specialization(), || ())?;
+        work(&module, module.entry_point(request.entry_point.as_deref())?)
     });
     result.map_err(|failure| failure.named(&request.shader.name))
 }

@@ -121,20 +121,6 @@ impl Failure {
         self.0.kind == ErrorKind::Cancelled
     }
 
-    pub fn reworded(mut self, reword: impl Fn(&str) -> String) -> Self {
-        let Details {
-            message, labels, ..
-        } = Arc::make_mut(&mut self.0);
-        for text in labels
-            .iter_mut()
-            .map(|label| &mut label.message)
-            .chain([message])
-        {
-            *text = reword(text);
-        }
-        self
-    }
-
     pub fn with_notes(mut self, notes: Vec<String>) -> Self {
         Arc::make_mut(&mut self.0).notes = notes;
         self

@@ -42,7 +42,7 @@ impl Includes {
         while let Some((from, text)) = next {
             for path in include_directives(&text) {
                 let from = from.as_deref();
-                let target = resolve(Include { path, from }).and_then(|(name, text)| {
+                let target = resolve(Include { path: &path, from }).and_then(|(name, text)| {
                     if includes.files.len() >= MAX_FILES {
                         return Err(format!("the shader includes over {MAX_FILES} files"));
                     }
@@ -52,7 +52,7 @@ impl Includes {
                         includes.files.len() as u32
                     }))
                 });
-                includes.targets.insert((number, path.to_owned()), target);
+                includes.targets.insert((number, path), target);
             }
             let file = includes.files.get(number as usize).cloned();
             next = file.map(|(name, text)| (Some(name), text));
@@ -69,13 +69,12 @@ impl Includes {
         self.targets.is_empty()
     }
 
-    /// The number and the text of the file that `path` means in file `from`.
-    pub fn find(&self, from: u32, path: &str) -> Result<(u32, &str), &str> {
+    /// The number of the file that `path` means in file `from`.
+    #[cfg(feature = "glsl")]
+    pub fn find(&self, from: u32, path: &str) -> Result<u32, &str> {
         match self.targets.get(&(from, path.to_owned())) {
-            Some(Ok(number)) => {
-                let file = self.files.get((*number as usize).wrapping_sub(1));
-                Ok((*number, &file.ok_or("the log has lost it")?.1))
-            }
+            Some(&Ok(number)) if (1..=self.files.len()).contains(&(number as usize)) => Ok(number),
+            Some(Ok(_)) => Err("the log has lost it"),
             Some(Err(reason)) => Err(reason),
             None => Err("the shader was made without `with_includes`"),
         }

@@ -21,6 +21,7 @@ pub(crate) static IDENTITY: LazyLock<Identity> = LazyLock::new(|| {
     let parts = [
         env!("SOURCE_HASH"),
         NAGA_VERSION,
+        crate::frontend::GLSL_SOURCE_HASH,
         hotshade_codegen::SOURCE_HASH,
         hotshade_isa::SOURCE_HASH,
     ];

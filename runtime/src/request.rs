@@ -2,7 +2,8 @@
 
 use hotshade_codegen::Options;
 
-use crate::abi::{ColorTarget, PipelineLayout, StageSettings, VertexAttribute};
+use crate::abi::{ColorTarget, DeclaredVarying, PipelineLayout, VertexAttribute};
+use crate::frontend::{self, Specialization};
 use crate::{Key, Pipeline, Shader, Target, Tier, keys};
 
 /// How soon a request should run. Those of one priority run in the order in which they were made.
@@ -28,6 +29,8 @@ pub struct Request {
     pub(crate) priority: Priority,
     pub(crate) tiered: bool,
     pub(crate) is_recorded: bool,
+    /// The inputs of the GLSL fragment shader that it is linked to, for errors to name.
+    pub(crate) linked_inputs: Vec<DeclaredVarying>,
 }
 
 impl Request {
@@ -40,6 +43,7 @@ impl Request {
             priority: Priority::default(),
             tiered: false,
             is_recorded: true,
+            linked_inputs: Vec::new(),
         }
     }
 
@@ -89,15 +93,9 @@ impl Request {
     /// Makes a vertex shader write only what `fragment` reads; nothing, if the pipeline has no
     /// fragment shader. One that is not linked suits any that does not read the primitive index.
     pub fn linked_to(mut self, fragment: Option<&Pipeline>) -> Self {
-        let mut varyings =
-            match fragment.and_then(|fragment| fragment.reflection().settings.as_ref()) {
-                Some(StageSettings::Fragment(settings)) => {
-                    Vec::from_iter(settings.parameters.iter().map(|&(varying, _)| varying))
-                }
-                _ => Vec::new(),
-            };
-        varyings.sort_unstable();
-        self.options.vertex.varyings = Some(varyings);
+        let fragment = fragment.map(Pipeline::reflection);
+        self.options.vertex.varyings = Some(fragment.map(frontend::wanted_by).unwrap_or_default());
+        self.linked_inputs = fragment.map(|it| it.varyings.clone()).unwrap_or_default();
         self
     }
 
@@ -131,6 +129,13 @@ impl Request {
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = priority;
         self
+    }
+
+    pub(crate) fn specialization(&self) -> Specialization<'_> {
+        Specialization {
+            constants: &self.options.overrides,
+            is_portable: false,
+        }
     }
 
     /// The shader that it is for.

@@ -10,7 +10,7 @@ use tracing::info_span;
 
 use crate::engine::Work;
 use crate::error::Failure;
-use crate::frontend::Validated;
+use crate::frontend::{Specialization, Validated};
 use crate::handle::Product;
 use crate::history::History;
 use crate::levels::Levels;
@@ -77,8 +77,12 @@ impl Resolver {
         }
     }
 
-    pub fn validated<'a>(&self, content: &'a Content) -> Result<&'a Validated, Failure> {
-        content.validated(|| self.counters.lock().totals.parses += 1)
+    pub fn validated(
+        &self,
+        content: &Content,
+        specialization: Specialization<'_>,
+    ) -> Result<Arc<Validated>, Failure> {
+        content.specialized(specialization, || self.counters.lock().totals.parses += 1)
     }
 
     pub fn outline(&self, shader: &Shader) -> Result<Outline, Failure> {
@@ -86,7 +90,9 @@ impl Resolver {
         if let Some(outline) = self.levels.get_outline(&key) {
             return Ok(outline);
         }
-        let outline = self.validated(&self.share(&shader.content))?.outline();
+        let outline = self
+            .validated(&self.share(&shader.content), Specialization::NONE)?
+            .outline();
         self.levels.put_outline(key, &outline);
         Ok(outline)
     }
@@ -118,7 +124,7 @@ impl Resolver {
     /// Finds or compiles the code by its module key, and stores it under both keys.
     fn resolve_module(&self, task: &Task) -> Result<Pipeline, Failure> {
         let request = &task.request;
-        let validated = self.validated(&request.shader.content)?;
+        let validated = self.validated(&request.shader.content, request.specialization())?;
         let entry = validated.entry_point(request.entry_point.as_deref())?;
         let module_key = keys::module_key(validated.entry_digest(entry), &request.options);
 
@@ -135,7 +141,7 @@ impl Resolver {
             Err(Miss::Damaged) => MissReason::Damaged,
             Err(_) => MissReason::New,
         };
-        let output = validated.compile(entry, &request.options)?;
+        let output = validated.compile(entry, request)?;
         let code = Arc::new(Code::new(task.source_key, output, request.options.tier));
         self.levels.put(task.source_key, &code);
         self.levels.put(module_key, &code);

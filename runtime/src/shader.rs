@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::Stage;
 use crate::error::Failure;
-use crate::frontend::{self, ModuleText, Validated};
+use crate::frontend::{self, ModuleText, Specialization, Validated};
 use crate::includes::Includes;
 use crate::{Include, Key, keys};
 
@@ -68,7 +68,7 @@ pub(crate) struct Content {
     pub digest: Key,
     /// Leaves out the language and the defines.
     pub text_digest: Key,
-    validated: OnceLock<Result<Validated, Failure>>,
+    validated: OnceLock<Result<Arc<Validated>, Failure>>,
 }
 
 #[derive(Clone)]
@@ -85,6 +85,15 @@ pub(crate) struct Text {
     pub text: Arc<str>,
     pub includes: Arc<Includes>,
     pub defines: BTreeMap<String, String>,
+}
+
+impl Source {
+    pub fn glsl(&self) -> Option<&Text> {
+        match self {
+            Self::Text(text) if text.language != Language::Wgsl => Some(text),
+            _ => None,
+        }
+    }
 }
 
 impl Text {
@@ -125,12 +134,28 @@ impl Content {
     }
 
     /// Runs naga's front end, once. `on_parse` is called if this is that once.
-    pub fn validated(&self, on_parse: impl FnOnce()) -> Result<&Validated, Failure> {
+    pub fn validated(&self, on_parse: impl FnOnce()) -> Result<&Arc<Validated>, Failure> {
         let validated = self.validated.get_or_init(|| {
             on_parse();
-            Failure::catch_panic(|| Validated::new(&self.source))
+            Failure::catch_panic(|| Validated::new(&self.source).map(Arc::new))
         });
         validated.as_ref().map_err(Failure::clone)
+    }
+
+    /// The module for a request. GLSL is parsed anew for each specialization, since a specialization
+    /// constant may do what an override cannot, such as size any array.
+    pub fn specialized(
+        &self,
+        specialization: Specialization<'_>,
+        on_parse: impl FnOnce(),
+    ) -> Result<Arc<Validated>, Failure> {
+        if self.source.glsl().is_none()
+            || (specialization.constants.is_empty() && !specialization.is_portable)
+        {
+            return self.validated(on_parse).cloned();
+        }
+        on_parse();
+        Failure::catch_panic(|| Validated::specialized(&self.source, specialization).map(Arc::new))
     }
 }
 
@@ -190,10 +215,7 @@ impl Shader {
     }
 
     fn glsl(&self) -> Option<Text> {
-        match &self.content.source {
-            Source::Text(text) if text.language != Language::Wgsl => Some(text.clone()),
-            _ => None,
-        }
+        self.content.source.glsl().cloned()
     }
 
     /// The name that it was given.

@@ -432,6 +432,8 @@ pub struct Function {
     pub immediate_bytes: u32,
     /// Whether every index may be assumed to be in range, in buffers too.
     pub is_unchecked: bool,
+    /// Whether products and sums must stay apart where they have not been fused already.
+    pub is_precise: bool,
     pub stage: Stage,
     /// Whether helper lanes must run to the end, for derivatives.
     pub needs_quads: bool,
@@ -450,6 +452,7 @@ impl Function {
         self.buffers.clear();
         self.constant_data.clear();
         (self.workgroup_size, self.unused_groups) = ([1; 3], 0);
+        self.is_precise = false;
         (self.is_unchecked, self.stage, self.needs_quads) = (false, Stage::Compute, false);
         (
             self.workgroup_bytes,

@@ -72,6 +72,7 @@ impl<'a> Parser<'a> {
             ["vertex"] => self.func.stage = Stage::Vertex,
             ["fragment"] => self.func.stage = Stage::Fragment,
             ["quads"] => self.func.needs_quads = true,
+            ["precise"] => self.func.is_precise = true,
             ["unchecked"] => self.func.is_unchecked = true,
             ["workgroup_size", x, y, z] => {
                 self.func.workgroup_size = [number(x)?, number(y)?, number(z)?]

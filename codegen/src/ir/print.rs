@@ -35,6 +35,9 @@ impl Function {
         if self.is_unchecked {
             writeln!(out, "unchecked")?;
         }
+        if self.is_precise {
+            writeln!(out, "precise")?;
+        }
         if self.stage != Stage::Compute {
             writeln!(out, "{}", self.stage.name())?;
         }

@@ -115,9 +115,19 @@ impl Translator<'_> {
             data: [Value::ZERO; 4],
             may_change,
             may_be_unbound: entry.is_element,
-            has_integers: matches!(class, ImageClass::Sampled { kind, .. } if kind != ScalarKind::Float),
+            has_integers: self.is_named_integer_texels(image)
+                || matches!(class, ImageClass::Sampled { kind, .. } if kind != ScalarKind::Float),
         };
         Ok((request, class))
+    }
+
+    /// naga samples only floats, so the GLSL front end gives this name to a texture type that says
+    /// floats and has integers.
+    fn is_named_integer_texels(&self, image: Operand) -> bool {
+        let ty = self.frame.info[image].ty.handle();
+        ty.is_some_and(|ty| {
+            self.shader.module.types[ty].name.as_deref() == Some("__integer_texels")
+        })
     }
 
     /// Up to `N` components as 32 bits each, and then zeros.

@@ -210,6 +210,7 @@ pub fn translate(
         _ => translator.compute_shader(options.zeroes_workgroup_memory)?,
     }
     let mut reflection = translator.reflection;
+    stages::rename_varyings(&mut reflection.settings, &options.varying_names);
     reflection
         .samplings
         .sort_unstable_by_key(|pair| (pair.texture, pair.sampler));

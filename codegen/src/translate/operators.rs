@@ -7,6 +7,17 @@ use crate::builder::Builder;
 use crate::error::Result;
 use crate::ir::{Op, Value};
 
+/// What the GLSL front end names the arithmetic that `precise` forbids to fuse. It names nothing
+/// else, and WGSL has no such names.
+const PRECISE: &str = "__precise";
+
+pub(super) fn has_precise(function: &naga::Function) -> bool {
+    function
+        .named_expressions
+        .first()
+        .is_some_and(|(_, name)| name == PRECISE)
+}
+
 /// The operation for an unsigned, a signed or a float operand.
 pub(super) fn by_kind(kind: ScalarKind, [unsigned, signed, float]: [Op; 3]) -> Op {
     match kind {
@@ -135,6 +146,16 @@ impl Translator<'_> {
         &self,
         expression: Handle<Expression>,
     ) -> Option<[Handle<Expression>; 2]> {
+        if self.b.func.is_precise
+            && self
+                .frame
+                .function
+                .named_expressions
+                .get(&expression)
+                .is_some_and(|name| name == PRECISE)
+        {
+            return None;
+        }
         let expression = &self.frame.function.expressions[expression];
         match *expression {
             Expression::Binary {

@@ -1,6 +1,6 @@
 //! What the vertex and fragment stages share: their inputs and outputs, one binding at a time.
 
-use hotshade_isa::abi::{MAX_PARAMETERS, Varying};
+use hotshade_isa::abi::{MAX_PARAMETERS, StageSettings, Varying};
 use naga::{Binding, Handle, Scalar, Type, TypeInner};
 
 use super::types::Shape;
@@ -28,6 +28,24 @@ pub fn varyings(location: u32, words: u32) -> impl Iterator<Item = Varying> {
     [Varying::Location(location), Varying::LocationRest(location)]
         .into_iter()
         .take(words.div_ceil(4) as usize)
+}
+
+pub fn rename_varyings(settings: &mut Option<StageSettings>, names: &[(u32, Varying)]) {
+    let rename = |varying: &mut Varying| {
+        let named = names
+            .iter()
+            .find(|(location, _)| *varying == Varying::Location(*location));
+        *varying = named.map_or(*varying, |&(_, name)| name);
+    };
+    match settings {
+        Some(StageSettings::Vertex(settings)) => settings.parameters.iter_mut().for_each(rename),
+        Some(StageSettings::Fragment(settings)) => settings
+            .parameters
+            .iter_mut()
+            .map(|(varying, _)| varying)
+            .for_each(rename),
+        _ => {}
+    }
 }
 
 pub fn check_parameters(count: usize) -> Result<()> {

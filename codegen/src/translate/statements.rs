@@ -2,6 +2,7 @@
 
 use naga::{Block, Expression, Function, Handle, Statement};
 
+use super::operators::has_precise;
 use super::places::{InMemory, Place};
 use super::summary::Root;
 use super::switch::{Cases, Search, Switch};
@@ -540,6 +541,7 @@ impl<'a> Translator<'a> {
         if prefetch::pays(self.shader.module) {
             prefetch::function(function, self.frame.info);
         }
+        self.b.func.is_precise |= has_precise(function);
         self.frame.first_value = self.buffers.values.len();
         self.frame.first_local = self.buffers.locals.len();
         self.buffers.values.resize(

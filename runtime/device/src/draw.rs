@@ -282,6 +282,12 @@ impl<'a> Draw<'a> {
 
     /// Draws, and gives the number of samples that passed every test.
     pub fn run(&self, device: &mut dyn Device, vertices: Vertices) -> Result<u64, Error> {
+        if let Some((_, fragment)) = self.fragment {
+            self.vertex
+                .1
+                .check_feeds(fragment)
+                .map_err(Error::BadDraw)?;
+        }
         let stages = || std::iter::once(self.vertex).chain(self.fragment);
         let needed = stages()
             .map(|(_, reflection)| reflection.layout.immediate_bytes())

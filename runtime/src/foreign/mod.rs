@@ -4,8 +4,9 @@
 //! this, and an engine with a graphics layer of its own can do the same.
 
 mod blob;
+mod modules;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -37,6 +38,13 @@ pub trait Compiler: Send + Sync + 'static {
 
     /// Reads back the state of a logged pipeline, or says why it cannot.
     fn decode(bytes: &[u8]) -> Result<Self::State, String>;
+
+    /// The values that `state` gives to the overrides of the shader with this index. GLSL's
+    /// specialization constants get theirs before the module is made. Without an answer they keep
+    /// their defaults, and the module declares none of them.
+    fn overrides(_state: &Self::State, _shader: usize) -> Option<&BTreeMap<String, f64>> {
+        None
+    }
 
     /// The device and the version of its driver, if the compiler has a cache that can be kept. A
     /// cache is given back only to a compiler for which both are the same.
@@ -257,13 +265,10 @@ impl<C: Compiler> Work for Task<C> {
         if self.slot.pipeline.get().is_some() {
             return Ok(Product::Foreign(Origin::Memory));
         }
-        let modules = order.shaders.iter().map(|shader| {
-            let validated = resolver.validated(&shader.content);
-            validated
-                .map(|validated| validated.module())
-                .map_err(|failure| failure.in_shader(shader))
-        });
-        let modules = modules.collect::<Result<Vec<_>, _>>()?;
+        let modules = modules::prepare(resolver, &order.shaders, |index| {
+            C::overrides(&order.state, index)
+        })?;
+        let modules = Vec::from_iter(modules.iter().map(modules::Prepared::module));
         let disk = &resolver.levels.disk;
         let blob = shared
             .blob

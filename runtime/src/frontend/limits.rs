@@ -106,7 +106,7 @@ impl Group {
     }
 }
 
-/// An upper bound for WGSL or preprocessed GLSL, valid or not. Or else the place of the first excess.
+/// An upper bound for WGSL, valid or not. Or else the place of the first excess.
 pub fn measure_text(
     text: &str,
     tokens: impl Iterator<Item = Range<usize>>,

@@ -2,6 +2,7 @@
 
 mod glsl;
 mod limits;
+mod link;
 mod module;
 mod module_text;
 mod source_map;
@@ -12,19 +13,20 @@ use std::cell::Cell;
 use std::error::Error as _;
 use std::sync::Arc;
 
-use hotshade_codegen::{Compiled, Compiler, Listing, Options};
+use hotshade_codegen::{Compiled, Compiler, Listing};
 use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use tracing::info_span;
 
-pub(crate) use self::glsl::include_directives;
-use self::limits::Extent;
+pub(crate) use self::glsl::{SOURCE_HASH as GLSL_SOURCE_HASH, Specialization, include_directives};
+pub(crate) use self::link::{relocated, wanted_by};
 pub(crate) use self::module::Module;
 pub(crate) use self::module_text::ModuleText;
 use self::source_map::SourceMap;
+use crate::abi::DeclaredVarying;
 use crate::error::Failure;
 use crate::shader::{Source, Text};
-use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Shader, keys};
+use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Request, Shader, keys};
 
 thread_local! {
     /// Empty during a compile, so that a panic drops the compiler with whatever state it had.
@@ -44,27 +46,51 @@ impl From<naga::Module> for Shader {
     }
 }
 
+/// What a GLSL shader says about its interface, and a module cannot.
+#[derive(Default, serde::Serialize)]
+struct Interface {
+    varyings: Vec<DeclaredVarying>,
+    initial_values: Vec<(naga::ResourceBinding, Vec<u8>)>,
+}
+
 /// A module that naga accepts.
 pub(crate) struct Validated {
     module: Arc<Module>,
     info: ModuleInfo,
     /// What the module's spans refer to.
     map: SourceMap,
+    interface: Interface,
+    is_glsl: bool,
 }
 
 impl Validated {
     pub fn new(source: &Source) -> Result<Self, Failure> {
-        let shared = |(module, map)| (Arc::new(Module::new(module)), map);
-        let (module, map) = match source {
-            Source::Text(text) => shared(parse(text)?),
-            Source::Module(module) => (module.clone(), SourceMap::default()),
+        Self::specialized(source, Specialization::NONE)
+    }
+
+    /// Only GLSL text depends on the `specialization`.
+    pub fn specialized(
+        source: &Source,
+        specialization: Specialization<'_>,
+    ) -> Result<Self, Failure> {
+        let shared = |(module, map, interface)| (Arc::new(Module::new(module)), map, interface);
+        let (module, map, interface) = match source {
+            Source::Text(text) => shared(parse(text, specialization)?),
+            Source::Module(module) => (module.clone(), SourceMap::default(), Interface::default()),
             Source::Logged(logged) => shared(logged.to_module()?),
         };
         let info = module
             .extent
             .check()?
             .with_stack(|| validate(&module, &map))?;
-        Ok(Self { module, info, map })
+        let is_glsl = source.glsl().is_some();
+        Ok(Self {
+            module,
+            info,
+            map,
+            interface,
+            is_glsl,
+        })
     }
 
     pub fn module(&self) -> &naga::Module {
@@ -151,23 +177,37 @@ impl Validated {
                 }),
         );
         let overrides = self.outline().overrides;
-        keys::hash("entry point", &(reachable, used_globals, overrides))
+        keys::hash(
+            "entry point",
+            &(
+                reachable,
+                used_globals,
+                overrides,
+                &self.interface,
+                self.is_glsl,
+            ),
+        )
     }
 
-    pub fn compile(&self, index: usize, options: &Options) -> Result<Compiled, Failure> {
+    pub fn compile(&self, index: usize, request: &Request) -> Result<Compiled, Failure> {
         let entry = self.module.entry_points[index].name.as_str();
         let _span = info_span!("compile", entry).entered();
-        self.with_compiler(index, |compiler, shader| compiler.compile(shader, options))
+        let options = self.linked_options(index, request)?;
+        let mut compiled =
+            self.with_compiler(index, |compiler, shader| compiler.compile(shader, &options))?;
+        self.complete(&mut compiled.reflection, &options);
+        Ok(compiled)
     }
 
     pub fn listing(
         &self,
         index: usize,
-        options: &Options,
+        request: &Request,
         listing: Listing,
     ) -> Result<String, Failure> {
+        let options = self.linked_options(index, request)?;
         self.with_compiler(index, |compiler, shader| {
-            compiler.listing(shader, options, listing)
+            compiler.listing(shader, &options, listing)
         })
     }
 
@@ -214,30 +254,17 @@ fn validate(module: &naga::Module, map: &SourceMap) -> Result<ModuleInfo, Failur
     })
 }
 
-fn parse(source: &Text) -> Result<(naga::Module, SourceMap), Failure> {
-    let Text {
-        text,
-        includes,
-        defines,
-        ..
-    } = source;
+fn parse(
+    source: &Text,
+    specialization: Specialization<'_>,
+) -> Result<(naga::Module, SourceMap, Interface), Failure> {
+    let Text { text, includes, .. } = source;
     let _span = info_span!("parse", bytes = text.len()).entered();
     limits::check_source_size(text.len() + includes.bytes())?;
     let mut map = SourceMap::new(text, includes);
-    let mut glsl = |stage| glsl::parse(stage, text, includes, defines, &mut map);
-    let module = match source.language {
-        Language::GlslCompute => glsl(naga::ShaderStage::Compute),
-        Language::GlslVertex => glsl(naga::ShaderStage::Vertex),
-        Language::GlslFragment => glsl(naga::ShaderStage::Fragment),
-        Language::Wgsl => wgsl::parse(text, &mut map),
+    let (module, interface) = match source.language {
+        Language::Wgsl => (wgsl::parse(text, &mut map)?, Interface::default()),
+        _ => glsl::parse(source, specialization, &map)?,
     };
-    Ok((module?, map))
-}
-
-/// How far naga would recurse over `text`, which `map` describes.
-fn measure(text: &str, map: &SourceMap) -> Result<Extent, Failure> {
-    limits::measure_text(text, tokens::tokens(text)).map_err(|(failure, bytes)| {
-        let span = naga::Span::new(bytes.start as u32, bytes.end as u32);
-        map.locate(failure, [(span, "")])
-    })
+    Ok((module, map, interface))
 }

@@ -11,7 +11,7 @@ use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{Function, Module, TypeInner, UniqueArena};
 use serde::{Deserialize, Serialize};
 
-use super::{SourceMap, parse};
+use super::{Interface, SourceMap, Specialization, parse};
 use crate::error::Failure;
 use crate::shader::Text;
 use crate::{ErrorKind, Language};
@@ -36,8 +36,9 @@ impl ModuleText {
         })
     }
 
-    pub(super) fn to_module(&self) -> Result<(Module, SourceMap), Failure> {
-        let (mut module, map) = parse(&Text::new(Language::Wgsl, &self.text))?;
+    pub(super) fn to_module(&self) -> Result<(Module, SourceMap, Interface), Failure> {
+        let (mut module, map, interface) =
+            parse(&Text::new(Language::Wgsl, &self.text), Specialization::NONE)?;
         for (entry, name) in module.entry_points.iter_mut().zip(&self.entry_points) {
             entry.name.clone_from(name);
         }
@@ -47,7 +48,7 @@ impl ModuleText {
         for ((_, global), name) in module.global_variables.iter_mut().zip(&self.globals) {
             global.name.clone_from(name);
         }
-        Ok((module, map))
+        Ok((module, map, interface))
     }
 }
 

@@ -256,7 +256,7 @@ fn faithful_text(request: &Request, pipeline: &Pipeline) -> Result<ModuleText, F
         let text = request.shader.content.validated(|| ())?.to_text()?;
         let reread = Validated::new(&Source::Logged(text.clone()))?;
         let entry = reread.entry_point(request.entry_point.as_deref())?;
-        let compiled = reread.compile(entry, &request.options)?;
+        let compiled = reread.compile(entry, request)?;
         if compiled.code_object != pipeline.code_object()
             || compiled.reflection != *pipeline.reflection()
         {

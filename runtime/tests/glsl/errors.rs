@@ -11,7 +11,7 @@ fn errors_point_into_the_source_as_it_was_written() {
     for (text, wanted) in [
         (
             "uniform sampler2D s; /* é */ void main() { highp vec4 v = ^texture(s, 1); }",
-            "no function 'texture'",
+            "no function `texture` that takes (sampler2D, int)",
         ),
         (
             "#define BAD(x) x + nothing\nvoid main() { o[0] = ^BAD(1); }",
@@ -24,28 +24,76 @@ fn errors_point_into_the_source_as_it_was_written() {
         ),
         (
             "int f(int x) { return ^f(x); } void main() { f(1); }",
-            "no function 'f'",
-        ),
-        (
-            "void f(); void f() { ^f(); } void main() { f(); }",
             "`f` calls itself",
         ),
         ("void f(); void main() { ^f(); }", "never defined"),
-        ("uniform float x ^= 1.0;", "use `const`"),
-        ("uniform writeonly image2D ^i;", "as in `layout(rgba8)`"),
-        ("uniform ^samplerBuffer s;", "use a `buffer` block"),
         (
-            "layout(row_major) uniform U { int a; mat4 ^m; };",
-            "use `transpose`",
+            "void main() { ^later(); } void later() {}",
+            "no function `later`",
         ),
         (
-            "layout(scalar) buffer ^B { float a; vec3 b; }; void main() {}",
-            "components as scalars",
+            "void unused() { int a = ^1.5; } void main() {}",
+            "convert it with `int(...)`",
         ),
-        ("void main() { ^uint64_t x; }", "only 32-bit integers"),
+        ("void main() { int a; float ^a; }", "already declared"),
         (
-            "uniform float f; void main() { o[0] = int(float16_t(f) * ^f); }",
-            "convert one side",
+            "void f(int a) { int ^a; } void main() {}",
+            "already declared",
+        ),
+        (
+            "void main() { const int a = 1; ^a = 2; }",
+            "cannot be written to",
+        ),
+        ("uniform int u; void main() { ^u++; }", "it is a uniform"),
+        (
+            "void main() { vec2 v; ^v.xx = vec2(1); }",
+            "repeats a component",
+        ),
+        ("void main() { vec2 v; v.^z; }", "`vec2` has no `z`"),
+        (
+            "void main() { vec4 v = ^vec4(1, 2); }",
+            "needs 4 components",
+        ),
+        (
+            "void main() { vec2 v = ^vec2(1, 2, 3); }",
+            "too many arguments",
+        ),
+        (
+            "void main() { ^mat2(1) * vec3(1); }",
+            "`*` cannot be applied to `mat2` and `vec3`",
+        ),
+        ("void main() { if (^1) {} }", "must be a `bool`"),
+        (
+            "void main() { int n = 2; int a[^n]; }",
+            "constant integer expression",
+        ),
+        ("void main() { int a[2]; a[^2] = 1; }", "beyond `int[2]`"),
+        ("void main() { ^break; }", "in a loop or a `switch`"),
+        (
+            "void main() { switch (1) { case 1: case ^1: break; } }",
+            "already has this label",
+        ),
+        (
+            "void f(int a, float b) {} void f(float a, int b) {} void main() { ^f(1, 1); }",
+            "several overloads",
+        ),
+        ("void main() { ^discard; }", "only a fragment shader"),
+        ("void main() { int a = ^o[0]; }", "`writeonly`"),
+        (
+            "uniform U { vec4 a; layout(offset = 8) float ^b; }; void main() { o[0] = int(b); }",
+            "overlaps",
+        ),
+        (
+            "uniform writeonly image2D ^i; void main() { imageSize(i); }",
+            "as in `layout(rgba8)`",
+        ),
+        (
+            "uniform samplerBuffer ^s; void main() { texelFetch(s, 0); }",
+            "use a `buffer` block",
+        ),
+        (
+            "layout(^buffer_reference) buffer B { int a; };",
+            "bind the buffer",
         ),
         (
             "layout(r32i) uniform iimage2D i; void main() { o[0] = ^imageAtomicAdd(i, ivec2(0), 1); }",
@@ -55,9 +103,15 @@ fn errors_point_into_the_source_as_it_was_written() {
             "uniform sampler2DShadow s; void main() { o[0] = int(^textureLod(s, vec3(0), 1)); }",
             "the constant 0",
         ),
+        ("#define A 1\n#define ^A 2", "already defined"),
+        ("#^version 450", "must come first"),
         ("#version ^451", "no version 451"),
         ("#^if 1", "no `#endif`"),
         ("#^error say why", "#error say why"),
+        ("int ^f() {} void main() {}", "must return a value"),
+        ("precision highp ^vec4;", "a default precision"),
+        ("flat ^smooth in float a;", "contradicts"),
+        ("layout(binding = 1) int ^a;", "has a `binding`"),
         ("^/* and so on", "never ends"),
     ] {
         let before = text.split('^').next().unwrap();
@@ -69,18 +123,15 @@ fn errors_point_into_the_source_as_it_was_written() {
             (before.split('\n').count() + 1, column),
             "{error:?}"
         );
-        assert!(
-            error.message().contains(wanted) && !error.report().contains("hs__"),
-            "{error:?}"
-        );
+        assert!(error.message().contains(wanted), "{error:?}");
     }
 }
 
 #[test]
-fn huge_arrays_and_bad_defines_are_errors() {
+fn empty_arrays_and_bad_defines_are_errors() {
     let runtime = Runtime::builder().no_cache_directory().build().unwrap();
     for (shader, wanted) in [
-        (compute("shared int a[65536][65536];"), "an array must have"),
+        (compute("shared int a[0];"), "an array must have"),
         (
             compute("void main() {}").with_define("1 x", "2"),
             "no name for a macro",
@@ -99,6 +150,18 @@ fn huge_arrays_and_bad_defines_are_errors() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn es_has_no_implicit_conversions() {
+    let parse = |version| {
+        direct::parse(&Shader::new(
+            Language::GlslVertex,
+            &format!("#version {version}\nvoid main() {{ float x = 1; }}"),
+        ))
+    };
+    parse("330").unwrap();
+    assert_eq!(parse("300 es").unwrap_err().kind(), ErrorKind::Parse);
 }
 
 /// With spaces between all tokens.

@@ -46,11 +46,11 @@ fn errors_name_the_included_file_and_its_line() {
         ),
         (
             "void f() {\n  g(1); }",
-            "lib/a:2:3: there is no function 'g'",
+            "lib/a:2:3: there is no function `g`",
         ),
         (
             "void f() {\n o[0] = 1.5; }",
-            "lib/a:2:3: the value does not have the type",
+            "lib/a:2:2: the value does not have the type",
         ),
         (
             "\n#include \"gone\"",
@@ -62,7 +62,7 @@ fn errors_name_the_included_file_and_its_line() {
         ),
         (
             "void f(int x) {}",
-            "main.comp:3:15: there is no function 'f'",
+            "main.comp:3:15: there is no function `f`",
         ),
     ] {
         let error = try_compile(&with_files(

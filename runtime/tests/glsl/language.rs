@@ -112,16 +112,10 @@ fn constants_may_be_infinite() {
 
 #[test]
 fn what_is_unsupported_matters_only_if_it_is_used() {
-    let header = "struct Q { uint8_t q[4]; }; const int16_t TABLE[2] = { 1, 2 };
-        layout(binding = 5) buffer Packed { Q all[]; };
-        int first(Q q) { return 1; } int second() { { int o = TABLE[0]; } return 2; }";
+    let header = "uniform samplerBuffer texels; float first() { return texelFetch(texels, 0).r; }";
     check(&format!("{header} void main() {{ o[0] = 3; }}"), &[3]);
-    let error =
-        try_compile(&compute(&format!("{header} void main() {{ second(); }}"))).unwrap_err();
-    assert!(
-        error.message().starts_with("`int16_t` is not supported"),
-        "{error}"
-    );
+    let error = try_compile(&compute(&format!("{header} void main() {{ first(); }}"))).unwrap_err();
+    assert_eq!(error.kind(), hotshade::ErrorKind::Unsupported);
 }
 
 #[test]
@@ -175,7 +169,171 @@ fn specialization_constants_size_the_workgroup() {
         .override_value("3", 3.0)
         .override_value("1", 9.0);
     check_with(changed, &[38; 6], |_, _| {});
-    // It sized an array, so another value cannot take effect.
-    let error = direct::compile(&request.override_value("2", 8.0)).unwrap_err();
-    assert_eq!(error.kind(), hotshade::ErrorKind::Override);
+    check_with(
+        request.clone().override_value("2", 8.0),
+        &[19; 2],
+        |_, _| {},
+    );
+    for (key, value) in [("2", -1.0), ("7", 1.0), ("SCALE", 1.0)] {
+        let error = direct::compile(&request.clone().override_value(key, value)).unwrap_err();
+        assert_eq!(error.kind(), hotshade::ErrorKind::Override, "{error}");
+    }
+}
+
+#[test]
+fn specialization_constants_do_what_any_constant_does() {
+    let shader = compute(
+        "layout(constant_id = 0) const int N = 4; layout(constant_id = 1) const int ZERO = 3;
+        struct S { int a[N + 1]; };
+        void main() { S s; s.a[N] = 7; o[0] = s.a.length() + s.a[N]; o[1] = 1 << N + 29;
+            switch (2) { case N: o[2] = 1; break; default: o[2] = 0; }
+            if (ZERO > 0) o[2] = s.a[4] / ZERO; }",
+    );
+    let request = Request::new(&shader, TARGET)
+        .override_value("0", 2.0)
+        .override_value("1", 0.0);
+    check_with(request, &[10, i32::MIN, 1], |_, _| {});
+}
+
+#[test]
+fn line_directives_and_the_macros_of_extensions() {
+    check(
+        "void main() {\n#line 100 7\no[0] = __LINE__;\no[1] = __LINE__ + __FILE__;
+        #if defined(GL_EXT_shader_16bit_storage) && !defined(GL_KHR_cooperative_matrix)
+        o[2] = GL_KHR_shader_subgroup_basic;
+        #endif
+        }",
+        &[100, 108, 1],
+    );
+    // Only from version 4.20 on does a backslash continue a comment.
+    for (version, wanted) in [(330, 2), (450, 1)] {
+        let text =
+            format!("#version {version}\n{OUT} void main() {{ o[0] = 1; // C:\\\n o[0] = 2;\n }}");
+        check_with(
+            Request::new(&Shader::new(Language::GlslCompute, &text), TARGET),
+            &[wanted],
+            |_, _| {},
+        );
+    }
+}
+
+#[test]
+fn out_parameters_are_copies() {
+    check(
+        "int g = 1; int both(inout int a, inout int b) { a += 10; return b; }
+        int global(inout int a) { a = 5; return g; } void narrow(out int x) { x = 3; }
+        void main() { int x = 2; o[0] = both(x, x); o[1] = global(g); o[2] = g;
+            vec2 v = vec2(8); narrow(v.y); o[3] = int(v.x + v.y); }",
+        &[2, 1, 5, 11],
+    );
+}
+
+#[test]
+fn every_built_in_function_folds() {
+    check(
+        "const mat2 M = inverse(transpose(mat2(1, 2, 3, 4)));
+        const int A[] = int[](int(M[0].y * 2), int(determinant(mat3(2))), int(smoothstep(0., 2., 1.) * 8),
+            int(length(vec2(3, 4)) + mod(-1., 3.)), int(packUnorm4x8(vec4(1, 0, 0, 0))), bitfieldExtract(-16, 2, 4),
+            int(unpackHalf2x16(packHalf2x16(vec2(1, 6))).y), findMSB(-5), int(cross(vec3(1, 0, 0), vec3(0, 2, 0)).z),
+            int(reflect(vec2(1, -1), vec2(0, 1)).y), int(isinf(1e39)), 7 / 0);
+        void main() { int sized[A[1]]; for (int i = 0; i < A.length(); i++) o[i] = A[i]; }",
+        &[3, 8, 4, 7, 255, -4, 6, 2, 2, 1, 1, 7],
+    );
+}
+
+#[test]
+fn frexp_takes_every_float() {
+    check_buffers(
+        "uniform int one; void main() { ivec2 e; dvec2 d = frexp(dvec2(24, 0.125) * one, e);
+            o[0] = int(d.x * 4); o[1] = e.x; o[2] = e.y; o[3] = int(frexp(float16_t(0.375 * one), o[4]) * 4); }",
+        &[&[1]],
+        &[3, 5, -2, 3, -1],
+    );
+}
+
+#[test]
+fn a_local_array_may_get_its_size_later() {
+    check(
+        "void main() { int a[]; a[1] = 7; int a[4]; int b[]; int b[] = int[](1, 2); o[0] = a[1]; o[1] = a.length(); o[2] = b[1]; }",
+        &[7, 4, 2],
+    );
+}
+
+#[test]
+fn narrow_and_wide_integers() {
+    check_buffers(
+        "uniform int one; void main() {
+            uint8_t a = uint8_t(200 * one); a += uint8_t(100); int16_t b = int16_t(32767 * one); b++;
+            uint64_t c = 0xfffffffful * uint(16 * one); i8vec4 d = unpack8(0x01ff0280 * one);
+            o[0] = a; o[1] = b; o[2] = int(c >> 32); o[3] = d.x + d.z; o[4] = pack32(d.wzyx) >> 24;
+            o[5] = dotPacked4x8EXT(0x01ff0280 * one, 0x01010101); }",
+        &[&[1]],
+        &[44, -32768, 15, 127, -128, -126],
+    );
+}
+
+#[test]
+fn precise_keeps_products_rounded() {
+    // 4097 squared is 16785409, which a float rounds to 16785408.
+    for (declarations, statement, wanted) in [
+        ("", "float r = a * a - c;", 1),
+        ("", "precise float r = a * a - c;", 0),
+        (
+            "",
+            "float p = 0; for (int i = 0; i < one; i++) p = a * a; precise float r = p - c;",
+            0,
+        ),
+        ("precise float r;", "r = -c + a * a;", 0),
+        (
+            "float square(float x) { return x * x; }",
+            "precise float r = square(a) - c;",
+            0,
+        ),
+        (
+            "precise float f(float x, float y) { return x * x - y; }",
+            "float r = f(a, c);",
+            0,
+        ),
+        ("", "float r = 0; precise r; r += a * a - c;", 0),
+    ] {
+        let shader = compute(&format!(
+            "uniform int one; {declarations} void main() {{ float a = 4097 * one, c = 16785408 * one; {statement} o[0] = int(r); }}"
+        ));
+        for tier in [hotshade::Tier::Fast, hotshade::Tier::Optimized] {
+            check_with(
+                Request::new(&shader, TARGET).tier(tier),
+                &[wanted],
+                |device, dispatch| {
+                    dispatch.bind(0, 0, device.upload(&bytes(&[1])).unwrap(), 4);
+                },
+            );
+        }
+    }
+}
+
+#[test]
+fn clusters_and_scans_skip_inactive_lanes() {
+    check(
+        "layout(local_size_x = 8, local_size_y = 8) in; void main() {
+            int lane = int(gl_SubgroupInvocationID);
+            if (lane == 4) return;
+            int r[] = { subgroupClusteredAdd(lane, 4), subgroupExclusiveMax(lane), subgroupInclusiveOr(1 << lane),
+                int(subgroupAnd(lane < 40)), int(gl_SubgroupID) };
+            if (gl_LocalInvocationIndex == 37) for (int i = 0; i < r.length(); i++) o[i] = r[i];
+        }",
+        &[18, 3, 0b101111, 1, 1],
+    );
+}
+
+#[test]
+fn modules_from_nagas_own_front_end_are_accepted() {
+    let text = "#version 450\nlayout(set = 1, binding = 0) buffer Out { int o[]; };
+        void main() { for (int i = 0; i < 3; i++) o[i] = i > 0 && i < 2 ? 7 : i * i; }";
+    let module =
+        naga::front::glsl::Frontend::default().parse(&naga::ShaderStage::Compute.into(), text);
+    check_with(
+        Request::new(&module.unwrap().into(), TARGET),
+        &[0, 7, 4],
+        |_, _| {},
+    );
 }

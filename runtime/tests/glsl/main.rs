@@ -45,9 +45,19 @@ fn check_with(
     wanted: &[i32],
     bind: impl FnOnce(&mut Emulator, &mut Dispatch<'_>),
 ) {
+    check_on(TARGET, request, wanted, bind);
+}
+
+#[track_caller]
+fn check_on(
+    target: Target,
+    request: Request,
+    wanted: &[i32],
+    bind: impl FnOnce(&mut Emulator, &mut Dispatch<'_>),
+) {
     const UNWRITTEN: i32 = -77;
     let pipeline = direct::compile(&request.verify()).unwrap();
-    let mut device = Emulator::new(TARGET);
+    let mut device = Emulator::new(target);
     let kernel = device
         .load(pipeline.code_object(), pipeline.reflection())
         .unwrap();

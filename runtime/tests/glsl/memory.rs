@@ -122,3 +122,67 @@ fn an_array_of_blocks_is_an_array_of_buffers() {
         }
     });
 }
+
+#[test]
+fn row_major_and_scalar_layouts() {
+    check_buffers(
+        "struct S { mat3x2 m; }; layout(binding = 0, row_major) uniform U { mat4 a; S s; layout(column_major) mat2 c; };
+        layout(binding = 1, scalar) buffer B { float f; vec3 v[2]; mat3 m; int rest[]; };
+        void main() { int one = floatBitsToInt(v[0].x); m[one].zx = vec2(0);
+            o[0] = floatBitsToInt(a[one].z); o[1] = floatBitsToInt(s.m[2].y); o[2] = floatBitsToInt(c[1][one]);
+            o[3] = floatBitsToInt(v[one].y); o[4] = floatBitsToInt(m[1].x) + floatBitsToInt(m[1].y); o[5] = rest.length(); }",
+        &[&offsets(), &offsets()],
+        &[9, 22, 29, 5, 11, 48],
+    );
+}
+
+#[test]
+fn scalar_layout_pads_nothing_at_its_end() {
+    check_buffers(
+        "struct S { int64_t a; int b; };
+        layout(binding = 0, scalar) buffer B { S one; int c; S two[2]; int d; S rest[]; };
+        void main() { o[0] = c; o[1] = two[1].b; o[2] = d; o[3] = rest[1].b; o[4] = rest.length(); }",
+        &[&offsets()],
+        &[3, 10, 11, 18, 13],
+    );
+}
+
+#[test]
+fn blocks_at_one_binding_are_the_same_bytes() {
+    check_buffers(
+        "layout(local_size_x = 8) in; layout(binding = 0) buffer A { uint8_t bytes[]; };
+        layout(binding = 0) readonly buffer B { ivec2 pairs[]; }; layout(binding = 0) buffer C { float16_t h; int16_t s; };
+        void main() { uint id = gl_LocalInvocationIndex; bytes[8 + id] = uint8_t(id + 1); barrier();
+            if (id == 0) { s = int16_t(-2); o[0] = pairs[1].x; o[1] = pairs[1].y; o[2] = pairs[0].x; o[3] = int(h) + s; } }",
+        &[&[0x4500, 0, -1, -1]],
+        &[0x0403_0201, 0x0807_0605, 0xfffe_4500_u32 as i32, 3],
+    );
+}
+
+#[test]
+fn long_arrays_are_copied_and_compared() {
+    check_buffers(
+        "layout(binding = 0) uniform U { int spread[100]; }; layout(binding = 1, std140) buffer B { int copy[100]; };
+        void main() { int own[100] = spread; copy = own; o[0] = copy[99]; o[1] = int(own == copy); own[70]++; o[2] = int(own == spread); }",
+        &[&Vec::from_iter(0..400), &[0; 400]],
+        &[396, 1, 0],
+    );
+}
+
+#[test]
+fn the_reflection_has_the_initial_values_of_uniforms() {
+    let text = "uniform int none; uniform float gain = 2.0; uniform ivec2 list[2] = ivec2[](ivec2(1, 2), ivec2(3, -4));
+        void main() { o[0] = none + int(gain) + list[1].y; }";
+    let pipeline = try_compile(&compute(text)).unwrap();
+    let block = pipeline
+        .reflection()
+        .resources
+        .iter()
+        .find(|it| it.name == "uniforms")
+        .unwrap();
+    assert_eq!(
+        words(&block.initial_bytes),
+        [0, 0x4000_0000, 0, 0, 1, 2, 0, 0, 3, -4, 0, 0]
+    );
+    check_buffers(text, &[&words(&block.initial_bytes)], &[-2]);
+}

@@ -11,11 +11,27 @@ const COVER: &str =
 
 /// Draws to two pixels side by side. Each vertex has the floats from 1 to 8.
 fn draw(vertex: &str, fragment: &str) -> Vec<f32> {
+    let shaders = [
+        (Language::GlslVertex, vertex),
+        (Language::GlslFragment, fragment),
+    ];
+    let [vertex, fragment] = shaders.map(|(language, text)| Shader::new(language, text));
+    let [alone, linked] = [false, true].map(|links| try_draw(&vertex, &fragment, links).unwrap());
+    assert_eq!(alone, linked);
+    linked
+}
+
+fn try_draw(vertex: &Shader, fragment: &Shader, links: bool) -> Result<Vec<f32>, String> {
     let format = TextureFormat::Rgba32Float;
-    let fragment = Request::new(&Shader::new(Language::GlslFragment, fragment), TARGET);
-    let fragment =
-        direct::compile(&fragment.color_targets([Some(ColorTarget::new(format))])).unwrap();
-    let vertex = try_compile(&Shader::new(Language::GlslVertex, vertex)).unwrap();
+    let fragment = Request::new(fragment, TARGET).color_targets([Some(ColorTarget::new(format))]);
+    let (fragment, mut vertex) = (
+        direct::compile(&fragment).unwrap(),
+        Request::new(vertex, TARGET),
+    );
+    if links {
+        vertex = vertex.linked_to(Some(&fragment));
+    }
+    let vertex = direct::compile(&vertex).map_err(|error| error.to_string())?;
     let mut device = Emulator::new(TARGET);
     let [vertex, fragment] = [&vertex, &fragment].map(|stage| {
         (
@@ -38,14 +54,15 @@ fn draw(vertex: &str, fragment: &str) -> Vec<f32> {
     let mut draw = Draw::new(vertex, Some(fragment));
     draw.color(0, view)
         .vertex_buffer(0, device.upload(&bytes(&attributes)).unwrap(), 96, 32);
-    draw.run(&mut device, Vertices::direct(0..3, 0..1)).unwrap();
+    draw.run(&mut device, Vertices::direct(0..3, 0..1))
+        .map_err(|error| error.to_string())?;
     device
         .read_texture(texture, &description.region(0), &mut pixels)
         .unwrap();
-    words(&pixels)
+    Ok(words(&pixels)
         .into_iter()
         .map(|bits| f32::from_bits(bits as u32).round())
-        .collect()
+        .collect())
 }
 
 #[test]
@@ -84,4 +101,100 @@ fn the_sample_mask_is_read_and_written() {
     let fragment = "void main() { gl_FragData[0] = vec4(gl_SampleMaskIn[0] + 4); gl_SampleMask[0] = int(gl_FragCoord.x); }";
     let vertex = format!("void main() {{ {COVER} }}");
     assert_eq!(draw(&vertex, fragment), [0., 0., 0., 0., 5., 5., 5., 5.]);
+}
+
+#[test]
+fn varyings_are_matched_by_name() {
+    let vertex = format!(
+        "out float extra; out vec2 tint; out Block {{ float a[2]; }} mine; out float glow;
+        void main() {{ {COVER} extra = 9; tint = vec2(1, 2); mine.a[1] = 3; glow = 4; }}"
+    );
+    let fragment = "in float glow; in vec3 unused; in Block { float a[2]; } theirs; in vec2 tint; out vec4 color;
+        void main() { color = vec4(tint, theirs.a[1], glow); }";
+    assert_eq!(draw(&vertex, fragment), [1., 2., 3., 4.].repeat(2));
+}
+
+#[test]
+fn a_pair_that_does_not_fit_names_the_varying() {
+    let vertex = Shader::new(
+        Language::GlslVertex,
+        &format!("out vec3 uv; void main() {{ {COVER} uv = vec3(1); }}"),
+    );
+    for (input, wanted) in [
+        (
+            "in vec2 uv;",
+            "`uv` is `vec2` in the fragment shader, but `vec3` in the vertex shader",
+        ),
+        (
+            "\n#define uv st\nin vec3 st;",
+            "reads `st`, which the vertex shader does not write",
+        ),
+    ] {
+        let fragment = Shader::new(
+            Language::GlslFragment,
+            &format!("{input} void main() {{ gl_FragColor = uv.xxxx; }}"),
+        );
+        for links in [false, true] {
+            let error = try_draw(&vertex, &fragment, links).unwrap_err();
+            assert!(error.contains(wanted), "{error}");
+        }
+    }
+}
+
+#[test]
+fn stages_of_which_one_has_locations_must_be_linked() {
+    let glsl_vertex = |outputs: &str| {
+        Shader::new(
+            Language::GlslVertex,
+            &format!("{outputs} void main() {{ {COVER} a = 1; b = 2; }}"),
+        )
+    };
+    let glsl_fragment = |input: &str| {
+        Shader::new(
+            Language::GlslFragment,
+            &format!("{input} void main() {{ gl_FragColor = vec4(b); }}"),
+        )
+    };
+    let wgsl_vertex = Shader::wgsl(
+        "struct Out { @builtin(position) p: vec4f, @location(0) a: f32, @location(1) b: f32 }
+        @vertex fn main(@builtin(vertex_index) i: u32) -> Out {
+            return Out(vec4(select(-1., 3., i == 0), select(-1., 3., i == 2), 0, 1), 1, 2); }",
+    );
+    let wgsl_fragment = Shader::wgsl(
+        "@fragment fn main(@location(1) b: f32) -> @location(0) vec4f { return vec4(b); }",
+    );
+    for (vertex, fragment) in [
+        (
+            glsl_vertex("out float a, b;"),
+            glsl_fragment("layout(location = 0) in float b;"),
+        ),
+        (
+            glsl_vertex("layout(location = 0) out float a; layout(location = 5) out float b;"),
+            glsl_fragment("in float b;"),
+        ),
+        (glsl_vertex("out float a, b;"), wgsl_fragment),
+        (wgsl_vertex, glsl_fragment("in float a, b;")),
+    ] {
+        assert_eq!(try_draw(&vertex, &fragment, true).unwrap(), [2.; 8]);
+        let error = try_draw(&vertex, &fragment, false).unwrap_err();
+        assert!(error.contains("`b`") && error.contains("link"), "{error}");
+    }
+}
+
+#[test]
+fn components_share_a_location() {
+    let varyings = |direction: &str| {
+        format!(
+            "layout(location = 2, component = 3) {direction} float w; layout(location = 2) {direction} vec2 xy;"
+        )
+    };
+    let vertex = format!(
+        "{} void main() {{ {COVER} xy = vec2(1, 2); w = 4; }}",
+        varyings("out")
+    );
+    let fragment = format!(
+        "{} layout(pixel_center_integer) in vec4 gl_FragCoord; void main() {{ gl_FragColor = vec4(xy, 2 * gl_FragCoord.x, w); }}",
+        varyings("in")
+    );
+    assert_eq!(draw(&vertex, &fragment), [1., 2., 0., 4., 1., 2., 2., 4.]);
 }

@@ -158,3 +158,43 @@ fn images_are_loaded_stored_and_added_to() {
         },
     );
 }
+
+#[test]
+fn integer_textures_have_every_lookup() {
+    let shader = compute(
+        "layout(binding = 0) uniform itexture2D ids; layout(binding = 0) uniform sampler nearest;
+        #define IDS isampler2D(ids, nearest)
+        void main() { o[0] = textureLod(IDS, vec2(0.7), 1).r; o[1] = textureProjOffset(IDS, vec3(1, 1, 4), ivec2(1, 0)).r;
+            o[2] = textureGrad(IDS, vec2(0.2), vec2(1, 0), vec2(0, 1)).r; o[3] = texelFetch(ids, ivec2(0, 1), 0).r;
+            o[4] = textureGatherOffset(IDS, vec2(0.5), ivec2(textureQueryLevels(ids) - 1, 0)).w; o[5] = texture(IDS, vec2(0)).a; }",
+    );
+    for target in [TARGET, hotshade::Target::Sm86] {
+        crate::check_on(
+            target,
+            Request::new(&shader, target),
+            &[-1, 2, -1, i32::MAX, 2, 1],
+            |device, dispatch| {
+                let mut description = TextureDescription::new(
+                    TextureDimension::D2,
+                    TextureFormat::R32Sint,
+                    [2, 2, 1],
+                );
+                description.levels = 2;
+                let texture = device.create_texture(&description).unwrap();
+                for (level, texels) in [(0, &[1, 2, i32::MAX, 4][..]), (1, &[-1])] {
+                    device
+                        .write_texture(texture, &description.region(level), &bytes(texels))
+                        .unwrap();
+                }
+                let view = device
+                    .create_view(texture, &description.view(ViewDimension::D2))
+                    .unwrap();
+                dispatch.bind_view(0, 0, view).bind_sampler(
+                    0,
+                    500,
+                    sampler(device, AddressMode::Repeat),
+                );
+            },
+        );
+    }
+}

@@ -159,6 +159,28 @@ fn glsl_macros() {
 }
 
 #[test]
+fn glsl_types_and_constants() {
+    let structs = each(40, |k| format!("struct S{} {{ S{k} a, b; }};", k + 1));
+    refuses(
+        glsl(&format!("struct S0 {{ int a; }}; {structs}"), ""),
+        "size of a type",
+    );
+    let constants = each(26, |k| {
+        format!("const S{0} c{0} = S{0}(c{k}, c{k});", k + 1)
+    });
+    let structs = each(26, |k| format!("struct S{} {{ S{k} a, b; }};", k + 1));
+    refuses(
+        glsl(
+            &format!("struct S0 {{ int a; }}; {structs} const S0 c0 = S0(1); {constants}"),
+            "",
+        ),
+        "this constant",
+    );
+    let calls = each(16_000, |k| format!("void f{}() {{ f{k}(); }}", k + 1));
+    accepts(glsl(&format!("void f0() {{}} {calls}"), "f16000();"));
+}
+
+#[test]
 fn memory() {
     let array = |space: &str, words: u32| {
         wgsl(

@@ -182,6 +182,17 @@ pub enum Varying {
     PrimitiveIndex,
     /// Where a fragment is in its point, from zero to one. The rasteriser makes it.
     PointCoordinate,
+    /// A GLSL varying without a location, by a hash of its name and its type.
+    Named(u64),
+    /// Only in a request to link a vertex shader: an input of a GLSL fragment shader.
+    Wanted {
+        /// As in [`Self::Named`].
+        name: u64,
+        /// Its location in the fragment shader.
+        location: u32,
+        /// Whether the source gives that location.
+        has_location: bool,
+    },
 }
 
 /// What a vertex shader needs of the hardware.

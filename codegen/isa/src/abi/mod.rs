@@ -4,6 +4,7 @@ mod description;
 mod format;
 mod graphics;
 mod texture;
+mod varyings;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub use description::*;
 pub use format::*;
 pub use graphics::*;
 pub use texture::*;
+pub use varyings::*;
 
 /// Changes whenever code compiled before could not be launched in the new way.
 pub const VERSION: u32 = 1;
@@ -316,6 +318,10 @@ pub struct Resource {
     pub binding: u32,
     /// The size of a buffer, a runtime-sized array counting as one element; zero for the rest.
     pub min_bytes: u32,
+    /// For GLSL uniforms that have initial values, what the buffer should hold until the program
+    /// sets them. Otherwise it is empty.
+    #[serde(default)]
+    pub initial_bytes: Vec<u8>,
 }
 
 impl Resource {
@@ -326,6 +332,7 @@ impl Resource {
             group,
             binding,
             min_bytes,
+            initial_bytes: Vec::new(),
         }
     }
 }
@@ -356,6 +363,9 @@ pub struct Reflection {
     pub samplings: Vec<Sampling>,
     /// What a vertex or fragment shader needs of the hardware around it.
     pub settings: Option<StageSettings>,
+    /// The names of a GLSL shader's varyings.
+    #[serde(default)]
+    pub varyings: Vec<DeclaredVarying>,
 }
 
 impl Reflection {
@@ -378,6 +388,7 @@ impl Reflection {
             resources: Vec::new(),
             samplings: Vec::new(),
             settings: None,
+            varyings: Vec::new(),
         }
     }
 

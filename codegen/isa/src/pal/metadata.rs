@@ -61,6 +61,9 @@ fn finish(
         match varying {
             Varying::Location(location) => out.array(2).field("location", location),
             Varying::LocationRest(location) => out.array(2).field("rest", location),
+            Varying::Named(name) | Varying::Wanted { name, .. } => {
+                out.array(2).string("name").string(&format!("{name:x}"))
+            }
             Varying::PrimitiveIndex => out.array(1).string("primitive"),
             Varying::PointCoordinate => out.array(1).string("point"),
         };

@@ -132,6 +132,9 @@ fn varying(value: &Value) -> Option<Varying> {
     match value[0].as_str()? {
         "location" => number(&value[1]).map(Varying::Location),
         "rest" => number(&value[1]).map(Varying::LocationRest),
+        "name" => u64::from_str_radix(value[1].as_str()?, 16)
+            .ok()
+            .map(Varying::Named),
         "primitive" => Some(Varying::PrimitiveIndex),
         "point" => Some(Varying::PointCoordinate),
         _ => None,

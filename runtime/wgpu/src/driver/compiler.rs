@@ -1,6 +1,7 @@
 //! The calls to wgpu, which run on the runtime's threads.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
@@ -37,6 +38,15 @@ impl foreign::Compiler for Compiler {
 
     fn decode(mut bytes: &[u8]) -> Result<State, String> {
         State::read(&mut bytes)
+    }
+
+    fn overrides(state: &State, shader: usize) -> Option<&BTreeMap<String, f64>> {
+        let entry = match state {
+            State::Compute(state) => &state.entry,
+            State::Render(state) if shader == 0 => &state.vertex,
+            State::Render(state) => state.fragment.as_ref()?,
+        };
+        Some(&entry.overrides)
     }
 
     fn cache_owner(&self) -> Option<[String; 2]> {

@@ -63,7 +63,7 @@ fn add(amount: f64) -> ComputeRequest {
 
 /// A counter-clockwise triangle over everything, whose colour is an instance's four bytes.
 fn triangle(target: wgpu::ColorTargetState) -> RenderRequest {
-    let vertex = "#version 330\nin vec4 color; out vec4 shade; void main() { shade = color;
+    let vertex = "#version 330\nin vec4 color; out vec4 other, shade; void main() { other = -color; shade = color;
         gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }";
     let fragment = "#version 330\nin vec4 shade; void main() { gl_FragColor = shade; }";
     let colors = wgpu::VertexBufferLayout {
@@ -110,8 +110,10 @@ fn compute_pipelines_run_and_are_shared(gpu: &Gpu) {
     let statistics = driver.runtime().statistics();
     assert_eq!([statistics.compiled, statistics.memory_hits], [3, 1]);
 
-    let glsl = "layout(local_size_x = 8) in; buffer B { uint total; }; void main() { atomicAdd(total, 2); }";
-    let request = ComputeRequest::new(&Shader::new(Language::GlslCompute, glsl));
+    let glsl = "layout(local_size_x = 8) in; layout(constant_id = 3) const int N = 5; buffer B { uint total; };
+        void main() { int a[N]; atomicAdd(total, a.length()); }";
+    let shader = Shader::new(Language::GlslCompute, glsl);
+    let request = ComputeRequest::new(Stage::new(&shader, "main").override_value("3", 2.0));
     assert_eq!(gpu.dispatch(&make(request.layout(&[&[STORAGE]], 0)), 1), 17);
 }
 

@@ -1,0 +1,122 @@
+//! The names of GLSL's varyings, and whether two stages fit each other.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reflection, StageSettings, Varying};
+
+/// One location that a GLSL vertex shader writes, or that a GLSL fragment shader reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeclaredVarying {
+    /// The variable, or the way to a part of it, as in `uv` or `Block.lights[1]`.
+    pub name: String,
+    /// The type of that part, as in `vec2`.
+    pub ty: String,
+    /// The location that the source gives, or else the first that was free.
+    pub location: u32,
+    /// What the stage's parameters call it.
+    pub varying: Varying,
+}
+
+impl DeclaredVarying {
+    /// Describes a varying.
+    pub fn new(name: String, ty: String, location: u32, varying: Varying) -> Self {
+        Self {
+            name,
+            ty,
+            location,
+            varying,
+        }
+    }
+
+    /// Says in words why a vertex shader with these `outputs` does not feed this input.
+    pub fn mismatch(&self, outputs: &[Self]) -> String {
+        let Self {
+            name, ty, location, ..
+        } = self;
+        match outputs.iter().find(|output| output.name == *name) {
+            Some(output) if output.ty != *ty => {
+                format!(
+                    "`{name}` is `{ty}` in the fragment shader, but `{}` in the vertex shader",
+                    output.ty
+                )
+            }
+            Some(output)
+                if matches!(
+                    [self.varying, output.varying],
+                    [Varying::Location(_), Varying::Location(_)]
+                ) =>
+            {
+                format!(
+                    "`{name}` is at location {location} in the fragment shader, but at {} in the vertex shader",
+                    output.location
+                )
+            }
+            Some(_) => format!(
+                "`{name}` has a location in only one stage, or the vertex shader was linked to another: link the two"
+            ),
+            None => format!(
+                "the fragment shader reads `{name}`, which the vertex shader does not write"
+            ),
+        }
+    }
+}
+
+impl Reflection {
+    /// Checks that this vertex shader writes all that `fragment` reads, where either has a varying
+    /// that is matched by name. An error names the varying. A linked pair always passes.
+    pub fn check_feeds(&self, fragment: &Self) -> Result<(), String> {
+        let (Some(StageSettings::Vertex(own)), Some(StageSettings::Fragment(theirs))) =
+            (&self.settings, &fragment.settings)
+        else {
+            return Ok(());
+        };
+        let is_named = |varying: &Varying| matches!(varying, Varying::Named(_));
+        let named_at = |location| {
+            self.varyings
+                .iter()
+                .find(|it| it.location == location && is_named(&it.varying))
+        };
+        for (varying, _) in theirs
+            .parameters
+            .iter()
+            .filter(|(varying, _)| !own.parameters.contains(varying))
+        {
+            match (
+                fragment
+                    .varyings
+                    .iter()
+                    .find(|input| input.varying == *varying),
+                *varying,
+            ) {
+                (Some(input), Varying::Named(_)) if !self.varyings.is_empty() => {
+                    return Err(input.mismatch(&self.varyings));
+                }
+                (Some(input), Varying::Named(_)) => {
+                    return Err(format!(
+                        "the vertex shader has no varying named `{}`: link it to the fragment shader",
+                        input.name
+                    ));
+                }
+                (Some(input), _)
+                    if self
+                        .varyings
+                        .iter()
+                        .any(|it| it.name == input.name && is_named(&it.varying)) =>
+                {
+                    return Err(input.mismatch(&self.varyings));
+                }
+                (_, Varying::Location(location)) => {
+                    if let Some(output) = named_at(location) {
+                        return Err(format!(
+                            "`{}` has no location: link the vertex shader to the fragment shader",
+                            output.name
+                        ));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
