@@ -69,6 +69,8 @@ pub(crate) struct Label {
     pub file: usize,
     pub bytes: Range<usize>,
     pub message: String,
+    /// The line, and perhaps the name of the file, that a `#line` of GLSL gives the place.
+    pub renumbered: Option<(usize, Option<Arc<str>>)>,
 }
 
 /// An [`Error`] without the shader's name, which requests that share a job may differ in.
@@ -167,7 +169,10 @@ impl Error {
         let label = self.failure.0.labels.first()?;
         let location = self.files().location(label.file, label.bytes.start).ok()?;
         Some(Location {
-            line: location.line_number,
+            line: label
+                .renumbered
+                .as_ref()
+                .map_or(location.line_number, |it| it.0),
             column: location.column_number,
         })
     }
@@ -196,9 +201,10 @@ impl Error {
     /// The name of the file that [`Self::location`] is in: the shader's, or an included one's.
     pub fn file(&self) -> Option<&str> {
         let Details { files, labels, .. } = &*self.failure.0;
-        let included = labels
-            .first()
-            .and_then(|label| files[label.file].0.as_deref());
+        let included = labels.first().and_then(|label| {
+            let renamed = label.renumbered.as_ref().and_then(|it| it.1.as_deref());
+            renamed.or(files[label.file].0.as_deref())
+        });
         included.or(self.name.as_deref())
     }
 

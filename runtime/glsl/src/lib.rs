@@ -21,6 +21,7 @@ mod syntax;
 mod types;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bumpalo::Bump;
 
@@ -92,11 +93,23 @@ pub struct Varying {
     pub has_location: bool,
 }
 
-/// Builds the module of a shader, or reports its first error. It fits on any thread's stack.
-pub fn parse(source: Source<'_>) -> Result<Parsed, Error> {
+/// A `#line`, which renumbers the rest of the file that it is in.
+#[derive(Clone, Debug)]
+pub struct LineDirective {
+    /// A byte in its last line, as spans count them.
+    pub offset: u32,
+    /// The number of that line.
+    pub line: i64,
+    /// The name that the file goes by from there on, if a directive has given one.
+    pub file: Option<Arc<str>>,
+}
+
+/// Builds the module of a shader, or reports its first error. Either way, it adds to `lines` the
+/// directives that it has read. It fits on any thread's stack.
+pub fn parse(source: Source<'_>, lines: &mut Vec<LineDirective>) -> Result<Parsed, Error> {
     let arena = Bump::new();
     let mut names = preprocess::Names::default();
-    let (tokens, dialect) = preprocess::run(&arena, &mut names, source)?;
+    let (tokens, dialect) = preprocess::run(&arena, &mut names, source, lines)?;
     let unit = syntax::parse(&arena, &names, &tokens)?;
     drop(tokens);
     Ok(lower::run(&arena, &mut names, &unit, dialect, source)?)

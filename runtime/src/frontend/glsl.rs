@@ -30,12 +30,12 @@ pub(crate) use hotshade_glsl::{SOURCE_HASH, include_directives};
 pub(super) fn parse(
     text: &Text,
     specialization: Specialization<'_>,
-    map: &SourceMap,
+    map: &mut SourceMap,
 ) -> Result<(naga::Module, Interface), Failure> {
     use hotshade_glsl::{ErrorKind as Kind, Source, Stage};
 
     let included = text.includes.files.iter().map(|(_, text)| &**text);
-    let parsed = hotshade_glsl::parse(Source {
+    let source = Source {
         stage: match text.language {
             crate::Language::GlslVertex => Stage::Vertex,
             crate::Language::GlslFragment => Stage::Fragment,
@@ -46,7 +46,14 @@ pub(super) fn parse(
         defines: &text.defines,
         constants: specialization.constants,
         is_portable: specialization.is_portable,
-    });
+    };
+    let mut lines = Vec::new();
+    let parsed = hotshade_glsl::parse(source, &mut lines);
+    map.lines = Vec::from_iter(
+        lines
+            .into_iter()
+            .map(|it| (it.offset as usize, it.line, it.file)),
+    );
     let parsed = parsed.map_err(|error| {
         let kind = match error.kind {
             Kind::Invalid => ErrorKind::Parse,
@@ -78,7 +85,7 @@ pub(crate) fn include_directives(_: &str) -> Vec<String> {
 pub(super) fn parse(
     _: &Text,
     _: Specialization<'_>,
-    _: &SourceMap,
+    _: &mut SourceMap,
 ) -> Result<(naga::Module, Interface), Failure> {
     let message = "this build of Hotshade reads no GLSL: turn on its feature `glsl`";
     Err(Failure::new(ErrorKind::Unsupported, message))

@@ -120,7 +120,9 @@ impl Validated {
                 .contains(&location)
                 .then_some(location),
         };
+        let input = inputs.iter().find(|input| wanted(input) == want);
         if let Some(source) = source {
+            check_types(source, input, inputs, outputs)?;
             return Ok((
                 source,
                 if has_location {
@@ -130,7 +132,7 @@ impl Validated {
                 },
             ));
         }
-        let message = match inputs.iter().find(|input| wanted(input) == want) {
+        let message = match input {
             Some(input) => input.mismatch(outputs),
             None => format!(
                 "the vertex shader does not write the fragment shader's input at location {location}"
@@ -205,6 +207,37 @@ impl Validated {
             }
         }
     }
+}
+
+/// As in Vulkan, an output may have more components than the input at its location.
+fn check_types(
+    source: u32,
+    input: Option<&DeclaredVarying>,
+    inputs: &[DeclaredVarying],
+    outputs: &[DeclaredVarying],
+) -> Result<(), Failure> {
+    // Several may share a location, as its components.
+    let Some((input, output)) = input
+        .and_then(|input| only_at(inputs, input.location))
+        .zip(only_at(outputs, source))
+    else {
+        return Ok(());
+    };
+    let is_float = |ty: &str| ty.starts_with(['v', 'f', 'd']);
+    let size = |ty: &str| ty.split_once("vec").map(|(_, size)| size.to_owned());
+    if is_float(&input.ty) == is_float(&output.ty) && size(&input.ty) <= size(&output.ty) {
+        return Ok(());
+    }
+    let message = format!(
+        "the fragment shader reads `{} {}` where the vertex shader writes `{} {}`",
+        input.ty, input.name, output.ty, output.name
+    );
+    Err(Failure::new(ErrorKind::Layout, message))
+}
+
+fn only_at(varyings: &[DeclaredVarying], location: u32) -> Option<&DeclaredVarying> {
+    let mut there = varyings.iter().filter(|it| it.location == location);
+    there.next().filter(|_| there.next().is_none())
 }
 
 fn check_distinct(sources: &[(u32, Varying)], outputs: &[DeclaredVarying]) -> Result<(), Failure> {

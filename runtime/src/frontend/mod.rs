@@ -264,7 +264,7 @@ fn parse(
     let mut map = SourceMap::new(text, includes);
     let (module, interface) = match source.language {
         Language::Wgsl => (wgsl::parse(text, &mut map)?, Interface::default()),
-        _ => glsl::parse(source, specialization, &map)?,
+        _ => glsl::parse(source, specialization, &mut map)?,
     };
     Ok((module, map, interface))
 }

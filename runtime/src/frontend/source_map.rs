@@ -13,6 +13,8 @@ pub(super) struct SourceMap {
     files: Vec<File>,
     /// Where each run of edited WGSL starts, and the bytes of the text that it stands for.
     pub runs: Vec<(u32, Range<u32>)>,
+    /// For each `#line` of GLSL: a byte of its line, that line's number, and the file's new name.
+    pub lines: Vec<(usize, i64, Option<Arc<str>>)>,
 }
 
 impl SourceMap {
@@ -21,7 +23,7 @@ impl SourceMap {
         let included = included.map(|(name, text)| (Some(name), text));
         Self {
             files: [(None, text.clone())].into_iter().chain(included).collect(),
-            runs: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -36,7 +38,20 @@ impl SourceMap {
         }
     }
 
+    /// `before` is all of its file that comes before the byte `place`.
+    fn renumbered(&self, before: &[u8], place: usize) -> Option<(usize, Option<Arc<str>>)> {
+        let earlier = self
+            .lines
+            .iter()
+            .filter(|it| (place - before.len()..place).contains(&it.0));
+        let (offset, line, file) = earlier.max_by_key(|it| it.0)?;
+        let between = &before[before.len() - (place - offset)..];
+        let count = between.iter().filter(|&&byte| byte == b'\n').count();
+        Some((count.saturating_add_signed(*line as isize), file.clone()))
+    }
+
     fn label(&self, Range { mut start, mut end }: Range<usize>, message: &str) -> Option<Label> {
+        let place = start;
         for (file, (_, text)) in self.files.iter().enumerate() {
             if start <= text.len() {
                 let (bytes, message) = (start..end.clamp(start, text.len()), message.to_owned());
@@ -44,6 +59,7 @@ impl SourceMap {
                     file,
                     bytes,
                     message,
+                    renumbered: self.renumbered(&text.as_bytes()[..start], place),
                 });
             }
             (start, end) = (start - text.len() - 1, end.saturating_sub(text.len() + 1));

@@ -128,6 +128,26 @@ fn errors_point_into_the_source_as_it_was_written() {
 }
 
 #[test]
+fn errors_follow_line_directives() {
+    for (text, wanted) in [
+        ("#line 100\n\nint a = b;", "own:101:9: "),
+        (
+            "#line 7 \"é.glsl\"\n#line 20\nint a = b;\n#line 1",
+            "é.glsl:20:9: ",
+        ),
+        ("#if 0\n#line 50\n#endif\nint a = b;", "own:5:9: "),
+        ("#include \"other\"\nint a = b;", "own:3:9: "),
+        ("#line 30\n#error", "own:30:2: "),
+    ] {
+        let shader = Shader::new(Language::GlslCompute, &format!("#version 450\n{text}"))
+            .with_name("own")
+            .with_includes(|_| Ok(("other".into(), "#line 900\n".into())));
+        let error = direct::parse(&shader).unwrap_err().to_string();
+        assert!(error.starts_with(wanted), "{error}");
+    }
+}
+
+#[test]
 fn empty_arrays_and_bad_defines_are_errors() {
     let runtime = Runtime::builder().no_cache_directory().build().unwrap();
     for (shader, wanted) in [

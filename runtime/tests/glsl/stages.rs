@@ -142,6 +142,32 @@ fn a_pair_that_does_not_fit_names_the_varying() {
 }
 
 #[test]
+fn varyings_at_one_location_need_types_that_fit() {
+    let vertex =
+        format!("layout(location = 0) out vec3 uv; void main() {{ {COVER} uv = vec3(1); }}");
+    for (ty, fits) in [
+        ("float", true),
+        ("vec3", true),
+        ("vec4", false),
+        ("ivec3", false),
+    ] {
+        let fragment = format!(
+            "layout(location = 0) flat in {ty} st; void main() {{ gl_FragColor = vec4(st.x); }}"
+        );
+        let drawn = try_draw(
+            &Shader::new(Language::GlslVertex, &vertex),
+            &Shader::new(Language::GlslFragment, &fragment),
+            true,
+        );
+        let refusal = format!("reads `{ty} st` where the vertex shader writes `vec3 uv`");
+        assert!(
+            drawn.map_or_else(|error| !fits && error.contains(&refusal), |_| fits),
+            "{ty}"
+        );
+    }
+}
+
+#[test]
 fn stages_of_which_one_has_locations_must_be_linked() {
     let glsl_vertex = |outputs: &str| {
         Shader::new(

@@ -117,8 +117,7 @@ fn compiles(request: &Request) -> bool {
     let error = direct::compile(&request.clone().verify()).err();
     if let Some(error) = &error {
         let report = error.report();
-        let is_nagas = crate::panics::take()
-            .is_some_and(|place| place.contains("/naga-") || place.contains("/pp-rs-"));
+        let is_nagas = crate::panics::take().is_some_and(|place| place.contains("/naga-"));
         assert!(error.kind() != ErrorKind::Internal || is_nagas, "{report}");
     }
     error.is_none()

@@ -199,11 +199,22 @@ impl<'a> Preprocessor<'a, '_> {
     fn line(&mut self, name: Token, operand: &[Token]) -> Result<()> {
         let expanded = self.expand_all(operand)?;
         let (line, rest) = condition::evaluate(self.names, &expanded, name.span)?;
-        if rest.first().is_some_and(|file| file.kind != Kind::String) {
-            self.file().number = condition::evaluate(self.names, rest, name.span)?.0;
+        match rest.first() {
+            Some(file) if file.kind == Kind::String => {
+                self.file().name = Some(file.text(self.names).trim_matches('"').into());
+            }
+            Some(_) => self.file().number = condition::evaluate(self.names, rest, name.span)?.0,
+            None => {}
         }
+        if !(0..=i32::MAX.into()).contains(&line) {
+            return invalid(name.span, format!("a line cannot have the number {line}"));
+        }
+        let line = line + self.dialect.line_bias() - 1;
         self.line_at(operand.last().unwrap_or(&name).span);
-        self.file().line.1 = line + self.dialect.line_bias() - 1;
+        let file = self.file();
+        file.line.1 = line;
+        let (offset, file) = (file.base + file.line.0 as u32, file.name.clone());
+        self.lines.push(crate::LineDirective { offset, line, file });
         Ok(())
     }
 

@@ -14,8 +14,8 @@ pub use self::dialect::{Dialect, Profile};
 pub use self::lexer::Lexer;
 use self::macros::{Macro, Pending};
 pub use self::token::{BySymbol, Kind, Names, Symbol, Token};
-use crate::Source;
 use crate::error::{ErrorKind, Result, fail, invalid};
+use crate::{LineDirective, Source};
 
 /// Counts every token that is read from a file or from a macro.
 const MAX_TOKENS: usize = 4_000_000;
@@ -33,12 +33,15 @@ struct File<'a> {
     line: (usize, i64),
     /// The value of `__FILE__`.
     number: i64,
+    /// What a `#line` has called it.
+    name: Option<std::sync::Arc<str>>,
 }
 
 struct Preprocessor<'a, 'n> {
     arena: &'a Bump,
     names: &'n mut Names<'a>,
     source: Source<'a>,
+    lines: &'n mut Vec<LineDirective>,
     dialect: Dialect,
     /// The innermost is last. The shader's own file is never closed.
     files: Vec<File<'a>>,
@@ -59,6 +62,7 @@ pub fn run<'a>(
     arena: &'a Bump,
     names: &mut Names<'a>,
     source: Source<'a>,
+    lines: &mut Vec<LineDirective>,
 ) -> Result<(Vec<Token>, Dialect)> {
     let bytes = source.files.first().map_or(0, |text| text.len());
     names.reserve(64 + bytes.min(1 << 16) / 32);
@@ -66,6 +70,7 @@ pub fn run<'a>(
         arena,
         names,
         source,
+        lines,
         dialect: Dialect::default(),
         files: Vec::new(),
         included_once: Vec::new(),
@@ -142,6 +147,7 @@ impl<'a> Preprocessor<'a, '_> {
             conditionals: Vec::new(),
             line: (0, 1),
             number: 0,
+            name: None,
         });
     }
 
