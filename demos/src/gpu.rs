@@ -1,12 +1,13 @@
 //! A `wgpu::Device`, on Hotshade or on the system's driver.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use hotshade::{Builder, Request, Runtime};
 use hotshade_device::Device;
-use hotshade_wgpu::Native;
+use hotshade_wgpu::{Native, Options, Pipelines};
 
 use crate::Canvas;
 
@@ -54,10 +55,30 @@ impl Gpu {
         Self::open(wgpu::Instance::default(), None).context("cannot use a Vulkan driver")
     }
 
-    /// The same device as in a new process. The driver has no use for the arguments.
-    pub(crate) fn afresh(&self, runtime: Builder, adjust: fn(Request) -> Request) -> Result<Self> {
+    /// The same adapter, through the wrapped instance.
+    pub fn wrapped(options: Options) -> Result<Self> {
+        let instance = options.instance(wgpu::InstanceDescriptor::new_without_display_handle());
+        Self::open(instance, None).context("cannot use a Vulkan driver")
+    }
+
+    /// What became of the pipelines, if the instance is wrapped.
+    pub fn pipelines(&self) -> Option<Pipelines> {
+        Pipelines::of(&self.device)
+    }
+
+    /// The same device as in a new process. A driver has no use for the arguments, and a wrapped one
+    /// keeps its files in `directory`.
+    pub(crate) fn afresh(
+        &self,
+        runtime: Builder,
+        adjust: fn(Request) -> Request,
+        directory: &Path,
+    ) -> Result<Self> {
         match &self.hotshade {
             Some(hotshade) => Self::native(hotshade.device.clone(), runtime, adjust),
+            None if self.pipelines().is_some() => {
+                Self::wrapped(Options::default().directory(directory))
+            }
             None => Self::driver(),
         }
     }

@@ -12,6 +12,7 @@ use hotshade::{Runtime, Target};
 use hotshade_demos::{Gpu, Name, Settings, SharedDevice, window};
 use hotshade_device::gpu::{Api, TargetChoice};
 use hotshade_emulator::Emulator;
+use hotshade_wgpu::Options;
 
 /// Runs a wgpu program, and writes its picture or shows it in a window.
 #[derive(Parser)]
@@ -48,6 +49,8 @@ enum Device {
     Cuda,
     /// Hotshade's code, on the first AMD GPU that it has a target for
     Hip,
+    /// The system's Vulkan driver, with its pipelines cached, recorded and warmed up by Hotshade
+    Vulkan,
     /// Stock wgpu, on the system's Vulkan driver
     Driver,
 }
@@ -60,6 +63,17 @@ impl Arguments {
             ))),
             Device::Cuda => Arc::new(Mutex::new(Api::Cuda.open_for(self.target)?)),
             Device::Hip => Arc::new(Mutex::new(Api::Hip.open_for(self.target)?)),
+            Device::Vulkan => {
+                ensure!(
+                    self.target.is_none(),
+                    "`--target` is for Hotshade's compiler, which `--device vulkan` does not use"
+                );
+                let directory = self.cache.clone().unwrap_or_default();
+                let gpu = Gpu::wrapped(Options::default().directory(directory))?;
+                // As a game would behind its loading screen.
+                gpu.pipelines().inspect(|it| _ = it.warmup().wait());
+                return Ok(gpu);
+            }
             Device::Driver => {
                 ensure!(
                     self.target.is_none() && self.cache.is_none(),
@@ -82,21 +96,25 @@ fn say(line: String) {
 }
 
 fn describe_pipelines(gpu: &Gpu) -> String {
-    let source = gpu.runtime().map_or(
-        "from the driver, which may have cached them".to_owned(),
-        |runtime| {
-            let done = runtime.statistics();
-            let start = match (done.compiled, done.disk_hits) {
-                (0, _) => "warm",
-                (_, 0) => "cold",
-                _ => "partly warm",
-            };
-            format!(
-                "{start}: {} shaders compiled, {} from the disk cache",
-                done.compiled, done.disk_hits
-            )
-        },
-    );
+    let from_driver = match gpu.pipelines().map(|it| it.calls()) {
+        Some(calls) => format!(
+            "{} ready, {} from the driver's cache, {} compiled",
+            calls.found, calls.from_disk, calls.compiled
+        ),
+        None => "from the driver, which may have cached them".to_owned(),
+    };
+    let source = gpu.runtime().map_or(from_driver, |runtime| {
+        let done = runtime.statistics();
+        let start = match (done.compiled, done.disk_hits) {
+            (0, _) => "warm",
+            (_, 0) => "cold",
+            _ => "partly warm",
+        };
+        format!(
+            "{start}: {} shaders compiled, {} from the disk cache",
+            done.compiled, done.disk_hits
+        )
+    });
     format!(
         "Pipelines took {:.1} ms, {source}",
         gpu.pipeline_time().as_secs_f64() * 1e3
@@ -116,7 +134,11 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut demo = name.start(&gpu, settings)?;
     demo.findings().into_iter().for_each(say);
     say(describe_pipelines(&gpu));
-    for warning in gpu.runtime().map_or(Vec::new(), Runtime::warnings) {
+    let warnings = gpu.runtime().map(Runtime::warnings);
+    for warning in warnings
+        .or(gpu.pipelines().map(|it| it.warnings()))
+        .unwrap_or_default()
+    {
         _ = writeln!(io::stderr(), "warning: {warning}");
     }
     if arguments.window {

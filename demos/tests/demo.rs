@@ -32,17 +32,16 @@ fn run(folder: &Path, line: &str) -> (bool, String) {
 fn draw(folder: &Path, line: &str) -> (String, Picture) {
     let (succeeded, text) = run(folder, &format!("{line} --cache cache --out picture.png"));
     assert!(succeeded, "{text}");
-    let file = std::fs::read(folder.join("picture.png")).unwrap();
+    (text, read_picture(&folder.join("picture.png")))
+}
+
+fn read_picture(path: &Path) -> Picture {
+    let file = std::fs::read(path).unwrap();
     let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();
     let mut rgb = vec![0; reader.output_buffer_size().unwrap()];
     let frame = reader.next_frame(&mut rgb).unwrap();
-    (
-        text,
-        Picture {
-            size: [frame.width, frame.height],
-            rgb,
-        },
-    )
+    let size = [frame.width, frame.height];
+    Picture { size, rgb }
 }
 
 /// Both pictures, and what the second run printed.
@@ -251,4 +250,21 @@ fn scene_matches_lavapipe() {
     let mut targets = Target::REPRESENTATIVES.to_vec();
     targets.retain(|target| target.vendor() == Vendor::Amd);
     compare_with_lavapipe(Name::Scene, &targets, Settings::DEFAULT, 40.0);
+}
+
+#[test]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
+fn the_wrapped_instance_draws_what_the_stock_one_does() {
+    for demo in ["pathtracer --samples 4", "vello", "scene"] {
+        let folder = tempfile::tempdir().unwrap();
+        let line = format!("{demo} --width 192 --device");
+        let (succeeded, text) = run(folder.path(), &format!("{line} driver --out stock.png"));
+        assert!(succeeded, "{text}");
+        let stock = read_picture(&folder.path().join("stock.png"));
+        for is_warm in [false, true] {
+            let (text, picture) = draw(folder.path(), &format!("{line} vulkan"));
+            assert!(picture == stock, "{demo}");
+            assert_eq!(text.contains("cache, 0 compiled"), is_warm, "{text}");
+        }
+    }
 }

@@ -35,6 +35,7 @@ fn each_kind_of_device_presents_its_frames() {
         "--target gfx1100 --cache cache",
         "--target sm_90 --cache cache",
         "--device driver",
+        "--device vulkan --cache cache",
     ] {
         let folder = tempfile::tempdir().unwrap();
         let mut server = Command::new("Xvfb");

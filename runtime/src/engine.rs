@@ -44,8 +44,8 @@ pub(crate) trait Work: Send + 'static {
 
     fn run(&self, resolver: &Resolver) -> Result<Product, Failure>;
 
-    /// What nobody should have to wait for, such as writing the log.
-    fn follow_up(&self, resolver: &Resolver, product: &Product);
+    /// What nobody should have to wait for after a success, such as writing the log.
+    fn follow_up(&self, resolver: &Resolver);
 }
 
 pub(crate) struct Engine {
@@ -169,8 +169,7 @@ impl Engine {
         // The engine's wakers run here, and may panic too.
         let _ = Failure::catch_panic(|| {
             job.complete(result.clone());
-            task.follow_up(&self.resolver, &result?);
-            Ok(())
+            result.map(|_| task.follow_up(&self.resolver))
         });
         drop(task);
 

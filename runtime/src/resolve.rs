@@ -10,14 +10,16 @@ use tracing::info_span;
 
 use crate::engine::Work;
 use crate::error::Failure;
-use crate::frontend::{Specialization, Validated};
+use crate::frontend::{Module, Specialization, Validated};
 use crate::handle::Product;
 use crate::history::History;
 use crate::levels::Levels;
 use crate::pipeline::Code;
 use crate::shader::{Content, Source};
 use crate::statistics::Counters;
-use crate::{Error, Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys};
+use crate::{
+    FileError, Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys,
+};
 
 pub(crate) struct Task {
     request: Request,
@@ -83,6 +85,10 @@ impl Resolver {
         specialization: Specialization<'_>,
     ) -> Result<Arc<Validated>, Failure> {
         content.specialized(specialization, || self.counters.lock().totals.parses += 1)
+    }
+
+    pub fn canonical<'a>(&self, content: &'a Content) -> Result<&'a Arc<Module>, Failure> {
+        content.canonical(|| self.counters.lock().totals.parses += 1)
     }
 
     pub fn outline(&self, shader: &Shader) -> Result<Outline, Failure> {
@@ -158,13 +164,13 @@ impl Resolver {
     pub fn record(
         &self,
         requested: Instant,
-        write: impl FnOnce(&Recorder, Duration) -> Result<(), Error>,
+        write: impl FnOnce(&Recorder, Duration) -> Result<(), FileError>,
     ) {
         if let Some(recorder) = &self.recorder
             && let Err(error) = write(recorder, requested - self.started)
         {
             self.counters.lock().totals.unrecorded += 1;
-            tracing::debug!(%error, "left out of the log");
+            recorder.report(error);
         }
     }
 }
@@ -178,14 +184,10 @@ impl Work for Task {
         resolver.resolve(self).map(Product::Native)
     }
 
-    fn follow_up(&self, resolver: &Resolver, product: &Product) {
-        let request = &self.request;
-        if let (Product::Native(pipeline), None, true) =
-            (product, self.stands_in_for, request.is_recorded)
-        {
+    fn follow_up(&self, resolver: &Resolver) {
+        if self.stands_in_for.is_none() && self.request.is_recorded {
             resolver.record(self.requested, |recorder, first_use| {
-                let recorded = recorder.record(request, pipeline, first_use);
-                recorded.map_err(|failure| failure.named(&request.shader.name))
+                recorder.record(&self.request, first_use)
             });
         }
     }

@@ -63,7 +63,8 @@ impl Runtime {
                     .map(drop),
             )
         };
-        Warmup::start(&self.engine, log, Wanted::Native, budget, submit)
+        let total = log.count(Wanted::Native);
+        Warmup::start(&self.engine, |_| log, total, Wanted::Native, budget, submit)
     }
 
     /// Progress, hits, the reasons for misses, and latency.

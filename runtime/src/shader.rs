@@ -75,7 +75,7 @@ pub(crate) struct Content {
 pub(crate) enum Source {
     Text(Text),
     Module(Arc<frontend::Module>),
-    /// Stands in for the module that a log recorded, and has that module's digest.
+    /// Stands in for the module that a log of version 1 recorded, and has that module's digest.
     Logged(ModuleText),
 }
 
@@ -157,6 +157,14 @@ impl Content {
         on_parse();
         Failure::catch_panic(|| Validated::specialized(&self.source, specialization).map(Arc::new))
     }
+
+    /// Its module, with the declarations in the order that depends only on their meaning.
+    pub fn canonical(&self, on_parse: impl FnOnce()) -> Result<&Arc<frontend::Module>, Failure> {
+        match &self.source {
+            Source::Module(module) if module.is_canonical() => Ok(module),
+            _ => Ok(self.validated(on_parse)?.canonical()),
+        }
+    }
 }
 
 impl Shader {
@@ -216,6 +224,14 @@ impl Shader {
 
     fn glsl(&self) -> Option<Text> {
         self.content.source.glsl().cloned()
+    }
+
+    /// Its module, if it was made from one.
+    pub fn module(&self) -> Option<&naga::Module> {
+        match &self.content.source {
+            Source::Module(module) => Some(module),
+            _ => None,
+        }
     }
 
     /// The name that it was given.

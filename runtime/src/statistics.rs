@@ -34,7 +34,7 @@ pub struct Statistics {
     pub cancelled: u64,
     /// How often naga's front end ran.
     pub parses: u64,
-    /// Modules' pipelines that the log left out, because they cannot be written as equal WGSL.
+    /// Pipelines that the log lacks, because it could not be written.
     pub unrecorded: u64,
     /// What the memory level holds.
     pub memory_bytes: usize,
@@ -81,18 +81,31 @@ impl Default for Counters {
 }
 
 impl Counters {
+    /// Counts a job from the queue.
     pub fn finished(&mut self, result: &Result<Product, Failure>, latency: Duration) {
+        self.totals.pending -= 1;
+        match result {
+            Err(failure) if failure.is_cancellation() => self.totals.cancelled += 1,
+            _ => self.ended(result.as_ref().ok().map(Product::origin), latency),
+        }
+    }
+
+    /// Counts a job that its caller did.
+    pub fn unqueued(&mut self, origin: Option<Origin>, latency: Duration) {
+        self.totals.jobs += 1;
+        self.ended(origin, latency);
+    }
+
+    fn ended(&mut self, origin: Option<Origin>, latency: Duration) {
         let totals = &mut self.totals;
-        totals.pending -= 1;
-        match result.as_ref().map(Product::origin) {
-            Ok(Origin::Memory) => totals.memory_hits += 1,
-            Ok(Origin::Disk) => totals.disk_hits += 1,
-            Ok(Origin::Compiled(reason)) => {
+        match origin {
+            Some(Origin::Memory) => totals.memory_hits += 1,
+            Some(Origin::Disk) => totals.disk_hits += 1,
+            Some(Origin::Compiled(reason)) => {
                 totals.compiled += 1;
                 *totals.misses.entry(reason).or_default() += 1;
             }
-            Err(failure) if failure.is_cancellation() => totals.cancelled += 1,
-            Err(_) => totals.failed += 1,
+            None => totals.failed += 1,
         }
         // It fails only beyond 2^63 microseconds.
         let _ = self.microseconds.record(latency.as_micros() as u64);

@@ -91,15 +91,17 @@ struct Shared {
 type Submit = dyn Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<()>>;
 
 impl Warmup {
+    /// `read` runs on the warm-up's thread. Until it has, the log is said to have `total` pipelines.
     pub(crate) fn start(
         engine: &Arc<Engine>,
-        log: Log,
+        read: impl FnOnce(&Engine) -> Log + Send + 'static,
+        total: usize,
         wanted: Wanted,
         budget: Budget,
         submit: impl Fn(&Arc<Engine>, &Step<'_>, &[Shader]) -> Option<Handle<()>> + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared::default());
-        shared.progress.lock().total = log.steps().filter(|step| step.is(wanted)).count();
+        shared.progress.lock().total = total;
         let engine = Arc::downgrade(engine);
         let mut feeder = Feeder {
             shared: shared.clone(),
@@ -109,7 +111,12 @@ impl Warmup {
             parsed: LruCache::new_unbounded(),
         };
         let builder = thread::Builder::new().name("hotshade-warmup".to_owned());
-        if let Err(error) = builder.spawn(move || feeder.run(&log, wanted, &submit)) {
+        let run = move || {
+            if let Some(log) = feeder.engine.upgrade().map(|engine| read(&engine)) {
+                feeder.run(&log, wanted, &submit);
+            }
+        };
+        if let Err(error) = builder.spawn(run) {
             tracing::warn!(%error, "the warm-up could not start");
         }
         Self { shared, engine }
@@ -156,10 +163,12 @@ struct Feeder {
 impl Feeder {
     fn run(&mut self, log: &Log, wanted: Wanted, submit: &Submit) {
         let steps = || log.steps().filter(move |step| step.is(wanted)).enumerate();
-        let mut last_use = HashMap::new();
+        let (mut last_use, mut total) = (HashMap::new(), 0);
         for (index, step) in steps() {
             last_use.extend(step.shaders().map(|(key, _)| (key, index)));
+            total += 1;
         }
+        self.shared.progress.lock().total = total;
         for (index, step) in steps() {
             let needs = Vec::from_iter(
                 step.shaders()

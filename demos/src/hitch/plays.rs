@@ -43,11 +43,15 @@ fn empty_cache() -> Builder {
 
 pub fn measure(gpu: &Gpu) -> Result<[Play; 3]> {
     let folder = tempfile::tempdir()?;
-    let log = folder.path().join("pipelines.log");
+    let log = folder.path().join("native.log");
     let recording = empty_cache().record(Recorder::open(&log)?);
-    let blocking = blocking(&gpu.afresh(recording, |request| request)?)?;
-    let asynchronous = asynchronous(&gpu.afresh(empty_cache(), Request::tiered)?)?;
-    let warm = warm(&gpu.afresh(empty_cache(), |request| request)?, &log)?;
+    let blocking = blocking(&gpu.afresh(recording, |request| request, folder.path())?)?;
+    let unused = folder.path().join("asynchronous");
+    let asynchronous = asynchronous(&gpu.afresh(empty_cache(), Request::tiered, &unused)?)?;
+    let warm = warm(
+        &gpu.afresh(empty_cache(), |request| request, folder.path())?,
+        &log,
+    )?;
     Ok([blocking, asynchronous, warm])
 }
 
@@ -173,6 +177,19 @@ fn asynchronous(gpu: &Gpu) -> Result<Play> {
 fn warm(gpu: &Gpu, log: &Path) -> Result<Play> {
     let began = Instant::now();
     let materials = Materials::new(gpu);
+    if let Some(pipelines) = gpu.pipelines() {
+        pipelines.warmup().wait();
+        let (loading, waits) = (
+            milliseconds(began.elapsed()),
+            create_on_arrival(gpu, &materials)?,
+        );
+        let missed = pipelines.calls().compiled;
+        return Ok(Play {
+            title: "Warm from a log",
+            waits,
+            remark: format!("{missed} compiled, after loading for {loading:.0} ms"),
+        });
+    }
     let Some(runtime) = gpu.runtime() else {
         // Stock wgpu has no log, so the program itself must know what it will need.
         let pipelines = Vec::from_iter((0..COUNT).map(|material| materials.pipeline(material)));

@@ -6,7 +6,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
 use hotshade_cache::{Cache, Miss};
 use parking_lot::Mutex;
@@ -15,9 +14,6 @@ use super::Compiler;
 use crate::keys::{self, IDENTITY};
 use crate::stored::Stored;
 use crate::{Key, MissReason, Origin};
-
-/// Each save writes the whole value again.
-const SAVE_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Drivers never evict, so one that has outgrown this starts anew.
 const MAX_BYTES: usize = 256 << 20;
@@ -29,14 +25,14 @@ pub(super) struct Blob {
     /// The pipelines in the value that was loaded.
     loaded: BTreeSet<Key>,
     added: Mutex<Added>,
-    /// Held during a save, so that an older export cannot replace a newer one.
-    saving: Mutex<()>,
 }
 
 struct Added {
     pipelines: BTreeSet<Key>,
     unsaved: Vec<Key>,
-    last_save: Option<Instant>,
+    /// Whether the compiler has been at work since the last save, and the size of that.
+    has_run: bool,
+    saved_bytes: usize,
 }
 
 impl Blob {
@@ -65,9 +61,9 @@ impl Blob {
             added: Mutex::new(Added {
                 pipelines: BTreeSet::new(),
                 unsaved: Vec::new(),
-                last_save: None,
+                has_run: false,
+                saved_bytes: bytes.map_or(0, <[u8]>::len),
             }),
-            saving: Mutex::default(),
         })
     }
 
@@ -78,10 +74,11 @@ impl Blob {
 
     /// Notes that the compiler has made `pipeline`, and says whether it had that already.
     pub fn add(&self, pipeline: Key, disk: &Cache) -> Origin {
+        let mut added = self.added.lock();
+        added.has_run = true;
         if self.loaded.contains(&pipeline) {
             return Origin::Disk;
         }
-        let mut added = self.added.lock();
         if !added.pipelines.insert(pipeline) {
             return Origin::Compiled(MissReason::Evicted);
         }
@@ -95,25 +92,22 @@ impl Blob {
         })
     }
 
-    pub fn is_due(&self) -> bool {
-        (self.added.lock().last_save).is_none_or(|last| last.elapsed() >= SAVE_INTERVAL)
-    }
-
     pub fn save(&self, compiler: &impl Compiler, disk: &Cache) {
-        let _saving = self.saving.lock();
         let mut added = self.added.lock();
-        let unsaved = std::mem::take(&mut added.unsaved);
-        if unsaved.is_empty() {
+        if !std::mem::take(&mut added.has_run) {
             return;
         }
+        let (unsaved, saved_bytes) = (std::mem::take(&mut added.unsaved), added.saved_bytes);
         let _span = tracing::info_span!("save_blob").entered();
-        added.last_save = Some(Instant::now());
         // Listed before the export, so that the bytes have at least these.
         let pipelines = Cow::Owned(&self.loaded | &added.pipelines);
         drop(added);
-        let Some(bytes) = compiler.export_cache() else {
+        // The compiler may have missed where we counted a hit, and its cache has then grown.
+        let is_news = |bytes: &Vec<u8>| !unsaved.is_empty() || bytes.len() > saved_bytes;
+        let Some(bytes) = compiler.export_cache().filter(is_news) else {
             return;
         };
+        self.added.lock().saved_bytes = bytes.len();
         let owner = self.key;
         disk.put(owner, &Stored::Blob { owner, pipelines }.encode(&bytes));
         for pipeline in unsaved {

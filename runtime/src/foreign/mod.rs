@@ -1,27 +1,30 @@
 //! Pipelines that another compiler makes, such as a GPU's driver, through a [`Runtime`].
 //!
-//! They share its threads, queue, statistics, log and cache. `hotshade-wgpu` builds its `Driver` on
-//! this, and an engine with a graphics layer of its own can do the same.
+//! They share its threads, queue, statistics, log and cache. `hotshade-wgpu` builds on this, and an
+//! engine with a graphics layer of its own can do the same.
 
 mod blob;
+mod job;
+mod keeper;
 mod modules;
+mod store;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
-use tracing::info_span;
 
-use self::blob::Blob;
-use crate::engine::{Engine, Work};
-use crate::error::Failure;
-use crate::handle::{Job, Product};
+use self::job::Shared;
+use self::keeper::{Keeper, Message};
+use crate::engine::Engine;
 use crate::log::{Step, Wanted};
-use crate::resolve::Resolver;
-use crate::{Budget, ErrorKind, Handle, Key, Log, Origin, Priority, Runtime, Shader, Warmup, keys};
+use crate::{
+    Budget, Error, FileError, Handle, Log, Origin, Priority, Request, Runtime, Shader, Warmup,
+};
 
 /// What a [`Foreign`] needs of the other compiler. It is called on the runtime's threads.
 pub trait Compiler: Send + Sync + 'static {
@@ -30,14 +33,27 @@ pub trait Compiler: Send + Sync + 'static {
     /// What it makes. Equal orders get clones of one.
     type Pipeline: Clone + Send + Sync + 'static;
 
-    /// Names what [`Self::encode`] writes. A warm-up replays only the orders of its own format.
+    /// Names what [`Self::encode`] writes. A warm-up replays only the orders of its own formats.
     const FORMAT: &'static str;
+    /// What earlier versions wrote, and [`Self::decode`] still reads.
+    const OLDER_FORMATS: &'static [&'static str] = &[];
 
     /// The state as bytes, for its key and for the log. Equal bytes must mean equal pipelines.
     fn encode(state: &Self::State) -> Vec<u8>;
 
     /// Reads back the state of a logged pipeline, or says why it cannot.
-    fn decode(bytes: &[u8]) -> Result<Self::State, String>;
+    fn decode(format: &str, bytes: &[u8]) -> Result<Self::State, String>;
+
+    /// What Hotshade's own compiler would be asked for each of the order's shaders, for any target.
+    /// The log keeps these for [`Log::requests`], so that `hotshade bench` can measure them.
+    fn requests(_order: &Order<Self::State>) -> Vec<Request> {
+        Vec::new()
+    }
+
+    /// Whether the program still holds the pipeline. Of the others, only some two thousand are kept.
+    fn is_in_use(_pipeline: &Self::Pipeline) -> bool {
+        true
+    }
 
     /// The values that `state` gives to the overrides of the shader with this index. GLSL's
     /// specialization constants get theirs before the module is made. Without an answer they keep
@@ -61,7 +77,8 @@ pub trait Compiler: Send + Sync + 'static {
         None
     }
 
-    /// Makes the pipeline of an order, from a valid module for each of its shaders.
+    /// Makes the pipeline of an order, from a valid module for each of its shaders. Their
+    /// declarations are in the same order however the shaders were spelt.
     fn create(
         &self,
         order: &Order<Self::State>,
@@ -69,7 +86,8 @@ pub trait Compiler: Send + Sync + 'static {
     ) -> Result<Self::Pipeline, String>;
 }
 
-/// A request to a [`Foreign`]. Those with equal shaders and state are one pipeline.
+/// A request to a [`Foreign`]. Those with equal state, and shaders that mean the same, are one
+/// pipeline. The order of declarations does not count, nor do names that no pipeline refers to.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Order<State> {
@@ -81,7 +99,8 @@ pub struct Order<State> {
     pub state: State,
     /// How soon it should run.
     pub priority: Priority,
-    pub(crate) is_stale: bool,
+    /// It comes from a warm-up, so it is no sign that the program needs it.
+    pub(crate) is_replay: bool,
 }
 
 impl<State> Order<State> {
@@ -92,7 +111,7 @@ impl<State> Order<State> {
             shaders,
             state,
             priority: Priority::default(),
-            is_stale: false,
+            is_replay: false,
         }
     }
 
@@ -103,56 +122,46 @@ impl<State> Order<State> {
             shaders: self.shaders,
             state: convert(self.state),
             priority: self.priority,
-            is_stale: self.is_stale,
+            is_replay: self.is_replay,
         }
     }
 }
 
 /// Another compiler behind a runtime's queue.
 ///
-/// It keeps each pipeline that it has made. Dropping it cancels the orders that have not started,
+/// It keeps the pipelines that it has made. Dropping it cancels the orders that have not started,
 /// waits for the others, and saves the compiler's cache.
 pub struct Foreign<C: Compiler> {
     runtime: Arc<Runtime>,
     shared: Arc<Shared<C>>,
-}
-
-struct Shared<C: Compiler> {
-    compiler: C,
-    slots: Mutex<HashMap<Key, Arc<Slot<C::Pipeline>>>>,
-    /// Opened by the first job, so that no caller waits for the disk.
-    blob: OnceLock<Option<Blob>>,
-    /// Each running job holds it for reading.
-    is_open: RwLock<bool>,
-}
-
-/// Where a job puts its pipeline, and where all that wait for the job find it.
-struct Slot<Pipeline> {
-    /// No other slot has it, so the jobs of two devices stay apart.
-    job: Key,
-    pipeline: OnceLock<Pipeline>,
-}
-
-impl<Pipeline> Default for Slot<Pipeline> {
-    fn default() -> Self {
-        static SLOTS: AtomicU64 = AtomicU64::new(0);
-        Self {
-            job: keys::hash("slot", &SLOTS.fetch_add(1, Ordering::Relaxed)),
-            pipeline: OnceLock::new(),
-        }
-    }
+    keeper: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl<C: Compiler> Foreign<C> {
     /// Returns without touching the disk.
     pub fn new(runtime: Arc<Runtime>, compiler: C) -> Self {
+        let (sender, messages) = mpsc::channel();
         let shared = Arc::new(Shared {
             compiler,
-            slots: Mutex::default(),
+            store: Mutex::default(),
             blob: OnceLock::new(),
             is_open: RwLock::new(true),
+            keeper: sender,
+            max_log_bytes: OnceLock::new(),
         });
-        Self { runtime, shared }
+        let keeper = Keeper {
+            shared: shared.clone(),
+            engine: runtime.engine.clone(),
+            used: Vec::new(),
+        };
+        let builder = thread::Builder::new().name("hotshade-keeper".to_owned());
+        let keeper = builder.spawn(move || keeper.run(&messages));
+        let keeper = keeper.inspect_err(|error| tracing::warn!(%error, "nothing will be saved"));
+        Self {
+            runtime,
+            shared,
+            keeper: Mutex::new(keeper.ok()),
+        }
     }
 
     /// Returns at once.
@@ -160,32 +169,111 @@ impl<C: Compiler> Foreign<C> {
         self.shared.request(&self.runtime.engine, order)
     }
 
-    /// Starts to make the pipelines that `log` has in this compiler's format, as
-    /// [`Runtime::warm`] does for Hotshade's own.
+    /// Gives the order's pipeline on this thread, for a caller who would wait anyway. If an equal
+    /// one is neither there nor being made, `create` is called in place of [`Compiler::create`].
+    pub fn make<E>(
+        &self,
+        order: Order<C::State>,
+        create: impl FnOnce(&[&naga::Module]) -> Result<C::Pipeline, E>,
+        bad_shader: impl FnOnce(Error) -> E,
+    ) -> Result<(C::Pipeline, Origin), E> {
+        let (resolver, requested) = (&self.runtime.engine.resolver, Instant::now());
+        let modules = modules::prepare::<C>(resolver, &order);
+        let modules = modules
+            .map_err(|failure| bad_shader(failure.named(&order.name.as_deref().map(Arc::from))));
+        let found = modules.and_then(|modules| {
+            (self.shared).find_or_make(resolver, &order.state, &modules, create)
+        });
+        let origin = found.as_ref().ok().map(|&(_, origin)| origin);
+        (resolver.counters.lock()).unqueued(origin, requested.elapsed());
+        let (made, origin) = found?;
+        self.shared.note_use(&made, order, requested);
+        Ok((made.pipeline.wait().clone(), origin))
+    }
+
+    /// Starts to make the pipelines that `log` has in this compiler's formats, as
+    /// [`Runtime::warm`] does for Hotshade's own. They are recorded only if the program asks for them.
     pub fn warm(&self, log: Log, budget: Budget) -> Warmup {
-        let (shared, wanted) = (Arc::downgrade(&self.shared), Wanted::Foreign(C::FORMAT));
+        let total = log.count(Self::WANTED);
+        self.start_warmup(move |_| log, total, budget)
+    }
+
+    /// Takes up where the program's earlier runs left off, without waiting for the disk.
+    ///
+    /// It warms up from those of `logs` that exist, and starts with what the last run used. From now
+    /// on, the log that the runtime records is kept within `max_log_bytes`, by dropping the pipelines
+    /// that have gone unused for the most runs.
+    pub fn resume(&self, logs: Vec<PathBuf>, max_log_bytes: u64, budget: Budget) -> Warmup {
+        self.shared.max_log_bytes.get_or_init(|| max_log_bytes);
+        let read = move |engine: &Engine| {
+            let mut all = Log::default();
+            for path in logs {
+                match Log::read(path) {
+                    Ok(log) => all.merge(log),
+                    Err(FileError::Io { cause, .. })
+                        if cause.kind() == std::io::ErrorKind::NotFound => {}
+                    Err(error) => tracing::warn!("pipeline log: {error}"),
+                }
+            }
+            all.put_first(&keeper::last_uses::<C>(&engine.resolver.levels.disk));
+            all
+        };
+        self.start_warmup(read, 0, budget)
+    }
+
+    const WANTED: Wanted = Wanted::Foreign(C::FORMAT, C::OLDER_FORMATS);
+
+    fn start_warmup(
+        &self,
+        read: impl FnOnce(&Engine) -> Log + Send + 'static,
+        total: usize,
+        budget: Budget,
+    ) -> Warmup {
+        let shared = Arc::downgrade(&self.shared);
         let submit = move |engine: &Arc<Engine>, step: &Step<'_>, shaders: &[Shader]| {
             let order = step.order(shaders)?;
-            let state = C::decode(order.state).ok()?;
+            let (format, bytes) = order.state;
+            let state = C::decode(format, bytes).ok()?;
             let handle = shared.upgrade()?.request(engine, order.map(|_| state));
             Some(handle.map(drop))
         };
-        Warmup::start(&self.runtime.engine, log, wanted, budget, submit)
+        Warmup::start(
+            &self.runtime.engine,
+            read,
+            total,
+            Self::WANTED,
+            budget,
+            submit,
+        )
     }
 
-    /// Writes the compiler's cache now, if it has gained a pipeline. That also happens on drop, and
-    /// now and then while pipelines are being made.
+    /// Waits until the log has every pipeline so far, and the compiler's cache is written. That also
+    /// happens on drop, and when a burst of pipelines is over, at most every ten seconds.
     pub fn save(&self) {
-        if let Some(Some(blob)) = self.shared.blob.get() {
-            let disk = &self.runtime.engine.resolver.levels.disk;
-            blob.save(&self.shared.compiler, disk);
+        let (done, wait) = mpsc::channel();
+        let _ = self.shared.keeper.send(Message::Save(done));
+        let _ = wait.recv();
+    }
+
+    /// Does what dropping does, for a program that is about to end without that. From now on only
+    /// [`Self::make`] calls the compiler, and nothing more is saved.
+    pub fn close(&self) {
+        *self.shared.is_open.write() = false;
+        let _ = self.shared.keeper.send(Message::Stop);
+        if let Some(keeper) = self.keeper.lock().take() {
+            let _ = keeper.join();
         }
     }
 
     /// Lets go of the pipelines made so far. Handles keep theirs.
     pub fn clear(&self) {
-        let slots = std::mem::take(&mut *self.shared.slots.lock());
-        drop(slots);
+        let store = std::mem::take(&mut *self.shared.store.lock());
+        drop(store);
+    }
+
+    /// The compiler that it was made with.
+    pub fn compiler(&self) -> &C {
+        &self.shared.compiler
     }
 
     /// The runtime that it shares.
@@ -196,106 +284,12 @@ impl<C: Compiler> Foreign<C> {
 
 impl<C: Compiler> Drop for Foreign<C> {
     fn drop(&mut self) {
-        *self.shared.is_open.write() = false;
-        self.save();
+        self.close();
     }
 }
 
 impl<C: Compiler> fmt::Debug for Foreign<C> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Foreign").field(&C::FORMAT).finish()
-    }
-}
-
-impl<C: Compiler> Shared<C> {
-    fn request(
-        self: &Arc<Self>,
-        engine: &Arc<Engine>,
-        mut order: Order<C::State>,
-    ) -> Handle<C::Pipeline> {
-        let digests = Vec::from_iter(order.shaders.iter().map(|shader| shader.content.digest));
-        let key = keys::hash("order", &(C::FORMAT, digests, C::encode(&order.state)));
-        let name = (order.name.as_deref()).or_else(|| order.shaders.first()?.name());
-        let name = name.map(Arc::from);
-        let slot = self.slots.lock().entry(key).or_default().clone();
-        let job = if slot.pipeline.get().is_some() {
-            engine.resolver.count_memory_hit();
-            Job::finished(key, Ok(Product::Foreign(Origin::Memory)))
-        } else {
-            for shader in &mut order.shaders {
-                shader.content = engine.resolver.share(&shader.content);
-            }
-            let priority = order.priority;
-            let task = Task {
-                shared: self.clone(),
-                slot: slot.clone(),
-                order,
-                key,
-                requested: Instant::now(),
-            };
-            engine.submit(slot.job, priority, task)
-        };
-        let extract = move |_: &Product| slot.pipeline.wait().clone();
-        Handle::new(engine, name, job, None, extract)
-    }
-}
-
-struct Task<C: Compiler> {
-    shared: Arc<Shared<C>>,
-    slot: Arc<Slot<C::Pipeline>>,
-    order: Order<C::State>,
-    key: Key,
-    requested: Instant,
-}
-
-impl<C: Compiler> Work for Task<C> {
-    fn requested(&self) -> Instant {
-        self.requested
-    }
-
-    fn run(&self, resolver: &Resolver) -> Result<Product, Failure> {
-        let (shared, order) = (&*self.shared, &self.order);
-        let name = order.name.as_deref();
-        let _span = info_span!("foreign_job", name).entered();
-        let is_open = shared.is_open.read();
-        if !*is_open {
-            return Err(Failure::cancelled());
-        }
-        // An equal job may have ended between the request's look and its joining the queue.
-        if self.slot.pipeline.get().is_some() {
-            return Ok(Product::Foreign(Origin::Memory));
-        }
-        let modules = modules::prepare(resolver, &order.shaders, |index| {
-            C::overrides(&order.state, index)
-        })?;
-        let modules = Vec::from_iter(modules.iter().map(modules::Prepared::module));
-        let disk = &resolver.levels.disk;
-        let blob = shared
-            .blob
-            .get_or_init(|| Blob::open(&shared.compiler, disk));
-        let pipeline = shared.compiler.create(order, &modules);
-        let pipeline = pipeline.map_err(|message| Failure::new(ErrorKind::Refused, message))?;
-        self.slot.pipeline.get_or_init(|| pipeline);
-        let origin = blob.as_ref().map(|blob| blob.add(self.key, disk));
-        let new = Origin::Compiled(crate::MissReason::New);
-        Ok(Product::Foreign(origin.unwrap_or(new)))
-    }
-
-    fn follow_up(&self, resolver: &Resolver, _: &Product) {
-        let (shared, order) = (&*self.shared, &self.order);
-        if !order.is_stale {
-            resolver.record(self.requested, |recorder, first_use| {
-                recorder.record_order::<C>(order, first_use)
-            });
-        }
-        // A game may never drop anything, and a frame may be waiting for the next job.
-        let is_open = shared.is_open.read();
-        if let Some(Some(blob)) = shared.blob.get()
-            && *is_open
-            && resolver.counters.lock().totals.pending == 0
-            && blob.is_due()
-        {
-            blob.save(&shared.compiler, &resolver.levels.disk);
-        }
     }
 }

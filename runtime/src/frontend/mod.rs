@@ -1,5 +1,6 @@
 //! Everything that touches naga's types: parsing, validation, hashing and the call to the compiler.
 
+mod canonical;
 mod glsl;
 mod limits;
 mod link;
@@ -11,7 +12,7 @@ mod wgsl;
 
 use std::cell::Cell;
 use std::error::Error as _;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use hotshade_codegen::{Compiled, Compiler, Listing};
 use naga::compact::{KeepUnused, compact};
@@ -20,7 +21,7 @@ use tracing::info_span;
 
 pub(crate) use self::glsl::{SOURCE_HASH as GLSL_SOURCE_HASH, Specialization, include_directives};
 pub(crate) use self::link::{relocated, wanted_by};
-pub(crate) use self::module::Module;
+pub(crate) use self::module::{Module, Packed};
 pub(crate) use self::module_text::ModuleText;
 use self::source_map::SourceMap;
 use crate::abi::DeclaredVarying;
@@ -53,6 +54,19 @@ struct Interface {
     initial_values: Vec<(naga::ResourceBinding, Vec<u8>)>,
 }
 
+impl Shader {
+    /// A module that has passed naga's validator, as those in a wgpu back end have. Its
+    /// declarations are reordered at once and without a copy, so that every spelling of it has one
+    /// key. An invalid module may make this panic.
+    pub fn from_validated(module: naga::Module) -> Self {
+        let module = Module::canonical(module);
+        // Reflection has the names of the bindings.
+        let names = Vec::from_iter(module.global_variables.iter().map(|(_, it)| &it.name));
+        let digest = keys::hash("canonical module", &(module.meaning(), names));
+        Self::from_source(Source::Module(Arc::new(module)), digest)
+    }
+}
+
 /// A module that naga accepts.
 pub(crate) struct Validated {
     module: Arc<Module>,
@@ -61,6 +75,8 @@ pub(crate) struct Validated {
     map: SourceMap,
     interface: Interface,
     is_glsl: bool,
+    /// Made on demand, unless `module` is canonical itself.
+    canonical: OnceLock<Arc<Module>>,
 }
 
 impl Validated {
@@ -83,14 +99,27 @@ impl Validated {
             .extent
             .check()?
             .with_stack(|| validate(&module, &map))?;
-        let is_glsl = source.glsl().is_some();
+        // The order of the globals shows in the code, and a log keeps one spelling of a module for all.
+        if matches!(source, Source::Module(_)) && !module.is_canonical() {
+            return Self::new(&Source::Module(module.to_canonical().into()));
+        }
         Ok(Self {
             module,
             info,
             map,
             interface,
-            is_glsl,
+            is_glsl: source.glsl().is_some(),
+            canonical: OnceLock::new(),
         })
+    }
+
+    pub fn canonical(&self) -> &Arc<Module> {
+        match self.module.is_canonical() {
+            true => &self.module,
+            false => self
+                .canonical
+                .get_or_init(|| self.module.to_canonical().into()),
+        }
     }
 
     pub fn module(&self) -> &naga::Module {
@@ -131,7 +160,8 @@ impl Validated {
         })
     }
 
-    /// A hash of what one entry point can reach, which an edit to anything else leaves alone.
+    /// A hash of what one entry point can reach, which an edit to anything else leaves alone. So does
+    /// another order of the declarations, but for that of the globals, which the compiler follows.
     pub fn entry_digest(&self, index: usize) -> Key {
         let _span = info_span!("hash_module").entered();
         (self.module.extent).with_stack(|| self.hash_reachable(index))
@@ -153,6 +183,7 @@ impl Validated {
             doc_comments: None,
         };
         compact(&mut reachable, KeepUnused::No);
+        let reachable = canonical::reorder(reachable);
         // Compaction drops two things that count: a dead load still puts its binding in the layout,
         // and a value for an override that is declared nowhere is an error.
         let uses = self.info.get_entry_point(index);
@@ -176,16 +207,12 @@ impl Validated {
                     )
                 }),
         );
-        let overrides = self.outline().overrides;
+        let mut overrides = self.outline().overrides;
+        overrides.sort_by_cached_key(keys::serialize);
+        let linking = (&self.interface, self.is_glsl);
         keys::hash(
             "entry point",
-            &(
-                reachable,
-                used_globals,
-                overrides,
-                &self.interface,
-                self.is_glsl,
-            ),
+            &(reachable, used_globals, overrides, linking),
         )
     }
 
@@ -228,10 +255,6 @@ impl Validated {
                 .map(|bytes| naga::Span::new(bytes.start as u32, bytes.end as u32));
             self.map.locate(failure, span.map(|span| (span, "")))
         })
-    }
-
-    pub fn to_text(&self) -> Result<ModuleText, Failure> {
-        (self.module.extent).with_stack(|| ModuleText::new(&self.module, &self.info))
     }
 }
 

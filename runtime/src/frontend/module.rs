@@ -4,7 +4,9 @@ use std::ops::Deref;
 
 use naga::{Block, Expression, Function, Handle, Statement, TypeInner};
 
+use super::canonical;
 use super::limits::Extent;
+use crate::{Key, keys};
 
 /// Up to this nesting, naga's own way of dropping a module fits on any stack.
 const SHALLOW: usize = 64;
@@ -12,6 +14,17 @@ const SHALLOW: usize = 64;
 pub(crate) struct Module {
     inner: naga::Module,
     pub(super) extent: Extent,
+    /// Its hash, if it is [canonical].
+    meaning: Option<Key>,
+}
+
+/// A canonical module as a log stores it.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Packed {
+    /// Says how much stack it takes to read.
+    nesting: u32,
+    /// In postcard's encoding, deflated.
+    bytes: Vec<u8>,
 }
 
 impl Module {
@@ -25,7 +38,54 @@ impl Module {
                 + inner.entry_points.len()
                 + inner.global_variables.len(),
         };
-        Self { inner, extent }
+        Self {
+            inner,
+            extent,
+            meaning: None,
+        }
+    }
+
+    /// `valid` must have passed naga's validator.
+    pub fn canonical(valid: naga::Module) -> Self {
+        let _span = tracing::info_span!("hash_module").entered();
+        Self::new(canonical::reorder(valid)).with_meaning()
+    }
+
+    fn with_meaning(mut self) -> Self {
+        self.meaning = Some(self.extent.with_stack(|| canonical::meaning(&self.inner)));
+        self
+    }
+
+    pub(super) fn to_canonical(&self) -> Self {
+        Self::canonical(self.extent.with_stack(|| self.inner.clone()))
+    }
+
+    pub fn is_canonical(&self) -> bool {
+        self.meaning.is_some()
+    }
+
+    pub fn meaning(&self) -> Key {
+        self.meaning.expect("only a canonical module is asked")
+    }
+
+    pub fn pack(&self) -> Packed {
+        let bytes = self.extent.with_stack(|| keys::serialize(&self.inner));
+        Packed {
+            nesting: self.extent.nesting as u32,
+            bytes: miniz_oxide::deflate::compress_to_vec(&bytes, 1),
+        }
+    }
+
+    /// The module, if it reads back with the meaning that it was stored under.
+    pub fn unpack(packed: &Packed, meaning: Key) -> Option<Self> {
+        let bytes = miniz_oxide::inflate::decompress_to_vec_with_limit(&packed.bytes, 1 << 28);
+        let (bytes, nesting) = (bytes.ok()?, packed.nesting as usize);
+        let extent = Extent {
+            nesting,
+            ..Extent::default()
+        };
+        let module = (extent.check().ok()?).with_stack(|| postcard::from_bytes(&bytes));
+        Some(Self::new(module.ok()?).with_meaning()).filter(|module| module.meaning() == meaning)
     }
 }
 

@@ -23,7 +23,7 @@ use crate::{FileError, Key, Request, Shader, Target, keys};
 const FORMAT: Format = Format {
     name: "Hotshade pipeline log",
     magic: *b"HSHD-LOG",
-    version: 1,
+    version: 2,
 };
 
 /// The pipelines of one or more logs, in the order of their first use.
@@ -31,7 +31,7 @@ const FORMAT: Format = Format {
 /// Sources stay in the file until a warm-up reaches them.
 #[derive(Debug, Default)]
 pub struct Log {
-    sources: HashMap<Key, JournalEntry>,
+    sources: HashMap<Key, SourceEntry>,
     /// In the order of writing. One may be there several times.
     written: Vec<Entry>,
     /// Each pipeline once, as its place in `written`. The stale ones are last.
@@ -46,45 +46,57 @@ struct Entry {
     key: Key,
     stamp: u64,
     family: Option<Key>,
+    /// The key of each of its shaders' sources.
+    sources: Vec<Key>,
     value: Bytes,
+}
+
+/// A source's record.
+#[derive(Debug)]
+struct SourceEntry {
+    entry: JournalEntry,
+    is_text: bool,
+    text_bytes: usize,
 }
 
 /// Reads a log's records one by one.
 #[derive(Default)]
-struct Loader {
-    log: Log,
-    texts: HashSet<Key>,
-}
+struct Loader(Log);
 
 impl Loader {
     fn add(&mut self, entry: JournalEntry, value: &[u8]) {
         if Logged::is_in(value) {
-            self.log.written.push(Entry {
+            self.0.written.push(Entry {
                 key: entry.key(),
                 stamp: entry.stamp(),
                 family: None,
+                sources: Vec::new(),
                 value: value.to_vec().into(),
             });
         } else {
-            self.texts
-                .extend(Logged::is_text(value).then(|| entry.key()));
-            self.log.sources.insert(entry.key(), entry);
+            let source = SourceEntry {
+                is_text: Logged::is_text(value),
+                text_bytes: Logged::text_bytes(value),
+                entry,
+            };
+            self.0.sources.insert(source.entry.key(), source);
         }
     }
 
     /// Leaves out the pipelines whose sources are missing.
     fn finish(self) -> Log {
-        let Self { mut log, texts } = self;
+        let Self(mut log) = self;
         let count = log.written.len();
         log.written.retain_mut(|entry| {
             let Some(logged) = Logged::read(&entry.value) else {
                 return false;
             };
-            let sources = || logged.shaders().iter().map(|shader| &shader.source);
-            if sources().all(|source| texts.contains(source)) {
+            entry.sources = logged.shaders().iter().map(|it| it.source).collect();
+            let sources = || entry.sources.iter().map(|key| log.sources.get(key));
+            if sources().all(|source| source.is_some_and(|source| source.is_text)) {
                 entry.family = logged.family();
             }
-            sources().all(|source| log.sources.contains_key(source))
+            sources().all(|source| source.is_some())
         });
         log.damaged = log.written.len() < count;
         log
@@ -106,22 +118,52 @@ impl Log {
     /// Rewrites a log without what is [stale](Self::stale) or damaged, and returns how many pipelines
     /// that dropped. Programs may be recording to it meanwhile.
     pub fn prune(path: impl AsRef<Path>) -> Result<usize, FileError> {
-        Journal::rewrite(path.as_ref(), FORMAT, |append| {
-            let log = Self::read(&path)?;
-            let (current, mut seen) = (log.current_versions(), HashSet::new());
-            for entry in &log.written {
-                if !entry.is_current(&current) || !seen.insert(entry.identity()) {
-                    continue;
+        Self::trim(path.as_ref(), u64::MAX, &[])
+    }
+
+    /// The same, and keeps only as many as fit in `max_bytes`, those of `preferred` first.
+    fn trim(path: &Path, max_bytes: u64, preferred: &[Key]) -> Result<usize, FileError> {
+        Journal::rewrite(path, FORMAT, |append| {
+            let mut log = Self::read(path)?;
+            log.put_first(preferred);
+            let (kept, current) = (log.first_within(max_bytes), log.current_versions());
+            let mut seen = HashSet::new();
+            let is_kept = |entry: &&Entry| kept.contains(&entry.key) && entry.is_current(&current);
+            for entry in log.written.iter().filter(is_kept) {
+                for key in entry.sources.iter().filter(|&&key| seen.insert(key)) {
+                    append(*key, 0, &log.sources[key].entry.value()?)?;
                 }
-                for source in log.sources_of(entry) {
-                    if seen.insert(source.key()) {
-                        append(source.key(), 0, &source.value()?)?;
-                    }
+                if seen.insert(entry.identity()) {
+                    append(entry.key, entry.stamp, &entry.value)?;
                 }
-                append(entry.key, entry.stamp, &entry.value)?;
             }
-            Ok(log.stale)
+            Ok(log.len() - kept.len())
         })
+    }
+
+    /// The keys of the first current pipelines whose records and sources fit in `max_bytes`.
+    fn first_within(&self, max_bytes: u64) -> HashSet<Key> {
+        const RECORD_OVERHEAD_BYTES: usize = 96;
+        let (mut counted, mut total) = (HashSet::new(), 0);
+        let current = self.order[..self.len() - self.stale].iter();
+        let fitting = current.map(|&at| &self.written[at]).take_while(|entry| {
+            let new = entry.sources.iter().filter(|&&key| counted.insert(key));
+            let sizes = new.map(|key| self.sources[key].entry.value_bytes());
+            let sizes = sizes.chain([entry.value.len()]);
+            total += sizes
+                .map(|size| size + RECORD_OVERHEAD_BYTES)
+                .sum::<usize>() as u64;
+            total <= max_bytes
+        });
+        fitting.map(|entry| entry.key).collect()
+    }
+
+    /// Moves the current pipelines that have these keys to the front, in this order.
+    pub(crate) fn put_first(&mut self, keys: &[Key]) {
+        let ranks = HashMap::<&Key, usize>::from_iter(keys.iter().zip(0..));
+        let (current, written) = (self.len() - self.stale, &self.written);
+        let rank = |&at: &usize| ranks.get(&written[at].key).copied().unwrap_or(usize::MAX);
+        self.order[..current].sort_by_cached_key(rank);
     }
 
     /// Adds the pipelines of `other`. One that both have gets the earlier of its two places. Where
@@ -183,26 +225,34 @@ impl Log {
         self.damaged
     }
 
-    /// A request for each pipeline, in order, but for those of [other compilers](crate::foreign).
+    /// A request for each pipeline, in order. One of [another compiler](crate::foreign) gives one for
+    /// each stage, with the pipeline's label as its shader's name, unless it is [opaque](Self::opaque).
     /// Unlike a warm-up, this loads all their sources at once.
     pub fn requests(&self, target: Target) -> Vec<Request> {
-        let mut shaders = HashMap::new();
-        let request = |step: Step<'_>| {
-            let (key, _) = step.shaders().next()?;
-            let shader = shaders.entry(key).or_insert_with(|| step.load_shader(0));
-            step.request(shader.as_ref()?, target)
-        };
-        let native = self.steps().filter(|step| step.is(Wanted::Native));
-        native.filter_map(request).collect()
+        let (mut shaders, mut requests) = (HashMap::new(), Vec::new());
+        for step in self.steps() {
+            for (at, (key, _)) in step.shaders().enumerate() {
+                let shader = shaders.entry(key).or_insert_with(|| step.load_shader(at));
+                requests.extend(shader.as_ref().and_then(|shader| match &step.logged {
+                    Logged::Pipeline(_) => step.request(shader, target),
+                    Logged::Order(order, stages) => {
+                        (stages.get(at)?).request(&order.stage_shader(at, shader), target)
+                    }
+                }));
+            }
+        }
+        requests
     }
 
-    fn sources_of(&self, entry: &Entry) -> Vec<&JournalEntry> {
-        Logged::read(&entry.value).map_or_else(Vec::new, |logged| self.sources_for(&logged))
+    /// How many pipelines only the other compiler that recorded them can read.
+    pub fn opaque(&self) -> usize {
+        let is_opaque =
+            |step: &Step<'_>| matches!(&step.logged, Logged::Order(_, stages) if stages.is_empty());
+        self.steps().filter(is_opaque).count()
     }
 
-    fn sources_for(&self, logged: &Logged) -> Vec<&JournalEntry> {
-        let shaders = logged.shaders().iter();
-        Vec::from_iter(shaders.map(|shader| &self.sources[&shader.source]))
+    pub(crate) fn count(&self, wanted: Wanted) -> usize {
+        self.steps().filter(|step| step.is(wanted)).count()
     }
 
     /// Each pipeline, in order.
@@ -210,7 +260,11 @@ impl Log {
         self.order.iter().enumerate().filter_map(|(place, &at)| {
             let logged = Logged::read(&self.written[at].value)?;
             Some(Step {
-                sources: self.sources_for(&logged),
+                sources: self.written[at]
+                    .sources
+                    .iter()
+                    .map(|key| &self.sources[key])
+                    .collect(),
                 logged,
                 is_stale: place >= self.order.len() - self.stale,
             })
@@ -231,17 +285,17 @@ impl Entry {
     }
 }
 
-/// Whose pipelines a warm-up makes: Hotshade's, or those in another compiler's format.
+/// Whose pipelines a warm-up makes: Hotshade's, or those in another compiler's format or its older ones.
 #[derive(Clone, Copy)]
 pub(crate) enum Wanted {
     Native,
-    Foreign(&'static str),
+    Foreign(&'static str, &'static [&'static str]),
 }
 
 /// One pipeline of a log.
 pub(crate) struct Step<'a> {
     /// For each of its shaders.
-    sources: Vec<&'a JournalEntry>,
+    sources: Vec<&'a SourceEntry>,
     logged: Logged,
     /// To record it again would make it current.
     is_stale: bool,
@@ -251,7 +305,9 @@ impl Step<'_> {
     pub fn is(&self, wanted: Wanted) -> bool {
         match (&self.logged, wanted) {
             (Logged::Pipeline(_), Wanted::Native) => true,
-            (Logged::Order(order), Wanted::Foreign(format)) => order.format == format,
+            (Logged::Order(order, _), Wanted::Foreign(format, older)) => {
+                order.format == format || older.contains(&&*order.format)
+            }
             _ => false,
         }
     }
@@ -259,11 +315,11 @@ impl Step<'_> {
     /// For each shader, a key that is equal where a [`Shader`] can be shared, and its source's size.
     pub fn shaders(&self) -> impl Iterator<Item = (Key, usize)> {
         let shaders = self.logged.shaders().iter().zip(&self.sources);
-        shaders.map(|(shader, source)| (shader.key(), source.value_bytes()))
+        shaders.map(|(shader, source)| (shader.key(), source.text_bytes))
     }
 
     pub fn load_shader(&self, index: usize) -> Option<Shader> {
-        self.logged.shaders()[index].load(&self.sources[index].value().ok()?)
+        self.logged.shaders()[index].load(&self.sources[index].entry.value().ok()?)
     }
 
     pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
@@ -272,17 +328,14 @@ impl Step<'_> {
                 is_recorded: !self.is_stale,
                 ..pipeline.request(shader, target)?
             }),
-            Logged::Order(_) => None,
+            Logged::Order(..) => None,
         }
     }
 
-    pub fn order(&self, shaders: &[Shader]) -> Option<Order<&[u8]>> {
+    pub fn order(&self, shaders: &[Shader]) -> Option<Order<(&str, &[u8])>> {
         match &self.logged {
             Logged::Pipeline(_) => None,
-            Logged::Order(order) => Some(Order {
-                is_stale: self.is_stale,
-                ..order.order(shaders)
-            }),
+            Logged::Order(order, _) => Some(order.order(shaders)),
         }
     }
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::abi::{BindingKind, BindingLayout, PipelineLayout};
 use crate::foreign::{Compiler, Order};
-use crate::frontend::ModuleText;
+use crate::frontend::{Module, ModuleText, Packed};
 use crate::includes::Includes;
-use crate::shader::{Source, Text};
+use crate::shader::{Content, Source, Text};
 use crate::{Key, Language, Priority, Request, Shader, Target, Tier, keys};
 
 #[derive(Serialize, Deserialize)]
@@ -19,37 +19,61 @@ pub(super) enum Record<'a> {
     Pipeline(Box<LoggedPipeline>),
     /// Its key is the text's digest.
     Text(&'a str),
-    /// Its key is the digest of the module that the text was written from.
+    /// From version 1. Its key is the digest of the module that the text was written from.
     Module(ModuleText),
     /// Its key is a digest of both.
     TextWithIncludes(&'a str, Arc<Includes>),
+    /// From version 1.
     Order(LoggedOrder),
+    /// With the digest of the spelling that it came from. Its key is its meaning.
+    Naga(Key, Packed),
+    /// With what Hotshade's own compiler would be asked for each of its shaders, if that is known.
+    DescribedOrder(LoggedOrder, Vec<Settings>),
+}
+
+impl<'a> Record<'a> {
+    pub fn of_source(content: &'a Content) -> Self {
+        match &content.source {
+            Source::Text(text) if text.includes.is_empty() => Self::Text(&text.text),
+            Source::Text(text) => Self::TextWithIncludes(&text.text, text.includes.clone()),
+            Source::Logged(text) => Self::Module(text.clone()),
+            Source::Module(_) => Self::Naga(content.digest, canonical(content).pack()),
+        }
+    }
+}
+
+fn canonical(content: &Content) -> &Module {
+    content
+        .canonical(|| ())
+        .expect("only a shader that gave a pipeline is recorded")
 }
 
 /// A record that is not a source.
 pub(super) enum Logged {
     Pipeline(Box<LoggedPipeline>),
-    Order(LoggedOrder),
+    Order(LoggedOrder, Vec<Settings>),
 }
 
 impl Logged {
-    pub fn of(request: &Request) -> Self {
-        Self::Pipeline(Box::new(LoggedPipeline::new(request)))
-    }
-
     /// Whether a source's record is of text, and not of a module.
     pub fn is_text(source: &[u8]) -> bool {
         matches!(source.first(), Some(1 | 3))
     }
 
+    /// About how long a source would be as text.
+    pub fn text_bytes(source: &[u8]) -> usize {
+        source.len() * if source.first() == Some(&5) { 8 } else { 1 }
+    }
+
     pub fn is_in(bytes: &[u8]) -> bool {
-        matches!(bytes.first(), Some(0 | 4))
+        matches!(bytes.first(), Some(0 | 4 | 6))
     }
 
     pub fn read(bytes: &[u8]) -> Option<Self> {
         match postcard::from_bytes(bytes).ok()? {
             Record::Pipeline(pipeline) => Some(Self::Pipeline(pipeline)),
-            Record::Order(order) => Some(Self::Order(order)),
+            Record::Order(order) => Some(Self::Order(order, Vec::new())),
+            Record::DescribedOrder(order, stages) => Some(Self::Order(order, stages)),
             _ => None,
         }
     }
@@ -64,29 +88,21 @@ impl Logged {
         let shaders = shaders.collect::<Option<Vec<_>>>()?;
         Some(match self {
             Self::Pipeline(pipeline) => keys::hash("family", &(shaders, &pipeline.settings)),
-            Self::Order(order) => keys::hash("family", &(shaders, &order.format, &order.state)),
+            Self::Order(order, _) => keys::hash("family", &(shaders, &order.format, &order.state)),
         })
-    }
-
-    /// The record's key, which the names are no part of.
-    pub fn key(&self) -> Key {
-        match self {
-            Self::Pipeline(pipeline) => pipeline.key(),
-            Self::Order(order) => order.key(),
-        }
     }
 
     pub fn encode(self) -> Vec<u8> {
         keys::serialize(&match self {
             Self::Pipeline(pipeline) => Record::Pipeline(pipeline),
-            Self::Order(order) => Record::Order(order),
+            Self::Order(order, stages) => Record::DescribedOrder(order, stages),
         })
     }
 
     pub fn shaders(&self) -> &[LoggedShader] {
         match self {
             Self::Pipeline(pipeline) => std::slice::from_ref(&pipeline.shader),
-            Self::Order(order) => &order.shaders,
+            Self::Order(order, _) => &order.shaders,
         }
     }
 }
@@ -105,9 +121,13 @@ impl LoggedShader {
             Source::Text(text) => (text.language, text.defines.clone()),
             Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
         };
+        let source = match shader.content.source {
+            Source::Module(_) => canonical(&shader.content).meaning(),
+            _ => shader.content.text_digest,
+        };
         Self {
             name: shader.name().map(str::to_owned),
-            source: shader.content.text_digest,
+            source,
             language,
             defines,
         }
@@ -122,7 +142,11 @@ impl LoggedShader {
 
     pub fn load(&self, source_record: &[u8]) -> Option<Shader> {
         let (text, includes) = match postcard::from_bytes(source_record).ok()? {
-            Record::Pipeline(_) | Record::Order(_) => return None,
+            Record::Pipeline(_) | Record::Order(_) | Record::DescribedOrder(..) => return None,
+            Record::Naga(digest, packed) => {
+                let module = Module::unpack(&packed, self.source)?;
+                return Some(Shader::from_source(Source::Module(module.into()), digest));
+            }
             Record::Module(text) => {
                 return Some(Shader::from_source(Source::Logged(text), self.source));
             }
@@ -163,18 +187,23 @@ impl LoggedOrder {
         }
     }
 
-    fn key(&self) -> Key {
-        let shaders = Vec::from_iter(self.shaders.iter().map(LoggedShader::key));
-        keys::hash("logged order", &(&self.format, shaders, &self.state))
+    /// The shader of one stage, named after its pipeline.
+    pub fn stage_shader(&self, at: usize, shader: &Shader) -> Shader {
+        match &self.name {
+            Some(label) => shader.clone().with_name(label),
+            None => self.shaders[at].name(shader),
+        }
     }
 
-    pub fn order(&self, shaders: &[Shader]) -> Order<&[u8]> {
+    /// Its state is the name of a format, and bytes in that.
+    pub fn order(&self, shaders: &[Shader]) -> Order<(&str, &[u8])> {
         let named = self.shaders.iter().zip(shaders);
         let shaders = named.map(|(logged, shader)| logged.name(shader)).collect();
         Order {
             name: self.name.clone(),
             priority: Priority::Background,
-            ..Order::new(shaders, &*self.state)
+            is_replay: true,
+            ..Order::new(shaders, (&*self.format, &*self.state))
         }
     }
 }
@@ -186,7 +215,7 @@ pub(super) struct LoggedPipeline {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Settings {
+pub(super) struct Settings {
     entry_point: Option<String>,
     tier: Tier,
     overrides: BTreeMap<String, f64>,
@@ -206,25 +235,13 @@ struct LoggedLayout {
 
 impl LoggedPipeline {
     pub fn new(request: &Request) -> Self {
-        let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
-        let settings = Settings {
-            entry_point: request.entry_point.clone(),
-            tier: request.options.tier,
-            overrides: request.options.overrides.clone(),
-            layout: request.options.layout.as_ref().map(|layout| LoggedLayout {
-                bindings: layout.bindings().iter().map(binding).collect(),
-                immediate_bytes: layout.immediate_bytes(),
-            }),
-            bounds_checks: request.options.bounds_checks,
-            zeroes_workgroup_memory: request.options.zeroes_workgroup_memory,
-            vertex: request.options.vertex.clone(),
-            fragment: request.options.fragment.clone(),
-        };
+        let settings = Settings::new(request);
         let shader = LoggedShader::new(&request.shader);
         Self { shader, settings }
     }
 
-    fn key(&self) -> Key {
+    /// The record's key, which the name is no part of.
+    pub fn key(&self) -> Key {
         let mut unnamed = self.clone();
         unnamed.shader.name = None;
         keys::hash("logged pipeline", &unnamed)
@@ -236,7 +253,24 @@ impl LoggedPipeline {
 }
 
 impl Settings {
-    fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
+    pub fn new(request: &Request) -> Self {
+        let binding = |b: &BindingLayout| (b.group, b.binding, b.kind, b.dynamic_offset, b.count);
+        Self {
+            entry_point: request.entry_point.clone(),
+            tier: request.options.tier,
+            overrides: request.options.overrides.clone(),
+            layout: request.options.layout.as_ref().map(|layout| LoggedLayout {
+                bindings: layout.bindings().iter().map(binding).collect(),
+                immediate_bytes: layout.immediate_bytes(),
+            }),
+            bounds_checks: request.options.bounds_checks,
+            zeroes_workgroup_memory: request.options.zeroes_workgroup_memory,
+            vertex: request.options.vertex.clone(),
+            fragment: request.options.fragment.clone(),
+        }
+    }
+
+    pub fn request(&self, shader: &Shader, target: Target) -> Option<Request> {
         let mut request = Request::new(shader, target)
             .tier(self.tier)
             .bounds_checks(self.bounds_checks)

@@ -8,13 +8,11 @@ use std::time::Duration;
 use hotshade_cache::Journal;
 use parking_lot::Mutex;
 
-use super::record::{Logged, LoggedOrder, Record};
+use super::record::{Logged, LoggedOrder, LoggedPipeline, Record, Settings};
 use super::{Entry, FORMAT, Loader, Log};
-use crate::error::Failure;
 use crate::foreign::{Compiler, Order};
-use crate::frontend::{ModuleText, Validated};
 use crate::shader::Source;
-use crate::{Error, ErrorKind, FileError, Key, Pipeline, Request, Shader, keys};
+use crate::{FileError, Key, Request, Shader, keys};
 
 /// A log that is open for appending, for [`Builder::record`](crate::Builder::record).
 #[derive(Debug)]
@@ -35,10 +33,10 @@ struct Output {
 /// Which version of each family is in use.
 #[derive(Debug, Default)]
 struct Versions {
-    /// The key of the one that the file has last.
-    current: HashMap<Key, Key>,
-    /// Whether any family has more than one.
-    any_stale: bool,
+    /// The one that the file has last.
+    current: HashMap<Key, Entry>,
+    /// The records of the others, by their identities.
+    stale: HashMap<Key, Entry>,
     /// Stale versions that were used after the current one, as when an edit is undone. They are
     /// written at a flush, so a program that takes turns between two does not fill the log.
     revived: HashMap<Key, Entry>,
@@ -47,34 +45,41 @@ struct Versions {
 impl Versions {
     fn written(&mut self, entry: &Entry) {
         if let Some(family) = entry.family {
-            self.any_stale |= self.current.insert(family, entry.key).is_some();
+            let replaced = self.current.insert(family, entry.clone());
+            self.stale.extend(replaced.map(|old| (old.identity(), old)));
+            self.stale.remove(&entry.identity());
             self.revived.remove(&family);
         }
     }
 
-    fn used(&mut self, entry: Entry) {
-        match entry
-            .family
-            .map(|family| (family, self.current.get(&family)))
-        {
-            Some((family, Some(current))) if *current != entry.key => {
-                self.revived.insert(family, entry)
-            }
-            Some((family, _)) => self.revived.remove(&family),
-            None => None,
+    fn used(&mut self, entry: &Entry) {
+        match (entry.family, self.stale.get(&entry.identity())) {
+            (Some(family), Some(stale)) => self.revived.insert(family, stale.clone()),
+            (Some(family), None) => self.revived.remove(&family),
+            (None, _) => None,
         };
     }
 }
 
+fn is_text(shader: &Shader) -> bool {
+    matches!(shader.content.source, Source::Text(_))
+}
+
 impl Entry {
-    fn new(logged: Logged, shaders: &[Shader], first_use: Duration) -> Self {
-        let is_text = |shader: &Shader| matches!(shader.content.source, Source::Text(_));
+    fn new(key: Key, logged: Logged, shaders: &[Shader], first_use: Duration) -> Self {
         Self {
-            key: logged.key(),
+            key,
             stamp: first_use.as_micros() as u64,
             family: logged.family().filter(|_| shaders.iter().all(is_text)),
+            sources: logged.shaders().iter().map(|it| it.source).collect(),
             value: logged.encode().into(),
         }
+    }
+
+    fn of(request: &Request, first_use: Duration) -> Self {
+        let logged = LoggedPipeline::new(request);
+        let (key, shaders) = (logged.key(), std::slice::from_ref(&request.shader));
+        Self::new(key, Logged::Pipeline(logged.into()), shaders, first_use)
     }
 }
 
@@ -105,9 +110,8 @@ impl Recorder {
     /// Adds the pipelines of `log` that the file lacks. Its versions become the current ones.
     pub fn append(&self, log: &Log) -> Result<(), FileError> {
         for entry in &log.written {
-            let sources = log.sources_of(entry);
-            let keys = sources.iter().map(|source| source.key());
-            self.write(entry.clone(), keys, |at| Ok(sources[at].value()?.to_vec()))?;
+            let source = |at: usize| log.sources[&entry.sources[at]].entry.value();
+            self.write(entry, |at| Ok(source(at)?.to_vec()))?;
         }
         self.write_revived()
     }
@@ -118,86 +122,63 @@ impl Recorder {
     }
 
     pub(crate) fn flush(&self) {
-        self.report(self.write_revived());
+        self.write_revived()
+            .unwrap_or_else(|error| self.report(error));
     }
 
-    fn report(&self, written: Result<(), FileError>) {
-        if let Err(error) = written
-            && self.failure.set(error.clone()).is_ok()
-        {
+    pub(crate) fn report(&self, error: FileError) {
+        if self.failure.set(error.clone()).is_ok() {
             tracing::warn!("pipeline log: {error}");
+        }
+    }
+
+    /// If the file has outgrown `max_bytes`, rewrites it with as many of the pipelines as fill three
+    /// quarters of that, those of `preferred` first.
+    pub(crate) fn trim(&self, max_bytes: u64, preferred: &[Key]) {
+        let mut output = self.output.lock();
+        let path = output.journal.path();
+        if path.metadata().is_ok_and(|file| file.len() > max_bytes) {
+            let trimmed = Log::trim(path, max_bytes / 4 * 3, preferred);
+            let trimmed = trimmed.and_then(|_| self.catch_up(&mut output));
+            trimmed.unwrap_or_else(|error| self.report(error));
         }
     }
 
     /// Notes a request that was answered from memory, which may be going back to an older version.
     pub(crate) fn note_hit(&self, request: &Request) {
-        if request.is_recorded && self.versions.lock().any_stale {
-            let shaders = std::slice::from_ref(&request.shader);
-            // Its family has the time of first use already.
-            let entry = Entry::new(
-                Logged::of(request),
-                shaders,
-                Duration::from_micros(u64::MAX),
-            );
-            self.versions.lock().used(entry);
+        if request.is_recorded && is_text(&request.shader) && !self.versions.lock().stale.is_empty()
+        {
+            let entry = Entry::of(request, Duration::ZERO);
+            self.versions.lock().used(&entry);
         }
     }
 
-    /// Fails if the request cannot be expressed in a log.
-    pub(crate) fn record(
-        &self,
-        request: &Request,
-        pipeline: &Pipeline,
-        first_use: Duration,
-    ) -> Result<(), Failure> {
-        let shaders = std::slice::from_ref(&request.shader);
-        let entry = Entry::new(Logged::of(request), shaders, first_use);
-        self.write_with_shaders(entry, shaders, &|| faithful_text(request, pipeline))
+    pub(crate) fn record(&self, request: &Request, first_use: Duration) -> Result<(), FileError> {
+        let source = |_| Ok(keys::serialize(&Record::of_source(&request.shader.content)));
+        self.write(&Entry::of(request, first_use), source)
     }
 
-    /// Fails for a module: only Hotshade's own code can show that its WGSL is faithful.
+    /// `key` stands for what the order means, so another spelling of it is not recorded again.
     pub(crate) fn record_order<C: Compiler>(
         &self,
         order: &Order<C::State>,
+        key: Key,
         first_use: Duration,
-    ) -> Result<(), Error> {
-        let logged = Logged::Order(LoggedOrder::new::<C>(order));
-        let entry = Entry::new(logged, &order.shaders, first_use);
-        let refuse = || Err(Failure::new(ErrorKind::Unsupported, "a shader is not text"));
-        let written = self.write_with_shaders(entry, &order.shaders, &refuse);
-        written.map_err(|failure| failure.named(&order.name.as_deref().map(Into::into)))
-    }
-
-    fn write_with_shaders(
-        &self,
-        entry: Entry,
-        shaders: &[Shader],
-        module_text: &dyn Fn() -> Result<ModuleText, Failure>,
-    ) -> Result<(), Failure> {
-        let is_known = self.output.lock().known.contains(&entry.identity());
-        let needs_text = |shader: &Shader| matches!(shader.content.source, Source::Module(_));
-        let text = (!is_known && shaders.iter().any(needs_text)).then(module_text);
-        let text = text.transpose()?;
+    ) -> Result<(), FileError> {
+        let stages = Vec::from_iter(C::requests(order).iter().map(Settings::new));
+        let logged = Logged::Order(LoggedOrder::new::<C>(order), stages);
         let source = |at: usize| {
-            Ok(keys::serialize(&match &shaders[at].content.source {
-                Source::Text(source) if source.includes.is_empty() => Record::Text(&source.text),
-                Source::Text(source) => {
-                    Record::TextWithIncludes(&source.text, source.includes.clone())
-                }
-                Source::Logged(text) => Record::Module(text.clone()),
-                Source::Module(_) => Record::Module(text.clone().unwrap()),
-            }))
+            Ok(keys::serialize(&Record::of_source(
+                &order.shaders[at].content,
+            )))
         };
-        let keys = shaders.iter().map(|shader| shader.content.text_digest);
-        self.report(self.write(entry, keys, source));
-        Ok(())
+        self.write(&Entry::new(key, logged, &order.shaders, first_use), source)
     }
 
     /// Appends a pipeline, and before it those of its sources that the file lacks.
     fn write(
         &self,
-        entry: Entry,
-        sources: impl Iterator<Item = Key>,
+        entry: &Entry,
         encode_source: impl Fn(usize) -> Result<Vec<u8>, FileError>,
     ) -> Result<(), FileError> {
         let mut output = self.output.lock();
@@ -209,13 +190,13 @@ impl Recorder {
             return Ok(());
         }
         let _span = tracing::info_span!("record").entered();
-        for (at, key) in sources.enumerate() {
+        for (at, &key) in entry.sources.iter().enumerate() {
             if !output.known.contains(&key) {
                 output.journal.append(key, 0, &encode_source(at)?)?;
                 output.known.insert(key);
             }
         }
-        self.write_entry(&mut output, &entry)
+        self.write_entry(&mut output, entry)
     }
 
     /// Reads the file again if another has taken its place, which may lack the sources of ours.
@@ -245,24 +226,4 @@ impl Recorder {
         }
         Ok(())
     }
-}
-
-/// The request's module as WGSL, if that compiles to the same pipeline.
-///
-/// A replay stores what it compiles from this text under the module's key, so without this check a
-/// fault in naga's writer would put wrong code in the cache.
-fn faithful_text(request: &Request, pipeline: &Pipeline) -> Result<ModuleText, Failure> {
-    Failure::catch_panic(|| {
-        let text = request.shader.content.validated(|| ())?.to_text()?;
-        let reread = Validated::new(&Source::Logged(text.clone()))?;
-        let entry = reread.entry_point(request.entry_point.as_deref())?;
-        let compiled = reread.compile(entry, request)?;
-        if compiled.code_object != pipeline.code_object()
-            || compiled.reflection != *pipeline.reflection()
-        {
-            let message = "naga writes the module as WGSL that compiles to other code";
-            return Err(Failure::new(ErrorKind::Unsupported, message));
-        }
-        Ok(text)
-    })
 }

@@ -28,7 +28,7 @@ impl Compiler for Mock {
         state.clone().into_bytes()
     }
 
-    fn decode(bytes: &[u8]) -> Result<String, String> {
+    fn decode(_: &str, bytes: &[u8]) -> Result<String, String> {
         String::from_utf8(bytes.to_vec()).map_err(|error| error.to_string())
     }
 
@@ -53,7 +53,10 @@ impl Compiler for Mock {
             return Err("it is bad".to_owned());
         }
         self.calls.lock().unwrap().push(state.clone());
-        self.cache.lock().unwrap().push_str(&state);
+        let mut cache = self.cache.lock().unwrap();
+        if !cache.contains(&state) {
+            cache.push_str(&state);
+        }
         Ok(state)
     }
 }
@@ -188,7 +191,7 @@ fn one_log_serves_both_kinds_of_warm_up() {
     }
     compile(foreign.runtime(), &numbered(1));
     foreign.runtime().flush();
-    assert_eq!(foreign.runtime().statistics().unrecorded, 1);
+    assert_eq!(foreign.runtime().statistics().unrecorded, 0);
     drop(foreign);
 
     let merged = tempfile::NamedTempFile::new().unwrap();
@@ -202,9 +205,9 @@ fn one_log_serves_both_kinds_of_warm_up() {
     let done = foreign.warm(read(), Budget::default()).wait();
     assert_eq!(
         (done.total, done.compiled, runtime.statistics().parses),
-        (2, 2, 2)
+        (3, 3, 2)
     );
-    assert_eq!(*calls.lock().unwrap(), ["open ", "b", "a"]);
+    assert_eq!(*calls.lock().unwrap(), ["open ", "b", "module", "a"]);
     assert_eq!(foreign.request(order("a")).origin(), Some(Origin::Memory));
     let done = runtime.warm(read(), TARGET, Budget::default()).wait();
     assert_eq!((done.total, done.compiled), (1, 1));

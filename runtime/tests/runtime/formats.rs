@@ -14,7 +14,7 @@ use crate::log::{hits_after_warming, varied_requests};
 use crate::*;
 
 /// The files' version, how many of [`varied_requests`] they have, and how many values that makes.
-const VERSIONS: [(u32, usize, u64); 1] = [(1, 13, 27)];
+const VERSIONS: [(u32, usize, u64); 2] = [(1, 13, 27), (2, 13, 27)];
 
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats");

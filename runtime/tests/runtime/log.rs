@@ -11,7 +11,7 @@ use tempfile::tempdir;
 
 use crate::*;
 
-fn record(log: &Path, requests: &[Request]) -> u64 {
+pub fn record(log: &Path, requests: &[Request]) -> u64 {
     let runtime = in_memory()
         .record(Recorder::open(log).unwrap())
         .build()
@@ -53,7 +53,6 @@ pub fn varied_requests() -> Vec<Request> {
     let binding = BindingLayout::new(0, 0, BindingKind::StorageBuffer).with_dynamic_offset();
     let glsl = "#version 450\nlayout(local_size_x = WIDTH) in; void main() {}";
     let glsl = Shader::new(Language::GlslCompute, glsl);
-    // naga's writer changes names that end in a digit.
     let module = PAIR
         .replace("first", "first1")
         .replace("factor", "factor2")
@@ -116,7 +115,7 @@ fn a_replay_makes_every_recorded_request_a_hit() {
 }
 
 #[test]
-fn a_module_is_logged_faithfully_or_not_at_all() {
+fn every_module_is_logged() {
     let request = |body: &str| {
         let text = format!(
             "struct Padded {{ a: u32, @align(64) b: f32, @size(32) c: vec3f, rest: array<f32> }}
@@ -127,12 +126,12 @@ fn a_module_is_logged_faithfully_or_not_at_all() {
     };
     let requests = [
         request("out.rest[out.a] = out.b * out.c[out.a];"),
-        // naga writes this variable with a type that WGSL cannot name.
+        // This variable has a type that WGSL cannot name.
         request("var parts = modf(out.b); out.b = parts.whole;"),
     ];
     let log = tempfile::NamedTempFile::new().unwrap();
-    assert_eq!(record(log.path(), &requests), 1);
-    assert_eq!(hits_after_warming(log.path(), &requests), [true, false]);
+    assert_eq!(record(log.path(), &requests), 0);
+    assert_eq!(hits_after_warming(log.path(), &requests), [true, true]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod foreign;
 mod formats;
 mod limits;
 mod log;
+mod meaning;
 mod overwritten;
 mod properties;
 mod requests;

@@ -71,7 +71,7 @@ fn pack(bytes: &[u8]) -> bool {
 const LOG_FORMAT: Format = Format {
     name: "log",
     magic: *b"HSHD-LOG",
-    version: 1,
+    version: 2,
 };
 
 /// Parts the records of a log that is given without checksums, which no mutation would get past.

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use hotshade::direct::TestSwitches;
 use hotshade::{Request, Runtime, Target, Tier};
 use hotshade_demos::{Canvas, Gpu, Name, Picture, Settings, SharedDevice};
 use hotshade_emulator::Emulator;
+use hotshade_wgpu::Options;
 
 use crate::stage::Case;
 
@@ -83,6 +84,15 @@ pub fn against_vulkan(width: u32, folder: PathBuf) -> Vec<Case> {
                 note,
             )?;
             let theirs = measure(demo, &Gpu::driver()?, settings, &file("vulkan"), note)?;
+            let directory = tempfile::tempdir()?;
+            for start in ["first", "second"] {
+                let gpu = Gpu::wrapped(Options::default().directory(directory.path()))?;
+                let pipelines = gpu.pipelines().context("the instance is not wrapped")?;
+                pipelines.warmup().wait();
+                let wrapped = measure(demo, &gpu, settings, &file("wrapped"), note)?;
+                *note += &format!(", wrapped, at its {start} start");
+                require(wrapped.psnr(&theirs), least)?;
+            }
             let psnr = ours.psnr(&theirs);
             *note += &format!("\n  the pictures agree to {psnr:.1} dB");
             require(psnr, least)
@@ -117,7 +127,7 @@ fn measure(
     times.sort_unstable();
     let (name, count, median) = (gpu.name(), times.len(), times[times.len() / 2]);
     *note += &format!(
-        "\n  {name}: {first:.1?} cold to the first frame, then {median:.1?} a frame (median of {count})"
+        "\n  {name}: {first:.1?} to the first frame, then {median:.1?} a frame (median of {count})"
     );
     let picture = canvas.read(gpu)?;
     picture.save(file)?;

@@ -146,11 +146,7 @@ fn the_demos_are_compared_with_a_vulkan_driver() {
     assert!(passed && text.contains("2 passed, 0 failed"), "{text}");
     let results = folder.path().join("results");
     let report = fs::read_to_string(results.join("report.txt")).unwrap();
-    assert_eq!(
-        report.matches("cold to the first frame").count(),
-        4,
-        "{report}"
-    );
+    assert_eq!(report.matches(" to the first frame").count(), 8, "{report}");
     assert!(
         report.contains("llvmpipe") && results.join("vello-vulkan.png").exists(),
         "{report}"

@@ -106,7 +106,7 @@ fn from_log(path: &Path, arguments: &Shaders, console: &Console) -> Vec<Found> {
         ));
     }
     let requests = log.requests(arguments.code.target());
-    if let others @ 1.. = log.len() - requests.len() {
+    if let others @ 1.. = log.opaque() {
         console.warn(format_args!(
             "{name}: {others} pipelines are for a GPU's driver, and are passed over"
         ));

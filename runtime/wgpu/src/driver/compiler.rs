@@ -1,68 +1,56 @@
 //! The calls to wgpu, which run on the runtime's threads.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::OnceLock;
 use std::task::{Context, Poll, Waker};
 
 use hotshade::foreign::{self, Order};
+use parking_lot::Mutex;
 use wgpu::naga::Module;
 
-use super::request::{Compute, Entry, Layout, Render, State};
-use super::stored::{FORMAT, Stored};
+use crate::state::{self, Compute, Entry, Kind, Layout, Render, State};
 
-#[derive(Clone)]
-pub(super) enum Pipeline {
-    Compute(wgpu::ComputePipeline),
-    Render(wgpu::RenderPipeline),
-}
+type Pipeline = state::Pipeline<wgpu::ComputePipeline, wgpu::RenderPipeline>;
 
-pub(super) struct Compiler {
+/// wgpu's GL back end has one lock, and a thread that waits a second for it panics. So its pipelines
+/// are made one at a time.
+static GL_TURN: Mutex<()> = Mutex::new(());
+
+pub(crate) struct Compiler {
     device: wgpu::Device,
+    is_gl: bool,
     /// With the length of an empty cache's bytes, which are only headers.
     cache: OnceLock<(wgpu::PipelineCache, usize)>,
+}
+
+/// The device and the version of its driver.
+pub(crate) fn cache_owner(info: &wgpu::AdapterInfo) -> [String; 2] {
+    let (backend, bits) = (info.backend.to_str(), usize::BITS);
+    let (vendor, device, name) = (info.vendor, info.device, &info.name);
+    [
+        format!("{backend} {bits} {vendor:x} {device:x} {name}"),
+        format!("{} {}", info.driver, info.driver_info),
+    ]
+}
+
+/// The result of one of wgpu's futures, which outside a browser are ready at once.
+pub(crate) fn ready<T>(future: impl Future<Output = T>) -> Option<T> {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => Some(result),
+        Poll::Pending => None,
+    }
 }
 
 impl foreign::Compiler for Compiler {
     type State = State;
     type Pipeline = Pipeline;
 
-    const FORMAT: &'static str = FORMAT;
-
-    fn encode(state: &State) -> Vec<u8> {
-        let mut bytes = Vec::new();
-        state.write(&mut bytes);
-        bytes
-    }
-
-    fn decode(mut bytes: &[u8]) -> Result<State, String> {
-        State::read(&mut bytes)
-    }
-
-    fn overrides(state: &State, shader: usize) -> Option<&BTreeMap<String, f64>> {
-        let entry = match state {
-            State::Compute(state) => &state.entry,
-            State::Render(state) if shader == 0 => &state.vertex,
-            State::Render(state) => state.fragment.as_ref()?,
-        };
-        Some(&entry.overrides)
-    }
+    state::shared_format!();
 
     fn cache_owner(&self) -> Option<[String; 2]> {
-        let has_cache = self
-            .device
-            .features()
-            .contains(wgpu::Features::PIPELINE_CACHE);
-        let info = has_cache.then(|| self.device.adapter_info())?;
-        let (backend, bits) = (info.backend.to_str(), usize::BITS);
-        Some([
-            format!(
-                "{backend} {bits} {:x} {:x} {}",
-                info.vendor, info.device, info.name
-            ),
-            format!("{} {}", info.driver, info.driver_info),
-        ])
+        let has_cache = (self.device.features()).contains(wgpu::Features::PIPELINE_CACHE);
+        has_cache.then(|| cache_owner(&self.device.adapter_info()))
     }
 
     fn open_cache(&self, kept: Option<&[u8]>) {
@@ -93,10 +81,14 @@ impl foreign::Compiler for Compiler {
 
     fn create(&self, order: &Order<State>, modules: &[&Module]) -> Result<Pipeline, String> {
         let label = order.name.as_deref();
-        let first = modules.first().ok_or("the pipeline has no shader")?;
-        match &order.state {
-            State::Compute(state) => self.compute(label, state, first).map(Pipeline::Compute),
-            State::Render(state) => {
+        let State { kind, checks } = &order.state;
+        if [modules.len(), checks.len()] != [kind.entries().count(); 2] {
+            return Err("the pipeline does not have one shader for each stage".to_owned());
+        }
+        let (first, _turn) = (modules[0], self.is_gl.then(|| GL_TURN.lock()));
+        match kind {
+            Kind::Compute(state) => self.compute(label, state, first).map(Pipeline::Compute),
+            Kind::Render(state) => {
                 (self.render(label, state, first, modules.get(1).copied())).map(Pipeline::Render)
             }
         }
@@ -118,6 +110,7 @@ impl Compiler {
     pub fn new(device: &wgpu::Device) -> Self {
         Self {
             device: device.clone(),
+            is_gl: device.adapter_info().backend == wgpu::Backend::Gl,
             cache: OnceLock::new(),
         }
     }
@@ -131,13 +124,7 @@ impl Compiler {
         let middle = self.device.push_error_scope(OutOfMemory);
         let inner = self.device.push_error_scope(Validation);
         let created = create();
-        let errors = [inner, middle, outer].map(|scope| {
-            // Outside a browser, it is ready at once.
-            match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(error) => error,
-                Poll::Pending => None,
-            }
-        });
+        let errors = [inner, middle, outer].map(|scope| ready(scope.pop()).flatten());
         match errors.into_iter().flatten().next() {
             Some(error) => Err(error.to_string().trim_end().to_owned()),
             None => Ok(created),

@@ -2,16 +2,15 @@
 
 mod compiler;
 mod request;
-mod stored;
 
 use std::sync::Arc;
 
 use hotshade::foreign::Foreign;
 use hotshade::{Budget, Handle, Log, Runtime, Warmup};
 
-use self::compiler::{Compiler, Pipeline};
-use self::request::State;
+pub(crate) use self::compiler::{Compiler, cache_owner, ready};
 pub use self::request::{ComputeRequest, RenderRequest, Stage};
+use crate::state::{Kind, Pipeline};
 
 /// Makes the pipelines of any `wgpu::Device` on a [`Runtime`]'s threads, with its priorities,
 /// statistics and log. The GPU's driver compiles them, and on Vulkan its cache is kept in the
@@ -36,30 +35,24 @@ impl Driver {
 
     /// Returns at once, without touching the disk, naga or the device.
     pub fn compute(&self, request: &ComputeRequest) -> Handle<wgpu::ComputePipeline> {
-        let order = request.0.clone().map(State::Compute);
-        self.0.request(order).map(|pipeline| match pipeline {
-            Pipeline::Compute(pipeline) => pipeline,
-            Pipeline::Render(_) => unreachable!("the kind is part of the key"),
-        })
+        let order = (request.0.clone()).map(|state| Kind::Compute(state).checked());
+        self.0.request(order).map(Pipeline::into_compute)
     }
 
     /// Returns at once, without touching the disk, naga or the device.
     pub fn render(&self, request: &RenderRequest) -> Handle<wgpu::RenderPipeline> {
-        let order = request.0.clone().map(State::Render);
-        self.0.request(order).map(|pipeline| match pipeline {
-            Pipeline::Render(pipeline) => pipeline,
-            Pipeline::Compute(_) => unreachable!("the kind is part of the key"),
-        })
+        let order = (request.0.clone()).map(|state| Kind::Render(state).checked());
+        self.0.request(order).map(Pipeline::into_render)
     }
 
-    /// Starts to make the pipelines that a `Driver` recorded in `log`, on any GPU, in the order of
+    /// Starts to make the pipelines that a `Driver` or a wrapped instance recorded in `log`, on any GPU, in the order of
     /// their first use and at background priority. A later request finds them ready.
     pub fn warm(&self, log: Log, budget: Budget) -> Warmup {
         self.0.warm(log, budget)
     }
 
     /// Writes the driver's cache now, if it has gained a pipeline. That also happens on drop, and
-    /// when the queue runs empty, at most every ten seconds.
+    /// after a burst of pipelines, at most every ten seconds.
     pub fn save(&self) {
         self.0.save();
     }

@@ -1,11 +1,11 @@
-//! What a program asks a [`Driver`](super::Driver) for: wgpu's descriptors, with shaders and layouts
-//! as values that can be compared and logged.
+//! What a program asks a [`Driver`](super::Driver) for.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use hotshade::foreign::Order;
 use hotshade::{Priority, Shader};
+
+use crate::state::{Compute, Entry, Layout, Render, VertexBuffer};
 
 /// One stage of a pipeline. A `&Shader` converts to the stage with its only entry point of that kind.
 #[derive(Clone, Debug)]
@@ -37,55 +37,6 @@ impl From<&Shader> for Stage {
             entry: Entry::default(),
         }
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Entry {
-    pub name: Option<String>,
-    pub overrides: BTreeMap<String, f64>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Layout {
-    pub groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
-    pub immediate_bytes: u32,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct VertexBuffer {
-    pub stride: u64,
-    pub step_mode: wgpu::VertexStepMode,
-    pub attributes: Vec<wgpu::VertexAttribute>,
-}
-
-#[derive(Clone, Debug)]
-pub(super) struct Compute {
-    pub layout: Option<Layout>,
-    pub entry: Entry,
-    pub zeroes_workgroup_memory: bool,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Render {
-    pub layout: Option<Layout>,
-    pub vertex: Entry,
-    pub buffers: Vec<Option<VertexBuffer>>,
-    pub fragment: Option<Entry>,
-    pub targets: Vec<Option<wgpu::ColorTargetState>>,
-    pub primitive: wgpu::PrimitiveState,
-    pub depth_stencil: Option<wgpu::DepthStencilState>,
-    pub multisample: wgpu::MultisampleState,
-    pub multiview_mask: Option<NonZeroU32>,
-}
-
-#[derive(Clone, Debug)]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "most pipelines are the larger kind"
-)]
-pub(super) enum State {
-    Compute(Compute),
-    Render(Render),
 }
 
 /// A compute pipeline.

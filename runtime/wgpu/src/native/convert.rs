@@ -1,6 +1,9 @@
 //! From wgpu's descriptions to the device's.
 
-use hotshade::abi::{TextureFormat, VertexFormat, ViewDimension};
+use hotshade::abi::{
+    BindingKind, BindingLayout, ColorTarget, PipelineLayout, TextureFormat, VertexAttribute,
+    VertexFormat, ViewDimension,
+};
 use hotshade_device::{
     AddressMode, Aspect, Blend, BlendEquation, BlendFactor, BlendOperation, BorderColor,
     Comparison, DepthBias, Face, Filter, RenderState, SamplerDescription, StencilFace,
@@ -175,4 +178,67 @@ pub fn render_state(
             (stencil.read_mask as u8, stencil.write_mask as u8);
     }
     state
+}
+
+pub fn attributes(buffers: &[Option<hal::VertexBufferLayout<'_>>]) -> Vec<VertexAttribute> {
+    let numbered = (0..)
+        .zip(buffers)
+        .filter_map(|(number, buffer)| Some((number, buffer.as_ref()?)));
+    Vec::from_iter(numbered.flat_map(|(number, buffer)| {
+        buffer.attributes.iter().map(move |given| {
+            let format = vertex_format(given.format);
+            let mut attribute =
+                VertexAttribute::new(given.shader_location, number, given.offset as u32, format);
+            attribute.per_instance = buffer.step_mode == wgpu::VertexStepMode::Instance;
+            attribute
+        })
+    }))
+}
+
+pub fn color_target(given: &Option<wgpu::ColorTargetState>) -> Option<ColorTarget> {
+    let given = given.as_ref()?;
+    let mut target = ColorTarget::new(texture_format(given.format)?);
+    (target.write_mask, target.blends) = (given.write_mask.bits() as u8, given.blend.is_some());
+    Some(target)
+}
+
+/// A group's bindings, as if they were in group 0. `None` if it has a kind of binding that Hotshade lacks.
+pub fn bindings(entries: &[wgpu::BindGroupLayoutEntry]) -> Option<Vec<BindingLayout>> {
+    use wgpu::{BindingType, BufferBindingType};
+    let binding = |entry: &wgpu::BindGroupLayoutEntry| {
+        let kind = match entry.ty {
+            BindingType::Buffer {
+                ty: BufferBindingType::Uniform,
+                ..
+            } => BindingKind::UniformBuffer,
+            BindingType::Buffer {
+                ty: BufferBindingType::Storage { read_only: true },
+                ..
+            } => BindingKind::ReadOnlyStorageBuffer,
+            BindingType::Buffer { .. } => BindingKind::StorageBuffer,
+            BindingType::Sampler(_) => BindingKind::Sampler,
+            BindingType::Texture { .. } => BindingKind::Texture,
+            BindingType::StorageTexture { .. } => BindingKind::StorageTexture,
+            _ => return None,
+        };
+        let mut layout =
+            BindingLayout::new(0, entry.binding, kind).with_count(entry.count.map_or(1, u32::from));
+        layout.dynamic_offset = entry.ty.has_dynamic_offset();
+        Some(layout)
+    };
+    entries.iter().map(binding).collect()
+}
+
+pub fn layout<'a>(
+    groups: impl Iterator<Item = &'a [BindingLayout]>,
+    immediate_bytes: u32,
+) -> Result<PipelineLayout, String> {
+    let bindings = (0..).zip(groups).flat_map(|(group, bindings)| {
+        bindings.iter().map(move |&binding| {
+            let mut binding: BindingLayout = binding;
+            binding.group = group;
+            binding
+        })
+    });
+    PipelineLayout::new(bindings, immediate_bytes).map_err(|error| error.to_string())
 }

@@ -153,7 +153,8 @@ impl hal::Device for Context {
         &self,
         descriptor: &hal::BindGroupLayoutDescriptor<'_>,
     ) -> Result<BindGroupLayout> {
-        BindGroupLayout::new(descriptor.entries)
+        convert::bindings(descriptor.entries)
+            .map(BindGroupLayout)
             .map_or_else(|| self.0.lacks("this kind of binding"), Ok)
     }
 

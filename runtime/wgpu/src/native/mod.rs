@@ -5,7 +5,7 @@
 
 mod adapter;
 mod commands;
-mod convert;
+pub(crate) mod convert;
 mod device;
 mod encoder;
 mod pipelines;
@@ -77,8 +77,13 @@ impl Native {
 
     /// An instance whose only adapter is the device.
     pub fn instance(&self) -> wgpu::Instance {
+        self.instance_with(wgpu::InstanceFlags::default())
+    }
+
+    /// The same, with other flags than wgpu's default.
+    pub fn instance_with(&self, flags: wgpu::InstanceFlags) -> wgpu::Instance {
         // SAFETY: the back end in this module keeps `hal::Api`'s contract, and owns no raw handles.
-        unsafe { wgpu::Instance::from_hal::<Api>(adapter::Instance(Some(self.clone()))) }
+        unsafe { crate::instance_from_hal::<Api>(adapter::Instance(Some(self.clone())), flags) }
     }
 
     /// Why a `wgpu::Device` was last lost. wgpu's own callback has no room for that.

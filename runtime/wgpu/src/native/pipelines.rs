@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hotshade::abi::{BindingLayout, ColorTarget, PipelineLayout, Reflection, VertexAttribute};
+use hotshade::abi::{PipelineLayout, Reflection};
 use hotshade::{ErrorKind, Pipeline, Priority, Request, Shader};
 use hotshade_device::{Blend, KernelId, RenderState};
 use wgpu::ShaderStages;
@@ -23,20 +23,9 @@ pub struct Layout(Result<PipelineLayout, String>);
 
 impl Layout {
     pub fn new(descriptor: &hal::PipelineLayoutDescriptor<'_, BindGroupLayout>) -> Self {
-        let groups = (0..)
-            .zip(descriptor.bind_group_layouts)
-            .filter_map(|(group, layout)| Some((group, (*layout)?)));
-        let bindings = groups.flat_map(|(group, layout)| {
-            layout.0.iter().map(move |&binding| {
-                let mut binding: BindingLayout = binding;
-                binding.group = group;
-                binding
-            })
-        });
-        Self(
-            PipelineLayout::new(bindings, descriptor.immediate_size)
-                .map_err(|error| error.to_string()),
-        )
+        let groups = descriptor.bind_group_layouts.iter();
+        let groups = groups.map(|group| group.map_or(&[][..], |group| &group.0));
+        Self(convert::layout(groups, descriptor.immediate_size))
     }
 }
 
@@ -68,28 +57,6 @@ pub struct Render {
 }
 
 type Programmable<'a> = hal::ProgrammableStage<'a, ShaderModule>;
-
-fn attributes(buffers: &[Option<hal::VertexBufferLayout<'_>>]) -> Vec<VertexAttribute> {
-    let numbered = (0..)
-        .zip(buffers)
-        .filter_map(|(number, buffer)| Some((number, buffer.as_ref()?)));
-    Vec::from_iter(numbered.flat_map(|(number, buffer)| {
-        buffer.attributes.iter().map(move |given| {
-            let format = convert::vertex_format(given.format);
-            let mut attribute =
-                VertexAttribute::new(given.shader_location, number, given.offset as u32, format);
-            attribute.per_instance = buffer.step_mode == wgpu::VertexStepMode::Instance;
-            attribute
-        })
-    }))
-}
-
-fn color_target(given: &Option<wgpu::ColorTargetState>) -> Option<ColorTarget> {
-    let given = given.as_ref()?;
-    let mut target = ColorTarget::new(convert::texture_format(given.format)?);
-    (target.write_mask, target.blends) = (given.write_mask.bits() as u8, given.blend.is_some());
-    Some(target)
-}
 
 impl Native {
     fn compile(
@@ -171,7 +138,7 @@ impl Native {
                 |request| {
                     let covers = descriptor.multisample.alpha_to_coverage_enabled;
                     request
-                        .color_targets(targets.iter().map(color_target))
+                        .color_targets(targets.iter().map(convert::color_target))
                         .alpha_to_coverage(covers)
                 },
             )
@@ -183,7 +150,7 @@ impl Native {
             descriptor.layout,
             |request| {
                 request
-                    .vertex_attributes(attributes(vertex_buffers))
+                    .vertex_attributes(convert::attributes(vertex_buffers))
                     .linked_to(fragment.as_ref())
             },
         )?;

@@ -137,35 +137,6 @@ pub struct Fence(pub AtomicU64);
 #[derive(Debug)]
 pub struct BindGroupLayout(pub Vec<BindingLayout>);
 
-impl BindGroupLayout {
-    /// `None` if it has a kind of binding that Hotshade lacks.
-    pub fn new(entries: &[wgpu::BindGroupLayoutEntry]) -> Option<Self> {
-        use wgpu::{BindingType, BufferBindingType};
-        let binding = |entry: &wgpu::BindGroupLayoutEntry| {
-            let kind = match entry.ty {
-                BindingType::Buffer {
-                    ty: BufferBindingType::Uniform,
-                    ..
-                } => BindingKind::UniformBuffer,
-                BindingType::Buffer {
-                    ty: BufferBindingType::Storage { read_only: true },
-                    ..
-                } => BindingKind::ReadOnlyStorageBuffer,
-                BindingType::Buffer { .. } => BindingKind::StorageBuffer,
-                BindingType::Sampler(_) => BindingKind::Sampler,
-                BindingType::Texture { .. } => BindingKind::Texture,
-                BindingType::StorageTexture { .. } => BindingKind::StorageTexture,
-                _ => return None,
-            };
-            let mut layout = BindingLayout::new(0, entry.binding, kind)
-                .with_count(entry.count.map_or(1, u32::from));
-            layout.dynamic_offset = entry.ty.has_dynamic_offset();
-            Some(layout)
-        };
-        entries.iter().map(binding).collect::<Option<_>>().map(Self)
-    }
-}
-
 /// Each element, with its binding and its index.
 #[derive(Clone, Debug)]
 pub struct BindGroup(pub Arc<[(u32, u32, Bound)]>);

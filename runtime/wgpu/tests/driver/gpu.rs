@@ -26,9 +26,14 @@ impl Gpu {
     }
 
     fn open(instance: &wgpu::Instance) -> Self {
+        Self::with(instance, wgpu::Features::PIPELINE_CACHE)
+    }
+
+    /// With those of `features` that the adapter has.
+    pub fn with(instance: &wgpu::Instance, features: wgpu::Features) -> Self {
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
         let wanted = wgpu::DeviceDescriptor {
-            required_features: Driver::features(&adapter),
+            required_features: (Driver::features(&adapter) | wgpu::Features::SHADER_F16) & features,
             ..Default::default()
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&wanted)).unwrap();

@@ -2,9 +2,11 @@
 //! `env $(testing/install/lavapipe) cargo test -p hotshade-wgpu --test driver -- --ignored`.
 
 mod gpu;
+mod wrapped;
 
 use std::sync::Arc;
 
+use hotshade::foreign::{Foreign, Order};
 use hotshade::{Budget, ErrorKind, Language, Log, Origin, Recorder, Runtime, Shader};
 use hotshade_wgpu::{ComputeRequest, Driver, RenderRequest, Stage};
 
@@ -228,4 +230,45 @@ fn a_cache_that_stays_empty_gives_no_hits() {
         );
         assert_eq!(driver.runtime().statistics().compiled, 1);
     }
+}
+
+/// Records a state as the first release of `Driver` encoded it.
+struct FirstRelease;
+
+impl hotshade::foreign::Compiler for FirstRelease {
+    type State = &'static [u8];
+    type Pipeline = ();
+
+    const FORMAT: &'static str = "WebGPU pipeline 1";
+
+    fn encode(state: &Self::State) -> Vec<u8> {
+        state.to_vec()
+    }
+
+    fn decode(_: &str, _: &[u8]) -> Result<Self::State, String> {
+        Err("it only records".to_owned())
+    }
+
+    fn create(&self, _: &Order<Self::State>, _: &[&wgpu::naga::Module]) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_pipeline_in_the_first_format_is_warmed_up() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let recording = Runtime::builder().record(Recorder::open(log.path()).unwrap());
+    let runtime = recording.no_cache_directory().build().unwrap();
+    let state =
+        b"\0\x01\x01\x01\0\x04\x07Storage\0\0\0\0\x01\x03add\x01\x06amount\0\0\0\0\0\0\0\x40\x01";
+    let order = Order::new(vec![Shader::wgsl(ADD)], &state[..]);
+    let first = Foreign::new(Arc::new(runtime), FirstRelease);
+    first.request(order).wait().unwrap();
+    drop(first);
+
+    let driver = driver(&Gpu::emulated(), Runtime::builder());
+    driver
+        .warm(Log::read(log.path()).unwrap(), Budget::default())
+        .wait();
+    assert_eq!(driver.compute(&add(2.0)).origin(), Some(Origin::Memory));
 }

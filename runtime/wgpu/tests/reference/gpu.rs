@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hotshade::direct::{RegisterLimit, TestSwitches};
 use hotshade::{Request, Runtime, Target, Tier};
 use hotshade_emulator::Emulator;
-use hotshade_wgpu::Native;
+use hotshade_wgpu::{Native, Options, Pipelines};
 use wgpu::util::DeviceExt;
 use wgpu::{
     BindingResource, BufferUsages, TextureFormat, TextureSampleType, TextureUsages,
@@ -202,6 +202,16 @@ impl Gpu {
             None,
             wgpu::Features::empty(),
         )
+    }
+
+    /// The same through the wrapper, once that has warmed up from whatever `directory` has recorded.
+    pub fn wrapped(directory: &std::path::Path) -> Self {
+        let descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+        let instance = Options::default().directory(directory).instance(descriptor);
+        let gpu = Self::open("wrapped".into(), &instance, None, wgpu::Features::empty());
+        let done = Pipelines::of(&gpu.device).unwrap().warmup().wait();
+        assert!(done.errors.is_empty() && done.lost == 0, "{done:?}");
+        gpu
     }
 
     /// Each target, in the optimized tier, and in the fast one with the fewest registers.

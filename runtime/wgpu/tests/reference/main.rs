@@ -129,7 +129,10 @@ fn compare(group: &str, cases: &[Case], gpus: impl IntoIterator<Item = Gpu>) {
 fn ask_lavapipe(group: &str, cases: &[Case]) {
     let gpu = Gpu::lavapipe();
     if std::env::var_os("UPDATE_EXPECT").is_none() {
-        return compare(group, cases, [gpu]);
+        // The second wrapped device runs only pipelines that were made from the first one's log.
+        let directory = tempfile::tempdir().unwrap();
+        let wrapped = (0..2).map(|_| Gpu::wrapped(directory.path()));
+        return compare(group, cases, std::iter::once(gpu).chain(wrapped));
     }
     let line = |case: &Case| {
         println!("{}", case.name);

@@ -21,7 +21,7 @@ impl Compiler for Identity {
         Vec::new()
     }
 
-    fn decode(_: &[u8]) -> Result<(), String> {
+    fn decode(_: &str, _: &[u8]) -> Result<(), String> {
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! A request's state as bytes, for its key and for the log.
+//! A pipeline's state as bytes, for its key and for the log.
 //!
 //! The lists here are the format, which `docs/internals/formats.md` describes: wgpu's own serialised forms
 //! change with its versions. A change here needs a new [`FORMAT`].
@@ -8,11 +8,27 @@ use std::num::{NonZeroU32, NonZeroU64};
 
 use wgpu::{BindingType, BufferBindingType, TextureSampleType};
 
-use super::request::{Compute, Entry, Layout, Render, State, VertexBuffer};
+use super::{Compute, Entry, Kind, Layout, Render, State, VertexBuffer};
 
-pub(super) const FORMAT: &str = "WebGPU pipeline 1";
+pub(crate) const FORMAT: &str = "WebGPU pipeline 2";
 
-pub(super) trait Stored: Sized {
+/// It lacks the runtime checks at the end, which were always on.
+pub(crate) const OLDER_FORMATS: &[&str] = &["WebGPU pipeline 1"];
+
+pub(crate) fn encode(state: &State) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(1024);
+    state.write(&mut bytes);
+    bytes
+}
+
+pub(crate) fn decode(format: &str, mut bytes: &[u8]) -> Result<State, String> {
+    match format {
+        FORMAT => State::read(&mut bytes),
+        _ => Kind::read(&mut bytes).map(Kind::checked),
+    }
+}
+
+trait Stored: Sized {
     fn write(&self, out: &mut Vec<u8>);
     fn read(input: &mut &[u8]) -> Result<Self, String>;
 }
@@ -52,6 +68,11 @@ macro_rules! structs {
 }
 
 structs! {
+    State { kind checks }
+    wgpu::ShaderRuntimeChecks {
+        bounds_checks force_loop_bounding ray_query_initialization_tracking
+        task_shader_dispatch_tracking mesh_shader_primitive_indices_clamp int_div_checks
+    }
     Compute { layout entry zeroes_workgroup_memory }
     Render { layout vertex buffers fragment targets primitive depth_stencil multisample multiview_mask }
     Entry { name overrides }
@@ -147,7 +168,7 @@ macro_rules! flags {
 
 flags!(ColorWrites ShaderStages);
 
-impl Stored for State {
+impl Stored for Kind {
     fn write(&self, out: &mut Vec<u8>) {
         matches!(self, Self::Render(_)).write(out);
         match self {
@@ -331,6 +352,10 @@ mod tests {
             format!("{state:?}")
         );
         assert!((0..bytes.len()).all(|len| Compute::read(&mut &bytes[..len]).is_err()));
+
+        let first_version = [&[0], &bytes[..]].concat();
+        let read = decode(OLDER_FORMATS[0], &first_version).unwrap();
+        assert_eq!(encode(&read), [&first_version[..], &[1; 7]].concat());
     }
 
     #[test]

@@ -1,0 +1,43 @@
+//! What Hotshade's own compiler would be asked for a pipeline, so that its log can be benchmarked.
+
+use hotshade::foreign::Order;
+use hotshade::{Request, Target};
+
+use super::{Kind, State};
+use crate::native::convert;
+
+/// One for each stage, or none if Hotshade lacks one of the layout's kinds of binding.
+pub(crate) fn requests(order: &Order<State>) -> Vec<Request> {
+    let State { kind, checks } = &order.state;
+    let layout = kind.layout().map(|layout| {
+        let groups = layout.groups.iter().map(|group| convert::bindings(group));
+        let groups = groups.collect::<Option<Vec<_>>>()?;
+        convert::layout(groups.iter().map(Vec::as_slice), layout.immediate_bytes).ok()
+    });
+    if let Some(None) = layout {
+        return Vec::new();
+    }
+    let stages = kind.entries().zip(&order.shaders).zip(checks).enumerate();
+    Vec::from_iter(stages.map(|(at, ((entry, shader), checks))| {
+        // A log keeps no target.
+        let mut request = Request::new(shader, Target::Gfx1100).bounds_checks(checks.bounds_checks);
+        if let Some(name) = &entry.name {
+            request = request.entry_point(name);
+        }
+        if let Some(Some(layout)) = &layout {
+            request = request.layout(layout.clone());
+        }
+        for (key, &value) in &entry.overrides {
+            request = request.override_value(key, value);
+        }
+        match kind {
+            Kind::Compute(it) => request.zero_workgroup_memory(it.zeroes_workgroup_memory),
+            Kind::Render(it) if at == 0 => {
+                request.vertex_attributes(convert::attributes(&it.hal_buffers()))
+            }
+            Kind::Render(it) => request
+                .color_targets(it.targets.iter().map(convert::color_target))
+                .alpha_to_coverage(it.multisample.alpha_to_coverage_enabled),
+        }
+    }))
+}

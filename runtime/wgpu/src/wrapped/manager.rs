@@ -1,0 +1,181 @@
+//! Looks after one device's pipelines: finds or makes them for the program, and warms them up.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use hotshade::foreign::{Foreign, Order};
+use hotshade::{Runtime, Shader, Warmup};
+use wgpu::hal::{self, Api, PipelineError};
+
+use super::compiler::{Compiler, Pipeline};
+use super::pipelines::{CallsByLabel, Managed};
+use super::resources::{
+    ComputeDescriptor, ComputePipeline, LayoutFlags, RenderDescriptor, RenderPipeline, ShaderModule,
+};
+use super::validator::Traits;
+use super::{Options, exit};
+use crate::state::{self, Compute, Entry, Kind, Render, State, VertexBuffer};
+
+pub(super) struct Manager<A: Api> {
+    /// It has the only handle to its runtime. So dropping it waits for every job, and nothing of the
+    /// device outlives that.
+    foreign: Foreign<Compiler<A>>,
+    warmup: Warmup,
+    calls: CallsByLabel,
+}
+
+type Stage<'a, A> = hal::ProgrammableStage<'a, ShaderModule<A>>;
+
+impl<A: Api> Manager<A> {
+    /// `None` if the system refuses to start threads.
+    pub fn start(
+        device: Arc<A::Device>,
+        options: &Options,
+        traits: Traits,
+        features: wgpu::Features,
+        limits: &wgpu::Limits,
+    ) -> Option<Arc<Self>> {
+        let runtime = options.runtime();
+        let runtime = runtime.inspect_err(|error| tracing::warn!(%error, "Hotshade is off"));
+        let compiler = Compiler::new(device, traits, features, limits);
+        let foreign = Foreign::new(Arc::new(runtime.ok()?), compiler);
+        let manager = Arc::new(Self {
+            warmup: options.resume(&foreign),
+            foreign,
+            calls: CallsByLabel::default(),
+        });
+        exit::close_at_exit(Arc::downgrade(&manager) as _);
+        Some(manager)
+    }
+
+    pub fn layout_flags(&self) -> LayoutFlags {
+        self.foreign.compiler().layout_flags
+    }
+
+    pub fn compute(
+        &self,
+        descriptor: &ComputeDescriptor<'_, A>,
+        create: impl Fn(Option<&A::PipelineCache>) -> Result<ComputePipeline<A>, PipelineError>,
+    ) -> Result<ComputePipeline<A>, PipelineError> {
+        let stage = &descriptor.stage;
+        let kind = Kind::Compute(Compute {
+            layout: descriptor.layout.description.clone(),
+            entry: entry(stage),
+            zeroes_workgroup_memory: stage.zero_initialize_workgroup_memory,
+        });
+        let Some(order) = order(descriptor.label, kind, [stage]) else {
+            return create(None);
+        };
+        let made = self.make(order, |cache| {
+            Ok(state::Pipeline::Compute(create(cache)?.0))
+        });
+        Ok(ComputePipeline(made?.into_compute()))
+    }
+
+    pub fn render(
+        &self,
+        descriptor: &RenderDescriptor<'_, A>,
+        create: impl Fn(Option<&A::PipelineCache>) -> Result<RenderPipeline<A>, PipelineError>,
+    ) -> Result<RenderPipeline<A>, PipelineError> {
+        let hal::VertexProcessor::Standard {
+            vertex_buffers,
+            vertex_stage,
+        } = &descriptor.vertex_processor
+        else {
+            return create(None);
+        };
+        let buffer = |given: &hal::VertexBufferLayout<'_>| VertexBuffer {
+            stride: given.array_stride,
+            step_mode: given.step_mode,
+            attributes: given.attributes.to_vec(),
+        };
+        let kind = Kind::Render(Render {
+            layout: descriptor.layout.description.clone(),
+            vertex: entry(vertex_stage),
+            buffers: Vec::from_iter(vertex_buffers.iter().map(|it| it.as_ref().map(buffer))),
+            fragment: descriptor.fragment_stage.as_ref().map(entry),
+            targets: descriptor.color_targets.to_vec(),
+            primitive: descriptor.primitive,
+            depth_stencil: descriptor.depth_stencil.clone(),
+            multisample: descriptor.multisample,
+            multiview_mask: descriptor.multiview_mask,
+        });
+        let stages = std::iter::once(vertex_stage).chain(&descriptor.fragment_stage);
+        let Some(order) = order(descriptor.label, kind, stages) else {
+            return create(None);
+        };
+        let made = self.make(order, |cache| Ok(state::Pipeline::Render(create(cache)?.0)));
+        Ok(RenderPipeline(made?.into_render()))
+    }
+
+    fn make(
+        &self,
+        order: Order<State>,
+        create: impl FnOnce(Option<&A::PipelineCache>) -> Result<Pipeline<A>, PipelineError>,
+    ) -> Result<Pipeline<A>, PipelineError> {
+        let (label, started) = (order.name.clone(), Instant::now());
+        let _span = tracing::info_span!("create_pipeline", label).entered();
+        let (pipeline, origin) = self.foreign.make(
+            order,
+            |_| create(self.foreign.compiler().cache()),
+            |error| PipelineError::Linkage(wgpu::ShaderStages::all(), error.to_string()),
+        )?;
+        tracing::debug!(label, ?origin, "pipeline");
+        self.calls.count(label, origin, started.elapsed());
+        Ok(pipeline)
+    }
+}
+
+fn entry<A: Api>(stage: &Stage<'_, A>) -> Entry {
+    Entry {
+        name: Some(stage.entry_point.to_owned()),
+        overrides: stage.constants.clone().into_iter().collect(),
+    }
+}
+
+/// `None` if it has a module or a layout that cannot be described.
+fn order<'a, A: Api>(
+    label: Option<&str>,
+    kind: Kind,
+    stages: impl IntoIterator<Item = &'a Stage<'a, A>>,
+) -> Option<Order<State>> {
+    kind.layout()?;
+    let described = stages.into_iter().map(|stage| match stage.module {
+        ShaderModule::Naga(module) => Some((module.shader.clone(), module.checks)),
+        ShaderModule::Raw(_) => None,
+    });
+    let (shaders, checks): (Vec<Shader>, _) = described.collect::<Option<_>>()?;
+    let mut order = Order::new(shaders, State { kind, checks });
+    order.name = label.filter(|label| !label.is_empty()).map(str::to_owned);
+    Some(order)
+}
+
+impl<A: Api> Managed for Manager<A> {
+    fn runtime(&self) -> &Runtime {
+        self.foreign.runtime()
+    }
+
+    fn warmup(&self) -> &Warmup {
+        &self.warmup
+    }
+
+    fn calls(&self) -> &CallsByLabel {
+        &self.calls
+    }
+
+    fn save(&self) {
+        self.foreign.save();
+    }
+
+    fn close(&self) {
+        self.warmup.cancel();
+        self.foreign.close();
+        self.warmup.wait();
+    }
+}
+
+impl<A: Api> Drop for Manager<A> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
