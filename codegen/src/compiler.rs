@@ -1,6 +1,7 @@
 //! The compiler as its users see it. It picks a back end, whose `compile` lists the passes.
 
 use hotshade_isa::Vendor;
+use hotshade_isa::abi::Reflection;
 
 use crate::error::{Error, Result};
 use crate::passes::{Input, Job, Listing, Memory};
@@ -18,6 +19,13 @@ impl Compiler {
     /// Compiles one entry point. The same input always gives the same bytes.
     pub fn compile(&mut self, shader: Shader<'_>, options: &Options) -> Result<Compiled> {
         self.run(Input::Shader(shader), options, None).0
+    }
+
+    /// The reflection of a fragment shader as far as a vertex shader needs it to be linked: with the
+    /// parameters that [`Self::compile`] would give. This stops before the back end's own passes.
+    pub fn interface(&mut self, shader: Shader<'_>, options: &Options) -> Result<Reflection> {
+        let mut job = Job::new(&mut self.shared, Input::Shader(shader), options, None);
+        rdna::interface(&mut job).inspect_err(|_| *self = Self::default())
     }
 
     /// The entry point as text, at one point on its way through the compiler. The form is not stable.

@@ -44,7 +44,7 @@ pub struct Memory {
     translation: translate::Buffers,
     pub builder: Builder,
     tables: Tables,
-    analysis: Analysis,
+    pub analysis: Analysis,
     pub schedule: Schedule,
     selection: select::Buffers,
     pub program: Program,

@@ -22,8 +22,21 @@ pub fn unparsed(request: &Request) -> Request {
     request
 }
 
+/// Does now what [`Request::linked_to_request`] leaves for the request's job.
+pub fn link(request: &Request) -> Request {
+    let mut request = request.clone();
+    let interface = |it: &Request| with_entry(it, |module, at| module.interface(at, it));
+    match request.link.take().as_deref().map(interface) {
+        Some(Ok(fragment)) => request.linked(Some(&fragment)),
+        _ => request,
+    }
+}
+
 /// Compiles with this thread's compiler. The request's shader is parsed if it has not been yet.
 pub fn compile(request: &Request) -> Result<Pipeline, Error> {
+    if request.link.is_some() {
+        return compile(&link(request));
+    }
     let options = &request.options;
     let compiled = with_entry(request, |module, entry| module.compile(entry, request))?;
     let never_stored = Key::from_bytes([0; 32]);
@@ -36,7 +49,7 @@ pub fn compile(request: &Request) -> Result<Pipeline, Error> {
 /// The entry point as text, at one point on its way through the compiler. The form is not stable.
 pub fn listing(request: &Request, listing: Listing) -> Result<String, Error> {
     with_entry(request, |module, entry| {
-        module.listing(entry, request, listing)
+        module.listing(entry, &link(request), listing)
     })
 }
 

@@ -45,7 +45,14 @@ pub(crate) fn text_digest(text: &str) -> Key {
 
 pub(crate) fn source_key(request: &Request) -> Key {
     let digest = request.shader.content.digest;
-    let inputs = (*IDENTITY, digest, &request.entry_point, &request.options);
+    let link = request.link.as_deref().map(source_key);
+    let inputs = (
+        *IDENTITY,
+        digest,
+        &request.entry_point,
+        &request.options,
+        link,
+    );
     hash("source key", &inputs)
 }
 

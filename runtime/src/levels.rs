@@ -128,7 +128,7 @@ impl Levels {
         self.keep(key, code);
     }
 
-    fn keep(&self, key: Key, code: &Arc<Code>) {
+    pub fn keep(&self, key: Key, code: &Arc<Code>) {
         let resident = Resident {
             code: code.clone(),
             touched: Instant::now(),

@@ -2,7 +2,7 @@
 
 use hotshade_codegen::Options;
 
-use crate::abi::{ColorTarget, DeclaredVarying, PipelineLayout, VertexAttribute};
+use crate::abi::{ColorTarget, DeclaredVarying, PipelineLayout, Reflection, VertexAttribute};
 use crate::frontend::{self, Specialization};
 use crate::{Key, Pipeline, Shader, Target, Tier, keys};
 
@@ -31,6 +31,8 @@ pub struct Request {
     pub(crate) is_recorded: bool,
     /// The inputs of the GLSL fragment shader that it is linked to, for errors to name.
     pub(crate) linked_inputs: Vec<DeclaredVarying>,
+    /// The fragment shader that a vertex shader is yet to be linked to.
+    pub(crate) link: Option<Box<Request>>,
 }
 
 impl Request {
@@ -44,6 +46,7 @@ impl Request {
             tiered: false,
             is_recorded: true,
             linked_inputs: Vec::new(),
+            link: None,
         }
     }
 
@@ -92,10 +95,27 @@ impl Request {
 
     /// Makes a vertex shader write only what `fragment` reads; nothing, if the pipeline has no
     /// fragment shader. One that is not linked suits any that does not read the primitive index.
-    pub fn linked_to(mut self, fragment: Option<&Pipeline>) -> Self {
-        let fragment = fragment.map(Pipeline::reflection);
+    pub fn linked_to(self, fragment: Option<&Pipeline>) -> Self {
+        self.linked(fragment.map(Pipeline::reflection))
+    }
+
+    /// The same for a fragment shader that need not be compiled yet, so that the two stages compile
+    /// side by side. If that shader has an error, this one stays unlinked.
+    pub fn linked_to_request(mut self, fragment: &Self) -> Self {
+        // The fast tier reads all that the optimized one does.
+        let tier = if fragment.tiered {
+            Tier::Fast
+        } else {
+            fragment.options.tier
+        };
+        self.link = Some(fragment.clone().tier(tier).into());
+        self
+    }
+
+    pub(crate) fn linked(mut self, fragment: Option<&Reflection>) -> Self {
         self.options.vertex.varyings = Some(fragment.map(frontend::wanted_by).unwrap_or_default());
         self.linked_inputs = fragment.map(|it| it.varyings.clone()).unwrap_or_default();
+        self.link = None;
         self
     }
 

@@ -1,7 +1,7 @@
 //! The work of one job: by source key, by module key, or by compiling.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use hotshade_cache::Miss;
@@ -18,7 +18,8 @@ use crate::pipeline::Code;
 use crate::shader::{Content, Source};
 use crate::statistics::Counters;
 use crate::{
-    FileError, Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, keys,
+    FileError, Key, MissReason, Origin, Outline, Pipeline, Recorder, Request, Shader, Tier, direct,
+    keys,
 };
 
 pub(crate) struct Task {
@@ -27,6 +28,8 @@ pub(crate) struct Task {
     /// For the fast half of a tiered request, the source key of the optimized half.
     stands_in_for: Option<Key>,
     requested: Instant,
+    /// What is done in its place, if it has to be linked first.
+    linked: OnceLock<Box<Task>>,
 }
 
 pub(crate) struct Resolver {
@@ -63,11 +66,15 @@ impl Resolver {
 
     pub fn task(&self, mut request: Request, source_key: Key, stands_in_for: Option<Key>) -> Task {
         request.shader.content = self.share(&request.shader.content);
+        if let Some(fragment) = &mut request.link {
+            fragment.shader.content = self.share(&fragment.shader.content);
+        }
         Task {
             request,
             source_key,
             stands_in_for,
             requested: Instant::now(),
+            linked: OnceLock::new(),
         }
     }
 
@@ -101,6 +108,25 @@ impl Resolver {
             .outline();
         self.levels.put_outline(key, &outline);
         Ok(outline)
+    }
+
+    /// The task of a vertex shader once its fragment shader's inputs are known.
+    fn link(&self, task: &Task, fragment: &Request) -> Task {
+        let request = match self.levels.get(&fragment.key()) {
+            Ok(compiled) => task.request.clone().linked_to(Some(&compiled)),
+            Err(_) => {
+                let _ = self.validated(&fragment.shader.content, Specialization::NONE);
+                direct::link(&task.request)
+            }
+        };
+        let optimized = || request.clone().tier(Tier::Optimized).key();
+        Task {
+            source_key: request.key(),
+            stands_in_for: task.stands_in_for.map(|_| optimized()),
+            request,
+            linked: OnceLock::new(),
+            ..*task
+        }
     }
 
     fn resolve(&self, task: &Task) -> Result<Pipeline, Failure> {
@@ -181,13 +207,24 @@ impl Work for Task {
     }
 
     fn run(&self, resolver: &Resolver) -> Result<Product, Failure> {
-        resolver.resolve(self).map(Product::Native)
+        let Some(fragment) = &self.request.link else {
+            return resolver.resolve(self).map(Product::Native);
+        };
+        let linked = self
+            .linked
+            .get_or_init(|| resolver.link(self, fragment).into());
+        let pipeline = resolver.resolve(linked)?;
+        if self.stands_in_for.is_none() {
+            resolver.levels.keep(self.source_key, &pipeline.code);
+        }
+        Ok(Product::Native(pipeline))
     }
 
     fn follow_up(&self, resolver: &Resolver) {
-        if self.stands_in_for.is_none() && self.request.is_recorded {
+        let request = &self.linked.get().map_or(self, |linked| linked).request;
+        if self.stands_in_for.is_none() && request.is_recorded {
             resolver.record(self.requested, |recorder, first_use| {
-                recorder.record(&self.request, first_use)
+                recorder.record(request, first_use)
             });
         }
     }

@@ -20,7 +20,7 @@ use hotshade_isa::{hsa, pal};
 pub use select::opcodes;
 
 use self::abi::RdnaAbi;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
 use crate::options::Chip;
@@ -39,6 +39,25 @@ fn chip(generation: Generation) -> Chip {
         reductions: SCANS,
         scans: SCANS,
     }
+}
+
+/// The first two passes of [`Backend::compile`], which decide the parameters that are read.
+pub fn interface(job: &mut Job<'_>) -> Result<Reflection> {
+    let processor = Processor::of(job.options.target);
+    let generation = processor
+        .ok_or(Error::unsupported("drawing on this chip"))?
+        .generation;
+    let description = &job.options.abi;
+    let abi = RdnaAbi {
+        generation,
+        description,
+    };
+    let mut reflection = job.build(chip(generation), &abi)?;
+    job.analyse(select::needs_vector);
+    if let Some(StageSettings::Fragment(settings)) = &mut reflection.settings {
+        select::keep_live_parameters(job.func(), &job.memory.analysis, settings);
+    }
+    Ok(reflection)
 }
 
 /// The operations with a short encoding, which can read another lane.

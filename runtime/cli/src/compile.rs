@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
+use hotshade::abi::Stage;
 use hotshade::{Handle, Recorder, Request, direct};
 use rayon::ThreadPool;
 
@@ -40,11 +41,12 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
         .output
         .as_ref()
         .map(|folder| OutputPaths::new(folder, target));
-    // Linking waits for a fragment shader, so all that needs no wait is requested first.
-    let request = |work: &Work| work.link.is_none().then(|| runtime.request(&work.request));
+    // Vertex shaders go last, since linking costs nothing once the fragment shader is compiled.
+    let request =
+        |work: &Work| (work.stage != Stage::Vertex).then(|| runtime.request(&work.request));
     let early = Vec::from_iter(plan.iter().map(|work| work.as_ref().ok().and_then(request)));
     let pending = Vec::from_iter(plan.into_iter().zip(early).map(|(work, handle)| {
-        let work = work?.link(|fragment| runtime.request(fragment).wait());
+        let work = work?;
         let handle = handle.unwrap_or_else(|| runtime.request(&work.request));
         Ok::<_, Box<Row>>(start(work, handle, paths.as_mut(), arguments))
     }));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use hotshade::abi::Stage;
-use hotshade::{EntryPoint, Error, Outline, Pipeline, Request, Shader};
+use hotshade::{EntryPoint, Error, Outline, Request, Shader};
 use rayon::prelude::*;
 
 use crate::args::{self, Shaders};
@@ -20,22 +20,6 @@ pub struct Work {
     pub short_path: PathBuf,
     pub stage: Stage,
     pub request: Request,
-    /// For a vertex shader that is to be linked, its pipeline's fragment shader, if that has one.
-    pub link: Option<Option<Request>>,
-}
-
-impl Work {
-    /// Links a vertex shader. If its fragment shader fails, that has a row to say so.
-    pub fn link(mut self, compile: impl Fn(&Request) -> Result<Pipeline, Error>) -> Self {
-        if let Some(Ok(fragment)) = self
-            .link
-            .take()
-            .map(|fragment| fragment.as_ref().map(compile).transpose())
-        {
-            self.request = self.request.linked_to(fragment.as_ref());
-        }
-        self
-    }
 }
 
 /// A shader file, and what a pipeline list wants of it.
@@ -75,20 +59,20 @@ pub fn plan(
     };
     let mut plan = Vec::new();
     for (index, source) in sources.iter().enumerate() {
-        let link = match &source.listed {
-            Some(listed) if listed.stage != Stage::Vertex || arguments.no_link => None,
-            Some(listed) if listed.has_fragment => {
-                let fragment = work_of(index + 1).ok().and_then(|mut work| work.pop());
-                fragment.map(|fragment| Some(fragment.request))
-            }
-            listed => listed.as_ref().map(|_| None),
+        // If a fragment shader has no work, it has a row to say why.
+        let link = |request: Request| match &source.listed {
+            Some(listed) if listed.stage != Stage::Vertex || arguments.no_link => request,
+            Some(listed) if !listed.has_fragment => request.linked_to(None),
+            Some(_) => match work_of(index + 1).as_deref() {
+                Ok([fragment]) => request.linked_to_request(&fragment.request),
+                _ => request,
+            },
+            None => request,
         };
         match work_of(index) {
-            Ok(work) => plan.extend(work.into_iter().map(|work| {
-                Ok(Work {
-                    link: link.clone(),
-                    ..work
-                })
+            Ok(work) => plan.extend(work.into_iter().map(|mut work| {
+                work.request = link(work.request);
+                Ok(work)
             })),
             Err(failure) => plan.push(Err(Box::new(source.row(None).failed(failure)))),
         }
@@ -239,7 +223,6 @@ impl<'a> Selection<'a> {
             short_path: source.short_path(),
             stage: entry.stage,
             request: request.clone().entry_point(&entry.name),
-            link: None,
         });
         Ok(work.collect())
     }

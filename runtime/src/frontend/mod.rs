@@ -24,7 +24,7 @@ pub(crate) use self::link::{relocated, wanted_by};
 pub(crate) use self::module::{Module, Packed};
 pub(crate) use self::module_text::ModuleText;
 use self::source_map::SourceMap;
-use crate::abi::DeclaredVarying;
+use crate::abi::{DeclaredVarying, Reflection};
 use crate::error::Failure;
 use crate::shader::{Source, Text};
 use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Request, Shader, keys};
@@ -224,6 +224,14 @@ impl Validated {
             self.with_compiler(index, |compiler, shader| compiler.compile(shader, &options))?;
         self.complete(&mut compiled.reflection, &options);
         Ok(compiled)
+    }
+
+    pub fn interface(&self, index: usize, request: &Request) -> Result<Reflection, Failure> {
+        let options = self.linked_options(index, request)?;
+        let mut reflection =
+            self.with_compiler(index, |it, shader| it.interface(shader, &options))?;
+        self.complete(&mut reflection, &options);
+        Ok(reflection)
     }
 
     pub fn listing(

@@ -257,3 +257,50 @@ impl std::task::Wake for StackDepth {
         _ = self.0.send(std::hint::black_box(&raw const local).addr());
     }
 }
+
+#[test]
+fn a_vertex_shader_is_linked_without_waiting_for_its_fragment_shader() {
+    let shader = Shader::wgsl(
+        "override uses_b = false;
+         struct Out { @builtin(position) at: vec4f, @location(0) a: vec4f, @location(1) b: vec4f }
+         @vertex fn v(@location(0) at: vec4f) -> Out { return Out(at, sin(at), cos(at)); }
+         @fragment fn f(in: Out) -> @location(0) vec4f { if uses_b { return in.b; } return in.a; }",
+    );
+    let stage = |name| Request::new(&shader, TARGET).entry_point(name);
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let recorder = hotshade::Recorder::open(log.path()).unwrap();
+    let runtime = in_memory().record(recorder).build().unwrap();
+    let mut linked = Vec::new();
+    for uses_b in [0.0, 1.0] {
+        let fragment = stage("f").override_value("uses_b", uses_b);
+        let vertex = stage("v").linked_to_request(&fragment);
+        let early = compile(&runtime, &vertex);
+        assert!(runtime.get(&fragment.key()).is_none() && runtime.get(&vertex.key()).is_some());
+        let late = stage("v").linked_to(Some(&hotshade::direct::compile(&fragment).unwrap()));
+        assert_same(&early, &hotshade::direct::compile(&late).unwrap());
+        linked.push(late.key());
+    }
+    drop(runtime);
+    let logged = hotshade::Log::read(log.path()).unwrap().requests(TARGET);
+    assert_eq!(Vec::from_iter(logged.iter().map(Request::key)), linked);
+    assert_ne!(linked[0], linked[1]);
+}
+
+#[cfg(feature = "glsl")]
+#[test]
+fn glsl_links_by_name_without_waiting_too() {
+    use hotshade::Language::{GlslFragment, GlslVertex};
+    let stage = |language, text| Request::new(&Shader::new(language, text), TARGET);
+    let vertex = stage(
+        GlslVertex,
+        "#version 330\nin vec4 at; out vec4 a, b, c; void main() { a = at; b = -at; c = at * at; gl_Position = at; }",
+    );
+    let fragment = stage(
+        GlslFragment,
+        "#version 330\nin vec4 c, b, a; out vec4 o; void main() { o = c + a; }",
+    );
+    let runtime = in_memory().build().unwrap();
+    let early = compile(&runtime, &vertex.clone().linked_to_request(&fragment));
+    let late = vertex.linked_to(Some(&hotshade::direct::compile(&fragment).unwrap()));
+    assert_same(&early, &hotshade::direct::compile(&late).unwrap());
+}

@@ -8,7 +8,8 @@ use hotshade_isa::abi::{PixelInput, PixelInputs, Stage, VertexFormat};
 use hotshade_isa::rdna::{self, Counter, DataFormat, Features, Opcode, ParameterLoad, Waitcnt};
 
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
-use crate::ir::{Inst, Op, SystemValue, Value};
+use crate::analysis::Analysis;
+use crate::ir::{Function, Inst, Op, SystemValue, Value};
 use crate::machine::{File, Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{FORMAT_SHIFT, modifier};
 
@@ -95,24 +96,10 @@ impl Selector<'_> {
         }))
     }
 
-    /// Only the inputs in use take registers and parameters. They all come before the first `Discard`.
+    /// Only the inputs in use take registers and parameters.
     fn find_fragment_inputs(&mut self) {
         let state = &mut self.target.graphics;
-        let inputs = self
-            .func
-            .insts
-            .iter()
-            .take_while(|inst| inst.op != Op::Discard);
-        for (_, inst) in inputs
-            .enumerate()
-            .filter(|&(index, _)| self.analysis.is_live(Value::at(index)))
-        {
-            match inst.op {
-                Op::Pixel => state.pixel_inputs.0 |= 1 << (inst.aux / 2),
-                Op::Attribute => state.parameters |= 1 << (inst.aux / 4),
-                _ => {}
-            }
-        }
+        (state.pixel_inputs, state.parameters) = live_inputs(self.func, self.analysis);
         // The hardware hangs unless a barycentric input is enabled, and w needs a perspective one.
         let needed = if state.pixel_inputs.has(PixelInput::W) {
             PERSPECTIVE_INPUTS
@@ -303,4 +290,19 @@ impl Selector<'_> {
         self.emit(Role::Effect, Opcode::Exp, &[], &uses).imm = export;
         NONE
     }
+}
+
+/// The inputs that a fragment shader uses, and a bit for each such parameter. They all come before the
+/// first `Discard`.
+pub fn live_inputs(func: &Function, analysis: &Analysis) -> (PixelInputs, u32) {
+    let (mut pixel, mut parameters) = (PixelInputs(0), 0);
+    let inputs = func.insts.iter().take_while(|inst| inst.op != Op::Discard);
+    for (_, inst) in (inputs.enumerate()).filter(|&(at, _)| analysis.is_live(Value::at(at))) {
+        match inst.op {
+            Op::Pixel => pixel.0 |= 1 << (inst.aux / 2),
+            Op::Attribute => parameters |= 1 << (inst.aux / 4),
+            _ => {}
+        }
+    }
+    (pixel, parameters)
 }

@@ -25,6 +25,7 @@ pub use tables::opcodes;
 
 use super::abi::RdnaAbi;
 use super::{SCALAR, VECTOR};
+use crate::analysis::Analysis;
 use crate::ir::{self, Form, Function, Op, OpSet, Type, Value, op_set};
 use crate::machine::{self, File, Operand, Role};
 use crate::select::Select;
@@ -71,9 +72,22 @@ impl State {
     /// Asks for the inputs that the last program reads, and no others.
     pub fn finalize_fragment_inputs(&self, settings: &mut FragmentSettings) {
         settings.inputs = self.graphics.pixel_inputs;
-        let mut is_read = (0..).map(|index| self.graphics.parameters >> index & 1 == 1);
-        settings.parameters.retain(|_| is_read.next() == Some(true));
+        keep_parameters(self.graphics.parameters, settings);
     }
+}
+
+/// Keeps the same parameters as selection would.
+pub fn keep_live_parameters(
+    func: &ir::Function,
+    analysis: &Analysis,
+    settings: &mut FragmentSettings,
+) {
+    keep_parameters(graphics::live_inputs(func, analysis).1, settings);
+}
+
+fn keep_parameters(mask: u32, settings: &mut FragmentSettings) {
+    let mut is_read = (0..).map(|index| mask >> index & 1 == 1);
+    settings.parameters.retain(|_| is_read.next() == Some(true));
 }
 
 type Selector<'a> = crate::select::Selector<'a, State>;

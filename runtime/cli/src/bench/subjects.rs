@@ -30,10 +30,7 @@ pub fn time_all(arguments: &Bench, keep: bool, console: &Console) -> (Vec<Row>, 
     let plan = plan::plan(&paths, shaders, direct::parse);
     let logged = Vec::from_iter(logs.iter().flat_map(|log| from_log(log, shaders, console)));
     let bar = progress_bar(plan.len() + logged.len(), !shaders.json);
-    let planned = plan.into_iter().map(|work| {
-        let work = work?.link(direct::compile);
-        Ok((work.row, work.request))
-    });
+    let planned = (plan.into_iter()).map(|work| work.map(|work| (work.row, work.request)));
     let time = |request: &Request| -> Result<_, Error> {
         // This first compile also parses, so it is not timed.
         let mut figures = Figures::new(&direct::compile(request)?, false);
@@ -44,7 +41,7 @@ pub fn time_all(arguments: &Bench, keep: bool, console: &Console) -> (Vec<Row>, 
     let (mut rows, mut subjects, mut names) = (Vec::new(), Vec::new(), HashSet::new());
     for found in bar.wrap_iter(planned.chain(logged)) {
         let (row, request) = match found {
-            Ok(found) => found,
+            Ok((row, request)) => (row, direct::link(&request)),
             Err(failed) => {
                 rows.push(*failed);
                 continue;

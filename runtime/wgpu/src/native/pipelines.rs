@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hotshade::abi::{PipelineLayout, Reflection};
-use hotshade::{ErrorKind, Pipeline, Priority, Request, Shader};
+use hotshade::{ErrorKind, Handle, Pipeline, Priority, Request, Shader};
 use hotshade_device::{Blend, KernelId, RenderState};
 use wgpu::ShaderStages;
 use wgpu::hal::{self, PipelineError};
@@ -58,14 +58,20 @@ pub struct Render {
 
 type Programmable<'a> = hal::ProgrammableStage<'a, ShaderModule>;
 
+fn wait(handle: &Handle, which: ShaderStages) -> Result<Pipeline, PipelineError> {
+    handle.wait().map_err(|error| match error.kind() {
+        ErrorKind::Override => PipelineError::PipelineConstants(which, error.to_string()),
+        _ => PipelineError::Linkage(which, error.to_string()),
+    })
+}
+
 impl Native {
-    fn compile(
+    fn request(
         &self,
         stage: &Programmable<'_>,
         which: ShaderStages,
         layout: &Layout,
-        add_state: impl FnOnce(Request) -> Request,
-    ) -> Result<Pipeline, PipelineError> {
+    ) -> Result<Request, PipelineError> {
         let layout = layout
             .0
             .clone()
@@ -76,20 +82,9 @@ impl Native {
             .bounds_checks(stage.module.bounds_checks)
             .zero_workgroup_memory(stage.zero_initialize_workgroup_memory)
             .priority(Priority::Urgent);
-        let request = stage
-            .constants
-            .iter()
-            .fold(request, |request, (key, &value)| {
-                request.override_value(key, value)
-            });
-        self.shared
-            .runtime
-            .request(&(self.adjust)(add_state(request)))
-            .wait()
-            .map_err(|error| match error.kind() {
-                ErrorKind::Override => PipelineError::PipelineConstants(which, error.to_string()),
-                _ => PipelineError::Linkage(which, error.to_string()),
-            })
+        let set =
+            |request: Request, (key, &value): (&String, _)| request.override_value(key, value);
+        Ok(stage.constants.iter().fold(request, set))
     }
 
     fn load(&self, code: Pipeline) -> Result<Stage, PipelineError> {
@@ -106,12 +101,9 @@ impl Native {
         &self,
         descriptor: &hal::ComputePipelineDescriptor<'_, Layout, ShaderModule, Absent>,
     ) -> Result<Stage, PipelineError> {
-        self.load(self.compile(
-            &descriptor.stage,
-            ShaderStages::COMPUTE,
-            descriptor.layout,
-            |request| request,
-        )?)
+        let which = ShaderStages::COMPUTE;
+        let request = (self.adjust)(self.request(&descriptor.stage, which, descriptor.layout)?);
+        self.load(wait(&self.shared.runtime.request(&request), which)?)
     }
 
     pub(super) fn render_pipeline(
@@ -130,30 +122,28 @@ impl Native {
             return refuse(format!("{} runs only compute pipelines", self.shared.name));
         }
         let targets = descriptor.color_targets;
-        let fragment = descriptor.fragment_stage.as_ref().map(|stage| {
-            self.compile(
-                stage,
-                ShaderStages::FRAGMENT,
-                descriptor.layout,
-                |request| {
-                    let covers = descriptor.multisample.alpha_to_coverage_enabled;
-                    request
-                        .color_targets(targets.iter().map(convert::color_target))
-                        .alpha_to_coverage(covers)
-                },
-            )
-        });
-        let fragment = fragment.transpose()?;
-        let vertex = self.compile(
-            vertex_stage,
-            ShaderStages::VERTEX,
-            descriptor.layout,
-            |request| {
-                request
-                    .vertex_attributes(convert::attributes(vertex_buffers))
-                    .linked_to(fragment.as_ref())
-            },
-        )?;
+        let (layout, runtime) = (descriptor.layout, &self.shared.runtime);
+        let vertex = self.request(vertex_stage, ShaderStages::VERTEX, layout)?;
+        let mut vertex = vertex
+            .vertex_attributes(convert::attributes(vertex_buffers))
+            .linked_to(None);
+        let mut fragment = None;
+        if let Some(stage) = &descriptor.fragment_stage {
+            let request = self.request(stage, ShaderStages::FRAGMENT, layout)?;
+            let request = request.color_targets(targets.iter().map(convert::color_target));
+            let request = (self.adjust)(
+                request.alpha_to_coverage(descriptor.multisample.alpha_to_coverage_enabled),
+            );
+            (vertex, fragment) = (
+                vertex.linked_to_request(&request),
+                Some(runtime.request(&request)),
+            );
+        }
+        let vertex = runtime.request(&(self.adjust)(vertex));
+        let fragment = fragment
+            .map(|it| wait(&it, ShaderStages::FRAGMENT))
+            .transpose()?;
+        let vertex = wait(&vertex, ShaderStages::VERTEX)?;
         let output = |target: &wgpu::ColorTargetState| {
             (
                 target.blend.map(convert::blend),
