@@ -114,6 +114,15 @@ pub trait Device: Send {
         true
     }
 
+    /// Says whether later launches may go on after a stray access that a GPU would survive, such as a
+    /// read past the end of workgroup memory. Only a device that checks for those needs to know.
+    fn forgive_stray_accesses(&mut self, _forgives: bool) {}
+
+    /// How many such accesses it has forgiven.
+    fn stray_accesses(&self) -> u64 {
+        0
+    }
+
     /// Allocates `bytes` of zeroed memory, aligned to [`ALLOCATION_ALIGNMENT`].
     fn allocate(&mut self, bytes: u64) -> Result<Address, Error>;
 

@@ -188,6 +188,8 @@ pub struct RenderState {
     pub front_face: Winding,
     /// Which triangles are dropped.
     pub cull: Option<Face>,
+    /// Whether only the edges of a triangle are drawn.
+    pub outlines: bool,
     /// Whether depths outside 0 to 1 are clamped, not clipped.
     pub unclipped_depth: bool,
     /// Without one, the whole of the targets and the depths 0 to 1.
@@ -224,6 +226,7 @@ impl Default for RenderState {
             topology: Topology::default(),
             front_face: Winding::default(),
             cull: None,
+            outlines: false,
             unclipped_depth: false,
             viewport: None,
             scissor: None,

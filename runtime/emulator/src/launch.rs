@@ -1,5 +1,6 @@
 //! Spreads a launch's workgroups over the cores.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -17,6 +18,7 @@ pub struct Launch<'a, P> {
     pub arguments: Address,
     pub counts: [u32; 3],
     pub settings: Settings,
+    pub strays: &'a Arc<AtomicU64>,
 }
 
 impl<'a, P: Sync> Launch<'a, P> {

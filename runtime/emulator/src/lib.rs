@@ -17,6 +17,8 @@ mod texture;
 mod workgroup;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use hotshade_device::{
     Address, Attachment, ClearValue, Device, DrawCall, Error, KernelId, Region, Sampler,
@@ -34,6 +36,7 @@ use memory::Memory;
 pub struct Emulator {
     target: Target,
     settings: Settings,
+    strays: Arc<AtomicU64>,
     memory: Memory,
     textures: texture::Textures,
     /// On NVIDIA, `textures` holds only arrays. These are the textures made of them, and their handles.
@@ -50,6 +53,8 @@ pub struct Emulator {
 struct Settings {
     step_budget: u64,
     is_timed: bool,
+    /// Whether stray accesses to workgroup memory are counted, and are no faults.
+    forgives: bool,
 }
 
 /// A loaded kernel.
@@ -81,7 +86,9 @@ impl Emulator {
             settings: Settings {
                 step_budget: Self::DEFAULT_STEP_BUDGET,
                 is_timed: false,
+                forgives: false,
             },
+            strays: Arc::default(),
             memory: Memory::default(),
             textures: Default::default(),
             on_arrays: Default::default(),
@@ -137,6 +144,14 @@ impl Device for Emulator {
 
     fn target(&self) -> Target {
         self.target
+    }
+
+    fn forgive_stray_accesses(&mut self, forgives: bool) {
+        self.settings.forgives = forgives;
+    }
+
+    fn stray_accesses(&self) -> u64 {
+        self.strays.load(Ordering::Relaxed)
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<Address, Error> {
@@ -345,6 +360,7 @@ impl Device for Emulator {
                 arguments,
                 counts,
                 settings,
+                strays: &self.strays,
             }
             .run(rdna::Waves::new, statistics),
             Program::Sass(program) => Launch {
@@ -353,6 +369,7 @@ impl Device for Emulator {
                 arguments,
                 counts,
                 settings,
+                strays: &self.strays,
             }
             .run(|launch| sass::Warps::new(launch, &self.objects), statistics),
         };

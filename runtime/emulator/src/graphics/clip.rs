@@ -55,6 +55,7 @@ pub struct Screen {
     planes: Vec<[f64; 5]>,
     front_face: Winding,
     cull: Option<Face>,
+    outlines: bool,
     bias: DepthBias,
     /// The smallest step of the depth format, unless it is a float.
     depth_step: Option<f64>,
@@ -122,6 +123,7 @@ impl Screen {
             planes,
             front_face: state.front_face,
             cull: state.cull,
+            outlines: state.outlines,
             bias: state.depth_bias,
             depth_step: targets.depth_step(),
         })
@@ -179,14 +181,19 @@ impl Screen {
             ([_, _, _], _) => return self.set_up_polygon(&points, source, triangles),
             _ => return,
         };
-        triangles.extend([[0, 1, 2], [0, 2, 3]].into_iter().filter_map(|fan| {
-            Triangle::new(
-                fan.map(|index| points[index]),
-                self.bounds,
-                is_front,
-                source,
-            )
-        }));
+        triangles.extend(self.halves(points, is_front, source));
+    }
+
+    fn halves(
+        &self,
+        quad: [Point; 4],
+        is_front: bool,
+        source: Source,
+    ) -> impl Iterator<Item = Triangle> {
+        let half = move |fan: [usize; 3]| {
+            Triangle::new(fan.map(|at| quad[at]), self.bounds, is_front, source)
+        };
+        [[0, 1, 2], [0, 2, 3]].into_iter().filter_map(half)
     }
 
     fn set_up_polygon(&self, points: &[Point], source: Source, triangles: &mut Vec<Triangle>) {
@@ -194,6 +201,17 @@ impl Screen {
         let area: i64 = fan().map(twice_area).sum();
         let is_front = (area > 0) == (self.front_face == Winding::Clockwise);
         if self.cull == Some(if is_front { Face::Front } else { Face::Back }) {
+            return;
+        }
+        if self.outlines {
+            let face = fan().find_map(|three| Triangle::new(three, self.bounds, is_front, source));
+            let bias = face.map_or(0.0, |face| self.bias(&face, points));
+            for (&start, &end) in points.iter().zip(points.iter().cycle().skip(1)) {
+                for mut half in self.halves(parallelogram(start, end), is_front, source) {
+                    half.add_to_depth(bias);
+                    triangles.push(half);
+                }
+            }
             return;
         }
         // Rounding may turn a sliver of the fan over, and it would then cover its neighbour.

@@ -1,5 +1,8 @@
 //! Workgroup memory and the DS instructions.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use hotshade_isa::rdna::{Inst, Opcode, Operand, Traits};
 
 use super::arithmetic::join;
@@ -21,7 +24,9 @@ struct Cell {
 }
 
 pub struct Lds {
+    /// The last is not part of it, and takes the stray accesses that are forgiven.
     cells: Vec<Cell>,
+    strays: Option<Arc<AtomicU64>>,
 }
 
 /// Consecutive dwords at one offset from each lane's address.
@@ -32,9 +37,10 @@ struct Part {
 }
 
 impl Lds {
-    pub fn new(bytes: u32) -> Self {
+    pub fn new(bytes: u32, strays: Option<Arc<AtomicU64>>) -> Self {
         Self {
-            cells: vec![Cell::default(); bytes.div_ceil(4) as usize],
+            cells: vec![Cell::default(); bytes.div_ceil(4) as usize + 1],
+            strays,
         }
     }
 
@@ -57,6 +63,7 @@ impl Lds {
         };
         let mut lanes = Accessor {
             cells: &mut self.cells,
+            strays: self.strays.as_deref(),
             coherence,
             access,
             addresses,
@@ -119,6 +126,7 @@ fn parts(inst: &Inst, dwords: u8) -> impl Iterator<Item = (u16, Part)> {
 /// One instruction's view of workgroup memory.
 struct Accessor<'a> {
     cells: &'a mut [Cell],
+    strays: Option<&'a AtomicU64>,
     coherence: &'a Coherence,
     access: Access,
     addresses: Lanes,
@@ -138,7 +146,7 @@ impl Accessor<'_> {
 
     /// The index of the cell for one dword of one lane.
     #[inline]
-    fn locate(&self, lane: usize, part: Part, dword: u16) -> Checked<usize> {
+    fn locate(&mut self, lane: usize, part: Part, dword: u16) -> Checked<usize> {
         let space = Space::Workgroup;
         let address = self.address(lane, part);
         check_alignment(
@@ -147,15 +155,25 @@ impl Accessor<'_> {
             self.transfer.bytes() * u32::from(part.dwords).next_power_of_two(),
         )?;
         let index = address as usize / 4 + usize::from(dword);
-        if index >= self.cells.len() {
-            let (address, bytes) = (4 * index as u64, 4 * self.cells.len() as u32);
+        let spare = self.cells.len() - 1;
+        if index < spare {
+            return Ok(index);
+        }
+        let Some(strays) = self.strays else {
+            let (address, bytes) = (4 * index as u64, 4 * spare as u32);
             return stop(Cause::BeyondSize {
                 space,
                 address,
                 bytes,
             });
-        }
-        Ok(index)
+        };
+        // Out of range, the hardware reads zero and drops a write.
+        strays.fetch_add(1, Ordering::Relaxed);
+        self.cells[spare] = Cell {
+            value: Some(0),
+            ..Cell::default()
+        };
+        Ok(spare)
     }
 
     #[inline]
@@ -252,17 +270,16 @@ impl Accessor<'_> {
         for lane in lanes_of(self.exec) {
             let mut old = [Scalar::known(0); 2];
             for (dword, word) in (0..part.dwords).zip(&mut old) {
-                *word = self.read(self.locate(lane, part, dword)?)?;
+                let index = self.locate(lane, part, dword)?;
+                *word = self.read(index)?;
                 if atomic != Atomic::Swap {
                     word.require("an atomic")?;
                 }
             }
             let new = atomic.apply(dwords, join(old[0].bits, old[1].bits), operands[lane]);
             for (dword, word) in (0..part.dwords).zip(old) {
-                self.write(
-                    self.locate(lane, part, dword)?,
-                    (new >> (32 * dword)) as u32,
-                )?;
+                let index = self.locate(lane, part, dword)?;
+                self.write(index, (new >> (32 * dword)) as u32)?;
                 if inst.dst != Operand::NONE {
                     file.vgpr_mut(inst.dst.plus(dword)).set_lane(lane, word);
                 }

@@ -188,7 +188,7 @@ impl<'a> StageWave<'a> {
             shared: Shared {
                 code,
                 memory,
-                lds: Lds::new(0),
+                lds: Lds::new(0, None),
                 coherence: Coherence::new(code.generation, 1, false, false),
             },
             stage: match shader.settings {

@@ -32,7 +32,10 @@ impl<'a> Waves<'a> {
             shared: Shared {
                 code: &program.code,
                 memory: launch.memory,
-                lds: Lds::new(program.descriptor.lds_bytes),
+                lds: Lds::new(
+                    program.descriptor.lds_bytes,
+                    launch.settings.forgives.then(|| launch.strays.clone()),
+                ),
                 coherence: Coherence::new(
                     program.code.generation,
                     waves as usize,

@@ -60,6 +60,7 @@ const DRAWING_FEATURES: &[Features] = &[
     Features::INDIRECT_FIRST_INSTANCE,
     Features::MULTIVIEW,
     Features::MULTI_DRAW_INDIRECT_COUNT,
+    Features::POLYGON_MODE_LINE,
     Features::PRIMITIVE_INDEX,
     Features::RG11B10UFLOAT_RENDERABLE,
     Features::SHADER_BARYCENTRICS,
@@ -203,6 +204,7 @@ fn capabilities(format: abi::TextureFormat, can_draw: bool) -> Can {
         Packing::Depth | Packing::Stencil | Packing::DepthStencil
     );
     let is_drawn = can_draw && is_color && channels.bits[0] <= 32;
+    let samples = Can::MULTISAMPLE_X2 | Can::MULTISAMPLE_X4 | Can::MULTISAMPLE_X8;
     let rules = [
         (true, Can::SAMPLED | Can::COPY_SRC | Can::COPY_DST),
         (!is_integer, Can::SAMPLED_LINEAR),
@@ -214,14 +216,14 @@ fn capabilities(format: abi::TextureFormat, can_draw: bool) -> Can {
             is_integer && matches!(channels.bits, [32 | 64, 0, ..]),
             Can::STORAGE_ATOMIC,
         ),
-        (is_drawn, Can::COLOR_ATTACHMENT | Can::MULTISAMPLE_X4),
+        (is_drawn, Can::COLOR_ATTACHMENT | samples),
         (
             is_drawn && !is_integer,
             Can::COLOR_ATTACHMENT_BLEND | Can::MULTISAMPLE_RESOLVE,
         ),
         (
             is_depth && can_draw,
-            Can::DEPTH_STENCIL_ATTACHMENT | Can::MULTISAMPLE_X4,
+            Can::DEPTH_STENCIL_ATTACHMENT | samples,
         ),
     ];
     rules

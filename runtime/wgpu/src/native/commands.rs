@@ -164,6 +164,19 @@ impl DrawCommand {
 }
 
 impl Command {
+    /// The stages that it runs.
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
+        let (first, second) = match self {
+            Self::Dispatch(stage, ..) => (Some(stage), None),
+            Self::Draw(draw) => (
+                Some(&draw.pipeline.0.vertex),
+                draw.pipeline.0.fragment.as_ref(),
+            ),
+            _ => (None, None),
+        };
+        first.into_iter().chain(second)
+    }
+
     /// Timestamps count nanoseconds from `epoch`.
     pub fn run(&self, device: &mut dyn Device, epoch: Instant) -> Result<(), Error> {
         match self {

@@ -155,6 +155,7 @@ pub fn render_state(
     state.cull = primitive
         .cull_mode
         .map(|face| variants!(face, Face => Face: Front Back));
+    state.outlines = primitive.polygon_mode == wgpu::PolygonMode::Line;
     state.unclipped_depth = primitive.unclipped_depth;
     state.sample_mask = multisample.mask as u32;
     state.alpha_to_coverage = multisample.alpha_to_coverage_enabled;

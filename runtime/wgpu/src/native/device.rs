@@ -31,9 +31,7 @@ impl hal::Queue for Context {
         (fence, value): (&Fence, u64),
     ) -> Result<()> {
         let mut commands = buffers.iter().flat_map(|buffer| &buffer.0);
-        let outcome = self.0.with_device(|device| {
-            commands.try_for_each(|command| command.run(device, self.0.shared.opened))
-        });
+        let outcome = commands.try_for_each(|command| self.0.run(command));
         fence.0.store(value, Ordering::Release);
         outcome
     }

@@ -12,12 +12,14 @@ mod pipelines;
 mod resources;
 mod surface;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, Once, PoisonError};
 use std::time::Instant;
 
 use hotshade::{Request, Runtime, Target};
 use hotshade_device::{Device, Error};
 use wgpu::hal::{self, DeviceError};
+
+use self::commands::Command;
 
 /// One of Hotshade's devices and a runtime, as wgpu's back end. Cheap to clone.
 #[derive(Clone)]
@@ -33,6 +35,7 @@ struct Shared {
     name: String,
     can_draw: bool,
     fault: parking_lot::Mutex<Option<String>>,
+    stray_warning: Once,
     /// What timestamps count from.
     opened: Instant,
 }
@@ -57,6 +60,7 @@ impl Native {
                 name,
                 can_draw,
                 fault: None.into(),
+                stray_warning: Once::new(),
                 opened: Instant::now(),
             }),
             adjust: Arc::new(|request| request),
@@ -106,6 +110,27 @@ impl Native {
         result.map_err(|error| match error {
             Error::OutOfMemory { .. } => DeviceError::OutOfMemory,
             other => self.lose(other.to_string()),
+        })
+    }
+
+    /// Runs one command. A program that has turned bounds checks off relies on what a GPU does with a
+    /// stray access, so that is no fault there. With checks on, it would be a fault of the compiler's.
+    fn run(&self, command: &Command) -> Result<(), DeviceError> {
+        let mut device = (self.shared.device.lock()).unwrap_or_else(PoisonError::into_inner);
+        let names = || Vec::from_iter(command.stages().map(|stage| &*stage.name)).join(" or ");
+        let strays = device.stray_accesses();
+        device.forgive_stray_accesses(command.stages().any(|stage| stage.is_unchecked));
+        let outcome = command.run(&mut *device, self.shared.opened);
+        device.forgive_stray_accesses(false);
+        if device.stray_accesses() > strays {
+            self.shared.stray_warning.call_once(|| {
+                tracing::warn!("{} has gone past the end of workgroup memory", names());
+            });
+        }
+        outcome.map_err(|error| match error {
+            Error::OutOfMemory { .. } => DeviceError::OutOfMemory,
+            _ if command.stages().next().is_none() => self.lose(error.to_string()),
+            _ => self.lose(format!("{}: {error}", names())),
         })
     }
 

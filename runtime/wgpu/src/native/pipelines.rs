@@ -34,6 +34,10 @@ impl Layout {
 pub struct Stage {
     pub kernel: KernelId,
     pub code: Pipeline,
+    /// Its pipeline, shader and entry point, in words.
+    pub name: Arc<str>,
+    /// The program has turned bounds checks off.
+    pub is_unchecked: bool,
 }
 
 impl Stage {
@@ -87,10 +91,32 @@ impl Native {
         Ok(stage.constants.iter().fold(request, set))
     }
 
-    fn load(&self, code: Pipeline) -> Result<Stage, PipelineError> {
+    fn load(
+        &self,
+        code: Pipeline,
+        label: hal::Label<'_>,
+        stage: &Programmable<'_>,
+    ) -> Result<Stage, PipelineError> {
         let kernel =
             self.with_device(|device| device.load(code.code_object(), code.reflection()))?;
-        Ok(Stage { kernel, code })
+        let labelled = |kind: &str, label: hal::Label<'_>| match label.filter(|it| !it.is_empty()) {
+            Some(label) => format!("{kind} `{label}`"),
+            None => format!("an unlabelled {kind}"),
+        };
+        let (shader, pipeline) = (
+            labelled("shader", stage.module.shader.name()),
+            labelled("pipeline", label),
+        );
+        Ok(Stage {
+            kernel,
+            code,
+            name: format!(
+                "entry point `{}` of {shader}, in {pipeline}",
+                stage.entry_point
+            )
+            .into(),
+            is_unchecked: !stage.module.bounds_checks,
+        })
     }
 
     pub(super) fn unload(&self, stage: &Stage) {
@@ -103,7 +129,8 @@ impl Native {
     ) -> Result<Stage, PipelineError> {
         let which = ShaderStages::COMPUTE;
         let request = (self.adjust)(self.request(&descriptor.stage, which, descriptor.layout)?);
-        self.load(wait(&self.shared.runtime.request(&request), which)?)
+        let code = wait(&self.shared.runtime.request(&request), which)?;
+        self.load(code, descriptor.label, &descriptor.stage)
     }
 
     pub(super) fn render_pipeline(
@@ -151,8 +178,10 @@ impl Native {
             )
         };
         Ok(RenderPipeline(Arc::new(Render {
-            vertex: self.load(vertex)?,
-            fragment: fragment.map(|code| self.load(code)).transpose()?,
+            vertex: self.load(vertex, descriptor.label, vertex_stage)?,
+            fragment: (fragment.zip(descriptor.fragment_stage.as_ref()))
+                .map(|(code, stage)| self.load(code, descriptor.label, stage))
+                .transpose()?,
             state: convert::render_state(
                 descriptor.primitive,
                 descriptor.depth_stencil.as_ref(),

@@ -99,7 +99,11 @@ fn a_fault_loses_the_device() {
         gpu.queue.submit([encoder.finish()]);
         _ = gpu.device.poll(wgpu::PollType::Poll);
         assert_eq!(lost.try_recv(), Ok(wgpu::DeviceLostReason::Unknown));
-        assert!(gpu.fault().is_some());
+        let fault = gpu.fault().unwrap();
+        assert!(
+            fault.starts_with("entry point `main` of an unlabelled shader, in an"),
+            "{fault}"
+        );
     }
 }
 
@@ -255,4 +259,93 @@ fn each_lane_gets_the_size_of_its_own_element() {
             gpu.name
         );
     }
+}
+
+#[test]
+fn a_stray_access_to_workgroup_memory_is_survived_only_if_the_program_turned_checks_off() {
+    let source = "var<workgroup> few: array<u32, 4>;
+        @group(0) @binding(0) var<storage, read_write> words: array<u32, 2>;
+        @compute @workgroup_size(1) fn stray() { few[words[0]] = 5; words[1] += few[words[0] + 1]; words[0] = 7; }";
+    for is_programs_choice in [true, false] {
+        let cache = tempfile::tempdir().unwrap();
+        let (gpu, _) = open(Target::Gfx1100, cache.path(), |request| {
+            request.bounds_checks(false)
+        });
+        let descriptor = wgpu::ShaderModuleDescriptor {
+            label: Some("few.wgsl"),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        };
+        // SAFETY: it runs in the emulator.
+        let module = unsafe {
+            let checks = wgpu::ShaderRuntimeChecks::all(!is_programs_choice);
+            gpu.device.create_shader_module_trusted(descriptor, checks)
+        };
+        let pipeline = gpu
+            .device
+            .create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: Some("exposure"),
+                layout: None,
+                module: &module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                cache: None,
+            });
+        let words = gpu.buffer(
+            bytemuck::bytes_of(&[5000u32, 3]),
+            wgpu::BufferUsages::STORAGE,
+        );
+        let group = gpu.group(
+            &pipeline.get_bind_group_layout(0),
+            &[words.as_entire_binding()],
+        );
+        let mut encoder = gpu.device.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        pass.set_pipeline(&pipeline);
+        pass.set_bind_group(0, &group, &[]);
+        pass.dispatch_workgroups(1, 1, 1);
+        drop(pass);
+        gpu.queue.submit([encoder.finish()]);
+        if is_programs_choice {
+            assert_eq!(gpu.read::<u32>(&words), [7, 3]);
+        } else {
+            let (fault, place) = (
+                gpu.fault().unwrap(),
+                "`stray` of shader `few.wgsl`, in pipeline `exposure`",
+            );
+            assert!(fault.contains(place) && fault.contains("beyond"), "{fault}");
+        }
+    }
+}
+
+#[test]
+fn each_count_of_samples_resolves_to_the_share_that_its_mask_leaves() {
+    let gpu = drawing().next().unwrap();
+    for count in [2, 4, 8] {
+        let mut render = Render::new(format!("{SCREEN} {WHITE}"));
+        render.targets = vec![Some(wgpu::TextureFormat::Rgba16Float.into())];
+        (render.multisample.count, render.multisample.mask) = (count, 1);
+        let results = render.vertices(&gpu, 3);
+        // The resolved pixels come last, and blue is cleared to zero.
+        assert_eq!(results[results.len() - 2], 1.0 / count as f32);
+    }
+}
+
+#[test]
+fn line_polygons_draw_the_edges_of_the_faces_that_are_not_culled() {
+    // The corners are the centres of the pixels (1, 1), (1, 6) and (10, 6).
+    let source = "@vertex fn vertex(@builtin(vertex_index) i: u32) -> @builtin(position) vec4f {
+        let pixel = array(vec2(1.5, 1.5), vec2(1.5, 6.5), vec2(10.5, 6.5))[i];
+        return vec4(pixel / vec2(6, -4) + vec2(-1, 1), 0.5, 1);
+    }";
+    let gpu = drawing().next().unwrap();
+    let mut render = Render::new(format!("{source} {WHITE}"));
+    render.primitive.polygon_mode = wgpu::PolygonMode::Line;
+    let mut drawn = |culled| {
+        render.primitive.cull_mode = Some(culled);
+        let picture = render.vertices(&gpu, 3);
+        let is_white = |[x, y]: [u32; 2]| picture[4 * (y * SIZE[0] + x) as usize + 2] == 1.0;
+        [[1, 3], [5, 6], [3, 2], [3, 4], [8, 2]].map(is_white)
+    };
+    assert_eq!(drawn(wgpu::Face::Back), [true, true, true, false, false]);
+    assert_eq!(drawn(wgpu::Face::Front), [false; 5]);
 }
