@@ -242,6 +242,19 @@ fn every_built_in_function_folds() {
 }
 
 #[test]
+fn bit_functions_keep_the_width_of_their_operand() {
+    check_buffers(
+        "layout(constant_id = 0) const int64_t WIDE = -5l; layout(constant_id = 1) const int16_t NARROW = -2s;
+        uniform int one; void main() { int8_t a = int8_t(-2 * one), three = int8_t(3); int16_t count = bitCount(NARROW);
+            o[0] = bitCount(a); o[1] = count; o[2] = bitfieldReverse(a); o[3] = findMSB(uint8_t(a)) + findLSB(a);
+            o[4] = int(bitfieldReverse(WIDE * one) >> 56); o[5] = bitfieldExtract(uint8_t(a), three, three);
+            o[6] = bitfieldInsert(a, int8_t(0), three + three, int8_t(2)); }",
+        &[&[1]],
+        &[7, 15, 127, 8, -33, 7, 62],
+    );
+}
+
+#[test]
 fn frexp_takes_every_float() {
     check_buffers(
         "uniform int one; void main() { ivec2 e; dvec2 d = frexp(dvec2(24, 0.125) * one, e);

@@ -271,11 +271,15 @@ impl Generator {
                 self.value(ty.sized(size), depth),
                 self.value(matrix(size, ty.rows), depth)
             ),
-            2 if ty.rows > 1 => format!(
-                "({} * {})[{column}]",
-                self.value(matrix(ty.rows, inner), depth),
-                self.value(matrix(inner, size), depth)
-            ),
+            2 if ty.rows > 1 => {
+                let mut left = self.value(matrix(ty.rows, inner), depth);
+                let right = self.value(matrix(inner, size), depth);
+                // Mesa crashes on the product of two transposes that are not square.
+                if left.contains("transpose") && right.contains("transpose") {
+                    left = format!("({left} + {}(0))", ty.sized(1));
+                }
+                format!("({left} * {right})[{column}]")
+            }
             3 if ty.rows > 1 => format!(
                 "outerProduct({}, {})[{column}]",
                 self.value(ty, depth),

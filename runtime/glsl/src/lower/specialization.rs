@@ -68,13 +68,18 @@ impl<'a> Lowerer<'a, '_> {
         {
             return self.invalid(format!("another constant has the `constant_id` {id}"));
         }
-        let literal = literal(scalar, bits)
-            .or(literal(scalar, 0))
+        // naga has no overrides of some types. Nothing reads this one, so any type that holds the value will do.
+        let held = match scalar {
+            Scalar::I64 | Scalar::U64 => Scalar::F32,
+            _ => scalar,
+        };
+        let literal = literal(held, fold::convert(scalar, held, bits))
+            .or(literal(held, 0))
             .map(Expression::Literal);
         let declaration = naga::Override {
             name: Some(name.to_owned()),
             id: Some(short_id),
-            ty: self.numeric_type(default.numeric()),
+            ty: self.numeric_type(default.numeric().of(held)),
             init: literal.map(|literal| self.module.global_expressions.append(literal, self.span)),
         };
         self.module.overrides.append(declaration, self.span);

@@ -167,7 +167,7 @@ impl<'a> Lowerer<'a, '_> {
             ),
             Action::Count(function) => {
                 let count = self.math(function, generic, arguments);
-                self.convert(count, Scalar::I32)
+                self.convert(count, Scalar::integer(generic.scalar.bits(), true))
             }
             Action::Operator(operator) => self.apply(operator, x, y),
             Action::Reduce(function) => self.reduce(function, x),

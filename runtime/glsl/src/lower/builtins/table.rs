@@ -61,6 +61,7 @@ pub enum Action {
 
 /// The type that a letter stands for, in a list of parameters or in a formula.
 pub fn parameter_type(letter: u8, generic: Numeric) -> Option<Type> {
+    let signed = || Scalar::integer(generic.scalar.bits(), true);
     Some(match letter {
         // `M` is a matrix, and `Q` a square one.
         b'T' | b'M' | b'Q' => generic.into(),
@@ -69,6 +70,9 @@ pub fn parameter_type(letter: u8, generic: Numeric) -> Option<Type> {
         b'U' => generic.of(Scalar::U32).into(),
         b'B' => generic.of(Scalar::Bool).into(),
         b'D' => generic.of(Scalar::F64).into(),
+        // These are signed, and as wide as `T`.
+        b'N' => generic.of(signed()).into(),
+        b'n' => Type::scalar(signed()),
         b'i' => Type::INT,
         b'u' => Type::UINT,
         b'b' => Type::BOOL,
@@ -250,11 +254,21 @@ static ROWS: &[Row] = &[
     row("not", BOOL, VECTOR, "T", Formula("!x")),
 
     row("bitCount", WORDS | LONGS, ALL, "T", Count(M::CountOneBits)),
+    row("bitCount", BYTES, ALL, "T", Formula("N(bitCount(U(x) & 0xffu))")),
+    row("bitCount", SHORTS, ALL, "T", Formula("N(bitCount(U(x) & 0xffffu))")),
     row("findLSB", WORDS | LONGS, ALL, "T", Count(M::FirstTrailingBit)),
+    row("findLSB", BYTES | SHORTS, ALL, "T", Formula("N(findLSB(I(x)))")),
     row("findMSB", WORDS | LONGS, ALL, "T", Count(M::FirstLeadingBit)),
+    row("findMSB", BYTES | SHORTS, ALL, "T", Formula("N(findMSB(I(x)))")),
     row("bitfieldReverse", WORDS, ALL, "T", Math(M::ReverseBits)),
+    row("bitfieldReverse", BYTES, ALL, "T", Formula("T(bitfieldReverse(U(x)) >> 24)")),
+    row("bitfieldReverse", SHORTS, ALL, "T", Formula("T(bitfieldReverse(U(x)) >> 16)")),
+    row("bitfieldReverse", LONGS, ALL, "T", Formula("T(bitfieldReverse(U(x))) << 32 | T(bitfieldReverse(U(x >> 32)))")),
     row("bitfieldExtract", WORDS, ALL, "Tii", Math(M::ExtractBits)),
+    row("bitfieldExtract", bit(Scalar::I8) | bit(Scalar::I16), ALL, "Tnn", Formula("T(bitfieldExtract(I(x), int(y), int(z)))")),
+    row("bitfieldExtract", bit(Scalar::U8) | bit(Scalar::U16), ALL, "Tnn", Formula("T(bitfieldExtract(U(x), int(y), int(z)))")),
     row("bitfieldInsert", WORDS, ALL, "TTii", Math(M::InsertBits)),
+    row("bitfieldInsert", BYTES | SHORTS, ALL, "TTnn", Formula("T(bitfieldInsert(U(x), U(y), int(z), int(w)))")),
     row("uaddCarry", UINT, ALL, "TTT", Formula("t = x + y, z = T(t < x), t")).out(1),
     row("usubBorrow", UINT, ALL, "TTT", Formula("z = T(x < y), x - y")).out(1),
     row("umulExtended", UINT, ALL, "TTTT", Formula("z = highProduct(x, y), w = x * y")).out(2),
