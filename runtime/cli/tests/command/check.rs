@@ -121,3 +121,25 @@ fn each_kind_of_wrong_is_a_named_failure() {
         failures[0].contains(": value: ") && out.ends_with("\n0 passed, 9 failed, 0 skipped\n")
     );
 }
+
+/// Small cases, drawn from public bug reports, that naga's front ends refuse or misread.
+#[test]
+fn the_front_ends_give_the_specified_answers() {
+    let project = Project::new();
+    project.write(
+        "v/glsl.jsonl",
+        include_str!("../../../../testing/vectors/glsl.jsonl"),
+    );
+    project.write(
+        "v/wgsl.jsonl",
+        include_str!("../../../../testing/vectors/wgsl.jsonl"),
+    );
+    for target in ["gfx1100", "sm_86"] {
+        for tier in ["optimized", "fast"] {
+            let out = project
+                .run(&format!("check v --target {target} --tier {tier}"))
+                .out;
+            assert!(out.contains("79 passed, 0 failed, 0 skipped"), "{out}");
+        }
+    }
+}
