@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use hotshade::Language;
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
@@ -44,25 +44,6 @@ fn validate(module: &Module) -> Result<ModuleInfo> {
 }
 
 impl Entry {
-    /// The entry point `name` of a module, with these values for its overrides.
-    pub fn from_module<'a>(
-        module: &Module,
-        name: &str,
-        constants: impl Iterator<Item = (&'a str, f64)>,
-    ) -> Result<Self> {
-        let info = validate(module)?;
-        let point = module.entry_points.iter().find(|point| point.name == name);
-        let constants = constants
-            .map(|(key, value)| (key.to_owned(), value))
-            .collect();
-        Self::new(
-            module,
-            &info,
-            point.context("no such entry point")?,
-            &constants,
-        )
-    }
-
     /// Drops the other entry points and resolves the overrides.
     pub(crate) fn new(
         module: &Module,

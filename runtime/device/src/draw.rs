@@ -87,7 +87,7 @@ pub struct IndexBuffer {
 }
 
 /// The vertices of one draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DrawRange {
     /// The first vertex, or the first index.
     pub first: u32,

@@ -29,3 +29,9 @@ pub fn min(a: f32, b: f32) -> f32 {
 pub fn max(a: f32, b: f32) -> f32 {
     -min(-a, -b)
 }
+
+#[inline(always)]
+pub fn half_toward_zero(value: f32) -> u16 {
+    let nearest = half::f16::from_f32(value);
+    nearest.to_bits() - u16::from(nearest.to_f32().abs() > value.abs())
+}

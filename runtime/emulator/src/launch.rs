@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hotshade_device::Address;
 use rayon::prelude::*;
 
 use crate::memory::Memory;
@@ -15,13 +14,26 @@ use crate::{Fault, Settings, Statistics};
 pub struct Launch<'a, P> {
     pub program: &'a P,
     pub memory: &'a Memory,
-    pub arguments: Address,
+    /// The id of the first workgroup.
+    pub first: [u32; 3],
     pub counts: [u32; 3],
     pub settings: Settings,
-    pub strays: &'a Arc<AtomicU64>,
+    /// Counts the stray accesses to workgroup memory, if they are forgiven.
+    pub strays: Option<&'a Arc<AtomicU64>>,
 }
 
 impl<'a, P: Sync> Launch<'a, P> {
+    pub fn new(program: &'a P, memory: &'a Memory, counts: [u32; 3], settings: Settings) -> Self {
+        Self {
+            program,
+            memory,
+            first: [0; 3],
+            counts,
+            settings,
+            strays: None,
+        }
+    }
+
     /// Runs every workgroup, or reports the fault of the first that has one.
     ///
     /// Workgroups start in order, as on a GPU, so one may spin until an earlier one has finished.
@@ -65,6 +77,7 @@ impl<'a, P: Sync> Launch<'a, P> {
     /// The id of the workgroup that is `index`th to start.
     fn workgroup_id(&self, index: u64) -> [u32; 3] {
         let [x, y, _] = self.counts.map(u64::from);
-        [index % x, index / x % y, index / x / y].map(|id| id as u32)
+        let id = [index % x, index / x % y, index / x / y];
+        [0, 1, 2].map(|axis| self.first[axis] + id[axis] as u32)
     }
 }

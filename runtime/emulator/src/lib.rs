@@ -3,6 +3,7 @@
 //!
 //! This crate sees only the bytes of a code object. It knows neither the compiler nor its IR.
 
+pub mod bare;
 mod fault;
 mod float;
 mod graphics;
@@ -71,8 +72,22 @@ pub struct Statistics {
     pub instructions: u64,
     /// The sum of the cycles that each wave would take alone, if [`Emulator::estimate_cycles`] is on.
     pub cycles: u64,
+    /// On a [`bare::Chip`]: loads that may find a stale cache line, after another wave's store and a
+    /// barrier. Vulkan allows that unless the buffer is declared coherent, which the chip cannot know.
+    /// An [`Emulator`] stops there, since WebGPU allows it nowhere.
+    pub racy_loads: u64,
     /// The mnemonics of the instructions that ran with an active lane.
     pub mnemonics: BTreeSet<&'static str>,
+}
+
+impl Statistics {
+    /// Counts `other` too.
+    pub fn add(&mut self, other: Self) {
+        self.instructions += other.instructions;
+        self.cycles += other.cycles;
+        self.racy_loads += other.racy_loads;
+        self.mnemonics.extend(other.mnemonics);
+    }
 }
 
 impl Emulator {
@@ -103,12 +118,6 @@ impl Emulator {
     /// Sets how many instructions the waves of one workgroup may run between them.
     pub fn set_step_budget(&mut self, steps: u64) {
         self.settings.step_budget = steps;
-    }
-
-    /// Puts later allocations at or above this multiple of 64 KiB, for code from a compiler that
-    /// builds the high half of an address in.
-    pub fn allocate_from(&mut self, address: Address) {
-        self.memory.allocate_from(address);
     }
 
     /// Turns [`Statistics::cycles`] on, which slows the emulator down, or off, as it is by default.
@@ -308,7 +317,7 @@ impl Device for Emulator {
         self.check_draws()?;
         let ranges = call.vertices.ranges(self)?;
         let shader = |id| self.shaders.get(&id).ok_or(Error::UnknownKernel(id));
-        let drawing = graphics::Drawing {
+        let drawing = graphics::DeviceDraw {
             call,
             ranges: &ranges,
             vertex: shader(call.vertex.shader)?,
@@ -354,24 +363,16 @@ impl Device for Emulator {
         let arguments = self.memory.allocate_arguments(arguments)?;
         let (memory, settings, statistics) = (&self.memory, self.settings, &mut self.statistics);
         let outcome = match program {
-            Program::Rdna(program) => Launch {
-                program,
-                memory,
-                arguments,
-                counts,
-                settings,
-                strays: &self.strays,
+            Program::Rdna(program) => {
+                let user_sgprs = program.user_sgprs(arguments);
+                let mut launch = Launch::new(program, memory, counts, settings);
+                launch.strays = settings.forgives.then_some(&self.strays);
+                launch.run(|launch| rdna::Waves::new(launch, &user_sgprs), statistics)
             }
-            .run(rdna::Waves::new, statistics),
-            Program::Sass(program) => Launch {
-                program,
-                memory,
-                arguments,
-                counts,
-                settings,
-                strays: &self.strays,
-            }
-            .run(|launch| sass::Warps::new(launch, &self.objects), statistics),
+            Program::Sass(program) => Launch::new(program, memory, counts, settings).run(
+                |launch| sass::Warps::new(launch, arguments, &self.objects),
+                statistics,
+            ),
         };
         self.on_arrays.after_launch();
         self.memory.forget_writers();

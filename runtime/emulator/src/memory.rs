@@ -1,5 +1,6 @@
 //! Device memory: allocations of words that all threads share, and who wrote each word.
 
+use std::ops::{Deref, Range};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::{Mutex, OnceLock};
@@ -22,15 +23,35 @@ const MAX_ALLOCATION_BYTES: u64 = 1 << 34;
 pub struct Memory {
     allocations: Vec<Allocation>,
     next_address: u64,
+    /// The bits of an address that count.
+    address_bits: u64,
 }
 
 struct Allocation {
     start: u64,
     bytes: u64,
     constant: bool,
-    words: Box<[AtomicU32]>,
+    words: Words,
     /// A [`Writer`] for each word, once the running launch has written any.
     writers: OnceLock<Box<[AtomicU32]>>,
+}
+
+enum Words {
+    Owned(Box<[AtomicU32]>),
+    /// A driver's pages, which the host can reach too.
+    Mapped(&'static [AtomicU32]),
+}
+
+impl Deref for Words {
+    type Target = [AtomicU32];
+
+    #[inline]
+    fn deref(&self) -> &[AtomicU32] {
+        match self {
+            Self::Owned(words) => words,
+            Self::Mapped(words) => words,
+        }
+    }
 }
 
 /// Which workgroup of the running launch last wrote a word, and how.
@@ -69,13 +90,45 @@ impl Default for Memory {
         Self {
             allocations: Vec::new(),
             next_address: FIRST_ADDRESS,
+            address_bits: !0,
         }
     }
 }
 
 impl Memory {
-    pub fn allocate_from(&mut self, address: Address) {
-        self.next_address = self.next_address.max(address.0 / GAP * GAP);
+    /// For a driver that chooses the addresses. The chip ignores all but their low 48 bits.
+    pub fn for_mapping() -> Self {
+        Self {
+            address_bits: (1 << 48) - 1,
+            ..Self::default()
+        }
+    }
+
+    /// Puts `words` at `address`, in place of any mapping that starts among them.
+    pub fn map(&mut self, address: u64, words: &'static [AtomicU32], constant: bool) {
+        let (start, bytes) = (address & self.address_bits, size_of_val(words) as u64);
+        self.unmap(start, bytes);
+        let place = self.allocations.partition_point(|a| a.start < start);
+        let allocation = Allocation {
+            start,
+            bytes,
+            constant,
+            words: Words::Mapped(words),
+            writers: OnceLock::new(),
+        };
+        self.allocations.insert(place, allocation);
+    }
+
+    pub fn unmap(&mut self, address: u64, bytes: u64) {
+        let start = address & self.address_bits;
+        self.allocations
+            .retain(|a| a.start.wrapping_sub(start) >= bytes);
+    }
+
+    /// The words from `address` to the end of its allocation.
+    pub fn words_from(&self, address: u64) -> Checked<&[AtomicU32]> {
+        let Word { allocation, index } = self.cursor().word(address)?;
+        Ok(&allocation.words[index..])
     }
 
     pub fn allocate(&mut self, bytes: u64) -> Result<Address, Error> {
@@ -88,7 +141,7 @@ impl Memory {
             start,
             bytes,
             constant: false,
-            words: words.ok_or(Error::OutOfMemory(bytes))?,
+            words: Words::Owned(words.ok_or(Error::OutOfMemory(bytes))?),
             writers: OnceLock::new(),
         });
         self.next_address = (start + bytes + GAP).next_multiple_of(GAP);
@@ -155,8 +208,8 @@ impl Memory {
         &self,
         address: Address,
         len: usize,
-    ) -> Result<impl Iterator<Item = (&AtomicU32, std::ops::Range<usize>)>, Error> {
-        let bytes = len as u64;
+    ) -> Result<impl Iterator<Item = (&AtomicU32, Range<usize>)>, Error> {
+        let (address, bytes) = (Address(address.0 & self.address_bits), len as u64);
         let holds = |a: &&Allocation| (address.0 - a.start).saturating_add(bytes) <= a.bytes;
         let allocation = self.starting_at_or_below(address.0).filter(holds);
         let allocation = allocation.ok_or(Error::OutOfBounds { address, bytes })?;
@@ -171,7 +224,7 @@ impl Memory {
     /// The words of a texture: `bytes` of one writable allocation.
     pub fn words(&self, address: u64, bytes: u64) -> Checked<&[AtomicU32]> {
         let Word { allocation, index } = self.cursor().word(address)?;
-        let last = address.saturating_add(bytes.max(1) - 1);
+        let last = (address & self.address_bits).saturating_add(bytes.max(1) - 1);
         if last - allocation.start >= allocation.bytes {
             return stop(Cause::OutsideAllocations { address: last });
         }
@@ -217,6 +270,7 @@ impl<'a> Cursor<'a> {
                 alignment: 4,
             });
         }
+        let address = address & self.memory.address_bits;
         let holds = |a: &&Allocation| address.wrapping_sub(a.start) < a.bytes;
         let search = || self.memory.starting_at_or_below(address).filter(holds);
         let Some(allocation) = self.recent.filter(holds).or_else(search) else {

@@ -49,6 +49,8 @@ pub struct Quick {
     /// A bit for each source that they change.
     modified: u8,
     pub saturates: bool,
+    /// Whether denormal sources and results count as zero.
+    pub flushes: bool,
 }
 
 /// A [`Vector`] in the host's registers.
@@ -152,6 +154,14 @@ fn look_up(table: u8, a: Part, b: Part, c: Part) -> Part {
     pick(a, half(4), half(0))
 }
 
+/// As [`crate::float::flush`].
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+fn flush(parts: &[Part; 4]) -> [Part; 4] {
+    let is_tiny = |part| _mm256_cmpeq_epi32(_mm256_and_si256(part, splat(0x7f80_0000)), splat(0));
+    parts!(|i| _mm256_andnot_si256(_mm256_srli_epi32::<1>(is_tiny(parts[i])), parts[i]))
+}
+
 #[inline(always)]
 fn parts_of(vector: &Vector) -> &[Part; 4] {
     bytemuck::cast_ref(&vector.lanes)
@@ -216,6 +226,7 @@ impl Quick {
             flipped: signs(negated),
             modified: absolute | negated,
             saturates: false,
+            flushes: false,
         }
     }
 
@@ -263,6 +274,8 @@ impl Quick {
             parts_of(b),
             parts_of(c),
         );
+        let flushed = self.flushes.then(|| [flush(a), flush(b), flush(c)]);
+        let [a, b, c] = flushed.as_ref().map_or([a, b, c], <[_; 3]>::each_ref);
         let count = |part| _mm256_and_si256(part, splat(31));
         let mut parts = match self.operation {
             Add => parts!(|i| bits(_mm256_add_ps(floats(a[i]), floats(b[i])))),
@@ -278,6 +291,9 @@ impl Quick {
             Logic(table) => parts!(|i| look_up(table, a[i], b[i], c[i])),
             Move | Select | CompareFloats(_) | CompareSigned(_) | CompareUnsigned(_) => *a,
         };
+        if self.flushes {
+            parts = flush(&parts);
+        }
         if self.saturates {
             // Of a NaN and zero, this `max` gives its second operand.
             let positive = |part| _mm256_max_ps(floats(part), _mm256_setzero_ps());
@@ -291,6 +307,8 @@ impl Quick {
     #[target_feature(enable = "avx2,fma")]
     pub fn compare(&self, a: &Vector, b: &Vector) -> Option<Scalar> {
         let (poison, a, b) = (a.poison | b.poison, parts_of(a), parts_of(b));
+        let flushed = self.flushes.then(|| [flush(a), flush(b)]);
+        let [a, b] = flushed.as_ref().map_or([a, b], <[_; 2]>::each_ref);
         let mask = |parts: [Part; 4]| {
             u32::from_le_bytes(parts!(|i| _mm256_movemask_ps(floats(parts[i])) as u8))
         };

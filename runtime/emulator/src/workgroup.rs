@@ -37,6 +37,11 @@ pub trait Waves: Send {
     /// The estimate for all waves that have run, or zero if they are not timed.
     fn cycles(&self) -> u64;
 
+    /// As [`Statistics::racy_loads`].
+    fn racy_loads(&self) -> u64 {
+        0
+    }
+
     /// Those of all instructions that have run with an active lane.
     fn mnemonics(&self) -> impl Iterator<Item = &'static str>;
 }
@@ -106,6 +111,7 @@ impl<W: Waves> Workgroup<W> {
     pub fn add_to(&self, statistics: &mut Statistics) {
         statistics.instructions += self.steps;
         statistics.cycles += self.waves.cycles();
+        statistics.racy_loads += self.waves.racy_loads();
         statistics.mnemonics.extend(self.waves.mnemonics());
     }
 }

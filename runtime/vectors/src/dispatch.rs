@@ -3,13 +3,13 @@
 use anyhow::{Result, anyhow, ensure};
 use hotshade::Pipeline;
 use hotshade::abi::Reflection;
-use hotshade_device::{Address, Device, Dispatch, KernelId, Workgroups};
+use hotshade_device::{Device, Dispatch, KernelId, Workgroups};
 
 use super::vector::{Binding, Vector};
 
 /// A store that leaves its binding by less than this lands in a guard. One that goes further
 /// leaves the allocation, which the emulator reports.
-const GUARD_BYTES: usize = 1024;
+pub const GUARD_BYTES: usize = 1024;
 
 /// Not zero, so that a load from a guard also changes the result.
 const GUARD: [u8; GUARD_BYTES] = [0xa5; GUARD_BYTES];
@@ -21,57 +21,48 @@ pub fn run_and_compare(
     vector: &Vector,
 ) -> Result<()> {
     let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
-    let verdict =
-        Buffers::upload(device, vector)?.run_and_compare(device, kernel, pipeline.reflection());
+    let verdict = launch_and_compare(device, kernel, pipeline.reflection(), vector);
     verdict.and(device.unload(kernel).map_err(Into::into))
 }
 
-/// A vector's buffers on a device, for a run of code from any compiler.
-pub struct Buffers<'a> {
-    vector: &'a Vector,
-    allocations: Vec<Address>,
+fn launch_and_compare(
+    device: &mut dyn Device,
+    kernel: KernelId,
+    reflection: &Reflection,
+    vector: &Vector,
+) -> Result<()> {
+    let upload = |binding: &Binding| device.upload(&binding.guarded());
+    let allocations: Vec<_> = vector
+        .bindings
+        .iter()
+        .map(upload)
+        .collect::<Result<_, _>>()?;
+    let bindings = vector.bindings.iter().zip(allocations);
+    let mut dispatch = Dispatch::new(reflection);
+    for (binding, allocation) in bindings.clone() {
+        let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
+        dispatch.bind(binding.group, binding.binding, start, bytes as u64);
+    }
+    dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups))?;
+    let mut verdict = Ok(());
+    for (binding, allocation) in bindings {
+        let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
+        device.free(allocation)?;
+        verdict = verdict.and(binding.compare_guarded(&guarded));
+    }
+    verdict
 }
 
-impl<'a> Buffers<'a> {
-    /// Gives each its first contents.
-    pub fn upload(device: &mut dyn Device, vector: &'a Vector) -> Result<Self> {
-        let upload =
-            |binding: &Binding| device.upload(&[&GUARD[..], &binding.before, &GUARD].concat());
-        let allocations = vector
-            .bindings
-            .iter()
-            .map(upload)
-            .collect::<Result<_, _>>()?;
-        Ok(Self {
-            vector,
-            allocations,
-        })
+impl Binding {
+    /// Its first contents, with [`GUARD_BYTES`] before and after.
+    pub fn guarded(&self) -> Vec<u8> {
+        [&GUARD[..], &self.before, &GUARD].concat()
     }
 
-    /// As [`run_and_compare`].
-    pub fn run_and_compare(
-        self,
-        device: &mut dyn Device,
-        kernel: KernelId,
-        reflection: &Reflection,
-    ) -> Result<()> {
-        let bindings = self.vector.bindings.iter().zip(self.allocations);
-        let mut dispatch = Dispatch::new(reflection);
-        for (binding, allocation) in bindings.clone() {
-            let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
-            dispatch.bind(binding.group, binding.binding, start, bytes as u64);
-        }
-        dispatch.launch(device, kernel, Workgroups::Direct(self.vector.workgroups))?;
-        let mut verdict = Ok(());
-        for (binding, allocation) in bindings {
-            let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
-            device.free(allocation)?;
-            let (group, number) = (binding.group, binding.binding);
-            let outcome = compare(binding, &guarded);
-            verdict = verdict
-                .and(outcome.map_err(|why| anyhow!("@group({group}) @binding({number}): {why}")));
-        }
-        verdict
+    /// Checks what the dispatch has made of those bytes.
+    pub fn compare_guarded(&self, guarded: &[u8]) -> Result<()> {
+        let (group, number) = (self.group, self.binding);
+        compare(self, guarded).map_err(|why| anyhow!("@group({group}) @binding({number}): {why}"))
     }
 }
 

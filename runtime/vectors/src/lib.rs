@@ -3,5 +3,5 @@
 mod dispatch;
 mod vector;
 
-pub use dispatch::{Buffers, run_and_compare};
-pub use vector::Vector;
+pub use dispatch::{GUARD_BYTES, run_and_compare};
+pub use vector::{Binding, Kind, Vector};

@@ -19,7 +19,8 @@ pub struct Vector {
     #[serde(default)]
     constants: BTreeMap<String, Constant>,
     pub(crate) workgroups: [u32; 3],
-    pub(crate) bindings: Vec<Binding>,
+    /// Its buffers.
+    pub bindings: Vec<Binding>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -29,11 +30,13 @@ enum Constant {
     Bool(bool),
 }
 
+/// One buffer of a vector.
 #[derive(Deserialize)]
+#[allow(missing_docs)]
 pub struct Binding {
     pub group: u32,
     pub binding: u32,
-    kind: Kind,
+    pub kind: Kind,
     pub before: Base64,
     after: Option<Base64>,
     /// Offsets and lengths. Without the field, all of `after` counts.
@@ -41,9 +44,11 @@ pub struct Binding {
     accept: Option<Accept>,
 }
 
-#[derive(PartialEq, Deserialize)]
+/// How a buffer is bound.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Kind {
+#[allow(missing_docs)]
+pub enum Kind {
     Uniform,
     StorageR,
     StorageRw,
@@ -121,7 +126,7 @@ impl Vector {
 
 impl Binding {
     /// Checks what the binding holds after the dispatch.
-    pub fn compare(&self, found: &[u8]) -> Result<()> {
+    pub(crate) fn compare(&self, found: &[u8]) -> Result<()> {
         if self.kind != Kind::StorageRw {
             ensure!(*found == *self.before, "it is read-only, but was written");
         }

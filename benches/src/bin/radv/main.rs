@@ -11,11 +11,8 @@ mod layout;
 mod pipeline;
 mod spirv;
 mod statistics;
-mod vectors;
 
 use std::env;
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
@@ -38,12 +35,6 @@ struct Arguments {
     target: Target,
     #[command(flatten)]
     common: hotshade_benches::Arguments,
-    /// Instead, run RADV's gfx1100 code for these files of test vectors in the emulator
-    #[arg(long, num_args = 1.., value_name = "PATHS")]
-    vectors: Vec<PathBuf>,
-    /// Take only one in this many vectors of each file
-    #[arg(long, default_value = "1", requires = "vectors")]
-    every: NonZeroUsize,
 }
 
 struct Radv(Target);
@@ -108,15 +99,6 @@ fn main() -> Result<ExitCode> {
             .args(env::args_os().skip(1))
             .status();
         return Ok(u8::from(!status.context("cannot run with-radv")?.success()).into());
-    }
-    if !arguments.vectors.is_empty() {
-        // SAFETY: no other thread exists.
-        unsafe {
-            device::configure_radv();
-            // The code is read from a pipeline cache, which this would keep empty.
-            env::remove_var("RADV_DEBUG");
-        }
-        return vectors::run(&arguments.vectors, arguments.every.get());
     }
     // SAFETY: no other thread exists.
     unsafe {

@@ -61,27 +61,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn compile(&self, flags: vk::PipelineCreateFlags) -> Result<vk::Pipeline> {
-        self.compile_into(vk::PipelineCache::null(), flags)
-    }
-
-    /// What a pipeline cache holds after this one pipeline.
-    pub fn cache_data(&self) -> Result<Vec<u8>> {
-        let device = &self.device.raw;
-        // SAFETY: the cache belongs to the device, and outlives the pipeline.
-        unsafe {
-            let cache = device.create_pipeline_cache(&Default::default(), None)?;
-            self.destroy(self.compile_into(cache, vk::PipelineCreateFlags::empty())?);
-            let data = device.get_pipeline_cache_data(cache);
-            device.destroy_pipeline_cache(cache, None);
-            Ok(data?)
-        }
-    }
-
-    fn compile_into(
-        &self,
-        cache: vk::PipelineCache,
-        flags: vk::PipelineCreateFlags,
-    ) -> Result<vk::Pipeline> {
+        let cache = vk::PipelineCache::null();
         let mut wave_size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default()
             .required_subgroup_size(WAVE_SIZE);
         let mut stage = vk::PipelineShaderStageCreateInfo::default()

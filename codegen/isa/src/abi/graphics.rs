@@ -247,11 +247,13 @@ pub enum PixelInput {
     Ancillary = 13,
     /// The pixel's covered samples, even when each is shaded by itself.
     SampleCoverage = 14,
+    /// The pixel's column, and its row in the high half.
+    WholePosition = 15,
 }
 
 impl PixelInput {
     /// Every input, in the order of their registers.
-    pub const ALL: [Self; 13] = {
+    pub const ALL: [Self; 14] = {
         use PixelInput::*;
         [
             PerspectiveSample,
@@ -267,6 +269,7 @@ impl PixelInput {
             FrontFace,
             Ancillary,
             SampleCoverage,
+            WholePosition,
         ]
     };
 

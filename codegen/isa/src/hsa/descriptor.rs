@@ -1,7 +1,7 @@
 //! The 64 bytes that tell the hardware how to start a kernel's waves.
 
 use super::{Kernel, user_sgprs};
-use crate::rdna::Features;
+use crate::rdna::{Features, FloatMode};
 
 /// Vector registers are allocated this many at a time in wave32.
 const VGPR_GRANULE: u32 = 8;
@@ -9,7 +9,6 @@ const VGPR_GRANULE: u32 = 8;
 // Fields of COMPUTE_PGM_RSRC1.
 const FLOAT_MODE_SHIFT: u32 = 12;
 const ROUND_TO_EVEN_KEEP_DENORMALS: u32 = 0xf0;
-const KEEP_F32_DENORMALS: u32 = 0x30;
 const DX10_CLAMP: u32 = 1 << 21;
 const IEEE_MODE: u32 = 1 << 23;
 const WGP_MODE: u32 = 1 << 29;
@@ -20,7 +19,10 @@ const FORWARD_PROGRESS: u32 = 1 << 31;
 const SCRATCH_ENABLED: u32 = 1;
 const USER_SGPRS_SHIFT: u32 = 1;
 const WORKGROUP_IDS_SHIFT: usize = 7;
+const WAVE_PLACE: u32 = 1 << 10;
 const INVOCATION_IDS_SHIFT: u32 = 11;
+const LDS_SHIFT: u32 = 15;
+const LDS_GRANULE: u32 = 512;
 
 // Kernel code properties. The low seven each ask for some user SGPRs.
 const USER_SGPR_REQUESTS: u16 = 0x7f;
@@ -58,9 +60,7 @@ impl KernelDescriptor {
         if generation.has(Features::NAN_MODES) {
             modes |= DX10_CLAMP;
         }
-        let flushed = u32::from(kernel.flushes_f32_denormals) * KEEP_F32_DENORMALS;
-        let rsrc1 =
-            vgpr_blocks | (ROUND_TO_EVEN_KEEP_DENORMALS - flushed) << FLOAT_MODE_SHIFT | modes;
+        let rsrc1 = vgpr_blocks | ROUND_TO_EVEN_KEEP_DENORMALS << FLOAT_MODE_SHIFT | modes;
 
         let ([_, y, z], mut properties) = (kernel.workgroup_ids, ARGUMENT_POINTER | WAVE32);
         let mut rsrc2 =
@@ -86,6 +86,18 @@ impl KernelDescriptor {
             entry_offset,
             rsrc: [rsrc1, rsrc2, prefetched_lines << 4],
             properties,
+        }
+    }
+
+    /// What a graphics driver says with registers alone. Its waves have 32 lanes if `wave32`.
+    pub fn from_registers(rsrc: [u32; 3], scratch_bytes: u32, wave32: bool) -> Self {
+        Self {
+            lds_bytes: (rsrc[1] >> LDS_SHIFT & 0x1ff) * LDS_GRANULE,
+            scratch_bytes,
+            argument_bytes: 0,
+            entry_offset: 0,
+            rsrc,
+            properties: u16::from(wave32) * WAVE32,
         }
     }
 
@@ -117,14 +129,9 @@ impl KernelDescriptor {
         ((self.rsrc[0] & 0x3f) + 1) * VGPR_GRANULE
     }
 
-    /// Whether floats of every width round to even and keep their denormals.
-    pub fn has_default_float_mode(&self) -> bool {
-        self.rsrc[0] >> FLOAT_MODE_SHIFT & 0xff == ROUND_TO_EVEN_KEEP_DENORMALS
-    }
-
-    /// Whether it differs from that only in flushing the denormals of `f32`.
-    pub fn flushes_only_f32_denormals(&self) -> bool {
-        self.rsrc[0] >> FLOAT_MODE_SHIFT & 0xff == ROUND_TO_EVEN_KEEP_DENORMALS - KEEP_F32_DENORMALS
+    /// How it treats floats, unless that is an unusual way.
+    pub fn float_mode(&self) -> Option<FloatMode> {
+        FloatMode::of(self.rsrc[0])
     }
 
     /// Whether `clamp` turns NaN into zero, on a generation with [`Features::NAN_MODES`].
@@ -155,6 +162,11 @@ impl KernelDescriptor {
     /// Which workgroup ids follow the user registers.
     pub fn workgroup_ids(&self) -> [bool; 3] {
         [0, 1, 2].map(|axis| self.rsrc[1] >> (WORKGROUP_IDS_SHIFT + axis) & 1 != 0)
+    }
+
+    /// Whether the register after those has the wave's place in its workgroup.
+    pub fn wants_wave_place(&self) -> bool {
+        self.rsrc[1] & WAVE_PLACE != 0
     }
 
     /// How many invocation ids arrive.

@@ -58,8 +58,6 @@ pub struct Kernel<'a> {
     pub workgroup_ids: [bool; 3],
     /// How many of the invocation ids arrive, from 1 to 3.
     pub invocation_id_dimensions: u32,
-    /// Whether `f32` denormals count as zero, which Hotshade's own code never asks for.
-    pub flushes_f32_denormals: bool,
 }
 
 impl<'a> Kernel<'a> {
@@ -85,7 +83,6 @@ impl<'a> Kernel<'a> {
             workgroup_size,
             workgroup_ids: [true, false, false],
             invocation_id_dimensions: 1,
-            flushes_f32_denormals: false,
         }
     }
 }

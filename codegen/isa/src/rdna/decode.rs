@@ -135,7 +135,18 @@ fn ignored_bits(generation: Generation, inst: &Inst) -> [u32; 3] {
             let all = layout.pack(&values);
             [0, 1, 2].map(|word| all[word] ^ others[word])
         }
-        _ if info.format == Format::Vop3p && info.src[2].dwords == 0 => [1 << 14, 0, 0],
+        _ if info.format == Format::Exp => {
+            let unused = inst
+                .src
+                .map(|source| if source == Operand::NONE { 0xff } else { 0 });
+            [0, u32::from_le_bytes(unused), 0]
+        }
+        _ if matches!(inst.format(), Format::Vop3 | Format::Vop3p) => {
+            let is_unused = |index: &usize| info.src[*index].dwords == 0 || info.is_tied(*index);
+            let sources = (0..3).filter(is_unused).map(|index| 0x1ff << (9 * index));
+            let third_high = info.format == Format::Vop3p && info.src[2].dwords == 0;
+            [u32::from(third_high) << 14, sources.sum(), 0]
+        }
         _ => [0; 3],
     }
 }

@@ -1,12 +1,29 @@
 //! The descriptors of buffers, images and samplers, as far as Hotshade uses their fields.
 //!
-//! `unpack` refuses words with a bit that `pack` would not have set.
+//! `unpack` refuses words with a bit that `pack` would not have set, unless that only tunes a cache or
+//! the last bits of a filter.
 
 use super::{DataFormat, Dim, Generation};
 
 fn field(word: u32, low: u32, count: u32) -> u32 {
     word >> low & ((1 << count) - 1)
 }
+
+/// Whether the words differ only in the bits of `hints`.
+fn agree<const N: usize>(ours: [u32; N], theirs: [u32; N], hints: [u32; N]) -> bool {
+    (0..N).all(|index| (ours[index] ^ theirs[index]) & !hints[index] == 0)
+}
+
+/// `BC_SWIZZLE`, which orders a border's channels as the format does; `BIG_PAGE` and `LLC_NOALLOC`;
+/// and `ITERATE_256` and the settings for a compression that is off.
+const IMAGE_HINTS: [[u32; 8]; 3] = [
+    [0, 0, 0, 7 << 25, 0, 1 << 31, 0x004f_8700, 0],
+    [0, 7 << 13, 0, 7 << 25, 0, 0, 0x004f_8400, 0],
+    [0; 8],
+];
+
+/// `ANISO_THRESHOLD`, `ANISO_BIAS` and `TRUNC_COORD`; `PERF_MIP`; and `ANISO_OVERRIDE`.
+const SAMPLER_HINTS: [u32; 4] = [7 << 16 | 0x7f << 21, 15 << 24, 1 << 29, 0];
 
 /// The `OOB_SELECT` field: when a buffer access is out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +96,16 @@ impl BufferDescriptor {
             swizzled: high >> 30 != 0,
         };
         let packed = descriptor.pack(generation);
-        let is_known = packed[1] == words[1] && packed[3] >> 18 == flags >> 18;
-        (is_known && field(flags, 12, 6) != 0).then_some(descriptor)
+        let is_known = packed[1] == words[1] && packed[3] >> 19 == flags >> 19;
+        (is_known && field(flags, 12, generation.pick([7, 6, 6])) != 0).then_some(descriptor)
+    }
+
+    /// The format in a descriptor's words, and its swizzle, which is as [an image's](ImageDescriptor::swizzle).
+    pub fn format_in([.., flags]: [u32; 4]) -> (DataFormat, [u8; 4]) {
+        (
+            DataFormat(field(flags, 12, 7) as u8),
+            [0, 3, 6, 9].map(|low| field(flags, low, 3) as u8),
+        )
     }
 
     /// Where `offset` within record `index` is, counted from the address.
@@ -107,7 +132,7 @@ impl BufferDescriptor {
     }
 }
 
-/// An image resource in the linear layout, without compression.
+/// An image resource without compression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ImageDescriptor {
     /// Of level zero of layer zero: 48 bits, and a multiple of 256.
@@ -116,6 +141,8 @@ pub struct ImageDescriptor {
     pub format: DataFormat,
     /// For red, green, blue and alpha: 0 or 1 for that constant, or 4 plus a stored channel.
     pub swizzle: [u8; 4],
+    /// How its texels are tiled. Zero is the linear layout.
+    pub swizzle_mode: u8,
     /// The kind of image.
     pub dim: Dim,
     /// The width and height of level zero, less one.
@@ -167,7 +194,7 @@ impl ImageDescriptor {
             (self.address >> 8) as u32,
             field((self.address >> 40) as u32, 0, 8) | width << 30,
             width >> 2 | height << 14 | fields.constant,
-            swizzle | (8 + self.dim as u32) << 28,
+            swizzle | u32::from(self.swizzle_mode & 31) << 20 | (8 + self.dim as u32) << 28,
             last_layer | first_layer << 16,
             // The sampler's performance settings apply in full.
             4 << 20,
@@ -193,6 +220,7 @@ impl ImageDescriptor {
             address: u64::from(field(words[1], 0, 8)) << 40 | u64::from(words[0]) << 8,
             format: DataFormat(read(fields.format) as u8),
             swizzle: [0, 3, 6, 9].map(|low| field(words[3], low, 3) as u8),
+            swizzle_mode: field(words[3], 20, 5) as u8,
             dim: Dim::ALL[field(words[3], 28, 3) as usize],
             last_texel: [
                 field(words[2], 0, fields.size_bits - 2) << 2 | words[1] >> 30,
@@ -204,7 +232,12 @@ impl ImageDescriptor {
             last_level: read(fields.last_level),
             max_level: read(fields.max_level),
         };
-        (descriptor.pack(generation) == words).then_some(descriptor)
+        agree(
+            descriptor.pack(generation),
+            words,
+            generation.pick(IMAGE_HINTS),
+        )
+        .then_some(descriptor)
     }
 }
 
@@ -258,6 +291,6 @@ impl SamplerDescriptor {
             mip_filter: field(words[2], 26, 2),
             border: words[3] >> 30,
         };
-        (descriptor.pack(generation) == words).then_some(descriptor)
+        agree(descriptor.pack(generation), words, SAMPLER_HINTS).then_some(descriptor)
     }
 }

@@ -115,6 +115,11 @@ impl Dpp {
         masks | flags | self.lanes.code() << 8 | 1
     }
 
+    /// The controls in an instruction's DPP word, if they are valid.
+    pub fn of_word(word: u32) -> Option<Self> {
+        Self::unpack((word & Self::WORD_BITS | 1) as i32)
+    }
+
     /// The controls in an immediate, if it is a valid one.
     #[inline]
     pub fn unpack(imm: i32) -> Option<Self> {

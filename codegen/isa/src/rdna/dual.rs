@@ -9,7 +9,7 @@ use super::{DecodeError, Decoded, Features, Generation, Illegal, Inst, Opcode, O
 pub(super) const PREFIX: u32 = 0b11_0010;
 
 /// The opcodes that may be paired, and their numbers. Only the second half has those above 15.
-const OPCODES: [(Opcode, u16); 14] = [
+const OPCODES: [(Opcode, u16); 15] = [
     (Opcode::VFmacF32, 0),
     (Opcode::VFmaakF32, 1),
     (Opcode::VFmamkF32, 2),
@@ -17,6 +17,7 @@ const OPCODES: [(Opcode, u16); 14] = [
     (Opcode::VAddF32, 4),
     (Opcode::VSubF32, 5),
     (Opcode::VSubrevF32, 6),
+    (Opcode::VMulDx9ZeroF32, 7),
     (Opcode::VMovB32, 8),
     (Opcode::VCndmaskB32, 9),
     (Opcode::VMaxF32, 10),

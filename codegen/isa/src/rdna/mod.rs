@@ -6,6 +6,7 @@ mod descriptor;
 mod dpp;
 mod dual;
 mod encode;
+mod float_mode;
 mod generation;
 mod image;
 mod inst;
@@ -29,6 +30,7 @@ pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescr
 pub use dpp::{Dpp, DppLanes};
 pub use dual::{arrange_pair, encode_dual, encode_pair};
 pub use encode::{encode, encode_control};
+pub use float_mode::FloatMode;
 pub use generation::{Features, Generation};
 pub use image::{Dim, ImageControl, NAMED_ADDRESSES};
 pub use inst::{Addressing, Inst, OutputScale, Registers};

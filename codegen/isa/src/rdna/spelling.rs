@@ -11,6 +11,7 @@ const RDNA2: &[Rule] = &[
     ("", "clz_i32_u32", "ffbh_u32"), ("", "ctz_i32_b32", "ffbl_b32"), ("", "cls_i32", "ffbh_i32"),
     ("", "_not0", "n1"), ("", "_not1", "n2"), ("", "set_inst_prefetch_distance", "inst_prefetch"),
     ("", "pk_rtz", "pkrtz"), ("", "pk_norm", "pknorm"), ("v_cvt", "floor", "flr"),
+    ("", "dx9_zero", "legacy"), ("", "d16_format", "format_d16"),
     ("v_cmp", "_t_f32", "_tru_f32"), ("v_interp", "_attr", ""),
 
     ("ds_", "_2addr_stride64", "2st64"), ("ds_", "_2addr", "2"), ("ds_", "storexchg", "wrxchg"),

@@ -31,6 +31,7 @@ opcodes! {
     SAndNot1SaveexecB32    "s_and_not1_saveexec_b32"    Sop1    [ 63,  48,  48] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
     SAndNot1WrexecB32      "s_and_not1_wrexec_b32"      Sop1    [ 71,  54,  54] Salu (R1 = S1) + SETS_SCC + SETS_EXEC;
     SGetpcB64              "s_getpc_b64"                Sop1    [ 31,  71,  71] Salu (R2 =);
+    SBitreplicateB64B32    "s_bitreplicate_b64_b32"     Sop1    [ 59,  20,  20] Salu (R2 = S1);
     SAddU32                "s_add_u32"                  Sop2    [  0,   0,   0] Salu (R1 = S1 S1) + SETS_SCC, swap SAddU32;
     SSubU32                "s_sub_u32"                  Sop2    [  1,   1,   1] Salu (R1 = S1 S1) + SETS_SCC;
     SAddI32                "s_add_i32"                  Sop2    [  2,   2,   2] Salu (R1 = S1 S1) + SETS_SCC, swap SAddI32;
@@ -72,6 +73,7 @@ opcodes! {
     SOrB64                 "s_or_b64"                   Sop2    [ 17,  25,  25] Salu (R2 = S2 S2) + SETS_SCC, swap SOrB64;
     SXorB64                "s_xor_b64"                  Sop2    [ 19,  27,  27] Salu (R2 = S2 S2) + SETS_SCC, swap SXorB64;
     SMovkI32               "s_movk_i32"                 Sopk    [  0,   0,   0] Salu (R1 =) + SIGNED;
+    SCmovkI32              "s_cmovk_i32"                Sopk    [  2,   2,   2] Salu (R1 = R1) + SIGNED + TIED + READS_SCC;
     SAddkI32               "s_addk_i32"                 Sopk    [ 15,  15,  15] Salu (R1 = R1) + SIGNED + TIED + SETS_SCC;
     SMulkI32               "s_mulk_i32"                 Sopk    [ 16,  16,  16] Salu (R1 = R1) + SIGNED + TIED;
     SWqmB32                "s_wqm_b32"                  Sop1    [  9,  28,  28] Salu (R1 = S1) + SETS_SCC;
@@ -339,6 +341,8 @@ opcodes! {
     VFmamkF32              "v_fmamk_f32"                Vop2    [ 44,  44,  44] Valu (VF = F K F) + SHORT_ONLY;
     VFmaakF32              "v_fmaak_f32"                Vop2    [ 45,  45,  45] Valu (VF = F F K) + SHORT_ONLY, swap VFmaakF32;
     VFmaF32                "v_fma_f32"                  Vop3    [331, 531, 531] Valu (VF = F F F), swap VFmaF32;
+    VMulDx9ZeroF32         "v_mul_dx9_zero_f32"         Vop2    [  7,   7,   7] Valu (VF = F F), swap VMulDx9ZeroF32;
+    VFmaDx9ZeroF32         "v_fma_dx9_zero_f32"         Vop3    [320, 521, 521] Valu (VF = F F F), swap VFmaDx9ZeroF32;
     VMin3F32               "v_min3_f32"                 Vop3    [337, 537, 553] Valu (VF = F F F), swap VMin3F32;
     VMax3F32               "v_max3_f32"                 Vop3    [340, 540, 554] Valu (VF = F F F), swap VMax3F32;
     VMed3F32               "v_med3_f32"                 Vop3    [343, 543, 561] Valu (VF = F F F), swap VMed3F32;
@@ -507,6 +511,7 @@ opcodes! {
     VCvtPkNormI16F32       "v_cvt_pk_norm_i16_f32"      Vop3    [872, 801, 801] Valu (V1 = F F);
     VCvtPkU16U32           "v_cvt_pk_u16_u32"           Vop3    [874, 803, 803] Valu (V1 = B1 B1);
     VCvtPkI16I32           "v_cvt_pk_i16_i32"           Vop3    [875, 804, 804] Valu (V1 = B1 B1);
+    VCvtPkU8F32            "v_cvt_pk_u8_f32"            Vop3    [350, 550, 550] Valu (V1 = F B1 B1);
 
     // Vector comparisons
     VCmpFF32               "v_cmp_f_f32"                Vopc    [  0,  16,  __] Valu (R1 = F F), swap VCmpFF32;
@@ -734,6 +739,18 @@ opcodes! {
     BufferAtomicAddF32     "buffer_atomic_add_f32"      Mubuf   [ __,  86,  86] VmemAtomic (V1 = V1 R4 I1 V1);
     BufferAtomicMinF32     "buffer_atomic_min_f32"      Mubuf   [ 63,  81,  81] VmemAtomic (V1 = V1 R4 I1 V1);
     BufferAtomicMaxF32     "buffer_atomic_max_f32"      Mubuf   [ 64,  82,  82] VmemAtomic (V1 = V1 R4 I1 V1);
+    BufferLoadFormatX      "buffer_load_format_x"       Mubuf   [  0,   0,   0] VmemLoad (V1 = V1 R4 I1);
+    BufferLoadFormatXy     "buffer_load_format_xy"      Mubuf   [  1,   1,   1] VmemLoad (V2 = V1 R4 I1);
+    BufferLoadFormatXyz    "buffer_load_format_xyz"     Mubuf   [  2,   2,   2] VmemLoad (V3 = V1 R4 I1);
+    BufferLoadFormatXyzw   "buffer_load_format_xyzw"    Mubuf   [  3,   3,   3] VmemLoad (V4 = V1 R4 I1);
+    BufferStoreFormatX     "buffer_store_format_x"      Mubuf   [  4,   4,   4] VmemStore (= V1 R4 I1 V1);
+    BufferStoreFormatXy    "buffer_store_format_xy"     Mubuf   [  5,   5,   5] VmemStore (= V1 R4 I1 V2);
+    BufferStoreFormatXyz   "buffer_store_format_xyz"    Mubuf   [  6,   6,   6] VmemStore (= V1 R4 I1 V3);
+    BufferStoreFormatXyzw  "buffer_store_format_xyzw"   Mubuf   [  7,   7,   7] VmemStore (= V1 R4 I1 V4);
+    BufferLoadD16FormatX   "buffer_load_d16_format_x"   Mubuf   [128,   8,   8] VmemLoad (V1 = V1 R4 I1);
+    BufferLoadD16FormatXy  "buffer_load_d16_format_xy"  Mubuf   [129,   9,   9] VmemLoad (V1 = V1 R4 I1);
+    BufferLoadD16FormatXyz "buffer_load_d16_format_xyz" Mubuf   [130,  10,  10] VmemLoad (V2 = V1 R4 I1);
+    BufferLoadD16FormatXyzw "buffer_load_d16_format_xyzw" Mubuf   [131,  11,  11] VmemLoad (V2 = V1 R4 I1);
     TbufferLoadFormatX     "tbuffer_load_format_x"      Mtbuf   [  0,   0,   0] VmemLoad (V1 = V1 R4 I1);
     TbufferLoadFormatXy    "tbuffer_load_format_xy"     Mtbuf   [  1,   1,   1] VmemLoad (V2 = V1 R4 I1);
     TbufferLoadFormatXyz   "tbuffer_load_format_xyz"    Mtbuf   [  2,   2,   2] VmemLoad (V3 = V1 R4 I1);

@@ -6,6 +6,7 @@ use hotshade_isa::{Target, abi};
 #[test]
 fn an_image_has_its_fields_in_place() {
     let image = ImageDescriptor {
+        swizzle_mode: 0,
         address: 0x3456_789a_bc00,
         format: DataFormat(66),
         swizzle: [6, 5, 4, 1],
@@ -57,8 +58,14 @@ fn an_image_has_its_fields_in_place() {
         assert_eq!(words[1..6], middle);
         assert_eq!(ImageDescriptor::unpack(generation, words), Some(image));
     }
-    // A tiled layout.
+    // A tiled layout, and then compression.
     words[3] |= 27 << 20;
+    let tiled = ImageDescriptor {
+        swizzle_mode: 27,
+        ..image
+    };
+    assert_eq!(ImageDescriptor::unpack(Rdna3, words), Some(tiled));
+    words[6] |= 1 << 21;
     assert_eq!(ImageDescriptor::unpack(Rdna3, words), None);
 }
 

@@ -3,11 +3,9 @@
 use std::sync::LazyLock;
 
 use hotshade_isa::abi::{Channels, Packing, TextureFormat, ViewDimension};
-use hotshade_isa::rdna::{
-    DataFormat, Dim, Features, Generation, ImageDescriptor, SamplerDescriptor,
-};
+use hotshade_isa::rdna::{DataFormat, Dim, Generation, ImageDescriptor, SamplerDescriptor};
 
-use super::{Image, Plane};
+use super::{Image, Layout, Plane, Tiling};
 use crate::{AddressMode, BorderColor, Comparison, Error, Filter, SamplerDescription};
 
 const CLAMPS: [(AddressMode, u32); 4] = [
@@ -78,6 +76,7 @@ pub fn image_words(generation: Generation, image: &Image) -> Result<[u32; 8], Er
         address: plane.address,
         format,
         swizzle,
+        swizzle_mode: 0,
         dim: dim(image),
         last_texel: [plane.size[0] - 1, plane.size[1] - 1],
         first_layer: image.first_layer,
@@ -91,11 +90,18 @@ pub fn image_words(generation: Generation, image: &Image) -> Result<[u32; 8], Er
 
 /// The view that `words` describe, if they are a valid descriptor.
 pub fn image_from_words(generation: Generation, words: [u32; 8]) -> Option<Image> {
+    image_of(generation, &ImageDescriptor::unpack(generation, words)?)
+}
+
+/// The view with these fields, if they are valid. A render target's registers have the same ones.
+pub fn image_of(generation: Generation, found: &ImageDescriptor) -> Option<Image> {
     use ViewDimension::*;
-    let found = ImageDescriptor::unpack(generation, words)?;
-    let row = formats(generation)
+    let mut rows = formats(generation)
         .iter()
-        .find(|row| (row.0, row.1) == (found.format, found.swizzle))?;
+        .filter(|row| row.0 == found.format);
+    let same_order = rows.clone().find(|row| row.1 == found.swizzle);
+    let row = same_order.or(rows.next())?;
+    let tiling = Tiling::of(found.swizzle_mode, found.dim == Dim::D3);
     let dimension = [
         D1,
         D2,
@@ -106,9 +112,10 @@ pub fn image_from_words(generation: Generation, words: [u32; 8]) -> Option<Image
         D2Multisampled,
         D2MultisampledArray,
     ][found.dim as usize];
-    let (depth, last_layer) = match dimension {
-        D3 => (found.last_layer + 1, 0),
-        _ => (1, found.last_layer),
+    // A volume has no layers, and the hardware ignores its first.
+    let (depth, first_layer, last_layer) = match dimension {
+        D3 => (found.last_layer + 1, 0, 0),
+        _ => (1, found.first_layer, found.last_layer),
     };
     let (samples, last_level, max_level) = match found.dim.is_multisampled() {
         true => (1 << found.last_level, 0, 0),
@@ -116,21 +123,26 @@ pub fn image_from_words(generation: Generation, words: [u32; 8]) -> Option<Image
     };
     let image = Image {
         plane: Plane {
-            address: found.address,
+            address: tiling.map_or(found.address, |tiling| tiling.start(found.address)),
             format: row.2,
             size: [found.last_texel[0] + 1, found.last_texel[1] + 1, depth],
             levels: max_level + 1,
             samples,
-            has_short_rows: generation.has(Features::SHORT_IMAGE_ROWS),
+            layout: tiling.map_or(Layout::linear(generation), Layout::Tiled),
         },
         dimension,
         first_level: found.first_level,
         levels: last_level.checked_sub(found.first_level)? + 1,
-        first_layer: found.first_layer,
-        layers: last_layer.checked_sub(found.first_layer)? + 1,
+        first_layer,
+        layers: last_layer.checked_sub(first_layer)? + 1,
+        swizzle: same_order.is_none().then_some(found.swizzle),
     };
     let has_whole_cubes = !dimension.is_cube() || image.layers.is_multiple_of(6);
-    (last_level <= max_level && has_whole_cubes).then_some(image)
+    let has_channels = found
+        .swizzle
+        .iter()
+        .all(|selector| !matches!(selector, 2 | 3));
+    (last_level <= max_level && has_whole_cubes && has_channels).then_some(image)
 }
 
 /// The descriptor of `sampler`.
@@ -201,13 +213,14 @@ mod tests {
                 size: [16, 16, 1],
                 levels: 1,
                 samples: 1,
-                has_short_rows: false,
+                layout: Layout::Linear,
             },
             dimension: ViewDimension::D2,
             first_level: 0,
             levels: 1,
             first_layer,
             layers: 1,
+            swizzle: None,
         };
         for generation in Generation::ALL {
             let read = |layer| {

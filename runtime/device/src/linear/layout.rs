@@ -1,6 +1,9 @@
 //! Where texels lie in device memory.
 
 use hotshade_isa::abi::{TextureFormat, ViewDimension};
+use hotshade_isa::rdna::{Features, Generation};
+
+use super::Tiling;
 
 /// The most levels that a texture can have.
 pub const MAX_LEVELS: usize = 16;
@@ -19,8 +22,18 @@ pub struct Plane {
     pub size: [u32; 3],
     pub levels: u32,
     pub samples: u32,
-    /// Whether rows are padded to 128 bytes rather than 256, as on RDNA4.
-    pub has_short_rows: bool,
+    pub layout: Layout,
+}
+
+/// How a level is arranged. Hotshade's devices make only the linear layouts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Row by row, each padded to 256 bytes.
+    Linear,
+    /// The same with 128 bytes, as on RDNA4.
+    ShortRows,
+    /// A driver's.
+    Tiled(Tiling),
 }
 
 /// The levels and layers of a plane that a view has.
@@ -34,6 +47,8 @@ pub struct Image {
     /// A cube takes six.
     pub first_layer: u32,
     pub layers: u32,
+    /// If the channels are not in the format's own order: as in `ImageDescriptor`.
+    pub swizzle: Option<[u8; 4]>,
 }
 
 /// One level of a layer.
@@ -49,6 +64,16 @@ pub struct Level {
     pub slice: u64,
 }
 
+impl Layout {
+    /// The linear layout of a generation.
+    pub fn linear(generation: Generation) -> Self {
+        match generation.has(Features::SHORT_IMAGE_ROWS) {
+            true => Self::ShortRows,
+            false => Self::Linear,
+        }
+    }
+}
+
 impl Plane {
     /// The bytes of a row of level `index`, and of all its rows. The hardware rounds the blocks of a level
     /// up, where WebGPU rounds its texels down.
@@ -57,8 +82,11 @@ impl Plane {
         let blocks =
             |size: u32| u64::from(size.div_ceil(channels.block_size()).div_ceil(1 << index));
         let bytes = u64::from(channels.bytes()) * u64::from(self.samples);
+        if let Layout::Tiled(tiling) = self.layout {
+            return tiling.extent(self, index);
+        }
         let row = (blocks(self.size[0]) * bytes)
-            .next_multiple_of(ROW_ROOM >> u8::from(self.has_short_rows));
+            .next_multiple_of(ROW_ROOM >> u8::from(self.layout == Layout::ShortRows));
         (
             row,
             row.next_multiple_of(ROW_ROOM)
@@ -109,14 +137,14 @@ mod tests {
             size: [129, 5, 2],
             levels: 3,
             samples: 1,
-            has_short_rows: false,
+            layout: Layout::Linear,
         };
         // The hardware's levels have 129 by 5, 65 by 3, and 33 by 2 texels.
         let places = Vec::from_iter(plane.all_levels().map(|level| (level.offset, level.row)));
         assert_eq!(places, [(2048, 768), (512, 512), (0, 256)]);
         assert_eq!(plane.layer_bytes(), 2 * (2048 + 5 * 768));
         let short = Plane {
-            has_short_rows: true,
+            layout: Layout::ShortRows,
             ..plane
         };
         let places = Vec::from_iter(short.all_levels().map(|level| (level.offset, level.row)));

@@ -5,6 +5,8 @@
 pub mod descriptors;
 mod layout;
 mod store;
+mod tiled;
 
-pub use layout::{Image, Level, MAX_LEVELS, Plane};
+pub use layout::{Image, Layout, Level, MAX_LEVELS, Plane};
 pub use store::{Heap, Textures, ViewRecord};
+pub use tiled::Tiling;

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use hotshade_isa::Target;
 use hotshade_isa::abi::{Packing, TextureFormat};
-use hotshade_isa::rdna::{Features, Generation};
+use hotshade_isa::rdna::Generation;
 
-use super::{Image, Plane, descriptors};
+use super::{Image, Layout, Plane, descriptors};
 use crate::{
     Address, Aspect, Error, Region, Sampler, SamplerDescription, SamplerId, TextureDescription,
     TextureId, View, ViewDescription, ViewId,
@@ -81,8 +81,7 @@ impl Textures {
                 size: [width, height, depth / layers],
                 levels: description.levels,
                 samples: description.samples,
-                has_short_rows: Generation::of(target)
-                    .is_some_and(|it| it.has(Features::SHORT_IMAGE_ROWS)),
+                layout: Generation::of(target).map_or(Layout::Linear, Layout::linear),
             };
             plane.address = memory
                 .take(plane.layer_bytes().saturating_mul(layers.into()))?
@@ -165,6 +164,7 @@ impl Textures {
             levels: view.levels,
             first_layer: view.first_layer,
             layers: view.layers,
+            swizzle: None,
         };
         let has_stencil = view.aspect != Aspect::Depth
             && Aspect::Stencil.of(texture.description.format).is_some();

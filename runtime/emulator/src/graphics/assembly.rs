@@ -1,9 +1,9 @@
 //! Cuts a draw into groups of primitives, each with the vertices that it uses.
 
-use hotshade_device::{DrawRange, Error, IndexBuffer, Topology};
+use hotshade_device::{DrawRange, Error, Topology};
 use rustc_hash::FxHashMap;
 
-use super::refuse;
+use super::{Drawing, refuse};
 use crate::memory::Memory;
 
 /// The most vertices, and the most primitives, in a group: four waves of them.
@@ -50,6 +50,7 @@ pub struct Assembly {
     /// Those that are inside the buffer.
     indices: Option<Vec<u32>>,
     restart: Option<u32>,
+    group_size: [usize; 2],
     groups: u32,
     instance: u32,
     /// How many vertices and primitives of the instance have been taken.
@@ -61,15 +62,10 @@ pub struct Assembly {
 }
 
 impl Assembly {
-    pub fn new(
-        memory: &Memory,
-        topology: Topology,
-        range: &DrawRange,
-        buffer: Option<IndexBuffer>,
-    ) -> Result<Self, Error> {
-        let (mut indices, mut restart) = (None, None);
+    pub fn new(memory: &Memory, drawing: &Drawing<'_>) -> Result<Self, Error> {
+        let (range, mut indices) = (&drawing.range, None);
         if range.base_vertex.is_some() {
-            let Some(buffer) = buffer else {
+            let Some(buffer) = drawing.index_buffer else {
                 return refuse("it has indices, but no index buffer");
             };
             let size = buffer.format as u64;
@@ -89,14 +85,13 @@ impl Assembly {
                     .rfold(0, |index, &byte| index << 8 | u32::from(byte))
             };
             indices = Some(bytes.chunks(size as usize).map(index).collect());
-            let is_strip = matches!(topology, Topology::LineStrip | Topology::TriangleStrip);
-            restart = is_strip.then_some(u32::MAX >> (32 - 8 * size));
         }
         Ok(Self {
-            topology,
+            topology: drawing.state.topology,
             range: *range,
+            restart: drawing.restart.filter(|_| indices.is_some()),
             indices,
-            restart,
+            group_size: drawing.group_size.map(|size| size.min(GROUP_SIZE)),
             groups: 0,
             instance: 0,
             taken: 0,
@@ -154,7 +149,8 @@ impl Iterator for Assembly {
             ..Group::default()
         };
         let mut places = FxHashMap::default();
-        while group.primitives.len() < GROUP_SIZE && group.vertices.len() + 3 <= GROUP_SIZE {
+        let [vertices, primitives] = self.group_size;
+        while group.primitives.len() < primitives && group.vertices.len() + 3 <= vertices {
             let Some(vertices) = self.next_primitive() else {
                 break;
             };

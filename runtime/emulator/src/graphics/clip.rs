@@ -2,12 +2,12 @@
 //!
 //! The sides of the view are left to the scissor, and only what passes a wide guard band is cut.
 
-use hotshade_device::{DepthBias, Error, Face, RenderState, Viewport, Winding};
-use hotshade_isa::abi::VertexSettings;
+use hotshade_device::{DepthBias, Error, Face, Viewport, Winding};
 
-use super::refuse;
 use super::targets::Targets;
 use super::triangle::{Bounds, Point, SUBPIXELS, Source, Triangle, intersection, twice_area};
+use super::{Drawing, refuse};
+use crate::lanes::lanes_of;
 
 /// A viewport lies within this many pixels of the origin.
 const VIEWPORT_RANGE: f32 = 32768.0;
@@ -26,7 +26,7 @@ const LARGEST_POINT: f32 = 8191.875;
 pub struct Corner {
     pub position: [f32; 4],
     pub size: f32,
-    /// The clip distances, and then the cull distances.
+    pub layer: Option<u32>,
     pub distances: [f32; 8],
 }
 
@@ -35,6 +35,7 @@ impl Default for Corner {
         Self {
             position: [0.0; 4],
             size: 1.0,
+            layer: None,
             distances: [0.0; 8],
         }
     }
@@ -53,6 +54,9 @@ pub struct Screen {
     pub bounds: Bounds,
     /// A position is inside if its product with each of these, plus the fifth number, is not negative.
     planes: Vec<[f64; 5]>,
+    /// A bit for each distance that clips, and for each that culls.
+    distances: [u8; 2],
+    draws_rectangles: bool,
     front_face: Winding,
     cull: Option<Face>,
     outlines: bool,
@@ -62,7 +66,8 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn new(state: &RenderState, targets: &Targets<'_>) -> Result<Self, Error> {
+    pub fn new(drawing: &Drawing<'_>, targets: &Targets<'_>) -> Result<Self, Error> {
+        let state = &drawing.state;
         let whole = targets.size.map(|size| Viewport {
             origin: [0.0; 2],
             size: size.map(|size| size as f32),
@@ -76,22 +81,20 @@ impl Screen {
         else {
             return refuse("it has neither an attachment nor a viewport");
         };
-        let fits = |axis: usize| {
-            size[axis] >= 0.0
-                && origin[axis] >= -VIEWPORT_RANGE
-                && origin[axis] + size[axis] <= VIEWPORT_RANGE
-        };
-        if !(fits(0) && fits(1) && depths.iter().all(|depth| (0.0..=1.0).contains(depth))) {
+        let far = [0, 1].map(|axis| origin[axis] + size[axis]);
+        let fits = origin
+            .iter()
+            .chain(&far)
+            .all(|edge| edge.abs() <= VIEWPORT_RANGE);
+        if !(fits && depths.iter().all(|depth| (0.0..=1.0).contains(depth))) {
             return refuse(format!(
                 "its viewport must lie within {VIEWPORT_RANGE} pixels of the origin, with depths from 0 to 1"
             ));
         }
         // The pixels whose centres are inside.
         let pixels = |edges: [f32; 2]| edges.map(|edge| ((edge - 0.5).ceil() as i32).max(0));
-        let mut bounds = [
-            pixels(origin),
-            pixels([0, 1].map(|axis| origin[axis] + size[axis])),
-        ];
+        let mut bounds = [f32::min, f32::max]
+            .map(|pick| pixels([0, 1].map(|axis| pick(origin[axis], far[axis]))));
         let limit = |corner: [u32; 2]| corner.map(|part| part.min(VIEWPORT_RANGE as u32) as i32);
         if let Some(size) = targets.size {
             bounds = intersection(bounds, [[0; 2], limit(size)]);
@@ -118,9 +121,13 @@ impl Screen {
                 depths[0].into(),
             ],
             scale: [x, -y, f64::from(depths[1]) - f64::from(depths[0])],
-            depth_range: [depths[0].min(depths[1]), depths[0].max(depths[1])],
+            depth_range: drawing
+                .depth_clamp
+                .unwrap_or([depths[0].min(depths[1]), depths[0].max(depths[1])]),
             bounds,
             planes,
+            distances: drawing.vertex.shader.registers.distances(),
+            draws_rectangles: drawing.draws_rectangles,
             front_face: state.front_face,
             cull: state.cull,
             outlines: state.outlines,
@@ -130,21 +137,15 @@ impl Screen {
     }
 
     /// Appends the triangles that cover the primitive with these `corners`.
-    pub fn set_up(
-        &self,
-        corners: &[Corner],
-        settings: &VertexSettings,
-        source: Source,
-        triangles: &mut Vec<Triangle>,
-    ) {
-        let clip_distances = usize::from(settings.clip_distances);
+    pub fn set_up(&self, corners: &[Corner], source: Source, triangles: &mut Vec<Triangle>) {
+        let [clip, cull] = self.distances.map(u32::from);
         let is_culled = |index: usize| corners.iter().all(|corner| corner.distances[index] < 0.0);
         let is_beyond = |axis: usize, sign: f32| {
             corners
                 .iter()
                 .all(|corner| sign * corner.position[axis] > corner.position[3])
         };
-        if (0..clip_distances + usize::from(settings.cull_distances)).any(is_culled)
+        if lanes_of(clip | cull).any(is_culled)
             || (0..2).any(|axis| is_beyond(axis, 1.0) || is_beyond(axis, -1.0))
             || !corners
                 .iter()
@@ -166,7 +167,7 @@ impl Screen {
                 (0..4).map(|axis| plane[axis] * vertex[axis]).sum::<f64>() + plane[4]
             });
         }
-        for index in 0..clip_distances {
+        for index in lanes_of(clip) {
             let share = |vertex: &Clipped, corner: usize| {
                 vertex[4 + corner] * f64::from(corners[corner].distances[index])
             };
@@ -178,6 +179,7 @@ impl Screen {
         let (points, is_front) = match (corners, &points[..]) {
             ([corner], &[point]) => (square(point, corner.size), true),
             ([_, _], &[start, end]) => (parallelogram(start, end), true),
+            ([_, _, _], &[a, b, c]) if self.draws_rectangles => (rectangle(a, b, c), true),
             ([_, _, _], _) => return self.set_up_polygon(&points, source, triangles),
             _ => return,
         };
@@ -308,6 +310,18 @@ fn square(centre: Point, size: f32) -> [Point; 4] {
             ..moved(centre, corner.map(|side| (2 * side - 1) * half))
         }
     })
+}
+
+/// The first point has the right angle, and all values change evenly towards the missing corner.
+fn rectangle(a: Point, b: Point, c: Point) -> [Point; 4] {
+    let opposite = Point {
+        position: [0, 1].map(|axis| b.position[axis] + c.position[axis] - a.position[axis]),
+        depth: b.depth + c.depth - a.depth,
+        inverse_w: a.inverse_w,
+        perspective: [1.0; 2],
+        linear: [1.0; 2],
+    };
+    [a, b, opposite, c]
 }
 
 /// A line is one pixel wide along its minor axis.

@@ -1,12 +1,10 @@
 //! Blending, and writing colours to their targets.
 
-use hotshade_device::{
-    Blend, BlendEquation, BlendFactor, BlendOperation, ColorAttachment, Error, RenderState,
-};
+use hotshade_device::{Blend, BlendEquation, BlendFactor, BlendOperation, Error, RenderState};
 use hotshade_isa::abi::{ExportFormat, FragmentSettings, Numeric};
 
-use super::refuse;
-use super::targets::Surface;
+use super::targets::{Pixel, Surface};
+use super::{ColorLayers, refuse};
 use crate::float::saturate;
 use crate::lanes::lanes_of;
 use crate::texture::{self, Texel};
@@ -26,12 +24,11 @@ pub struct ColorTarget<'a> {
 
 impl<'a> ColorTarget<'a> {
     pub fn new(
-        location: usize,
         surface: Surface<'a>,
-        attachment: &ColorAttachment,
+        attachment: &ColorLayers,
         state: &RenderState,
     ) -> Result<Self, Error> {
-        let channels = surface.format.channels();
+        let (location, channels) = (attachment.location, surface.format.channels());
         let present = (1 << channels.count()) - 1;
         let target = Self {
             location,
@@ -109,7 +106,7 @@ impl<'a> ColorTarget<'a> {
 
     /// Writes a pixel's colour to its `samples`.
     #[inline]
-    pub fn write(&self, pixel: [i32; 2], samples: u8, [source, second]: [Texel; 2]) {
+    pub fn write(&self, pixel: Pixel, samples: u8, [source, second]: [Texel; 2]) {
         let Surface { texels, format, .. } = &self.surface;
         if self.blend.is_none() && self.written == self.present {
             let bits = texture::encode(*format, source);

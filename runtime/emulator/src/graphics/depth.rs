@@ -2,17 +2,17 @@
 
 use hotshade_device::{RenderState, StencilOperation};
 
-use super::targets::Targets;
+use super::targets::{Pixel, Targets};
 use crate::texture;
 
-/// Tests one sample, whose depth is within the viewport's range, and updates both attachments.
+/// Tests one sample, with its clamped depth and its stencil reference, and updates both attachments.
 #[inline]
 pub fn test(
     targets: &Targets<'_>,
     state: &RenderState,
-    pixel: [i32; 2],
+    pixel: Pixel,
     sample: usize,
-    depth: f32,
+    (depth, reference): (f32, u8),
     is_front: bool,
 ) -> bool {
     let mut passes_depth = true;
@@ -38,16 +38,13 @@ pub fn test(
             surface.texels.load_bits(at).unwrap_or(0) as u8,
             state.stencil_read_mask,
         );
-        let passes_stencil = face
-            .comparison
-            .holds(state.stencil_reference & mask, stored & mask);
+        let passes_stencil = face.comparison.holds(reference & mask, stored & mask);
         let operation = match (passes_stencil, passes_depth) {
             (false, _) => face.fail,
             (true, false) => face.depth_fail,
             (true, true) => face.pass,
         };
-        let changes =
-            (apply(operation, stored, state.stencil_reference) ^ stored) & state.stencil_write_mask;
+        let changes = (apply(operation, stored, reference) ^ stored) & state.stencil_write_mask;
         if changes != 0 {
             surface.texels.store_bits(at, (stored ^ changes).into());
         }

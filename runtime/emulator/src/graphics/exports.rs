@@ -2,6 +2,7 @@
 
 use half::f16;
 use hotshade_isa::abi::{ExportFormat, FragmentSettings, MAX_COLOR_TARGETS};
+use hotshade_isa::pal::RegisterValues;
 use hotshade_isa::rdna::{Export, ExportTarget, Features, Generation};
 
 use crate::fault::{Cause, Checked, stop};
@@ -17,6 +18,8 @@ pub struct Exports<'a> {
     /// Whether there are two blend sources, interleaved between lanes.
     is_interleaved: bool,
     settings: &'a FragmentSettings,
+    depth_format: ExportFormat,
+    has_memory: bool,
     /// The location of each colour export, in the order of their numbers.
     locations: Vec<usize>,
     /// By location. A register that was left out counts as unwritten.
@@ -29,17 +32,24 @@ pub struct Exports<'a> {
 }
 
 impl<'a> Exports<'a> {
-    pub fn new(generation: Generation, settings: &'a FragmentSettings) -> Self {
+    pub fn new(
+        generation: Generation,
+        settings: &'a FragmentSettings,
+        registers: &RegisterValues,
+    ) -> Self {
         let locations = Vec::from_iter(
             (0..MAX_COLOR_TARGETS)
                 .filter(|&location| settings.colors[location] != ExportFormat::Nothing),
         );
-        let has_depth = settings.depth_format() != ExportFormat::Nothing;
+        let depth_format = registers.depth_format().unwrap_or_default();
+        let has_depth = depth_format != ExportFormat::Nothing;
         Self {
             has_flags: generation.has(Features::EXPORT_FLAGS),
             is_interleaved: settings.dual_source
                 && generation.has(Features::INTERLEAVED_BLEND_SOURCES),
             settings,
+            depth_format,
+            has_memory: registers.has_export_memory(),
             declared: locations.iter().map(|location| 1 << location).sum::<u16>()
                 | u16::from(has_depth) << DEPTH,
             locations,
@@ -116,7 +126,8 @@ impl<'a> Exports<'a> {
 
     /// Checks the exports of a wave that ends, and gives those of the `covered` lanes that survive.
     pub fn finish(&mut self, covered: u32) -> Checked<u32> {
-        let Some(survivors) = self.survivors.map(|exec| exec & covered) else {
+        let survivors = self.survivors.or((!self.has_memory).then_some(covered));
+        let Some(survivors) = survivors.map(|exec| exec & covered) else {
             return stop(Cause::Protocol(
                 "the wave ends without an export with `done`, which hangs the hardware",
             ));
@@ -154,7 +165,7 @@ impl<'a> Exports<'a> {
             .colors
             .get(slot)
             .copied()
-            .unwrap_or(ExportFormat::Rgba32)
+            .unwrap_or(self.depth_format)
     }
 
     /// Checks that `lanes` have exported these channels of a slot.

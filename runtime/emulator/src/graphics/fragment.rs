@@ -1,11 +1,10 @@
 //! The fragment stage: rasterising in quads, packing them into waves, and merging what those export.
 
-use hotshade_device::{Address, Error, Topology};
+use hotshade_device::{Error, Topology};
 use hotshade_isa::abi::{
     Delivery, DepthOrder, ExportFormat, FragmentSettings, PixelInput, StageSettings, Varying,
-    VertexSettings, fragment_entry as entry,
 };
-use hotshade_isa::rdna::{Export, ParameterLoad};
+use hotshade_isa::rdna::{Export, Generation, ParameterLoad};
 
 use super::clip::Screen;
 use super::color::ColorTarget;
@@ -13,11 +12,11 @@ use super::exports::{DEPTH, Exports};
 use super::targets::Targets;
 use super::triangle::{Bounds, Triangle, intersection, sample_positions, within};
 use super::vertex::ShadedGroup;
-use super::{Context, address_words, depth, refuse};
+use super::{Bound, Context, Drawing, ParameterSource, depth, refuse};
 use crate::fault::{Cause, Checked, stop};
 use crate::float::saturate;
 use crate::lanes::{LANES, Scalar, Vector, lanes_of};
-use crate::rdna::{Ports, Progress, Shader, StageWave};
+use crate::rdna::{Ports, Progress, StageWave};
 use crate::{Fault, Statistics};
 
 const CENTRE: [i64; 2] = [8, 8];
@@ -53,11 +52,14 @@ impl Quad<'_> {
 
 /// The fragment shader of a draw.
 struct Shading<'a> {
-    shader: &'a Shader,
+    bound: &'a Bound<'a>,
     settings: &'a FragmentSettings,
-    arguments: Address,
-    /// For each of its parameters, the slot of the vertex shader's, if that has it.
-    sources: Vec<Option<usize>>,
+    sources: &'a [ParameterSource],
+    /// The channels of the depth export that are used: depth, stencil reference, and sample mask.
+    depth_channels: u8,
+    /// The export whose alpha decides coverage, if any does.
+    coverage_slot: Option<usize>,
+    has_integer_front_face: bool,
     /// The targets that it writes, and the channels of both sources that each needs.
     colors: Vec<(&'a ColorTarget<'a>, [u8; 2])>,
     /// Whether depth and stencil are tested before it runs.
@@ -77,8 +79,7 @@ impl<'a> FragmentStage<'a> {
         context: &'a Context<'a>,
         screen: &'a Screen,
         targets: &'a Targets<'a>,
-        shader: Option<(&'a Shader, Address)>,
-        vertex: &VertexSettings,
+        drawing: &'a Drawing<'a>,
     ) -> Result<Self, Error> {
         let positions = sample_positions(targets.samples);
         let mut stage = Self {
@@ -88,20 +89,32 @@ impl<'a> FragmentStage<'a> {
             positions,
             shading: None,
         };
-        let Some((shader, arguments)) = shader else {
+        let Some(bound @ Bound { shader, .. }) = &drawing.fragment else {
             return Ok(stage);
         };
         let StageSettings::Fragment(settings) = &shader.settings else {
             return refuse("its fragment shader is for another stage");
         };
-        let (has_depth_export, uses_alpha) = (
-            settings.depth_format() != ExportFormat::Nothing,
-            context.state.alpha_to_coverage,
-        );
-        if uses_alpha
-            && !settings.writes_coverage_alpha
-            && (has_depth_export || settings.colors[0].channels() < 8)
+        let depth_channels = u8::from(settings.writes_depth)
+            | u8::from(shader.registers.writes_stencil()) << 1
+            | u8::from(settings.writes_sample_mask) << 2;
+        let needed = depth_channels | u8::from(settings.writes_coverage_alpha) << 3;
+        if shader
+            .registers
+            .depth_format()
+            .is_none_or(|format| needed & !format.channels() != 0)
         {
+            return refuse("SPI_SHADER_Z_FORMAT lacks a channel that DB_SHADER_CONTROL uses");
+        }
+        let (has_depth_export, uses_alpha) = (needed != 0, context.state.alpha_to_coverage);
+        // From RDNA3 on, the hardware looks for that alpha in the depth export whenever there is one.
+        let looks_in_depth = settings.writes_coverage_alpha
+            || (has_depth_export && context.generation != Generation::Rdna2);
+        let (coverage_slot, format) = match looks_in_depth {
+            true => (DEPTH, shader.registers.depth_format().unwrap_or_default()),
+            false => (0, settings.colors[0]),
+        };
+        if uses_alpha && format.channels() < 8 {
             return refuse(
                 "alpha to coverage needs the alpha in the depth export, or in the first colour if there is no such export",
             );
@@ -120,30 +133,32 @@ impl<'a> FragmentStage<'a> {
             target.check(settings)?;
             colors.push((target, target.needed_channels()));
         }
-        let source = |&(varying, _): &(Varying, Delivery)| {
-            let index = vertex
-                .parameters
-                .iter()
-                .position(|&other| other == varying)?;
-            Some(vertex.first_slot(context.generation) + index)
-        };
         // Testing early is only quicker, unless the shader affects the tests or has other effects.
         let order_shows =
             has_depth_export || uses_alpha || settings.discards || settings.writes_memory;
         stage.shading = Some(Shading {
-            shader,
+            bound,
             settings,
-            arguments,
-            sources: settings.parameters.iter().map(source).collect(),
+            sources: &drawing.sources,
+            depth_channels,
+            coverage_slot: uses_alpha.then_some(coverage_slot),
+            has_integer_front_face: shader.registers.has_integer_front_face(),
             colors,
             tests_early: settings.depth_order == DepthOrder::Early || !order_shows,
         });
         Ok(stage)
     }
 
-    /// Those of a pixel's `samples` that pass the depth and stencil tests, with the shader's `depth` if any.
+    /// Those of a pixel's `samples` that pass the depth and stencil tests, with the shader's depth and
+    /// stencil reference if it has them.
     #[inline]
-    fn test(&self, triangle: &Triangle, pixel: [i32; 2], samples: u8, depth: Option<f32>) -> u8 {
+    fn test(
+        &self,
+        triangle: &Triangle,
+        pixel: [i32; 2],
+        samples: u8,
+        (depth, reference): (Option<f32>, Option<u8>),
+    ) -> u8 {
         if self.targets.depth.is_none() && self.targets.stencil.is_none() {
             return samples;
         }
@@ -153,9 +168,12 @@ impl<'a> FragmentStage<'a> {
             depth::test(
                 self.targets,
                 self.context.state,
-                pixel,
+                (pixel, triangle.source.layer),
                 sample,
-                self.clamped(depth),
+                (
+                    self.clamped(depth),
+                    reference.unwrap_or(self.context.state.stencil_reference),
+                ),
                 triangle.is_front,
             )
         };
@@ -197,13 +215,21 @@ impl<'a> FragmentStage<'a> {
             Y => float(pixel[1] as f32 + offset[1] as f32 / 16.0),
             Z => float(self.clamped(triangle.depth(at))),
             W => float(triangle.w(at)),
+            FrontFace
+                if self
+                    .shading
+                    .as_ref()
+                    .is_some_and(|it| it.has_integer_front_face) =>
+            {
+                [triangle.is_front.into(); 2]
+            }
             FrontFace => float(if triangle.is_front { 1.0 } else { -1.0 }),
             // The layer is above the sample's number.
             Ancillary => {
-                [(quad.sample.unwrap_or(0) as u32) << 8
-                    | (self.context.state.view_index & 0x1fff) << 16; 2]
+                [(quad.sample.unwrap_or(0) as u32) << 8 | (triangle.source.layer & 0x1fff) << 16; 2]
             }
             SampleCoverage => [covered.into(); 2],
+            WholePosition => [(pixel[0] | pixel[1] << 16) as u32; 2],
         }
     }
 }
@@ -224,8 +250,12 @@ impl<'a> TileWorker<'a> {
         } = *stage.context;
         let wave = |shading: &Shading<'a>| {
             (
-                StageWave::new(shading.shader, memory, settings),
-                Exports::new(stage.context.generation, shading.settings),
+                StageWave::new(shading.bound.shader, memory, settings),
+                Exports::new(
+                    stage.context.generation,
+                    shading.settings,
+                    &shading.bound.shader.registers,
+                ),
             )
         };
         Self {
@@ -286,7 +316,7 @@ impl<'a> TileWorker<'a> {
                     & stage.context.state.sample_mask as u8;
                 (quad.covered[lane], quad.shaded[lane]) = (covered, covered);
                 if tests_early && covered != 0 {
-                    quad.shaded[lane] = stage.test(quad.triangle, pixel, covered, None);
+                    quad.shaded[lane] = stage.test(quad.triangle, pixel, covered, (None, None));
                     self.passed += u64::from(quad.shaded[lane].count_ones());
                 }
             }
@@ -334,14 +364,14 @@ impl<'a> TileWorker<'a> {
             )) << (15 + quad)
         };
         let primitive_mask = (1..quads.len()).map(starts_primitive).sum::<u32>() | PARAMETER_OFFSET;
-        wave.start(stage.context.next_wave(), Some(covered));
-        wave.set_sgprs(entry::ARGUMENTS_SGPR, &address_words(shading.arguments));
-        wave.set_sgprs(entry::VIEW_INDEX_SGPR, &[stage.context.state.view_index]);
-        wave.set_sgprs(
-            entry::primitive_mask_sgpr(stage.context.generation),
-            &[primitive_mask],
+        let registers = &shading.bound.shader.registers;
+        wave.start(
+            stage.context.next_wave(),
+            Some(covered),
+            &shading.bound.sgprs,
         );
-        let inputs = shading.settings.inputs;
+        wave.set_sgpr(registers.user_sgprs(), primitive_mask);
+        let (inputs, layout) = (shading.settings.inputs, registers.input_layout());
         for input in PixelInput::ALL
             .into_iter()
             .filter(|&input| inputs.has(input))
@@ -355,7 +385,7 @@ impl<'a> TileWorker<'a> {
                     stage.input(input, &quads[lane / 4], lane);
             }
             for (register, value) in
-                (inputs.register(input)..).zip(&values[..input.registers().into()])
+                (layout.register(input)..).zip(&values[..input.registers().into()])
             {
                 *wave.vgpr_mut(register) = *value;
             }
@@ -398,16 +428,6 @@ struct Pixels<'a, 'w> {
 }
 
 impl Pixels<'_, '_> {
-    /// The export whose alpha decides coverage, if any does.
-    fn coverage_slot(&self) -> Option<usize> {
-        let slot = if self.shading.settings.writes_coverage_alpha {
-            DEPTH
-        } else {
-            0
-        };
-        self.stage.context.state.alpha_to_coverage.then_some(slot)
-    }
-
     /// Sends one surviving lane through the late tests and into the colour targets.
     #[inline]
     fn merge(&mut self, lane: usize) {
@@ -417,7 +437,7 @@ impl Pixels<'_, '_> {
         if settings.writes_sample_mask {
             samples &= depth_export(2) as u8;
         }
-        if let Some(slot) = self.coverage_slot() {
+        if let Some(slot) = self.shading.coverage_slot {
             let alpha = saturate(f32::from_bits(self.exports.channels(slot, lane)[3]));
             samples &=
                 ((1u32 << (alpha * self.stage.positions.len() as f32).round() as u32) - 1) as u8;
@@ -426,7 +446,10 @@ impl Pixels<'_, '_> {
             let depth = settings
                 .writes_depth
                 .then(|| f32::from_bits(depth_export(0)));
-            samples = self.stage.test(quad.triangle, pixel, samples, depth);
+            let reference = (self.shading.depth_channels & 2 != 0).then(|| depth_export(1) as u8);
+            samples = self
+                .stage
+                .test(quad.triangle, pixel, samples, (depth, reference));
             *self.passed += u64::from(samples.count_ones());
         }
         for &(target, [_, second]) in self.shading.colors.iter().filter(|_| samples != 0) {
@@ -436,7 +459,7 @@ impl Pixels<'_, '_> {
                 [0; 4]
             };
             target.write(
-                pixel,
+                (pixel, quad.triangle.source.layer),
                 samples,
                 [self.exports.channels(target.location, lane), second],
             );
@@ -468,10 +491,11 @@ impl Ports for Pixels<'_, '_> {
         let mut result = Vector::UNWRITTEN;
         for (index, quad) in self.quads.iter().enumerate() {
             let source = quad.triangle.source;
-            let stored = |thread| {
-                self.shading.sources[attribute].map_or(Scalar::known(0), |parameter| {
-                    quad.group.parameter(thread, parameter, load.channel)
-                })
+            let stored = |thread| match self.shading.sources[attribute] {
+                ParameterSource::Slot(slot) => quad.group.parameter(thread, slot, load.channel),
+                ParameterSource::Constant(value) => {
+                    Scalar::known(value[usize::from(load.channel)].to_bits())
+                }
             };
             let [a, b, c] = source.vertices.map(stored);
             let from_first = |other: Scalar| {
@@ -512,11 +536,11 @@ impl Ports for Pixels<'_, '_> {
     }
 
     fn end(&mut self) -> Checked {
-        let (settings, survivors) = (self.shading.settings, self.exports.finish(self.covered)?);
-        let depth_channels =
-            u8::from(settings.writes_depth) | u8::from(settings.writes_sample_mask) << 2;
-        self.exports.require(DEPTH, depth_channels, survivors)?;
-        self.coverage_slot()
+        let survivors = self.exports.finish(self.covered)?;
+        self.exports
+            .require(DEPTH, self.shading.depth_channels, survivors)?;
+        self.shading
+            .coverage_slot
             .map_or(Ok(()), |slot| self.exports.require(slot, 8, survivors))?;
         for &(target, [first, second]) in &self.shading.colors {
             self.exports.require(target.location, first, survivors)?;

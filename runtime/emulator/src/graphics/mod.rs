@@ -9,6 +9,7 @@ mod assembly;
 mod clip;
 mod color;
 mod depth;
+mod device;
 mod exports;
 mod fragment;
 mod targets;
@@ -18,21 +19,24 @@ mod vertex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-use hotshade_device::{Address, DrawCall, DrawRange, Error, RenderState};
+use hotshade_device::{Blend, DrawRange, Error, IndexBuffer, RenderState};
 use hotshade_isa::abi::StageSettings;
 use hotshade_isa::rdna::Generation;
 use rayon::prelude::*;
 
 use self::assembly::Assembly;
+pub use self::assembly::GROUP_SIZE;
 use self::clip::Screen;
+pub use self::device::{DeviceDraw, clear, resolve};
 use self::fragment::{FragmentStage, TileWorker};
 use self::targets::Targets;
-pub use self::targets::{clear, resolve};
+pub use self::targets::resolve_layers;
 use self::triangle::Triangle;
+pub use self::triangle::sample_positions;
 use self::vertex::{ShadedGroup, VertexStage};
 use crate::memory::Memory;
 use crate::rdna::{Shader, StageWave};
-use crate::texture::Textures;
+use crate::texture::Image;
 use crate::{Fault, Settings, Statistics};
 
 /// How many groups are shaded before their primitives are drawn, which bounds the memory in use.
@@ -61,106 +65,114 @@ impl Context<'_> {
     }
 }
 
-/// One call to draw, with its shaders found and its indirect arguments read.
+/// One draw, as the hardware sees it.
 pub struct Drawing<'a> {
-    pub call: &'a DrawCall<'a>,
-    pub ranges: &'a [DrawRange],
-    pub vertex: &'a Shader,
-    pub fragment: Option<&'a Shader>,
-    pub textures: &'a Textures,
-    pub settings: Settings,
+    /// The fixed-function state. A viewport may have a negative size, which mirrors it.
+    pub state: RenderState,
+    /// The range that depths are clamped to, unless it is the viewport's.
+    pub depth_clamp: Option<[f32; 2]>,
+    /// Whether each triangle stands for the rectangle with those three corners.
+    pub draws_rectangles: bool,
+    /// The vertices. Only the shader adds the first instance, and the base or first vertex.
+    pub range: DrawRange,
+    /// Where their indices are.
+    pub index_buffer: Option<IndexBuffer>,
+    /// The index that starts a new strip.
+    pub restart: Option<u32>,
+    /// The most vertices, and the most primitives, in a group of waves.
+    pub group_size: [usize; 2],
+    /// The address of the attribute ring, which only the stores through its descriptor reach.
+    pub ring: u64,
+    /// The vertex shader.
+    pub vertex: Bound<'a>,
+    /// The fragment shader.
+    pub fragment: Option<Bound<'a>>,
+    /// Where each of its parameters comes from.
+    pub sources: Vec<ParameterSource>,
+    /// What is drawn into.
+    pub attachments: Attachments,
+}
+
+/// A shader, and the scalar registers that its driver fills, by their numbers.
+#[allow(missing_docs)]
+pub struct Bound<'a> {
+    pub shader: &'a Shader,
+    pub sgprs: Vec<(u8, u32)>,
+}
+
+/// Where a fragment shader's parameter comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum ParameterSource {
+    /// This slot of the vertex shader's.
+    Slot(usize),
+    /// Nowhere: it has this value at every vertex.
+    Constant([f32; 4]),
+}
+
+/// The first level of an image, with all its layers, or with some slices if it is a volume.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Layers {
+    pub image: Image,
+    pub first_slice: u32,
+    pub slices: u32,
+}
+
+/// Where one of a fragment shader's colours goes.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct ColorLayers {
+    pub location: usize,
+    pub layers: Layers,
+    pub blend: Option<Blend>,
+    pub write_mask: u8,
+}
+
+/// The images of a draw. All have as many samples as the rasteriser.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Attachments {
+    pub colors: Vec<ColorLayers>,
+    pub depth: Option<Layers>,
+    pub stencil: Option<Layers>,
+    pub samples: u32,
 }
 
 impl Drawing<'_> {
-    /// Draws, and gives the number of samples that passed every test.
-    pub fn run(&self, memory: &mut Memory, statistics: &mut Statistics) -> Result<u64, Error> {
-        let mut allocations = Vec::new();
-        let outcome = self.run_allocating(memory, statistics, &mut allocations);
-        memory.forget_writers();
-        allocations
-            .into_iter()
-            .try_for_each(|address| memory.free(address))?;
-        outcome
-    }
-
-    fn run_allocating(
+    /// Draws, and gives the number of samples that passed every test. Each stage has its own statistics.
+    pub(crate) fn run(
         &self,
-        memory: &mut Memory,
-        statistics: &mut Statistics,
-        allocations: &mut Vec<Address>,
+        memory: &Memory,
+        settings: Settings,
+        statistics: &mut [Statistics; 2],
     ) -> Result<u64, Error> {
-        let call = self.call;
-        let StageSettings::Vertex(vertex_settings) = &self.vertex.settings else {
+        let StageSettings::Vertex(vertex_settings) = &self.vertex.shader.settings else {
             return refuse("its vertex shader is for another stage");
         };
-        let mut upload = |bytes: &[u8], needed: u32| {
-            if bytes.len() < needed as usize {
-                return Err(Error::ShortArguments {
-                    needed,
-                    given: bytes.len(),
-                });
-            }
-            let address = memory.allocate_arguments(bytes)?;
-            allocations.push(address);
-            Ok(address)
-        };
-        let arguments = upload(call.vertex.arguments, self.vertex.argument_bytes)?;
-        let generation = self.vertex.code.generation;
-        let table = upload(
-            &vertex::table(
-                generation,
-                vertex_settings,
-                &self.vertex.registers,
-                call.resources,
-            )?,
-            0,
-        )?;
-        let fragment = self.fragment.zip(call.fragment);
-        let fragment = fragment.map(|(shader, stage)| {
-            Ok::<_, Error>((shader, upload(stage.arguments, shader.argument_bytes)?))
-        });
-        let fragment = fragment.transpose()?;
-
         let context = &Context {
-            generation,
+            generation: self.vertex.shader.code.generation,
             memory,
-            state: call.state,
-            settings: self.settings,
+            state: &self.state,
+            settings,
             waves: AtomicU64::new(0),
         };
-        let targets = &Targets::new(memory, self.textures, call.resources, call.state)?;
-        let screen = &Screen::new(call.state, targets)?;
-        let vertex = VertexStage {
-            context,
-            screen,
-            shader: self.vertex,
-            settings: vertex_settings,
-            arguments,
-            table,
-        };
-        let fragment = FragmentStage::new(context, screen, targets, fragment, vertex_settings)?;
-        let mut samples = 0;
-        for (index, range) in (0..).zip(self.ranges) {
-            let mut assembly = Assembly::new(
-                memory,
-                call.state.topology,
-                range,
-                call.resources.index_buffer,
-            )?;
-            loop {
-                let groups = Vec::from_iter(assembly.by_ref().take(BATCH));
-                if groups.is_empty() {
-                    break;
-                }
-                let shade = |wave: &mut StageWave<'_>, group: usize| {
-                    vertex.shade(wave, &groups[group], range, index)
-                };
-                let (waves, shaded) = in_parallel(groups.len(), || vertex.wave(), shade);
-                waves.iter().for_each(|wave| wave.add_to(statistics));
-                samples += rasterise(&fragment, screen, &shaded?, statistics)?;
+        let targets = &Targets::new(memory, &self.attachments, &self.state)?;
+        let screen = &Screen::new(self, targets)?;
+        let vertex = VertexStage::new(context, screen, self, vertex_settings)?;
+        let fragment = FragmentStage::new(context, screen, targets, self)?;
+        let (mut assembly, mut samples) = (Assembly::new(memory, self)?, 0);
+        loop {
+            let groups = Vec::from_iter(assembly.by_ref().take(BATCH));
+            if groups.is_empty() {
+                return Ok(samples);
             }
+            let shade = |wave: &mut StageWave<'_>, group: usize| vertex.shade(wave, &groups[group]);
+            let (waves, shaded) = in_parallel(groups.len(), || vertex.wave(), shade);
+            waves
+                .iter()
+                .for_each(|wave| wave.add_to(&mut statistics[0]));
+            samples += rasterise(&fragment, screen, &shaded?, &mut statistics[1])?;
         }
-        Ok(samples)
     }
 }
 
@@ -228,8 +240,4 @@ fn in_parallel<S: Send, T: Send>(
         states,
         results.map_err(|fault| Error::Fault(Box::new(fault))),
     )
-}
-
-fn address_words(address: Address) -> [u32; 2] {
-    [address.0 as u32, (address.0 >> 32) as u32]
 }

@@ -50,11 +50,12 @@ pub struct Point {
     pub linear: [f64; 2],
 }
 
-/// The threads of its group at which a primitive's parameters were stored.
+/// The threads of its group at which a primitive's parameters were stored, and the layer that it chose.
 #[derive(Clone, Copy)]
 pub struct Source {
     pub vertices: [u8; 3],
     pub primitive: u8,
+    pub layer: u32,
 }
 
 /// Positive if the points turn clockwise on the screen.

@@ -1,8 +1,8 @@
 //! The vertex stage: a primitive shader in passthrough mode, which writes its parameters to a ring or
 //! exports them. Both end up in the same layout here.
 
-use hotshade_device::{Address, DrawRange, DrawResources, Error};
-use hotshade_isa::abi::{MAX_VERTEX_BUFFERS, Varying, VertexSettings, vertex_entry as entry};
+use hotshade_device::Error;
+use hotshade_isa::abi::{Varying, VertexSettings, vertex_entry as entry};
 use hotshade_isa::pal::RegisterValues;
 use hotshade_isa::rdna::{
     BufferDescriptor, Export, ExportTarget, Features, Generation, RangeCheck,
@@ -11,14 +11,12 @@ use hotshade_isa::rdna::{
 use super::assembly::{GROUP_SIZE, Group, corners};
 use super::clip::{Corner, Screen};
 use super::triangle::{Source, Triangle};
-use super::{Context, address_words, refuse};
+use super::{Bound, Context, Drawing, refuse};
 use crate::Fault;
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Scalar, Vector, lanes_of};
-use crate::rdna::{Ports, Progress, Queue, Shader, StageWave, Ticket};
+use crate::rdna::{Ports, Progress, Queue, StageWave, Ticket};
 
-/// The ring is no allocation: only the stores through its descriptor reach it.
-const RING_ADDRESS: u64 = 1 << 30;
 const RING_OFFSET_UNIT: u32 = 512;
 /// Groups take turns at this many places in the ring, none of which is its start.
 const RING_PLACES: u32 = 7;
@@ -34,73 +32,14 @@ const VERTEX_BITS: [u32; 3] = [10, 10, 9];
 const NULL_PRIMITIVE: u32 = 1 << 31;
 
 /// The hardware lays the ring out by the shader's registers, whatever its parameters are.
-fn ring_descriptor(registers: &RegisterValues) -> BufferDescriptor {
+pub fn ring_descriptor(address: u64, registers: &RegisterValues) -> BufferDescriptor {
     BufferDescriptor {
-        address: RING_ADDRESS,
+        address,
         stride: 16 * registers.ring_slots().iter().sum::<u32>(),
         records: GROUP_SIZE as u32,
         check: RangeCheck::IndexAndOffset,
         swizzled: true,
     }
-}
-
-/// The vertex table: the ring's descriptor, and those of the buffers that the shader reads.
-pub fn table(
-    generation: Generation,
-    settings: &VertexSettings,
-    registers: &RegisterValues,
-    resources: &DrawResources,
-) -> Result<Vec<u8>, Error> {
-    let mut table = vec![[0; 4]; 1 + MAX_VERTEX_BUFFERS as usize];
-    if generation.has(Features::ATTRIBUTE_RING) {
-        table[entry::RING_DESCRIPTOR as usize / 16] = ring_descriptor(registers).pack(generation);
-    }
-    for number in settings.attributes.iter().map(|attribute| attribute.buffer) {
-        let buffer = resources
-            .vertex_buffers
-            .get(&number)
-            .filter(|_| number < MAX_VERTEX_BUFFERS);
-        let Some(buffer) = buffer else {
-            return refuse(format!("vertex buffer {number} is not set"));
-        };
-        if buffer.stride > BufferDescriptor::MAX_STRIDE {
-            return refuse(format!(
-                "the stride of vertex buffer {number} is above {}",
-                BufferDescriptor::MAX_STRIDE
-            ));
-        }
-        let own = settings
-            .attributes
-            .iter()
-            .filter(|attribute| attribute.buffer == number);
-        let end = own.map(|attribute| {
-            u64::from(attribute.offset) + u64::from(attribute.format.channels().bytes())
-        });
-        // A last vertex counts if it has its attributes, even without the rest of its stride.
-        let (records, check) = match (
-            buffer.stride,
-            buffer.bytes.checked_sub(end.max().unwrap_or(0)),
-        ) {
-            (0, _) => (buffer.bytes, RangeCheck::Raw),
-            (stride, spare) => (
-                spare.map_or(0, |spare| spare / u64::from(stride) + 1),
-                RangeCheck::Index,
-            ),
-        };
-        let descriptor = BufferDescriptor {
-            address: buffer.address.0,
-            stride: buffer.stride,
-            records: records.try_into().unwrap_or(u32::MAX),
-            check,
-            swizzled: false,
-        };
-        table[entry::buffer_descriptor(number) as usize / 16] = descriptor.pack(generation);
-    }
-    Ok(table
-        .as_flattened()
-        .iter()
-        .flat_map(|word| word.to_le_bytes())
-        .collect())
 }
 
 /// What a group's waves made.
@@ -121,42 +60,66 @@ impl ShadedGroup {
 }
 
 pub struct VertexStage<'a> {
-    pub context: &'a Context<'a>,
-    pub screen: &'a Screen,
-    pub shader: &'a Shader,
-    pub settings: &'a VertexSettings,
-    pub arguments: Address,
-    pub table: Address,
+    context: &'a Context<'a>,
+    screen: &'a Screen,
+    bound: &'a Bound<'a>,
+    settings: &'a VertexSettings,
+    ring: BufferDescriptor,
 }
 
 impl<'a> VertexStage<'a> {
-    pub fn wave(&self) -> StageWave<'a> {
-        StageWave::new(self.shader, self.context.memory, self.context.settings)
+    pub fn new(
+        context: &'a Context<'a>,
+        screen: &'a Screen,
+        drawing: &'a Drawing<'a>,
+        settings: &'a VertexSettings,
+    ) -> Result<Self, Error> {
+        let registers = &drawing.vertex.shader.registers;
+        let (exports, has_misc) = registers.position_exports();
+        let ([clip, cull], vectors) = (registers.distances(), registers.distance_vectors());
+        let is_exported = |distance: usize| vectors >> (distance / 4) & 1 != 0;
+        if exports != 1 + usize::from(has_misc) + vectors.count_ones() as usize
+            || !lanes_of((clip | cull).into()).all(is_exported)
+        {
+            return refuse(
+                "SPI_SHADER_POS_FORMAT and PA_CL_VS_OUT_CNTL count different position exports",
+            );
+        }
+        Ok(Self {
+            context,
+            screen,
+            bound: &drawing.vertex,
+            settings,
+            ring: ring_descriptor(drawing.ring, registers),
+        })
     }
 
-    /// Runs the waves of a group of the call's `draw`th draw, and sets up its primitives.
-    pub fn shade(
-        &self,
-        wave: &mut StageWave<'_>,
-        group: &Group,
-        range: &DrawRange,
-        draw: u32,
-    ) -> Result<ShadedGroup, Fault> {
+    pub fn wave(&self) -> StageWave<'a> {
+        StageWave::new(
+            self.bound.shader,
+            self.context.memory,
+            self.context.settings,
+        )
+    }
+
+    /// Runs the waves of a group, and sets up its primitives.
+    pub fn shade(&self, wave: &mut StageWave<'_>, group: &Group) -> Result<ShadedGroup, Fault> {
         let waves = group
             .vertices
             .len()
             .max(group.primitives.len())
             .div_ceil(LANES);
-        let layout = ring_descriptor(&self.shader.registers);
+        let (layout, registers) = (self.ring, &self.bound.shader.registers);
         let ring_offset = (1 + group.number % RING_PLACES) * layout.stride * GROUP_SIZE as u32;
         let generation = self.context.generation;
         let mut outputs = Outputs {
             generation,
-            has_space: !self.shader.registers.needs_allocation_message(),
+            has_space: !registers.needs_allocation_message(),
+            registers,
             settings: self.settings,
             group,
             corners: corners(self.context.state.topology),
-            ring_start: RING_ADDRESS + u64::from(ring_offset),
+            ring_start: layout.address + u64::from(ring_offset),
             shaded: ShadedGroup {
                 triangles: Vec::new(),
                 layout,
@@ -167,21 +130,12 @@ impl<'a> VertexStage<'a> {
             wave: WaveProgress::default(),
         };
         for index in 0..waves {
-            wave.start(self.context.next_wave(), None);
+            wave.start(self.context.next_wave(), None, &self.bound.sgprs);
             outputs.start(wave, index, waves);
             if generation.has(Features::ATTRIBUTE_RING) {
                 let place = OTHER_RING_BITS | (ring_offset / RING_OFFSET_UNIT);
-                wave.set_sgprs(entry::RING_OFFSET_SGPR, &[place]);
+                wave.set_sgpr(entry::RING_OFFSET_SGPR, place);
             }
-            wave.set_sgprs(entry::ARGUMENTS_SGPR, &address_words(self.arguments));
-            wave.set_sgprs(entry::TABLE_SGPR, &address_words(self.table));
-            wave.set_sgprs(
-                entry::BASE_VERTEX_SGPR,
-                &[range.base_vertex.map_or(range.first, i32::cast_unsigned)],
-            );
-            wave.set_sgprs(entry::FIRST_INSTANCE_SGPR, &[range.first_instance]);
-            wave.set_sgprs(entry::DRAW_INDEX_SGPR, &[draw]);
-            wave.set_sgprs(entry::VIEW_INDEX_SGPR, &[self.context.state.view_index]);
             wave.run(&mut outputs)
                 .map_err(|cause| wave.fault([group.number, 0, 0], index as u32, *cause))?;
         }
@@ -190,10 +144,10 @@ impl<'a> VertexStage<'a> {
                 let corners = vertices.map(|vertex| outputs.vertices[usize::from(vertex)]);
                 self.screen.set_up(
                     &corners[..outputs.corners],
-                    self.settings,
                     Source {
                         vertices,
                         primitive,
+                        layer: corners[0].layer.unwrap_or(self.context.state.view_index),
                     },
                     &mut outputs.shaded.triangles,
                 );
@@ -227,6 +181,7 @@ struct Outputs<'a> {
     generation: Generation,
     /// Whether the group may export.
     has_space: bool,
+    registers: &'a RegisterValues,
     settings: &'a VertexSettings,
     group: &'a Group,
     corners: usize,
@@ -239,14 +194,6 @@ struct Outputs<'a> {
 }
 
 impl Outputs<'_> {
-    fn distances(&self) -> usize {
-        usize::from(self.settings.clip_distances + self.settings.cull_distances)
-    }
-
-    fn position_vectors(&self) -> usize {
-        1 + usize::from(self.settings.writes_point_size) + self.distances().div_ceil(4)
-    }
-
     fn has_primitive_index(&self) -> bool {
         self.settings.parameters.last() == Some(&Varying::PrimitiveIndex)
     }
@@ -260,6 +207,10 @@ impl Outputs<'_> {
     /// Gives the `index`th of `waves` waves its vertices and primitives.
     fn start(&mut self, wave: &mut StageWave<'_>, index: usize, waves: usize) {
         let first = index * LANES;
+        let (loads_instance, loads_index) = (
+            self.registers.loads_instance(),
+            self.registers.loads_primitive_index(),
+        );
         let (mut vertices, mut primitives) = (0u32, 0u32);
         for (lane, id) in self
             .group
@@ -271,8 +222,10 @@ impl Outputs<'_> {
         {
             wave.vgpr_mut(entry::vertex_vgpr(self.generation))
                 .set_lane(lane, Scalar::known(id.vertex));
-            wave.vgpr_mut(entry::instance_vgpr(self.generation))
-                .set_lane(lane, Scalar::known(id.instance));
+            if loads_instance {
+                wave.vgpr_mut(entry::instance_vgpr(self.generation))
+                    .set_lane(lane, Scalar::known(id.instance));
+            }
             vertices |= 1 << lane;
         }
         for (lane, primitive) in self
@@ -290,21 +243,21 @@ impl Outputs<'_> {
                 });
             wave.vgpr_mut(entry::PRIMITIVE_VGPR)
                 .set_lane(lane, Scalar::known(packed));
-            if self.has_primitive_index() {
+            if loads_index {
                 wave.vgpr_mut(entry::primitive_index_vgpr(self.generation))
                     .set_lane(lane, Scalar::known(primitive.index));
             }
             primitives |= 1 << lane;
         }
         let counts = vertices.count_ones() | primitives.count_ones() << 8;
-        wave.set_sgprs(
+        wave.set_sgpr(
             entry::WAVE_INFO_SGPR,
-            &[counts | OTHER_WAVE_INFO | (index as u32) << 24 | (waves as u32) << 28],
+            counts | OTHER_WAVE_INFO | (index as u32) << 24 | (waves as u32) << 28,
         );
         let group = OTHER_GROUP_INFO | self.sizes(12, 22);
-        wave.set_sgprs(entry::GROUP_INFO_SGPR, &[group]);
+        wave.set_sgpr(entry::GROUP_INFO_SGPR, group);
         let positions = [0, 1, 2, 3].map(|vector| {
-            if vector < self.position_vectors() {
+            if vector < self.registers.position_exports().0 {
                 vertices
             } else {
                 0
@@ -412,24 +365,31 @@ impl Outputs<'_> {
         }
         self.wave.positions[vector] = 0;
         let first_distance = vector
-            .checked_sub(1 + usize::from(self.settings.writes_point_size))
+            .checked_sub(1 + usize::from(self.registers.position_exports().1))
+            .and_then(|index| lanes_of(self.registers.distance_vectors()).nth(index))
             .map(|vector| 4 * vector);
-        let needed = match (vector, first_distance) {
-            (0, _) => 4,
-            (_, None) => 1,
-            (_, Some(first)) => (self.distances() - first).min(4),
+        let [clip, cull] = self.registers.distances();
+        let needed: u32 = match (vector, first_distance) {
+            (0, _) => 0xf,
+            (_, None) => {
+                u32::from(self.settings.writes_point_size)
+                    | u32::from(self.registers.writes_layer()) << 2
+            }
+            (_, Some(first)) => u32::from(clip | cull) >> first & 0xf,
         };
-        for (channel, value) in channels.into_iter().enumerate().take(needed) {
-            let lanes = value
+        for channel in lanes_of(needed) {
+            let lanes = channels[channel]
                 .unwrap_or(&Vector::UNWRITTEN)
                 .require(exec, "an export")?;
             for lane in lanes_of(exec) {
                 let corner = &mut self.vertices[self.wave.first + lane];
-                *match (vector, first_distance) {
-                    (0, _) => &mut corner.position[channel],
-                    (_, None) => &mut corner.size,
-                    (_, Some(first)) => &mut corner.distances[first + channel],
-                } = f32::from_bits(lanes[lane]);
+                let value = f32::from_bits(lanes[lane]);
+                match (vector, first_distance) {
+                    (0, _) => corner.position[channel] = value,
+                    (_, None) if channel == 0 => corner.size = value,
+                    (_, None) => corner.layer = Some(lanes[lane] & 0x1fff),
+                    (_, Some(first)) => corner.distances[first + channel] = value,
+                }
             }
         }
         Ok(())

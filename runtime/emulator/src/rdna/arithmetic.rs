@@ -4,12 +4,11 @@
 
 use std::f64::consts::TAU;
 
-use half::f16;
 use hotshade_isa::rdna::Inst;
 use hotshade_isa::rdna::Opcode::*;
 
 use super::division;
-use crate::float::{flush, max, min, saturate};
+use crate::float::{flush, half_toward_zero, max, min, saturate};
 use crate::lanes::{LANES, Lanes, lanes_of};
 
 /// A type that a lane's bits are read as.
@@ -175,6 +174,15 @@ impl Alu<'_> {
             VSubrevF32 => self.two(|a: f32, b| b - a),
             VMulF32 => self.two(|a: f32, b| a * b),
             VFmaF32 | VFmacF32 | VFmaakF32 | VFmamkF32 => self.three(f32::mul_add),
+            // Zero times anything is zero here, even times infinity or NaN.
+            VMulDx9ZeroF32 => self.two(|a: f32, b| if a == 0.0 || b == 0.0 { 0.0 } else { a * b }),
+            VFmaDx9ZeroF32 => self.three(|a: f32, b, c| {
+                if a == 0.0 || b == 0.0 {
+                    c
+                } else {
+                    a.mul_add(b, c)
+                }
+            }),
             VMinF32 => self.two(min),
             VMaxF32 => self.two(max),
             VMin3F32 => self.three(|a, b, c| min(min(a, b), c)),
@@ -223,6 +231,10 @@ impl Alu<'_> {
             VCvtPkNormI16F32 => self.packed(|a: f32| {
                 (f64::from(a.clamp(-1.0, 1.0)) * 32767.0).round_ties_even() as i16 as u16
             }),
+            VCvtPkU8F32 => self.three(|a: u32, b, c| {
+                let (byte, shift) = (f32::from_bits(a).round_ties_even() as u8, 8 * (b & 3));
+                c & !(0xff << shift) | u32::from(byte) << shift
+            }),
             VCvtPkU16U32 => self.packed(|a: u32| a.min(0xffff) as u16),
             VCvtPkI16I32 => self.packed(|a: i32| a.clamp(-0x8000, 0x7fff) as u16),
             opcode => unreachable!("{opcode} is not lane-wise arithmetic"),
@@ -250,12 +262,6 @@ fn onto_cube(x: f32, y: f32, z: f32) -> [f32; 4] {
     } else {
         [0.0, -z, -y, x]
     }
-}
-
-#[inline(always)]
-fn half_toward_zero(value: f32) -> u16 {
-    let nearest = f16::from_f32(value);
-    nearest.to_bits() - u16::from(nearest.to_f32().abs() > value.abs())
 }
 
 #[inline(always)]

@@ -4,10 +4,13 @@
 //! WGP mode the reader of global memory must drop its L0 cache after it. Accesses that no barrier
 //! separates are a race in the shader, which is no fault of the code.
 
+use std::cell::Cell;
+
 use hotshade_isa::rdna::{Generation, Scope};
 use rustc_hash::FxHashMap;
 
 use super::counters::{Progress, Ticket};
+use super::program::Code;
 use crate::fault::{Cause, Checked, Space, stop};
 use crate::memory::{Word, Writer};
 
@@ -72,17 +75,19 @@ pub struct Coherence {
     caches: Vec<Caches>,
     /// The workgroup's writes to global memory, by address.
     writes: FxHashMap<u64, Write>,
+    /// As [`Statistics::racy_loads`](crate::Statistics::racy_loads), where they do not stop the wave.
+    racy_loads: Option<Cell<u64>>,
 }
 
 impl Coherence {
-    pub fn new(generation: Generation, waves: usize, wgp_mode: bool, has_barrier: bool) -> Self {
+    pub fn new(code: &Code, waves: usize, wgp_mode: bool, has_barrier: bool) -> Self {
         let released = vec![Progress::default(); waves];
         let caches = Caches {
             acquired: released.clone(),
             ..Caches::default()
         };
         Self {
-            generation,
+            generation: code.generation,
             workgroup: 0,
             wgp_mode,
             has_barrier,
@@ -90,7 +95,12 @@ impl Coherence {
             released,
             caches: vec![caches; waves],
             writes: FxHashMap::default(),
+            racy_loads: code.is_bare().then(Cell::default),
         }
+    }
+
+    pub fn racy_loads(&self) -> u64 {
+        self.racy_loads.as_ref().map_or(0, Cell::get)
     }
 
     pub fn start(&mut self, workgroup: u64) {
@@ -173,7 +183,18 @@ impl Coherence {
             self.check_order(write, read, Space::Global, address)?;
             let is_meant_to_arrive = write.epoch < read.epoch || writer.was_atomic();
             let acquired = caches.acquired[write.wave as usize].covers(write.ticket);
-            self.wgp_mode && !misses_l0 && is_meant_to_arrive && !acquired
+            let is_stale = self.wgp_mode && !misses_l0 && is_meant_to_arrive && !acquired;
+            match self
+                .racy_loads
+                .as_ref()
+                .filter(|_| is_stale && !writer.was_atomic())
+            {
+                Some(count) => {
+                    count.set(count.get() + 1);
+                    false
+                }
+                None => is_stale,
+            }
         } else {
             false
         };

@@ -107,8 +107,12 @@ impl Progress {
 pub struct Counters {
     issued: Progress,
     pub finished: Progress,
+    /// What had been issued at the last wait for `vm_vsrc(0)`, and so is on its way in order.
+    sent: Progress,
     /// The last load into each register, by its code.
     loads: Box<[Ticket; 512]>,
+    /// Where that is tracked: the lanes of each vector register that unfinished loads will write.
+    lanes: Option<Vec<(Operand, Ticket, u32)>>,
     /// The registers that exports may still read.
     locked: Vec<(Operand, Ticket)>,
     /// The last load into any register, for each queue.
@@ -116,31 +120,33 @@ pub struct Counters {
     loads_in_flight: bool,
 }
 
-impl Default for Counters {
-    fn default() -> Self {
+impl Counters {
+    /// A load writes only its active lanes. Unless waits are checked `by_lane`, it blocks them all, as
+    /// Hotshade's compiler and LLVM assume.
+    pub fn new(by_lane: bool) -> Self {
         Self {
             issued: Progress::default(),
             finished: Progress::default(),
+            sent: Progress::default(),
             loads: Box::new([Ticket::default(); 512]),
+            lanes: by_lane.then(Vec::new),
             locked: Vec::new(),
             last_loads: Progress::default(),
             loads_in_flight: false,
         }
     }
-}
 
-impl Counters {
     /// Checks that `op` touches no register that a load may still write, and overwrites none that an
     /// export may still read.
     #[inline(always)]
-    pub fn check(&self, op: &Op) -> Checked {
+    pub fn check(&self, op: &Op, exec: u32) -> Checked {
         match self.loads_in_flight || !self.locked.is_empty() {
-            true => self.check_registers(op),
+            true => self.check_registers(op, exec),
             false => Ok(()),
         }
     }
 
-    fn check_registers(&self, op: &Op) -> Checked {
+    fn check_registers(&self, op: &Op, exec: u32) -> Checked {
         if let Some((register, _)) = self.locked.iter().find(|lock| op.writes.contains(&lock.0)) {
             let register = register.to_string();
             return stop(Cause::ExportInFlight { register });
@@ -149,8 +155,6 @@ impl Counters {
             return Ok(());
         }
         let generation = op.decoded.generation;
-        let ticket = |register: &Operand| self.loads[usize::from(register.code())];
-        let pending = |register: &&Operand| !self.finished.covers(ticket(register));
         // A load may overwrite the result of one that is sure to return before it.
         let ordered = op.queue.filter(|&queue| match queue {
             Queue::VectorLoads | Queue::Samples => !generation.has(Features::LOAD_ORDER_HAZARD),
@@ -158,23 +162,40 @@ impl Counters {
         });
         let follows =
             |earlier: Ticket| Some(earlier.queue) == ordered && earlier.samples == samples(op);
-        let overtakes = |register: &&Operand| pending(register) && !follows(ticket(register));
-        match op
+        let lanes = if op.stays_in_lane { exec } else { !0 };
+        let obstacle = |register: Operand, is_written: bool| {
+            let blocks =
+                |&load: &Ticket| !(self.finished.covers(load) || is_written && follows(load));
+            let load = match &self.lanes {
+                Some(loads) if register.is_vgpr() => {
+                    let own = loads
+                        .iter()
+                        .filter(|load| load.0 == register && load.2 & lanes != 0);
+                    own.map(|load| load.1).find(blocks)
+                }
+                _ => Some(self.loads[usize::from(register.code())]).filter(blocks),
+            };
+            load.map(|load| (register, load))
+        };
+        let read = op
             .reads
             .iter()
-            .find(pending)
-            .or_else(|| op.writes.iter().find(overtakes))
-        {
+            .find_map(|&register| obstacle(register, false));
+        match read.or_else(|| {
+            op.writes
+                .iter()
+                .find_map(|&register| obstacle(register, true))
+        }) {
             None => Ok(()),
-            Some(register) => stop(Cause::MissingWait {
+            Some((register, load)) => stop(Cause::MissingWait {
                 register: register.to_string(),
-                counter: ticket(register).queue.counter_name(generation),
+                counter: load.queue.counter_name(generation),
             }),
         }
     }
 
     /// Starts `op` in `queue`.
-    pub fn issue(&mut self, op: &Op, queue: Queue) -> Ticket {
+    pub fn issue(&mut self, op: &Op, queue: Queue, exec: u32) -> Ticket {
         self.issued.0[queue as usize] += 1;
         let number = self.issued.0[queue as usize];
         let ticket = Ticket {
@@ -190,6 +211,13 @@ impl Counters {
             self.loads[usize::from(register.code())] = ticket;
             self.last_loads.0[queue as usize] = number;
             self.loads_in_flight = true;
+            if let Some(loads) = &mut self.lanes {
+                loads.push((
+                    *register,
+                    ticket,
+                    if queue == Queue::Parameters { !0 } else { exec },
+                ));
+            }
         }
         ticket
     }
@@ -203,6 +231,9 @@ impl Counters {
             }
         }
         self.locked.retain(|lock| !self.finished.covers(lock.1));
+        if let Some(loads) = &mut self.lanes {
+            loads.retain(|load| !self.finished.covers(load.1));
+        }
         let mut queues = self.last_loads.0.iter().zip(self.finished.0);
         self.loads_in_flight = queues.any(|(&last, finished)| last > finished);
     }
@@ -214,10 +245,24 @@ impl Counters {
         *finished = proven.max(*finished);
     }
 
+    pub fn wait_until_sent(&mut self) {
+        self.sent = self.issued;
+    }
+
+    /// What the other waves of the workgroup are sure to see. On one compute unit, accesses take effect
+    /// in the order in which they are sent.
+    pub fn released(&self, wgp_mode: bool) -> Progress {
+        let sent = if wgp_mode { &self.finished } else { &self.sent };
+        Progress(std::array::from_fn(|queue| {
+            self.finished.0[queue].max(sent.0[queue])
+        }))
+    }
+
     /// Finishes everything, as the end of a wave does.
     pub fn drain(&mut self) {
         self.finished = self.issued;
         self.locked.clear();
+        self.lanes.iter_mut().for_each(Vec::clear);
         self.loads_in_flight = false;
     }
 }

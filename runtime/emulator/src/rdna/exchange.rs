@@ -1,6 +1,6 @@
 //! The instructions that read other lanes: DPP, permutes, swizzles and interpolation.
 
-use hotshade_isa::rdna::{Dpp, Inst, Opcode, Operand};
+use hotshade_isa::rdna::{Dpp, Format, Inst, Opcode, Operand};
 
 use super::arithmetic::join;
 use super::registers::RegisterFile;
@@ -26,8 +26,7 @@ fn gather(from: &Vector, readable: u32, source: impl Fn(usize) -> Option<usize>)
 }
 
 /// Source 0 of an instruction with DPP, and the lanes that it writes.
-pub fn dpp_source(inst: &Inst, file: &RegisterFile) -> (Vector, u32) {
-    let dpp = Dpp::unpack(inst.imm).expect("the instruction was validated");
+pub fn dpp_source(dpp: Dpp, inst: &Inst, file: &RegisterFile) -> (Vector, u32) {
     let readable = if dpp.fetch_inactive { !0 } else { file.exec() };
     let (value, found) = gather(file.vgpr(inst.src[0]), readable, |lane| {
         dpp.lanes.source(lane as u8).map(usize::from)
@@ -60,6 +59,17 @@ pub fn permute_rows(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let written = file.exec() & if inst.op_sel & 2 != 0 { !0 } else { found };
     file.vgpr_mut(inst.dst).merge(&value, written);
     Ok(())
+}
+
+/// Whether it may touch the registers of a lane that is not active, DPP aside.
+pub fn reads_other_lanes(inst: &Inst) -> bool {
+    use Opcode::*;
+    let info = inst.opcode.info();
+    matches!(
+        inst.opcode,
+        VReadlaneB32 | VWritelaneB32 | VPermlane16B32 | VPermlanex16B32
+    ) || matches!(info.format, Format::Vinterp | Format::Ldsdir | Format::Exp)
+        || super::image::has_implicit_level(inst)
 }
 
 /// `ds_swizzle` with this immediate has one of the two modes that are emulated.

@@ -13,7 +13,7 @@ use super::registers::RegisterFile;
 use super::vector::source;
 use super::{compare, division};
 use crate::fault::Checked;
-use crate::float::{max, min, saturate};
+use crate::float::{half_toward_zero, max, min, saturate};
 use crate::lanes::{Scalar, Vector};
 
 /// An `f16` that is computed with as an `f32`, which rounds sums, products and roots correctly.
@@ -68,6 +68,12 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let mut result = a;
     match inst.opcode {
         VSwapB16 => write_half(file, inst.src[0], inst.op_sel & 1 != 0, c),
+        VCvtF16F32 if file.float_mode.truncates => {
+            let limit = |value| if inst.clamp { saturate(value) } else { value };
+            result.lanes = a
+                .lanes
+                .map(|lane| half_toward_zero(limit(f32::from_bits(lane))).into());
+        }
         VCndmaskB16 => {
             let mask = file.scalar(inst, 2);
             result.merge(&b, mask.bits);
@@ -182,7 +188,10 @@ fn execute_mixed(inst: &Inst, file: &mut RegisterFile) -> Checked {
         alu.three(fma);
         file.set_vgpr(inst.dst, &result);
     } else {
-        alu.three(|a, b, c| Half(fma(a, b, c)));
+        match file.float_mode.truncates {
+            true => alu.three(|a, b, c| half_toward_zero(fma(a, b, c))),
+            false => alu.three(|a, b, c| Half(fma(a, b, c))),
+        }
         write_half(file, inst.dst, inst.opcode == VFmaMixhiF16, result);
     }
     Ok(())

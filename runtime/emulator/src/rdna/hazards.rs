@@ -121,16 +121,22 @@ impl<'a> Hazards<'a> {
         if load.waits_for_memory {
             self.memory.clear();
         }
-        // Transcendentals finish out of order with the rest, so only a wait for zero covers them.
-        let mut is_ordered = true;
-        for age in 0..self.unfinished.min(PIPELINE) {
-            let earlier = self.recent[(self.valus - 1 - age) % (PIPELINE + 1)].expect("it has run");
-            is_ordered &= earlier.class != Class::Transcendental;
-            if uses(earlier, register) {
-                if allowed != 0 && (!is_ordered || usize::from(allowed) > age) {
-                    return overtakes("a lower wait_vdst");
-                }
-                break;
+        let unfinished = (0..self.unfinished.min(PIPELINE))
+            .map(|age| self.recent[(self.valus - 1 - age) % (PIPELINE + 1)].expect("it has run"));
+        if let Some((age, user)) = unfinished
+            .clone()
+            .enumerate()
+            .find(|(_, op)| uses(op, register))
+        {
+            // A transcendental may finish before an older instruction, unless it needs that one's result.
+            let keeps_order = |op: &Op| {
+                op.class != Class::Transcendental
+                    || op.reads.iter().any(|read| user.writes.contains(read))
+            };
+            let is_ordered =
+                user.class != Class::Transcendental && unfinished.take(age).all(keeps_order);
+            if allowed != 0 && (!is_ordered || usize::from(allowed) > age) {
+                return overtakes("a lower wait_vdst");
             }
         }
         if allowed == 0 {

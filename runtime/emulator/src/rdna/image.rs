@@ -1,12 +1,16 @@
 //! The image instructions, on top of the texture unit.
 
 use hotshade_device::SamplerDescription;
+use hotshade_isa::abi::Numeric;
 use hotshade_isa::rdna::{Class, Dim, ImageControl, Inst, Opcode, Operand, Traits};
 
 use super::atomic::Atomic;
+use super::program::Op;
 use super::registers::RegisterFile;
 use super::transfer::{Transfer, tuple_operands};
-use super::vmem::{ADDRESS, Global, data_registers};
+use super::typed;
+use super::variants::{ImageVariant, Variant};
+use super::vmem::{ADDRESS, Global};
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{LANES, Lanes, Scalar, lanes_of, whole_quads};
 use crate::texture::{self, At, Image, Lookup, Texel, Texels, cube, descriptors};
@@ -14,13 +18,13 @@ use crate::texture::{self, At, Image, Lookup, Texel, Texels, cube, descriptors};
 const MAX_ADDRESS_WORDS: usize = 12;
 
 /// Runs an image instruction that has an active lane.
-pub fn execute(
-    inst: &Inst,
-    transfer: Transfer,
-    file: &mut RegisterFile,
-    global: &mut Global<'_>,
-) -> Checked {
-    let info = inst.opcode.info();
+pub fn execute(op: &Op, file: &mut RegisterFile, global: &mut Global<'_>) -> Checked {
+    let (inst, transfer) = (&op.decoded.inst, op.transfer);
+    let variant = match op.variant.as_deref() {
+        Some(Variant::Image(variant)) => Some(variant),
+        _ => None,
+    };
+    let (info, mut numeric) = (inst.opcode.info(), Numeric::Uint);
     let words: [u32; 8] = file.tuple(inst.source(1))?;
     let mut results = [[0; 4]; LANES];
     // A null descriptor gives zeros and ignores writes.
@@ -30,7 +34,8 @@ pub fn execute(
             kind: "an image",
         };
         let image = descriptors::image_from_words(global.generation, words).ok_or_else(bad)?;
-        let operation = Operation::new(inst, &image, file, global)?;
+        numeric = image.plane.format.channels().numeric;
+        let operation = Operation::new(inst, variant, &image, file, global)?;
         match (transfer, info.class) {
             (Transfer::Atomic(atomic), _) => {
                 operation.update(atomic, file, global, &mut results)?
@@ -39,6 +44,12 @@ pub fn execute(
             _ if info.has_sampler() => operation.sample(file, global, &mut results)?,
             _ => operation.load(global, &mut results)?,
         }
+        let gives_texels = info.class == Class::VmemLoad
+            && !info.has(Traits::GATHERS)
+            && !matches!(inst.opcode, Opcode::ImageGetResinfo | Opcode::ImageGetLod);
+        if let Some(swizzle) = image.swizzle.filter(|_| gives_texels) {
+            results = results.map(|texel| texture::swizzled(texel, swizzle, numeric));
+        }
     }
     let is_whole = info.has(Traits::GATHERS) || info.class == Class::VmemAtomic;
     let channels = if is_whole {
@@ -46,12 +57,17 @@ pub fn execute(
     } else {
         ImageControl::unpack(inst.imm).dmask
     };
-    let (exec, destination) = (file.exec(), inst.destination());
-    for (index, channel) in (0..destination.count)
-        .zip(lanes_of(channels.into()))
-        .filter(|_| inst.dst != Operand::NONE)
-    {
-        let register = file.vgpr_mut(inst.dst.plus(index.into()));
+    let exec = file.exec();
+    if variant.is_some_and(|it| it.has_short_data) && inst.dst != Operand::NONE {
+        for lane in lanes_of(exec) {
+            let chosen =
+                Vec::from_iter(lanes_of(channels.into()).map(|channel| results[lane][channel]));
+            typed::write_short(file, inst.dst, lane, &chosen, numeric);
+        }
+        return Ok(());
+    }
+    for (&register, channel) in op.writes.iter().zip(lanes_of(channels.into())) {
+        let register = file.vgpr_mut(register);
         for lane in lanes_of(exec) {
             register.set_lane(lane, Scalar::known(results[lane][channel]));
         }
@@ -62,6 +78,7 @@ pub fn execute(
 /// One instruction with its image and its addresses.
 struct Operation<'a> {
     inst: &'a Inst,
+    has_short_data: bool,
     control: ImageControl,
     exec: u32,
     image: &'a Image,
@@ -74,6 +91,7 @@ struct Operation<'a> {
 impl<'a> Operation<'a> {
     fn new<'m: 'a>(
         inst: &'a Inst,
+        variant: Option<&ImageVariant>,
         image: &'a Image,
         file: &RegisterFile,
         global: &Global<'m>,
@@ -97,10 +115,27 @@ impl<'a> Operation<'a> {
         let filtered = coordinates
             ..coordinates + usize::from(control.dim.axes() + u8::from(control.dim == Dim::Cube));
         let mut addresses = [[0; LANES]; MAX_ADDRESS_WORDS];
-        let registers = inst.addresses().flat_map(|range| range.codes());
-        for (index, code) in registers.enumerate() {
-            let register = file.vgpr(Operand::from_code(code as u16));
-            addresses[index] = *register.require(file.exec(), ADDRESS)?;
+        let mut plain = inst.addresses().flat_map(|range| range.codes());
+        let whole = variant.map_or(words, |variant| variant.address_words(inst).0);
+        let bias = info
+            .has(Traits::BIAS)
+            .then_some(usize::from(info.has(Traits::TEXEL_OFFSET)));
+        let numeric = if info.has_sampler() {
+            Numeric::Float
+        } else {
+            Numeric::Uint
+        };
+        for (index, address) in addresses[..words].iter_mut().enumerate() {
+            let half = index.saturating_sub(whole);
+            let register = file.vgpr(match variant {
+                Some(variant) => variant.addresses[index.min(whole) + half / 2],
+                None => Operand::from_code(plain.next().expect("it names each address") as u16),
+            });
+            *address = *register.require(file.exec(), ADDRESS)?;
+            if index >= whole || (whole < words && bias == Some(index)) {
+                *address =
+                    address.map(|word| texture::lengthened(word >> (16 * (half % 2)), numeric));
+            }
             if has_implicit_level(inst) && filtered.contains(&index) {
                 register.require(whole_quads(file.exec()), "a derivative")?;
             }
@@ -108,6 +143,7 @@ impl<'a> Operation<'a> {
         let texels = Texels::new(global.memory, image)?;
         Ok(Self {
             inst,
+            has_short_data: variant.is_some_and(|it| it.has_short_data),
             control,
             exec: file.exec(),
             image,
@@ -168,28 +204,37 @@ impl<'a> Operation<'a> {
         if format.channels().block_size() > 1 {
             return stop(Cause::WrongImage("is compressed, and cannot be written"));
         }
-        let mut data = [&[0; LANES]; 4];
+        let mut data = [[0; LANES]; 4];
         let channels = lanes_of(self.control.dmask.into());
-        for (channel, (_, register)) in channels.zip(data_registers(self.inst)) {
+        let swizzle = self.image.swizzle.unwrap_or([4, 5, 6, 7]);
+        for (index, own) in (0..).zip(channels) {
+            // A stored channel takes the first of the shader's that would read it.
+            let is_first = !swizzle[..own].contains(&swizzle[own]);
+            let Some(channel) = usize::from(swizzle[own])
+                .checked_sub(4)
+                .filter(|_| is_first)
+            else {
+                continue;
+            };
             let matters = if channel < format.channels().count() {
                 self.exec
             } else {
                 0
             };
-            data[channel] = file.vgpr(register).require(matters, "a store")?;
+            let register = self.inst.src[3].plus(index >> u8::from(self.has_short_data));
+            data[channel] = *file.vgpr(register).require(matters, "a store")?;
+            if self.has_short_data {
+                let lengthen = |word: u32| {
+                    texture::lengthened(word >> (16 * (index % 2)), format.channels().numeric)
+                };
+                data[channel] = data[channel].map(lengthen);
+            }
         }
         let bytes = self.texels.texel_bytes();
         for lane in lanes_of(self.exec) {
             if let Some(address) = self.texels.address(self.at(lane)) {
-                let bits = texture::encode(format, data.map(|lanes| lanes[lane]));
-                for dword in 0..bytes.div_ceil(4) {
-                    let word = (bits >> (32 * dword)) as u32;
-                    global.write(
-                        address + 4 * u64::from(dword),
-                        Transfer::of_bytes(bytes),
-                        word,
-                    )?;
-                }
+                let texel = data.each_ref().map(|lanes| lanes[lane]);
+                global.write_texel(address, bytes, texture::encode(format, texel))?;
             }
         }
         Ok(())
@@ -271,6 +316,14 @@ impl<'a> Operation<'a> {
             Some(_) => 0,
             None => self.control.dmask.trailing_zeros() as usize,
         };
+        let channel = match self.image.swizzle.map(|swizzle| swizzle[channel]) {
+            Some(constant @ ..4) => {
+                let numeric = self.image.plane.format.channels().numeric;
+                return Ok(texture::swizzled([0; 4], [constant; 4], numeric));
+            }
+            Some(selector) => usize::from(selector - 4),
+            None => channel,
+        };
         let level = (self.clamped(sampler, lookup.lod) - 0.5).ceil() as u32;
         if level == 0 {
             return Ok(self.texels.gather(sampler, lookup, channel));
@@ -312,16 +365,16 @@ impl<'a> Operation<'a> {
         let layer = match dim.has_layer() {
             true => self
                 .float(self.coordinates + usize::from(dim.axes()), lane)
-                .round_ties_even() as u32,
+                .round_ties_even() as i32,
             false => 0,
         };
         match dim {
-            // A face spans 1 to 2, and a cube takes eight layers.
+            // A face spans 1 to 2, and a cube takes eight layers. Clamping the cube keeps the face.
             Dim::Cube => (
                 [point[0] - 1.0, point[1] - 1.0, 0.0],
-                layer / 8 * 6 + (layer % 8).min(5),
+                (layer.max(0) / 8 * 6 + (layer & 7).min(5)) as u32,
             ),
-            _ => (point, layer),
+            _ => (point, layer.max(0) as u32),
         }
     }
 
@@ -390,7 +443,7 @@ impl<'a> Operation<'a> {
 }
 
 /// Whether the level comes from the differences between the lanes of a quad.
-fn has_implicit_level(inst: &Inst) -> bool {
+pub fn has_implicit_level(inst: &Inst) -> bool {
     let info = inst.opcode.info();
     info.has_sampler()
         && !info

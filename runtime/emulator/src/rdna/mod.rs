@@ -28,6 +28,8 @@ mod scalar_reads;
 mod scratch;
 mod stage;
 mod transfer;
+mod typed;
+mod variants;
 mod vector;
 mod vmem;
 mod wave;
@@ -36,6 +38,8 @@ mod workgroup;
 
 pub use counters::{Progress, Queue, Ticket};
 pub use ports::Ports;
-pub use program::Program;
+pub use program::{Code, Listing, Program, check_descriptor};
+pub use scratch::BASE as SCRATCH_BASE;
 pub use stage::{Shader, StageWave};
+pub use variants::decode;
 pub use workgroup::Waves;

@@ -1,21 +1,24 @@
 //! Loads a kernel: decodes it once, and checks all that does not depend on data.
 
+use std::sync::Arc;
+
 use hotshade_device::{Address, Error};
 use hotshade_isa::Target;
 use hotshade_isa::abi::Reflection;
 use hotshade_isa::hsa::{self, KernelDescriptor, KernelEntry};
 use hotshade_isa::rdna::{
-    self, Class, Decoded, Features, Format, Generation, Illegal, Inst, Opcode, Operand,
-    OutputScale, Processor, Registers, Type, Waitcnt,
+    Class, Decoded, Features, FloatMode, Format, Generation, Illegal, Inst, Opcode, Operand,
+    OutputScale, Processor, Registers, Sdwa, Type, Waitcnt,
 };
 
 use super::counters::Queue;
-use super::exchange::is_plain_swizzle;
+use super::exchange::{is_plain_swizzle, reads_other_lanes};
 use super::hazards::starts_hazard;
 use super::scalar_float::vector_twin;
 use super::scalar_reads::Watched;
-use super::scratch::FLAT_SCRATCH;
+use super::scratch::{self, FLAT_SCRATCH};
 use super::transfer::Transfer;
+use super::variants::{self, Variant};
 use crate::memory::Memory;
 
 const MAX_INVOCATIONS: u64 = 1024;
@@ -27,31 +30,39 @@ pub(super) const MSG_GS_ALLOC_REQ: i32 = 9;
 
 /// A kernel that is ready to run.
 pub struct Program {
-    pub code: Code,
+    pub code: Arc<Code>,
     pub descriptor: KernelDescriptor,
     pub(super) workgroup_size: [u32; 3],
     pub(super) has_barrier: bool,
 }
 
-/// The code of any stage, and what a wave needs to run it.
+/// The decoded instructions of any stage.
 pub struct Code {
-    pub generation: Generation,
+    pub(crate) generation: Generation,
     /// Where the code object's image is in device memory.
-    pub base: Address,
-    pub(super) vgprs: usize,
+    pub(crate) base: Address,
+    pub(crate) vgprs: usize,
+    /// For each invocation.
     pub(super) scratch_bytes: u32,
+    /// The size of the memory that a driver keeps for all waves' scratch. Without it, that memory is
+    /// at [`scratch::BASE`].
+    pub(super) scratch_ring: Option<u64>,
+    pub(super) float_mode: FloatMode,
     pub(super) ops: Vec<Op>,
 }
 
 /// An instruction, with what the checks need to know worked out beforehand.
 pub(super) struct Op {
     pub decoded: Decoded,
+    pub variant: Option<Box<Variant>>,
     pub class: Class,
     pub queue: Option<Queue>,
     pub transfer: Transfer,
     /// What it waits for, if it is a wait or an interpolation.
     pub wait: Option<Waitcnt>,
     pub starts_hazard: bool,
+    /// Whether it touches only the active lanes of its vector registers.
+    pub stays_in_lane: bool,
     pub watched: Option<Box<Watched>>,
     /// For scalar arithmetic on floats, the vector opcode that does the same.
     pub twin: Option<Opcode>,
@@ -80,7 +91,9 @@ impl Program {
         let kernel =
             kernel.ok_or_else(|| Error::BadCodeObject(format!("it has no kernel `{name}`")))?;
         let refuse = |problem: String| Error::BadCodeObject(format!("kernel `{name}` {problem}"));
-        check_descriptor(object.processor, kernel, reflection.workgroup_size)
+        let (descriptor, size) = (kernel.descriptor, reflection.workgroup_size);
+        check_descriptor(object.processor, &descriptor, size)
+            .and_then(|()| check_container(object.processor, kernel, size))
             .map_err(|problem| refuse(problem.into()))?;
         let listing = Listing {
             generation,
@@ -88,21 +101,42 @@ impl Program {
             code: &kernel.code,
             vgprs: kernel.vgprs,
             sgprs: kernel.sgprs,
-            flushes: kernel.descriptor.flushes_only_f32_denormals(),
+            float_mode: descriptor.float_mode().unwrap_or_default(),
+            scratch_bytes: descriptor.scratch_bytes,
+            scratch_ring: None,
         };
-        let ops = listing.decode().map_err(refuse)?;
-        Ok(Self {
-            descriptor: kernel.descriptor,
-            workgroup_size: reflection.workgroup_size,
-            has_barrier: ops.iter().any(Op::is_barrier),
-            code: Code {
-                generation,
-                base: memory.allocate_constant(&object.image)?,
-                vgprs: kernel.vgprs.max(1) as usize,
-                scratch_bytes: kernel.descriptor.scratch_bytes,
-                ops,
-            },
-        })
+        let mut code = listing.decode().map_err(refuse)?;
+        code.base = memory.allocate_constant(&object.image)?;
+        Ok(Self::new(code.into(), descriptor, size))
+    }
+
+    pub fn new(code: Arc<Code>, descriptor: KernelDescriptor, workgroup_size: [u32; 3]) -> Self {
+        Self {
+            has_barrier: code.has_barrier(),
+            code,
+            descriptor,
+            workgroup_size,
+        }
+    }
+
+    /// What a compute runtime puts in the user registers.
+    pub fn user_sgprs(&self, arguments: Address) -> Vec<(u8, u32)> {
+        let descriptor = &self.descriptor;
+        let parts = [
+            (
+                descriptor.wants_scratch_descriptor(),
+                &scratch::DESCRIPTOR[..],
+            ),
+            (
+                descriptor.wants_arguments(),
+                &[arguments.0 as u32, (arguments.0 >> 32) as u32],
+            ),
+            (descriptor.wants_scratch_base(), &scratch::BASE),
+        ];
+        let wanted = parts.into_iter().filter(|part| part.0);
+        (0..descriptor.user_sgprs() as u8)
+            .zip(wanted.flat_map(|part| part.1).copied())
+            .collect()
     }
 }
 
@@ -113,19 +147,26 @@ pub(super) fn check_processor(processor: &Processor, target: Target) -> Result<(
 
 impl Op {
     #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    fn new(decoded: Decoded, address: u64, flushes: bool) -> Self {
+    fn new(decoded: Decoded, variant: Option<Variant>, address: u64, flushes: bool) -> Self {
         let (generation, inst) = (decoded.generation, &decoded.inst);
         let info = inst.opcode.info();
-        let reads: Box<[_]> = decoded
-            .insts()
-            .flat_map(Inst::reads)
-            .flat_map(each)
-            .collect();
-        let writes: Box<[_]> = decoded
-            .insts()
-            .flat_map(Inst::writes)
-            .flat_map(each)
-            .collect();
+        let [reads, writes]: [Box<[_]>; 2] =
+            match variant.as_ref().and_then(|it| it.registers(inst)) {
+                Some(registers) => registers,
+                None => [
+                    decoded
+                        .insts()
+                        .flat_map(Inst::reads)
+                        .flat_map(each)
+                        .collect(),
+                    decoded
+                        .insts()
+                        .flat_map(Inst::writes)
+                        .flat_map(each)
+                        .collect(),
+                ],
+            };
+        let has_dpp = inst.has_dpp() || matches!(variant, Some(Variant::Dpp(_)));
         let waits = info.class == Class::Wait || info.format == Format::Vinterp;
         Self {
             decoded,
@@ -134,6 +175,7 @@ impl Op {
             transfer: Transfer::of(inst.opcode),
             wait: waits.then(|| Waitcnt::of(generation, inst)),
             starts_hazard: starts_hazard(generation, inst.opcode),
+            stays_in_lane: !has_dpp && !reads_other_lanes(inst),
             watched: Watched::new(generation, &reads, &writes).map(Box::new),
             twin: vector_twin(inst.opcode),
             address,
@@ -141,7 +183,8 @@ impl Op {
             reads,
             writes,
             #[cfg(target_arch = "x86_64")]
-            plan: super::quick::plan(&decoded).filter(|_| !flushes),
+            plan: super::quick::plan(&decoded, flushes).filter(|_| variant.is_none()),
+            variant: variant.map(Box::new),
         }
     }
 
@@ -154,6 +197,15 @@ impl Op {
 }
 
 impl Code {
+    /// Whether a real driver has launched it, and not the emulator itself.
+    pub(super) fn is_bare(&self) -> bool {
+        self.scratch_ring.is_some()
+    }
+
+    pub(super) fn has_barrier(&self) -> bool {
+        self.ops.iter().any(Op::is_barrier)
+    }
+
     /// Those of the instructions for which `has_run` is set.
     pub(super) fn mnemonics(&self, has_run: &[bool]) -> impl Iterator<Item = &'static str> {
         let ops = self
@@ -171,34 +223,32 @@ pub(super) fn index_at(ops: &[Op], address: u64) -> Option<usize> {
     ops.binary_search_by_key(&address, |op| op.address).ok()
 }
 
-fn check_descriptor(
+/// The first of `requirements` that does not hold.
+pub(super) fn first_broken(
+    requirements: impl IntoIterator<Item = (bool, &'static str)>,
+) -> Result<(), &'static str> {
+    let broken = requirements.into_iter().find(|(holds, _)| !holds);
+    broken.map_or(Ok(()), |(_, problem)| Err(problem))
+}
+
+/// What a code object says beyond the hardware's registers.
+fn check_container(
     processor: &Processor,
     kernel: &KernelEntry,
     size: [u32; 3],
 ) -> Result<(), &'static str> {
-    let (generation, descriptor) = (processor.generation, &kernel.descriptor);
-    let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let descriptor = &kernel.descriptor;
     let ids = descriptor
         .workgroup_ids()
         .into_iter()
         .map(u16::from)
         .sum::<u16>();
-    let waves_per_simd = invocations.div_ceil(32 * SIMDS);
-    let vgprs = descriptor
-        .vgprs()
-        .next_multiple_of(processor.vgpr_granule());
     let sets_up_scratch = descriptor.wants_scratch_descriptor() || descriptor.wants_scratch_base();
-    let requirements = [
+    first_broken([
         (!kernel.code.is_empty(), "has no code"),
-        (descriptor.wave32(), "runs in wave64, which is not emulated"),
-        (
-            (descriptor.has_default_float_mode() || descriptor.flushes_only_f32_denormals())
-                && descriptor.dx10_clamp() == generation.has(Features::NAN_MODES),
-            "asks for a float mode that is not emulated",
-        ),
         (
             !(descriptor.wants_other_user_sgprs()
-                || (sets_up_scratch && generation.has(Features::READY_SCRATCH))),
+                || (sets_up_scratch && processor.generation.has(Features::READY_SCRATCH))),
             "asks for user SGPRs beyond the address of its arguments",
         ),
         (
@@ -206,12 +256,39 @@ fn check_descriptor(
             "starts with fewer than the 16 initialised SGPRs that the chip needs in wave32",
         ),
         (
-            descriptor.vgprs() <= Operand::VGPRS.into(),
-            "asks for more than 256 VGPRs",
-        ),
-        (
             kernel.vgprs <= descriptor.vgprs(),
             "counts more VGPRs in its metadata than in its descriptor",
+        ),
+        (
+            kernel
+                .workgroup_size
+                .is_none_or(|required| required == size),
+            "requires another workgroup size than its reflection has",
+        ),
+    ])
+}
+
+pub fn check_descriptor(
+    processor: &Processor,
+    descriptor: &KernelDescriptor,
+    size: [u32; 3],
+) -> Result<(), &'static str> {
+    let generation = processor.generation;
+    let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    let waves_per_simd = invocations.div_ceil(32 * SIMDS);
+    let vgprs = descriptor
+        .vgprs()
+        .next_multiple_of(processor.vgpr_granule());
+    first_broken([
+        (descriptor.wave32(), "runs in wave64, which is not emulated"),
+        (
+            descriptor.float_mode().is_some()
+                && descriptor.dx10_clamp() == generation.has(Features::NAN_MODES),
+            "asks for a float mode that is not emulated",
+        ),
+        (
+            descriptor.vgprs() <= Operand::VGPRS.into(),
+            "asks for more than 256 VGPRs",
         ),
         (
             descriptor.lds_bytes <= MAX_LDS_BYTES,
@@ -233,43 +310,38 @@ fn check_descriptor(
             waves_per_simd.saturating_mul(vgprs.into()) <= processor.vgprs_per_simd.into(),
             "asks for more VGPRs than a whole workgroup can have",
         ),
-        (
-            kernel
-                .workgroup_size
-                .is_none_or(|required| required == size),
-            "requires another workgroup size than its reflection has",
-        ),
-    ];
-    let broken = requirements.into_iter().find(|(holds, _)| !holds);
-    broken.map_or(Ok(()), |(_, problem)| Err(problem))
+    ])
 }
 
 /// Instructions at their address, and the registers that their container counts.
-pub(super) struct Listing<'a> {
+pub struct Listing<'a> {
     pub generation: Generation,
     pub entry: u64,
     pub code: &'a [u32],
     pub vgprs: u32,
     pub sgprs: u32,
-    /// Whether `f32` denormals count as zero.
-    pub flushes: bool,
+    pub float_mode: FloatMode,
+    /// These two are as in [`Code`].
+    pub scratch_bytes: u32,
+    pub scratch_ring: Option<u64>,
 }
 
 impl Listing<'_> {
-    pub fn decode(&self) -> Result<Vec<Op>, String> {
+    pub fn decode(&self) -> Result<Code, String> {
         let mut ops = Vec::new();
         let mut position = 0;
         while position < self.code.len() {
             let address = self.entry + 4 * position as u64;
-            let decoded = rdna::decode_leniently(self.generation, &self.code[position..]);
-            let mut decoded = decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
+            let decoded = variants::decode(self.generation, &self.code[position..]);
+            let (mut decoded, variant) =
+                decoded.map_err(|error| format!("at {address:#x}: {error}"))?;
             position += decoded.words;
             narrow_literal(&mut decoded.inst);
             let refuse = |problem: String| format!("at {address:#x}, `{decoded}`: {problem}");
             validate(&decoded).map_err(|illegal| refuse(illegal.to_string()))?;
-            check_supported(self.generation, self.flushes, &decoded.inst)
+            check_supported(self.generation, self.float_mode, &decoded.inst)
                 .map_err(|problem| refuse(problem.into()))?;
-            let op = Op::new(decoded, address, self.flushes);
+            let op = Op::new(decoded, variant, address, self.float_mode.flushes);
             let is_uncounted = |register: &&Operand| match register.index() as u32 {
                 index if register.is_vgpr() => index >= self.vgprs,
                 index => (self.sgprs..Operand::SGPRS.into()).contains(&index),
@@ -289,20 +361,35 @@ impl Listing<'_> {
                 ops[index].target = index_at(&ops, op.address.wrapping_add_signed(distance));
             }
         }
-        Ok(ops)
+        Ok(Code {
+            generation: self.generation,
+            base: Address(0),
+            vgprs: self.vgprs.max(1) as usize,
+            scratch_bytes: self.scratch_bytes,
+            scratch_ring: self.scratch_ring,
+            float_mode: self.float_mode,
+            ops,
+        })
     }
 }
 
-/// The assembler's rules, but for two forms that it cannot write and that RADV runs on real chips.
+/// The assembler's rules, but for some forms that it cannot write and that RADV runs on real chips.
 fn validate(decoded: &Decoded) -> Result<(), Illegal> {
     let mut writable = *decoded;
     let inst = &mut writable.inst;
-    let is_whole_float =
-        |index: usize| inst.op_sel_hi >> index & 1 == 0 && inst.abs >> index & 1 == 0;
-    if inst.opcode.info().src[0].ty == Type::Mixed
-        && (0..3).all(|index| inst.src[index] != Operand::LITERAL || is_whole_float(index))
+    // The two halves of a literal may serve different sources.
+    let sources = inst.opcode.info().src;
+    if sources[0].ty == Type::Mixed
+        || (inst.op_sel != 0 && sources.iter().any(|slot| slot.ty.is_half()))
     {
         inst.literal &= 0xffff;
+    }
+    // A select moves bits, so its parts may have their signs extended.
+    if inst.opcode == Opcode::VCndmaskB32
+        && let Some(mut sdwa) = Sdwa::unpack(inst.imm).filter(|_| inst.has_sdwa())
+    {
+        sdwa.sources = sdwa.sources.map(|(part, _)| (part, false));
+        inst.imm = sdwa.pack();
     }
     // Four registers may end with `vcc`.
     let last_four = Operand::sgpr(Operand::SGPRS - 2);
@@ -336,7 +423,11 @@ fn each(registers: Registers) -> impl Iterator<Item = Operand> {
 }
 
 /// Refuses legal instructions that the hardware gets wrong or that are not emulated.
-fn check_supported(generation: Generation, flushes: bool, inst: &Inst) -> Result<(), &'static str> {
+fn check_supported(
+    generation: Generation,
+    mode: FloatMode,
+    inst: &Inst,
+) -> Result<(), &'static str> {
     let overwrites_factor = || {
         inst.src[..2]
             .iter()
@@ -349,9 +440,19 @@ fn check_supported(generation: Generation, flushes: bool, inst: &Inst) -> Result
     };
     match inst.opcode {
         _ if inst.omod != OutputScale::One
-            && !(flushes && inst.opcode.info().dst[0].ty == Type::F32) =>
+            && !(mode.flushes && inst.opcode.info().dst[0].ty == Type::F32) =>
         {
             Err("the hardware ignores `omod` while denormals are kept")
+        }
+        Opcode::VCvtF16F32 | Opcode::VFmaMixloF16 | Opcode::VFmaMixhiF16 => Ok(()),
+        opcode
+            if mode.truncates
+                && matches!(
+                    opcode.info().dst[0].ty,
+                    Type::F16 | Type::F64 | Type::PairOfF16
+                ) =>
+        {
+            Err("it is not emulated with rounding toward zero")
         }
         Opcode::VMadU64U32 | Opcode::VMadI64I32
             if generation.has(Features::MAD_OVERLAP_HAZARD) && overwrites_factor() =>

@@ -1,7 +1,7 @@
 //! Runs stretches of vector instructions that [`crate::quick`] knows, with every check.
 
 use hotshade_isa::rdna::Opcode::*;
-use hotshade_isa::rdna::{Decoded, Format, Inst, Operand};
+use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, OutputScale, Type};
 
 use super::compare;
 use super::program::Op;
@@ -14,21 +14,22 @@ use crate::quick::{self, Operation, Quick, Value};
 /// An instruction, and the second half if it is a pair.
 pub type Plan = (Quick, Option<Quick>);
 
-pub fn plan(decoded: &Decoded) -> Option<Plan> {
+pub fn plan(decoded: &Decoded, flushes: bool) -> Option<Plan> {
     let second = match &decoded.dual {
         // The halves run one after the other here.
         Some(second) if second.src.contains(&decoded.inst.dst) => return None,
-        Some(second) => Some(plan_one(second)?),
+        Some(second) => Some(plan_one(second, flushes)?),
         None => None,
     };
-    Some((plan_one(&decoded.inst)?, second))
+    Some((plan_one(&decoded.inst, flushes)?, second))
 }
 
-fn plan_one(inst: &Inst) -> Option<Quick> {
+fn plan_one(inst: &Inst, flushes: bool) -> Option<Quick> {
     let info = inst.opcode.info();
     if inst.imm != 0
         || inst.src.contains(&Operand::SCC)
         || inst.op_sel != 0
+        || inst.omod != OutputScale::One
         || (inst.clamp && !info.dst[0].is_float())
     {
         return None;
@@ -57,6 +58,7 @@ fn plan_one(inst: &Inst) -> Option<Quick> {
     };
     let mut quick = Quick::new(operation, inst.abs, inst.neg);
     quick.saturates = inst.clamp;
+    quick.flushes = flushes && info.src[0].ty == Type::F32;
     Some(quick)
 }
 
@@ -95,7 +97,7 @@ fn run<'a>(
         *steps += 1;
         let (exec, file) = (wave.file.exec(), &mut wave.file);
         *has_run |= exec != 0;
-        wave.counters.check(op)?;
+        wave.counters.check(op, exec)?;
         wave.hazards.vector(op)?;
         let (mut quick, mut inst, mut second) = (first, &op.decoded.inst, second.as_ref());
         loop {

@@ -1,6 +1,6 @@
 //! A wave's registers, and which parts of them were never written.
 
-use hotshade_isa::rdna::{Inst, Operand, Registers};
+use hotshade_isa::rdna::{FloatMode, Inst, Operand, Registers};
 use rustc_hash::FxHashMap;
 
 use crate::fault::Checked;
@@ -16,12 +16,11 @@ pub struct RegisterFile {
     pub exchanged: Vector,
     /// 0 or 1.
     pub scc: Scalar,
-    /// Whether arithmetic takes `f32` denormals as zero, and gives none.
-    pub flushes: bool,
+    pub float_mode: FloatMode,
 }
 
 impl RegisterFile {
-    pub fn new(vgprs: usize) -> Self {
+    pub fn new(vgprs: usize, float_mode: FloatMode) -> Self {
         let constant = |code| Operand::from_code(code as u16).inline_bits().unwrap_or(0);
         Self {
             scalars: std::array::from_fn(|code| Scalar::known(constant(code))),
@@ -29,7 +28,7 @@ impl RegisterFile {
             spilled_masks: FxHashMap::default(),
             exchanged: Vector::ZERO,
             scc: Scalar::known(0),
-            flushes: false,
+            float_mode,
         }
     }
 

@@ -101,6 +101,7 @@ fn bitwise(opcode: Opcode, a: Scalar, b: Scalar, scc: Scalar) -> Option<Scalar> 
     Some(match opcode {
         SMovB32 | SMovB64 => a,
         SMovkI32 => b,
+        SCmovkI32 => bitwise(SCselectB32, b, a, scc)?,
         SNotB32 | SNotB64 => not(a),
         SWqmB32 => {
             // One lane that is surely set decides its quad.
@@ -214,6 +215,7 @@ fn execute_wide(inst: &Inst, file: &mut RegisterFile, next_address: u64) -> Chec
             SLshlB64 => a.wrapping_shl(b as u32),
             SLshrB64 => a.wrapping_shr(b as u32),
             SAshrI64 => a.cast_signed().wrapping_shr(b as u32).cast_unsigned(),
+            SBitreplicateB64B32 => (0..32).map(|bit| ((a >> bit & 1) * 3) << (2 * bit)).sum(),
             SBrevB64 => a.reverse_bits(),
             SCtzI32B64 if a != 0 => a.trailing_zeros().into(),
             SClzI32U64 if a != 0 => a.leading_zeros().into(),

@@ -2,12 +2,14 @@
 
 use hotshade_isa::rdna::{Features, Format, Inst, Operand};
 
+use super::arithmetic::join;
 use super::program::Code;
 use super::registers::RegisterFile;
 use super::transfer::Transfer;
 use super::vmem::{ADDRESS, check_alignment, data_registers, offsets};
 use crate::fault::{Cause, Checked, Space, stop};
 use crate::lanes::{LANES, Scalar, Vector, lanes_of};
+use crate::memory::Memory;
 
 /// The scratch memory of all waves. It is no allocation, and every wave's offset carries.
 pub const BASE: [u32; 2] = [0xffff_fc00, 0x7ffe];
@@ -24,6 +26,8 @@ pub struct Scratch {
     /// That of the wave's own part.
     pub offset: u32,
     is_ready: bool,
+    /// As [`Code::scratch_ring`].
+    ring: Option<u64>,
     flat_scratch: [Option<u32>; 2],
 }
 
@@ -33,6 +37,7 @@ impl Scratch {
             words: vec![Vector::UNWRITTEN; code.scratch_bytes.div_ceil(4) as usize],
             offset: (wave + 1) * (LANES as u32 * code.scratch_bytes).next_multiple_of(1024),
             is_ready: code.generation.has(Features::READY_SCRATCH),
+            ring: code.scratch_ring,
             flat_scratch: [None; 2],
         }
     }
@@ -54,6 +59,18 @@ impl Scratch {
         [low, BASE[1] + u32::from(carry)]
     }
 
+    /// The chip does not know where a driver keeps its ring, so any memory that is large enough counts.
+    fn is_own(&self, address: [Option<u32>; 2], memory: &Memory) -> bool {
+        let [Some(low), Some(high)] = address else {
+            return false;
+        };
+        let base = join(low, high).wrapping_sub(self.offset.into());
+        match self.ring {
+            Some(bytes) => base.is_multiple_of(4096) && memory.words(base, bytes).is_ok(),
+            None => [low, high] == self.own_address(),
+        }
+    }
+
     /// Whether `inst` is a scratch instruction, or a buffer access through a scratch descriptor.
     #[inline]
     pub fn is_target_of(&self, inst: &Inst, file: &RegisterFile) -> bool {
@@ -64,10 +81,10 @@ impl Scratch {
     }
 
     /// The part of each lane's address that is in a scalar register.
-    fn scalar_offset(&self, inst: &Inst, file: &RegisterFile) -> Checked<u32> {
+    fn scalar_offset(&self, inst: &Inst, file: &RegisterFile, memory: &Memory) -> Checked<u32> {
         let [low, high] = self.own_address();
         if inst.format() == Format::Scratch {
-            if !self.is_ready && self.flat_scratch != [Some(low), Some(high)] {
+            if !self.is_ready && !self.is_own(self.flat_scratch, memory) {
                 return stop(Cause::Protocol(
                     "FLAT_SCRATCH does not hold the address of the wave's scratch memory",
                 ));
@@ -84,11 +101,17 @@ impl Scratch {
     }
 
     /// Runs an access. A spill may hold unwritten lanes, so poison passes through memory.
-    pub fn access(&mut self, inst: &Inst, transfer: Transfer, file: &mut RegisterFile) -> Checked {
+    pub fn access(
+        &mut self,
+        inst: &Inst,
+        transfer: Transfer,
+        file: &mut RegisterFile,
+        memory: &Memory,
+    ) -> Checked {
         if matches!(transfer, Transfer::Atomic(_)) {
             return stop(Cause::Protocol("scratch memory takes no atomics"));
         }
-        let offsets = offsets(inst, file, self.scalar_offset(inst, file)?)?;
+        let offsets = offsets(inst, file, self.scalar_offset(inst, file, memory)?)?;
         let (space, bytes) = (Space::Scratch, 4 * self.words.len() as u32);
         let exec = file.exec();
         for (extra, register) in data_registers(inst) {

@@ -1,5 +1,7 @@
 //! Vertex and fragment shaders: loading one, and running its waves one after another.
 
+use std::sync::Arc;
+
 use hotshade_device::Error;
 use hotshade_isa::Target;
 use hotshade_isa::abi::{
@@ -7,13 +9,12 @@ use hotshade_isa::abi::{
     fragment_entry, vertex_entry,
 };
 use hotshade_isa::pal::{self, RegisterValues, ShaderObject};
-use hotshade_isa::rdna::{Class, Features, Opcode, Operand, Traits};
+use hotshade_isa::rdna::{Class, Features, FloatMode, Opcode, Operand, Traits};
 
 use super::coherence::Coherence;
 use super::lds::Lds;
 use super::ports::Ports;
-use super::program::{Code, Listing, Op, check_processor};
-use super::scratch;
+use super::program::{Code, Listing, Op, check_processor, first_broken};
 use super::wave::{Shared, Wave};
 use crate::fault::{Cause, Checked, Fault, stop};
 use crate::lanes::{Scalar, Vector};
@@ -21,21 +22,37 @@ use crate::memory::Memory;
 use crate::workgroup::State;
 use crate::{Settings, Statistics};
 
-/// The bits of `SPI_PS_INPUT_ENA` for barycentric pairs, and those that are not emulated.
-const BARYCENTRIC_INPUTS: u16 = 0x77;
+/// The bits of `SPI_PS_INPUT_ENA` for barycentric pairs, and those that are not emulated. The line
+/// stipple's bit serves as one of the first, though its register stays unwritten here.
+const BARYCENTRIC_INPUTS: u16 = 0xf7;
 const PERSPECTIVE_INPUTS: u16 = 0x7;
-const OTHER_INPUTS: u16 = 0x8088;
+const OTHER_INPUTS: u16 = 0x8;
 
-/// A graphics stage that is ready to run.
+/// A vertex or fragment shader that is ready to run.
 pub struct Shader {
-    pub code: Code,
-    pub settings: StageSettings,
-    pub registers: RegisterValues,
-    pub argument_bytes: u32,
+    pub(crate) code: Arc<Code>,
+    pub(crate) settings: StageSettings,
+    pub(crate) registers: RegisterValues,
+    pub(crate) argument_bytes: u32,
 }
 
 impl Shader {
-    pub fn load(
+    /// Checks that the hardware could run `code` with these registers, from which `settings` come.
+    pub fn new(
+        code: Arc<Code>,
+        registers: RegisterValues,
+        settings: StageSettings,
+    ) -> Result<Self, &'static str> {
+        check_registers(&code, &registers, &settings)?;
+        Ok(Self {
+            code,
+            settings,
+            registers,
+            argument_bytes: 0,
+        })
+    }
+
+    pub(crate) fn load(
         target: Target,
         code_object: &[u8],
         reflection: &Reflection,
@@ -44,30 +61,24 @@ impl Shader {
         let object =
             pal::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
         check_processor(object.processor, target)?;
-        let generation = object.processor.generation;
         let refuse =
             |problem: &str| Error::BadCodeObject(format!("shader `{}` {problem}", object.name));
-        check_registers(&object, reflection.stage).map_err(refuse)?;
+        check_container(&object, reflection.stage).map_err(refuse)?;
         let listing = Listing {
-            generation,
-            flushes: false,
+            generation: object.processor.generation,
             entry: object.entry,
             code: &object.code,
             vgprs: object.vgprs,
             sgprs: object.sgprs,
+            float_mode: FloatMode::default(),
+            scratch_bytes: object.scratch_bytes,
+            scratch_ring: None,
         };
-        let ops = listing.decode().map_err(|problem| refuse(&problem))?;
-        if ops.iter().any(Op::is_barrier) {
-            return Err(refuse("has a barrier, which is not emulated in this stage"));
-        }
+        let mut code = listing.decode().map_err(|problem| refuse(&problem))?;
+        check_registers(&code, &object.registers, &object.settings).map_err(refuse)?;
+        code.base = memory.allocate_constant(&object.image)?;
         Ok(Self {
-            code: Code {
-                generation,
-                base: memory.allocate_constant(&object.image)?,
-                vgprs: object.vgprs as usize,
-                scratch_bytes: object.scratch_bytes,
-                ops,
-            },
+            code: code.into(),
             settings: object.settings,
             registers: object.registers,
             argument_bytes: reflection.layout.argument_bytes(),
@@ -75,52 +86,25 @@ impl Shader {
     }
 }
 
-fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static str> {
+/// What Hotshade's ABI asks of a code object.
+fn check_container(object: &ShaderObject, stage: Stage) -> Result<(), &'static str> {
     let (generation, registers) = (object.processor.generation, &object.registers);
-    let mut requirements = vec![
-        (!object.code.is_empty(), "has no code"),
-        (registers.wave32(), "runs in wave64, which is not emulated"),
-        (
-            registers.has_default_float_mode(),
-            "asks for a float mode that is not emulated",
-        ),
-        (
-            object.vgprs <= registers.vgprs().min(Operand::VGPRS.into()),
-            "counts more VGPRs than its registers ask for, or than 256",
-        ),
-        (
-            object.scratch_bytes <= generation.max_scratch_bytes(),
-            "asks for more scratch memory than a wave can have",
-        ),
-        (
-            object.scratch_bytes == 0 || registers.scratch_enabled(),
-            "has a scratch size but does not enable scratch memory",
-        ),
-    ];
-    let (own_stage, user_sgprs, vgprs, varyings) = match &object.settings {
+    let (own_stage, user_sgprs, varyings) = match &object.settings {
         StageSettings::Vertex(settings) => (
             Stage::Vertex,
             vertex_entry::user_sgprs(generation),
-            vertex_entry::instance_vgpr(generation) + 1,
             settings.parameters.clone(),
         ),
-        StageSettings::Fragment(settings) => {
-            requirements.extend(fragment_requirements(settings));
-            requirements.push((
-                registers.fragment_inputs() as usize == settings.parameters.len(),
-                "reads another number of parameters than its registers count",
-            ));
-            let varyings = settings.parameters.iter().map(|entry| entry.0).collect();
-            (
-                Stage::Fragment,
-                fragment_entry::user_sgprs(generation),
-                settings.inputs.registers(),
-                varyings,
-            )
-        }
+        StageSettings::Fragment(settings) => (
+            Stage::Fragment,
+            fragment_entry::user_sgprs(generation),
+            settings.parameters.iter().map(|entry| entry.0).collect(),
+        ),
         _ => return Err("is for a stage that is not emulated"),
     };
-    requirements.extend([
+    let mut before_last = varyings.iter().rev().skip(1);
+    first_broken([
+        (!object.code.is_empty(), "has no code"),
         (
             own_stage == stage,
             "is for another stage than its reflection",
@@ -130,20 +114,64 @@ fn check_registers(object: &ShaderObject, stage: Stage) -> Result<(), &'static s
             "asks for other user SGPRs than the ABI has",
         ),
         (
-            object.vgprs >= vgprs.into(),
+            !before_last.any(|&varying| varying == Varying::PrimitiveIndex),
+            "has a parameter after the primitive index",
+        ),
+    ])
+}
+
+fn check_registers(
+    code: &Code,
+    registers: &RegisterValues,
+    settings: &StageSettings,
+) -> Result<(), &'static str> {
+    let generation = code.generation;
+    let mut requirements = vec![
+        (registers.wave32(), "runs in wave64, which is not emulated"),
+        (
+            registers.float_mode() == Some(code.float_mode),
+            "asks for a float mode that is not emulated",
+        ),
+        (
+            code.vgprs as u32 <= registers.vgprs().min(Operand::VGPRS.into()),
+            "counts more VGPRs than its registers ask for, or than 256",
+        ),
+        (
+            code.scratch_bytes <= generation.max_scratch_bytes(),
+            "asks for more scratch memory than a wave can have",
+        ),
+        (
+            code.scratch_bytes == 0 || registers.scratch_enabled(),
+            "has a scratch size but does not enable scratch memory",
+        ),
+    ];
+    let entry_vgprs = match settings {
+        StageSettings::Fragment(settings) => {
+            requirements.extend(fragment_requirements(settings));
+            requirements.push((
+                registers.fragment_inputs() as usize == settings.parameters.len(),
+                "reads another number of parameters than its registers count",
+            ));
+            requirements.push((
+                settings.inputs.0 & !registers.input_layout().0 == 0,
+                "enables an input that has no register",
+            ));
+            registers.input_layout().registers()
+        }
+        _ if registers.loads_instance() => vertex_entry::instance_vgpr(generation) + 1,
+        _ => vertex_entry::vertex_vgpr(generation) + 1,
+    };
+    requirements.extend([
+        (
+            code.vgprs >= entry_vgprs.into(),
             "counts fewer VGPRs than it starts with",
         ),
         (
-            !varyings
-                .iter()
-                .rev()
-                .skip(1)
-                .any(|&varying| varying == Varying::PrimitiveIndex),
-            "has a parameter after the primitive index",
+            !code.has_barrier(),
+            "has a barrier, which is not emulated in this stage",
         ),
     ]);
-    let broken = requirements.into_iter().find(|(holds, _)| !holds);
-    broken.map_or(Ok(()), |(_, problem)| Err(problem))
+    first_broken(requirements)
 }
 
 fn fragment_requirements(settings: &FragmentSettings) -> [(bool, &'static str); 4] {
@@ -175,6 +203,8 @@ pub struct StageWave<'a> {
     wave: Wave<'a>,
     shared: Shared<'a>,
     stage: Stage,
+    /// Where it is told its place in scratch memory, if it must set that up.
+    scratch_offset_sgpr: Option<u8>,
     has_run: Vec<bool>,
     steps: u64,
     step_budget: u64,
@@ -182,47 +212,44 @@ pub struct StageWave<'a> {
 
 impl<'a> StageWave<'a> {
     pub fn new(shader: &'a Shader, memory: &'a Memory, settings: Settings) -> Self {
-        let code = &shader.code;
+        let code = &*shader.code;
+        let (stage, scratch_offset_sgpr) = match shader.settings {
+            StageSettings::Vertex(_) => (Stage::Vertex, vertex_entry::SCRATCH_SGPRS.offset),
+            // The primitive mask lies between.
+            _ => (Stage::Fragment, shader.registers.user_sgprs() + 1),
+        };
+        let sets_up_scratch =
+            shader.registers.scratch_enabled() && !code.generation.has(Features::READY_SCRATCH);
         Self {
             wave: Wave::new(0, code, settings.is_timed),
             shared: Shared {
                 code,
                 memory,
                 lds: Lds::new(0, None),
-                coherence: Coherence::new(code.generation, 1, false, false),
+                coherence: Coherence::new(code, 1, false, false),
             },
-            stage: match shader.settings {
-                StageSettings::Vertex(_) => Stage::Vertex,
-                _ => Stage::Fragment,
-            },
+            stage,
+            scratch_offset_sgpr: sets_up_scratch.then_some(scratch_offset_sgpr),
             has_run: vec![false; code.ops.len()],
             steps: 0,
             step_budget: settings.step_budget,
         }
     }
 
-    /// Starts the draw's `serial`th wave, with no register written but those for scratch memory, and
-    /// `exec` if that is given.
-    pub fn start(&mut self, serial: u64, exec: Option<u32>) {
+    /// Starts the draw's `serial`th wave with the driver's `sgprs`, and with `exec` if that is given.
+    pub fn start(&mut self, serial: u64, exec: Option<u32>, sgprs: &[(u8, u32)]) {
         self.shared.coherence.start(serial);
         self.wave
             .start(exec.map_or(Scalar::UNWRITTEN, Scalar::known));
-        let code = self.shared.code;
-        if code.scratch_bytes != 0 && !code.generation.has(Features::READY_SCRATCH) {
-            let registers = match self.stage {
-                Stage::Vertex => vertex_entry::SCRATCH_SGPRS,
-                _ => fragment_entry::SCRATCH_SGPRS,
-            };
-            self.set_sgprs(registers.base, &scratch::BASE);
-            self.set_sgprs(registers.offset, &[self.wave.scratch.offset]);
+        let scratch = self.scratch_offset_sgpr.zip(Some(self.wave.scratch.offset));
+        for &(number, value) in sgprs.iter().chain(&scratch) {
+            self.set_sgpr(number, value);
         }
     }
 
-    /// Gives consecutive scalar registers their entry values.
-    pub fn set_sgprs(&mut self, first: u8, values: &[u32]) {
-        for (number, &value) in (first.into()..).zip(values) {
-            self.wave.set_entry_sgpr(Operand::sgpr(number), value);
-        }
+    pub fn set_sgpr(&mut self, number: u8, value: u32) {
+        self.wave
+            .set_entry_sgpr(Operand::sgpr(number.into()), value);
     }
 
     pub fn vgpr_mut(&mut self, number: u8) -> &mut Vector {

@@ -10,6 +10,8 @@ use crate::lanes::LANES;
 #[derive(Clone, Copy)]
 pub enum Transfer {
     Words,
+    /// The channels of an element that has a format.
+    Typed,
     Narrow(Narrow),
     Atomic(Atomic),
 }
@@ -40,6 +42,7 @@ impl Transfer {
         };
         match Atomic::of(opcode) {
             Some(atomic) => Self::Atomic(atomic),
+            None if has(&["format"]) => Self::Typed,
             None if has(&["u8", "i8", "b8", "u16", "i16", "b16"]) => Self::Narrow(Narrow {
                 bytes: if has(&["u8", "i8", "b8"]) { 1 } else { 2 },
                 is_signed: has(&["i8", "i16"]),

@@ -1,7 +1,7 @@
 //! Vector arithmetic: sources, modifiers and poison, and the opcodes that are not plain lane-wise.
 
 use hotshade_isa::rdna::Opcode::*;
-use hotshade_isa::rdna::{Decoded, Format, Inst, Operand, OutputScale, Traits, Type};
+use hotshade_isa::rdna::{Decoded, Dpp, Format, Inst, Operand, OutputScale, Traits, Type};
 use multiversion::multiversion;
 
 use super::arithmetic::Alu;
@@ -36,8 +36,9 @@ pub fn execute(decoded: &Decoded, file: &mut RegisterFile) -> Checked {
 }
 
 fn execute_with_dpp(inst: &Inst, file: &mut RegisterFile) -> Checked {
+    let dpp = Dpp::unpack(inst.imm).expect("the instruction was validated");
     let (exec, written);
-    (exec, (file.exchanged, written)) = (file.exec(), exchange::dpp_source(inst, file));
+    (exec, (file.exchanged, written)) = (file.exec(), exchange::dpp_source(dpp, inst, file));
     file.set_sgpr(Operand::EXEC_LO, Scalar::known(written))?;
     execute_one(inst, file)?;
     file.set_sgpr(Operand::EXEC_LO, Scalar::known(exec))
@@ -91,8 +92,15 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
             exec,
         }
         .evaluate(inst);
-        result.poison = a.poison | b.poison | c.poison;
-        if file.flushes && info.dst[0].ty == Type::F32 {
+        // As after any write to a part of a register, the rest counts as written.
+        result.poison = a.poison
+            | b.poison
+            | if inst.opcode == VCvtPkU8F32 {
+                0
+            } else {
+                c.poison
+            };
+        if file.float_mode.flushes && info.dst[0].ty == Type::F32 {
             scale_and_flush(&mut result, inst.omod);
         }
     }
@@ -123,7 +131,7 @@ pub fn source<'a>(
 ) -> &'a Vector {
     let operand = inst.src[index];
     let is_set = |bits: u8| u32::from(bits >> index & 1);
-    let is_flushed = file.flushes
+    let is_flushed = file.float_mode.flushes
         && inst.opcode.info().src[index].ty == Type::F32
         && !matches!(inst.opcode, VCndmaskB32 | VCmpClassF32);
     let is_modified = is_set(inst.neg | inst.abs | inst.op_sel) != 0 || is_flushed;

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Release;
 
 use hotshade_isa::rdna::{
-    Addressing, BufferDescriptor, Class, Format, Generation, Inst, Operand, RangeCheck, Scope,
+    Addressing, BufferDescriptor, Class, Generation, Inst, Operand, RangeCheck, Scope,
 };
 
 use super::arithmetic::join;
@@ -11,10 +11,10 @@ use super::atomic::Atomic;
 use super::coherence::{Access, Coherence};
 use super::registers::RegisterFile;
 use super::transfer::{Transfer, tuple_operands};
+use super::typed;
 use crate::fault::{Cause, Checked, Space, stop};
 use crate::lanes::{LANES, Lanes, Scalar, lanes_of};
 use crate::memory::{self, Cursor, Memory, Word};
-use crate::texture;
 
 pub const ADDRESS: &str = "an address";
 
@@ -136,10 +136,14 @@ impl Places {
             Addressing::Offset => [0; LANES],
             _ => *file.vgpr(inst.src[0]).require(file.exec(), ADDRESS)?,
         };
+        // A buffer's vector offset and immediate wrap at 32 bits, which Mesa 26 counts on. For RDNA4,
+        // nothing shows that.
+        let wraps = matches!(window, Window::Buffer(_)) && generation != Generation::Rdna4;
+        let own = |sum: u64| if wraps { sum & 0xffff_ffff } else { sum };
         Ok(Self {
             window,
             indices,
-            offsets: offsets(inst, file, scalar)?,
+            offsets: offsets(inst, file, 0)?.map(|sum| own(sum).wrapping_add(scalar.into())),
         })
     }
 
@@ -278,8 +282,8 @@ impl<'a> Global<'a> {
                 })?;
                 file.set_wide_lane(inst.destination(), lane, old);
             }
-        } else if inst.format() == Format::Mtbuf {
-            self.load_typed(inst, places, file)?;
+        } else if matches!(transfer, Transfer::Typed) {
+            typed::execute(inst, places, file, self)?;
         } else if inst.dst != Operand::NONE {
             for (extra, register) in data_registers(inst) {
                 let result = file.vgpr_mut(register);
@@ -301,35 +305,6 @@ impl<'a> Global<'a> {
                         self.write(address, transfer, data[lane])?;
                     }
                 }
-            }
-        }
-        Ok(())
-    }
-
-    /// A channel that the format lacks counts as unwritten.
-    fn load_typed(&mut self, inst: &Inst, places: &Places, file: &mut RegisterFile) -> Checked {
-        let channels = inst
-            .data_format
-            .channels(self.generation)
-            .expect("the instruction was validated");
-        let bytes = channels.bytes();
-        for lane in lanes_of(file.exec()) {
-            let mut texel = [0; 4];
-            if let Some(address) = places.address(lane, 0, bytes) {
-                let mut bits = 0;
-                for dword in 0..bytes.div_ceil(4) {
-                    let word = self.read(
-                        address + 4 * u64::from(dword),
-                        bytes.min(4),
-                        inst.coherence(self.generation),
-                    )?;
-                    bits |= u128::from(word >> (8 * (address % 4))) << (32 * dword);
-                }
-                texel = texture::decode_channels(channels, bits);
-            }
-            for (index, (_, register)) in data_registers(inst).enumerate() {
-                let value = Scalar::tainted(texel[index], (index >= channels.count()).into());
-                file.vgpr_mut(register).set_lane(lane, value);
             }
         }
         Ok(())

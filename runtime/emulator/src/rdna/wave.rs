@@ -1,7 +1,8 @@
 //! One wave, and the step that runs an instruction.
 
 use hotshade_isa::rdna::{
-    Class, Depctr, Export, Features, Format, Inst, Opcode, Operand, ParameterLoad, Scope, Waitcnt,
+    Class, Decoded, Depctr, Export, Features, Format, Inst, Opcode, Operand, ParameterLoad, Scope,
+    Waitcnt,
 };
 
 use super::arithmetic::join;
@@ -16,7 +17,7 @@ use super::registers::RegisterFile;
 use super::scratch::Scratch;
 use super::transfer::Transfer;
 use super::vmem::{Global, Places};
-use super::{exchange, image, scalar, scalar_float, vector, vmem};
+use super::{exchange, image, scalar, scalar_float, variants, vector, vmem};
 use crate::fault::{Cause, Checked, stop};
 use crate::lanes::{Scalar, lanes_of, whole_quads};
 use crate::memory::Memory;
@@ -55,8 +56,8 @@ impl<'a> Wave<'a> {
             index,
             state: State::Ended,
             next: 0,
-            file: RegisterFile::new(code.vgprs),
-            counters: Counters::default(),
+            file: RegisterFile::new(code.vgprs, code.float_mode),
+            counters: Counters::new(code.is_bare()),
             hazards: Hazards::default(),
             scratch: Scratch::new(index, code),
             signalled: None,
@@ -100,7 +101,7 @@ impl<'a> Wave<'a> {
         if let Some(counts) = op.wait {
             self.counters.wait(counts);
         }
-        self.counters.check(op)?;
+        self.counters.check(op, self.file.exec())?;
         let mut next = Some(self.next + 1);
         if let (Class::Salu | Class::Branch, Some(watched)) = (op.class, &op.watched) {
             self.hazards.scalars.check(**watched, false)?;
@@ -111,7 +112,15 @@ impl<'a> Wave<'a> {
                 match op.twin {
                     Some(twin) => scalar_float::execute(inst, twin, &mut self.file)?,
                     None if inst.format() == Format::Vintrp => self.interpolate(inst, ports)?,
-                    None => vector::execute(&op.decoded, &mut self.file)?,
+                    None => match &op.variant {
+                        Some(variant) => variants::execute(
+                            &op.decoded,
+                            variant,
+                            &mut self.file,
+                            vector::execute,
+                        )?,
+                        None => vector::execute(&op.decoded, &mut self.file)?,
+                    },
                 }
             }
             (Class::Salu, _) => match op.twin {
@@ -191,7 +200,7 @@ impl<'a> Wave<'a> {
     fn invalidate(&mut self, op: &Op, coherence: &mut Coherence) {
         let inst = &op.decoded.inst;
         if let Some(queue) = op.queue {
-            self.counters.issue(op, queue);
+            self.counters.issue(op, queue, 0);
         }
         self.hazards.settle();
         if inst.opcode == Opcode::BufferGl0Inv || inst.scope >= Scope::ShaderEngine {
@@ -204,7 +213,7 @@ impl<'a> Wave<'a> {
 
     fn use_port(&mut self, op: &Op, queue: Queue, ports: &mut dyn Ports) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
-        self.counters.issue(op, queue);
+        self.counters.issue(op, queue, file.exec());
         // The wave stalls while `expcnt` is full, and LLVM counts on that.
         self.counters.wait(Waitcnt::NONE);
         let (exec, finished) = (file.exec(), &self.counters.finished);
@@ -231,7 +240,7 @@ impl<'a> Wave<'a> {
         ports: &mut dyn Ports,
     ) -> Checked {
         let (inst, file) = (&op.decoded.inst, &mut self.file);
-        let ticket = self.counters.issue(op, queue);
+        let ticket = self.counters.issue(op, queue, file.exec());
         let generation = op.decoded.generation;
         if matches!(
             inst.format(),
@@ -250,11 +259,19 @@ impl<'a> Wave<'a> {
                 exchange::permute_through_lds(inst, file);
                 Ok(())
             }
-            Format::Ds => shared
-                .lds
-                .execute(inst, op.transfer, file, &shared.coherence, access),
+            Format::Ds => {
+                let mut run = |decoded: &Decoded, file: &mut RegisterFile| {
+                    shared
+                        .lds
+                        .execute(&decoded.inst, op.transfer, file, &shared.coherence, access)
+                };
+                match &op.variant {
+                    Some(variant) => variants::execute(&op.decoded, variant, file, run),
+                    None => run(&op.decoded, file),
+                }
+            }
             _ if self.scratch.is_target_of(inst, file) => {
-                self.scratch.access(inst, op.transfer, file)
+                self.scratch.access(inst, op.transfer, file, shared.memory)
             }
             _ if op.class != Class::VmemLoad && file.exec() & !ports.real_lanes() != 0 => {
                 stop(Cause::Protocol(
@@ -267,7 +284,7 @@ impl<'a> Wave<'a> {
                 }
                 let mut global = Global::new(shared.memory, &mut shared.coherence, access);
                 if format == Format::Mimg {
-                    return image::execute(inst, op.transfer, file, &mut global);
+                    return image::execute(op, file, &mut global);
                 }
                 let places = Places::new(generation, inst, file)?;
                 match (places.is_swizzled(), op.class, op.transfer) {
@@ -286,7 +303,13 @@ impl<'a> Wave<'a> {
     fn control(&mut self, inst: &Inst, ports: &mut dyn Ports) -> Checked {
         use Opcode::*;
         match inst.opcode {
-            SWaitcntDepctr => self.hazards.wait(Depctr::unpack(inst.imm)),
+            SWaitcntDepctr => {
+                let counts = Depctr::unpack(inst.imm);
+                self.hazards.wait(counts);
+                if counts.contains(Depctr::MEMORY_SOURCES) {
+                    self.counters.wait_until_sent();
+                }
+            }
             opcode if opcode.info().class == Class::Wait => {}
             SSetregB32 => self.scratch.set_register(inst, &self.file)?,
             SSetprio => self.priority = inst.imm,

@@ -2,11 +2,11 @@
 
 use hotshade_isa::rdna::{Features, Operand};
 
+use super::Program;
 use super::coherence::Coherence;
 use super::lds::Lds;
 use super::ports::NoPorts;
 use super::wave::{Shared, Wave};
-use super::{Program, scratch};
 use crate::fault::Checked;
 use crate::lanes::{Scalar, lanes_of};
 use crate::launch::Launch;
@@ -14,6 +14,7 @@ use crate::workgroup::{self, State, invocation_id, lanes_in, wave_count};
 
 pub struct Waves<'a> {
     launch: &'a Launch<'a, Program>,
+    user_sgprs: &'a [(u8, u32)],
     waves: Vec<Wave<'a>>,
     shared: Shared<'a>,
     /// Whether each instruction has run with an active lane.
@@ -21,23 +22,21 @@ pub struct Waves<'a> {
 }
 
 impl<'a> Waves<'a> {
-    pub fn new(launch: &'a Launch<'a, Program>) -> Self {
+    pub fn new(launch: &'a Launch<'a, Program>, user_sgprs: &'a [(u8, u32)]) -> Self {
         let program = launch.program;
         let waves = wave_count(program.workgroup_size);
         Self {
             launch,
+            user_sgprs,
             waves: (0..waves)
                 .map(|index| Wave::new(index, &program.code, launch.settings.is_timed))
                 .collect(),
             shared: Shared {
                 code: &program.code,
                 memory: launch.memory,
-                lds: Lds::new(
-                    program.descriptor.lds_bytes,
-                    launch.settings.forgives.then(|| launch.strays.clone()),
-                ),
+                lds: Lds::new(program.descriptor.lds_bytes, launch.strays.cloned()),
                 coherence: Coherence::new(
-                    program.code.generation,
+                    &program.code,
                     waves as usize,
                     program.descriptor.wgp_mode(),
                     program.has_barrier,
@@ -57,7 +56,7 @@ impl workgroup::Waves for Waves<'_> {
         self.shared.lds.reset();
         self.shared.coherence.start(index);
         for wave in &mut self.waves {
-            start(wave, self.launch, id);
+            start(wave, self.launch.program, self.user_sgprs, id);
         }
     }
 
@@ -78,10 +77,12 @@ impl workgroup::Waves for Waves<'_> {
     }
 
     fn pass_barrier(&mut self) {
-        let finished = self
-            .waves
-            .iter_mut()
-            .map(|wave| wave.signalled.take().unwrap_or(wave.counters.finished));
+        let wgp_mode = self.launch.program.descriptor.wgp_mode();
+        let finished = self.waves.iter_mut().map(|wave| {
+            wave.signalled
+                .take()
+                .unwrap_or(wave.counters.released(wgp_mode))
+        });
         self.shared.coherence.pass_barrier(finished);
         for wave in self
             .waves
@@ -101,20 +102,23 @@ impl workgroup::Waves for Waves<'_> {
         self.waves.iter().map(Wave::cycles).sum()
     }
 
+    fn racy_loads(&self) -> u64 {
+        self.shared.coherence.racy_loads()
+    }
+
     fn mnemonics(&self) -> impl Iterator<Item = &'static str> {
         self.shared.code.mnemonics(&self.has_run)
     }
 }
 
 /// Gives a wave the entry state that the kernel descriptor asks for.
-fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3]) {
-    let descriptor = &launch.program.descriptor;
-    let size = launch.program.workgroup_size;
+fn start(wave: &mut Wave<'_>, program: &Program, user_sgprs: &[(u8, u32)], workgroup: [u32; 3]) {
+    let descriptor = &program.descriptor;
+    let size = program.workgroup_size;
     let lanes = lanes_in(wave.index, size);
     wave.start(Scalar::known(lanes));
-    wave.file.flushes = descriptor.flushes_only_f32_denormals();
 
-    let generation = launch.program.code.generation;
+    let generation = program.code.generation;
     let dimensions = descriptor.invocation_id_dimensions().min(3) as u16;
     let is_packed = generation.has(Features::PACKED_INVOCATION_IDS);
     for lane in lanes_of(lanes) {
@@ -126,21 +130,8 @@ fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3])
         }
     }
 
-    let arguments = [launch.arguments.0 as u32, (launch.arguments.0 >> 32) as u32];
-    let user = [
-        (
-            descriptor.wants_scratch_descriptor(),
-            &scratch::DESCRIPTOR[..],
-        ),
-        (descriptor.wants_arguments(), &arguments),
-        (descriptor.wants_scratch_base(), &scratch::BASE),
-    ];
-    let user = user
-        .into_iter()
-        .filter(|part| part.0)
-        .flat_map(|part| part.1);
-    for (number, &value) in (0..descriptor.user_sgprs()).zip(user) {
-        wave.set_entry_sgpr(Operand::sgpr(number), value);
+    for &(number, value) in user_sgprs {
+        wave.set_entry_sgpr(Operand::sgpr(number.into()), value);
     }
 
     let enabled = descriptor.workgroup_ids();
@@ -158,9 +149,13 @@ fn start(wave: &mut Wave<'_>, launch: &Launch<'_, Program>, workgroup: [u32; 3])
         return;
     }
     let has_offset = descriptor.scratch_enabled() && !generation.has(Features::READY_SCRATCH);
+    // The number of waves, this one's place among them twice, and whether it is the first.
+    let place =
+        wave_count(size) | wave.index << 6 | wave.index << 20 | u32::from(wave.index == 0) << 31;
     let system = ids
         .into_iter()
         .flatten()
+        .chain(descriptor.wants_wave_place().then_some(place))
         .chain(has_offset.then_some(wave.scratch.offset));
     for (number, value) in (descriptor.user_sgprs()..).zip(system) {
         wave.set_entry_sgpr(Operand::sgpr(number), value);

@@ -1,5 +1,6 @@
 //! A warp's registers and predicates, and the constant banks.
 
+use hotshade_device::Address;
 use hotshade_isa::cubin;
 use hotshade_isa::sass::{Inst, Operand, Predicate};
 
@@ -151,12 +152,12 @@ pub struct Banks<'a> {
 }
 
 impl<'a> Banks<'a> {
-    pub fn new(launch: &Launch<'a, Program>) -> Self {
+    pub fn new(launch: &Launch<'a, Program>, block: Address) -> Self {
         let program = launch.program;
         let mut arguments = vec![0; program.argument_bytes.next_multiple_of(4) as usize];
         launch
             .memory
-            .read(launch.arguments, &mut arguments)
+            .read(block, &mut arguments)
             .expect("the launch has checked their size");
         let arguments: Vec<u32> = arguments
             .as_chunks()

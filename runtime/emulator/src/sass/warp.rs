@@ -1,5 +1,6 @@
 //! The warps of a workgroup, and the step that runs an instruction.
 
+use hotshade_device::Address;
 use hotshade_isa::sass::{INSTRUCTION_BYTES, Inst, Opcode, Operand, SpecialRegister, Unit};
 
 use super::clock::Clock;
@@ -39,7 +40,7 @@ struct Warp {
 }
 
 impl<'a> Warps<'a> {
-    pub fn new(launch: &'a Launch<'a, Program>, objects: &'a Objects) -> Self {
+    pub fn new(launch: &'a Launch<'a, Program>, arguments: Address, objects: &'a Objects) -> Self {
         let program = launch.program;
         let warp = |index| Warp {
             index,
@@ -55,7 +56,7 @@ impl<'a> Warps<'a> {
                 id: [0; 3],
                 memory: launch.memory,
                 objects,
-                banks: Banks::new(launch),
+                banks: Banks::new(launch, arguments),
                 memories: Memories::new(launch.memory, &program.kernel),
             },
             has_run: vec![false; program.insts.len()],

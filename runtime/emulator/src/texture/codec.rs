@@ -6,7 +6,7 @@ use half::f16;
 use hotshade_isa::abi::{Channels, Numeric, Packing, TextureFormat};
 
 use super::Texel;
-use crate::float::saturate;
+use crate::float::{half_toward_zero, saturate};
 
 const ONE: u32 = 1f32.to_bits();
 
@@ -56,6 +56,36 @@ pub fn encode(format: TextureFormat, texel: Texel) -> u128 {
 #[inline(always)]
 pub fn absent(numeric: Numeric) -> Texel {
     [0, 0, 0, if is_integer(numeric) { 1 } else { ONE }]
+}
+
+/// Each of `selectors` is 0 or 1 for that constant, or 4 plus a channel of `texel`.
+pub fn swizzled(texel: Texel, selectors: [u8; 4], numeric: Numeric) -> Texel {
+    selectors.map(|selector| match selector {
+        0 => 0,
+        1..4 => absent(numeric)[3],
+        _ => texel[usize::from(selector & 3)],
+    })
+}
+
+/// A channel in 16 bits. A float is rounded toward zero, and an integer saturates.
+pub fn shortened(channel: u32, numeric: Numeric) -> u32 {
+    match is_integer(numeric) {
+        true => encode_channel(numeric, 16, channel) & 0xffff,
+        false => half_toward_zero(f32::from_bits(channel)).into(),
+    }
+}
+
+/// A channel or a coordinate from the low 16 bits of `word`.
+pub fn lengthened(word: u32, numeric: Numeric) -> u32 {
+    decode_channel(
+        if is_integer(numeric) {
+            numeric
+        } else {
+            Numeric::Float
+        },
+        16,
+        word & 0xffff,
+    )
 }
 
 #[inline(always)]
@@ -116,8 +146,9 @@ fn decode_channel(numeric: Numeric, width: u32, field: u32) -> u32 {
     value.to_bits()
 }
 
+/// As [`encode`], for any channels.
 #[inline(always)]
-fn encode_channels(channels: Channels, mut texel: Texel) -> u128 {
+pub fn encode_channels(channels: Channels, mut texel: Texel) -> u128 {
     match channels.packing {
         Packing::SharedExponent => return encode_shared_exponent(texel).into(),
         Packing::Reversed => texel.swap(0, 2),

@@ -12,7 +12,9 @@ mod filter;
 mod tests;
 mod texels;
 
-pub use codec::{decode, decode_channels, encode};
+pub use codec::{
+    decode, decode_channels, encode, encode_channels, lengthened, shortened, swizzled,
+};
 pub use filter::Lookup;
 pub use hotshade_device::linear::{Image, Textures, descriptors};
 pub use texels::{At, Texels};

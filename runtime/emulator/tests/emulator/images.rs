@@ -14,6 +14,7 @@ const SAMPLER: Operand = s(16);
 /// Makes the buffer an image of one row of 64 words, with a sampler and coordinates in `v[4:5]`.
 fn with_image(body: &[Inst]) -> Vec<Inst> {
     let descriptor = ImageDescriptor {
+        swizzle_mode: 0,
         address: 0,
         format: DataFormat::of(Rdna3, TextureFormat::R32Uint.channels()).unwrap(),
         swizzle: [4, 0, 0, 1],

@@ -1,5 +1,6 @@
 //! The emulator against small programs that break one rule each, and against the vendors' kernels.
 
+mod bare;
 mod cycles;
 mod device;
 mod generations;

@@ -91,7 +91,7 @@ fn a_half_result_keeps_the_other_half() {
 }
 
 #[test]
-fn buffer_ranges_are_checked_by_dword_and_do_not_wrap() {
+fn buffer_ranges_are_checked_by_dword_and_only_the_vector_offset_wraps() {
     let second = |offset: u32, scalar: u32, imm| {
         let load = op(BufferLoadB64, v(4), &[v(3), BUFFER, s(8)]).with_imm(imm);
         let sum = op(VLshlAddU32, v(4), &[v(5), int(16), v(4)]);
@@ -108,7 +108,7 @@ fn buffer_ranges_are_checked_by_dword_and_do_not_wrap() {
     };
     assert_eq!(second(4, 8, 16), 108 << 16 | 107);
     assert_eq!(second(240, 8, 4), 163);
-    assert_eq!(second(-4i32 as u32, 0, 8), 0);
+    assert_eq!(second(-4i32 as u32, 0, 8), 102 << 16 | 101);
     assert_eq!(second(8, -4i32 as u32, 0), 0);
     let shortened = run(&[set(s(6), 10), store(v(0))]);
     assert_eq!(shortened[..4], [0, 1, 102, 103]);

@@ -1,11 +1,13 @@
 //! The hardware registers that describe a stage, and how [`StageSettings`] map to them.
 
+mod read;
+
 use arrayvec::ArrayVec;
 
 use super::Shader;
 use crate::abi::{
     Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, MAX_PARAMETERS,
-    PixelInputs, StageSettings, Varying, VertexSettings,
+    StageSettings, Varying, VertexSettings,
 };
 use crate::rdna::{Features, Generation};
 
@@ -121,18 +123,21 @@ const FIELDS: [Fields; 3] = [
 
 // Fields of both stages' RSRC1 and RSRC2.
 const VGPR_GRANULE: u32 = 8;
-const FLOAT_MODE_BITS: u32 = 0xff << 12 | DX10_CLAMP;
 const ROUND_TO_EVEN_KEEP_DENORMALS: u32 = 0xf0 << 12;
 const DX10_CLAMP: u32 = 1 << 21;
 const MEMORY_ORDERED: u32 = 1 << 25;
 const SCRATCH_ENABLED: u32 = 1;
 const USER_SGPRS_SHIFT: u32 = 1;
+const ALL_32_USER_SGPRS: u32 = 1 << 27;
 
 // Fields that only the vertex stage has.
 /// The hardware fills this many scalar registers itself, before the driver's.
 const VERTEX_SYSTEM_SGPRS: u32 = 8;
 const FOUR_COMPONENTS: u32 = 4;
-const POINT_SIZE: u32 = 1 << 16 | 1 << 21;
+const POINT_SIZE: u32 = 1 << 16;
+const LAYER: u32 = 1 << 18;
+/// The export after the position, which has the point size in x and the layer in z.
+const MISC_VECTOR: u32 = 1 << 21;
 const DISTANCE_VECTORS_SHIFT: u32 = 22;
 const SIDE_BUS: u32 = 1 << 24;
 const VERTEX_WAVE32: u32 = 1 << 22;
@@ -147,7 +152,9 @@ const PER_VERTEX: u32 = FLAT | 1 << 5 | 1 << 11;
 const NO_CENTROID_SHORTCUT: u32 = 1 << 14;
 const FRAGMENT_WAVE32: u32 = 1 << 15;
 const POSITION_AT_SAMPLE: u32 = 2 << 16;
+const FRONT_FACE_ALL_BITS: u32 = 1 << 24;
 const EXPORTS_DEPTH: u32 = 1;
+const EXPORTS_STENCIL: u32 = 1 << 1;
 const EARLY_THEN_LATE_DEPTH: u32 = 1 << 4;
 const KILLS: u32 = 1 << 6;
 const COVERAGE_FROM_DEPTH_EXPORT: u32 = 1 << 7;
@@ -231,7 +238,7 @@ impl RegisterValues {
             (
                 Register::PA_CL_VS_OUT_CNTL,
                 outputs
-                    | flag(settings.writes_point_size, POINT_SIZE)
+                    | flag(settings.writes_point_size, POINT_SIZE | MISC_VECTOR)
                     | flag(extra_exports != 0, SIDE_BUS),
             ),
             (
@@ -303,138 +310,6 @@ impl RegisterValues {
             ),
             (Register::DB_SHADER_CONTROL, depth_control(settings)),
         ]);
-    }
-
-    /// Every register that is set, at its address on the generation.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Register, u32)> {
-        self.values.iter().copied()
-    }
-
-    /// The value of one of [`Register`]'s constants; zero if it is not set.
-    pub fn get(&self, register: Register) -> u32 {
-        let register = register.on(self.generation);
-        self.iter()
-            .find(|entry| entry.0 == register)
-            .map_or(0, |entry| entry.1)
-    }
-
-    fn rsrc(&self) -> [u32; 2] {
-        [
-            self.get(Register::SPI_SHADER_PGM_RSRC1_GS)
-                | self.get(Register::SPI_SHADER_PGM_RSRC1_PS),
-            self.get(Register::SPI_SHADER_PGM_RSRC2_GS)
-                | self.get(Register::SPI_SHADER_PGM_RSRC2_PS),
-        ]
-    }
-
-    /// How many vector registers each wave gets.
-    pub fn vgprs(&self) -> u32 {
-        ((self.rsrc()[0] & 0x3f) + 1) * VGPR_GRANULE
-    }
-
-    /// Whether floats round to even and keep their denormals, and `clamp` turns NaN into zero.
-    pub fn has_default_float_mode(&self) -> bool {
-        self.rsrc()[0] & FLOAT_MODE_BITS
-            == ROUND_TO_EVEN_KEEP_DENORMALS
-                | flag(self.generation.has(Features::NAN_MODES), DX10_CLAMP)
-    }
-
-    /// Whether waves get scratch memory.
-    pub fn scratch_enabled(&self) -> bool {
-        self.rsrc()[1] & SCRATCH_ENABLED != 0
-    }
-
-    /// How many user registers a wave starts with.
-    pub fn user_sgprs(&self) -> u8 {
-        (self.rsrc()[1] >> USER_SGPRS_SHIFT) as u8 & 0x1f
-    }
-
-    /// Whether waves have 32 lanes.
-    pub fn wave32(&self) -> bool {
-        self.get(Register::VGT_SHADER_STAGES_EN) & VERTEX_WAVE32 != 0
-            || self.get(Register::SPI_PS_IN_CONTROL) & FRAGMENT_WAVE32 != 0
-    }
-
-    /// Whether a group of vertex waves must ask for export space with `MSG_GS_ALLOC_REQ`.
-    pub fn needs_allocation_message(&self) -> bool {
-        self.get(Register::VGT_SHADER_STAGES_EN) & WITHOUT_MESSAGE == 0
-    }
-
-    /// The slots that the hardware gives each lane in the attribute ring: those for its vertex, of
-    /// which there is always one, and those for its primitive.
-    pub fn ring_slots(&self) -> [u32; 2] {
-        let counts = self.get(Register::SPI_VS_OUT_CONFIG);
-        let fields = self.generation.pick(FIELDS).output_counts;
-        let [vertex, primitive] = fields.map(|first_bit| counts >> first_bit & 0x1f);
-        [vertex + 1, primitive]
-    }
-
-    /// How many parameters the hardware hands to a fragment wave.
-    pub fn fragment_inputs(&self) -> u32 {
-        let (register, [vertex, primitive]) = self.generation.pick(FIELDS).input_counts;
-        let counts = self.get(register);
-        (counts >> vertex & 0x3f) + flag(primitive != vertex, counts >> primitive & 0x1f)
-    }
-
-    /// `DB_SHADER_CONTROL` for a draw with this fragment shader. RDNA3 can hang when it blends into
-    /// targets of one sample, unless `OVERRIDE_INTRINSIC_RATE` is on and set to 2.
-    pub fn shader_control(&self, samples: u32, blends: bool) -> u32 {
-        let is_at_risk = self.generation.has(Features::EXPORT_CONFLICT_HAZARD) && samples == 1;
-        self.get(Register::DB_SHADER_CONTROL) | flag(is_at_risk && blends, INTRINSIC_RATE_2)
-    }
-
-    /// The settings of a vertex shader, without its attributes and parameters.
-    pub(super) fn vertex_settings(&self) -> VertexSettings {
-        let outputs = self.get(Register::PA_CL_VS_OUT_CNTL);
-        let [clip, all] = [outputs as u8, (outputs >> 8) as u8].map(|mask| mask.count_ones() as u8);
-        VertexSettings {
-            writes_point_size: outputs & POINT_SIZE != 0,
-            clip_distances: clip,
-            cull_distances: all.saturating_sub(clip),
-            ..VertexSettings::default()
-        }
-    }
-
-    /// The settings of a fragment shader that reads `varyings`, unless an export format is unknown.
-    pub(super) fn fragment_settings(&self, varyings: &[Varying]) -> Option<FragmentSettings> {
-        let (mut formats, channels) = (
-            self.get(Register::SPI_SHADER_COL_FORMAT),
-            self.get(Register::CB_SHADER_MASK),
-        );
-        let mut colors = [ExportFormat::Nothing; MAX_COLOR_TARGETS];
-        for target in (0..MAX_COLOR_TARGETS).filter(|target| channels >> (4 * target) & 15 != 0) {
-            colors[target] = *ExportFormat::ALL.get(formats as usize & 15)?;
-            formats >>= 4;
-        }
-        let delivery = |index: usize| match self.get(Register::input_control(index)) {
-            control if control & PER_VERTEX == PER_VERTEX => Delivery::PerVertex,
-            control if control & FLAT != 0 || varyings[index] == Varying::PrimitiveIndex => {
-                Delivery::Flat
-            }
-            _ => Delivery::Interpolated,
-        };
-        let depth = |bits: u32| self.get(Register::DB_SHADER_CONTROL) & bits != 0;
-        Some(FragmentSettings {
-            inputs: PixelInputs(self.get(Register::SPI_PS_INPUT_ENA) as u16),
-            parameters: varyings
-                .iter()
-                .enumerate()
-                .map(|(index, &varying)| (varying, delivery(index)))
-                .collect(),
-            colors,
-            dual_source: false,
-            writes_depth: depth(EXPORTS_DEPTH),
-            writes_sample_mask: depth(EXPORTS_MASK),
-            writes_coverage_alpha: depth(COVERAGE_FROM_DEPTH_EXPORT),
-            discards: depth(KILLS),
-            writes_memory: depth(ALWAYS_RUNS),
-            per_sample: self.get(Register::SPI_BARYC_CNTL) & POSITION_AT_SAMPLE != 0,
-            depth_order: if depth(DEPTH_BEFORE_SHADER) {
-                DepthOrder::Early
-            } else {
-                DepthOrder::Late
-            },
-        })
     }
 }
 
