@@ -268,3 +268,43 @@ fn the_wrapped_instance_draws_what_the_stock_one_does() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs lavapipe, and Debian's Mesa"]
+fn the_virtual_radeon_matches_lavapipe() {
+    let (driver, folder) = (Gpu::driver().unwrap(), tempfile::tempdir().unwrap());
+    assert!(driver.name().contains("llvmpipe"), "{}", driver.name());
+    let settings = Settings {
+        samples: 8,
+        ..Settings::DEFAULT
+    };
+    for (demo, least) in [
+        (Name::Scene, 40.0),
+        (Name::Vello, 40.0),
+        (Name::Pathtracer, 35.0),
+    ] {
+        let expected = demo.render(&driver, settings).unwrap();
+        for gpu in ["gfx1033", "gfx1100"] {
+            let mut command = Command::new(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/../testing/with-radeon"
+            ));
+            command.args([
+                "--gpu",
+                gpu,
+                env!("CARGO_BIN_EXE_hotshade-demos"),
+                &demo.to_string(),
+            ]);
+            command.args("--device driver --samples 8 --out".split(' '));
+            let output = command
+                .arg(folder.path().join("picture.png"))
+                .output()
+                .unwrap();
+            let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(output.status.success() && text.contains("RADV"), "{text}");
+            let psnr = read_picture(&folder.path().join("picture.png")).psnr(&expected);
+            println!("{demo} on {gpu}: {psnr:.1} dB");
+            assert!(psnr >= least, "{demo} on {gpu}: {psnr:.1} dB");
+        }
+    }
+}

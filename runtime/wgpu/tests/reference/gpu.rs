@@ -167,7 +167,7 @@ impl Gpu {
     ) -> Self {
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
         assert!(
-            native.is_some() || adapter.get_info().name.starts_with("llvmpipe"),
+            native.is_some() || adapter.get_info().name.contains(&name),
             "{:?}",
             adapter.get_info()
         );
@@ -195,9 +195,10 @@ impl Gpu {
         self.native.as_ref().and_then(Native::fault)
     }
 
-    pub fn lavapipe() -> Self {
+    /// Stock wgpu, on a Vulkan driver whose device has this in its name.
+    pub fn stock(name: &str) -> Self {
         Self::open(
-            "lavapipe".into(),
+            name.into(),
             &wgpu::Instance::default(),
             None,
             wgpu::Features::empty(),

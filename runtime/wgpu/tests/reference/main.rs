@@ -7,6 +7,7 @@ mod commands;
 mod fragments;
 mod gpu;
 mod native;
+mod radeon;
 mod render;
 mod textures;
 mod vertices;
@@ -101,12 +102,16 @@ fn answers(group: &str) -> BTreeMap<String, Vec<f32>> {
 }
 
 fn compare(group: &str, cases: &[Case], gpus: impl IntoIterator<Item = Gpu>) {
-    let answers = answers(group);
     assert_eq!(
-        answers.len(),
+        answers(group).len(),
         cases.len(),
         "each case has a name of its own, and an answer"
     );
+    compare_some(group, cases, gpus);
+}
+
+fn compare_some(group: &str, cases: &[Case], gpus: impl IntoIterator<Item = Gpu>) {
+    let answers = answers(group);
     let mut faults = Vec::new();
     for gpu in gpus {
         for case in cases.iter().filter(|case| gpu.can_draw() || !case.draws) {
@@ -127,7 +132,7 @@ fn compare(group: &str, cases: &[Case], gpus: impl IntoIterator<Item = Gpu>) {
 }
 
 fn ask_lavapipe(group: &str, cases: &[Case]) {
-    let gpu = Gpu::lavapipe();
+    let gpu = Gpu::stock("llvmpipe");
     if std::env::var_os("UPDATE_EXPECT").is_none() {
         // The second wrapped device runs only pipelines that were made from the first one's log.
         let directory = tempfile::tempdir().unwrap();
@@ -157,6 +162,14 @@ macro_rules! groups {
             #[ignore = "needs lavapipe"]
             fn $group() {
                 crate::ask_lavapipe(stringify!($group), &crate::$group::cases());
+            }
+        )*}
+
+        mod on_radeon {$(
+            #[test]
+            #[ignore = "needs Debian's Mesa"]
+            fn $group() {
+                crate::radeon::compare(stringify!($group), crate::$group::cases());
             }
         )*}
     };
