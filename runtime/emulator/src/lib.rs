@@ -1,5 +1,5 @@
 //! A [`Device`] that runs machine code on the CPU, and stops at anything that a GPU might not
-//! survive. `docs/emulator.md` lists the checks.
+//! survive. `docs/internals/emulator.md` lists the checks.
 //!
 //! This crate sees only the bytes of a code object. It knows neither the compiler nor its IR.
 

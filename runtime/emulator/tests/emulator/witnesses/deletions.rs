@@ -48,7 +48,8 @@ fn is_caught(generation: Generation, witness: &Witness, damaged: &[u8]) -> bool 
     }
 }
 
-/// `deletions.txt` has the tally and every deletion that goes unnoticed; `docs/emulator.md` says why.
+/// `deletions.txt` has the tally and every deletion that goes unnoticed.
+/// `docs/internals/emulator.md` says why.
 #[test]
 fn deleted_waits_are_caught() {
     Generation::ALL.into_iter().for_each(delete_each);
