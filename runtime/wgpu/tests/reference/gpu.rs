@@ -166,8 +166,9 @@ impl Gpu {
         without: wgpu::Features,
     ) -> Self {
         let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+        let driver = name.trim_start_matches("wrapped ");
         assert!(
-            native.is_some() || adapter.get_info().name.contains(&name),
+            native.is_some() || adapter.get_info().name.contains(driver),
             "{:?}",
             adapter.get_info()
         );
@@ -209,7 +210,12 @@ impl Gpu {
     pub fn wrapped(directory: &std::path::Path) -> Self {
         let descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
         let instance = Options::default().directory(directory).instance(descriptor);
-        let gpu = Self::open("wrapped".into(), &instance, None, wgpu::Features::empty());
+        let gpu = Self::open(
+            "wrapped llvmpipe".into(),
+            &instance,
+            None,
+            wgpu::Features::empty(),
+        );
         let done = Pipelines::of(&gpu.device).unwrap().warmup().wait();
         assert!(done.errors.is_empty() && done.lost == 0, "{done:?}");
         gpu
