@@ -70,12 +70,13 @@ impl Turns<'_> {
         (0..self.runs).try_for_each(|_| timed(least, &work).map(drop))
     }
 
-    /// Times `compile` in turn with Hotshade's tiers. `discard` frees its result, off the clock.
+    /// Times `compile` in turn with Hotshade's tiers. It runs before each of them, so that both
+    /// find the CPU's caches as it leaves them. `discard` frees its result, off the clock.
     pub fn take<T>(&mut self, compile: impl Fn() -> Result<T>, discard: impl Fn(T)) -> Result<()> {
         let (process, thread) = (ProcessTime::now(), ThreadTime::now());
         for _ in 0..self.runs {
-            discard(timed(&mut self.peer, &compile)?);
             for (least, options) in self.ours.iter_mut().zip(&self.options) {
+                discard(timed(&mut self.peer, &compile)?);
                 timed(least, || self.compiler.compile(self.shader, options))?;
             }
         }

@@ -35,8 +35,8 @@ pub struct Source<'a> {
     pub partners: &'a [Partner],
     pub has_hints: bool,
     pub labels: u32,
-    /// How far the constant data is from the code, in bytes.
-    pub data_offset: i32,
+    /// How far the constant data is from the code's start, in bytes. `None` if it is at the end.
+    pub data_offset: Option<i32>,
 }
 
 /// What is outstanding at a forward branch.
@@ -166,6 +166,7 @@ impl Assembler {
             data_offset,
             ..
         } = source;
+        let mut data_reference = None;
         for (index, line) in lines.iter().enumerate() {
             match *line {
                 Line::Inst(ref inst) => {
@@ -174,10 +175,10 @@ impl Assembler {
                         Partner::None => {
                             self.instruction(inst, &lines[index + 1..]);
                             if inst.opcode == Opcode::SGetpcB64 {
-                                self.add_to_address(
-                                    inst.dst,
-                                    data_offset - 4 * self.code.len() as i32,
-                                );
+                                // Only the sign of the distance is known so far.
+                                let (origin, sign) = (self.code.len(), data_offset.unwrap_or(0));
+                                data_reference =
+                                    Some((self.add_to_address(inst.dst, sign), origin));
                             }
                         }
                         Partner::Moved => {}
@@ -198,6 +199,10 @@ impl Assembler {
                 Line::Branch { condition, label } => self.branch(condition, label),
                 Line::Deleted => {}
             }
+        }
+        if let Some((word, origin)) = data_reference {
+            let data = data_offset.unwrap_or(4 * self.code.len() as i32);
+            self.code[word] = (data - 4 * origin as i32) as u32;
         }
     }
 

@@ -27,7 +27,7 @@ use crate::options::Chip;
 use crate::passes::Job;
 use crate::regalloc::{FileLimits, Frame, Resources, SCALAR, VECTOR};
 use crate::schedule::{Pressure, PressureModel};
-use crate::{Compiled, Options, Statistics};
+use crate::{Compiled, Options, Packaging, Statistics};
 
 fn chip(generation: Generation) -> Chip {
     Chip {
@@ -179,12 +179,16 @@ impl Backend {
                 partners,
                 has_hints: schedules,
                 labels: usage.labels,
-                data_offset: hsa::constant_data_offset(m.builder.func.constant_data.len()),
+                data_offset: (options.packaging == Packaging::CodeObject)
+                    .then(|| hsa::constant_data_offset(m.builder.func.constant_data.len())),
             })
         });
         job.verify("encoding", |_| self.assembler.check())?;
         let statistics = self.statistics(processor, job, usage, instructions);
         let code_object = job.run("package", |m| {
+            if options.packaging == Packaging::Bare {
+                return self.bare(&m.builder.func);
+            }
             self.package(
                 processor,
                 abi,
@@ -250,6 +254,14 @@ impl Backend {
             ),
             spills: frame.vector.spills + frame.scalar.spills,
         }
+    }
+
+    fn bare(&self, func: &Function) -> Vec<u8> {
+        let (code, data) = (&self.assembler.code[..], &func.constant_data);
+        let mut bytes = Vec::with_capacity(size_of_val(code) + data.len());
+        bytes.extend(code.iter().flat_map(|word| word.to_le_bytes()));
+        bytes.extend_from_slice(data);
+        bytes
     }
 
     fn package(

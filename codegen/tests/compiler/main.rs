@@ -10,6 +10,7 @@ mod harness;
 mod interface;
 mod memory;
 mod overrides;
+mod packaging;
 mod random;
 mod subgroups;
 mod walkthrough;
