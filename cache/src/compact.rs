@@ -9,9 +9,10 @@ use std::sync::atomic::Ordering;
 
 use rustc_hash::FxHashMap;
 
-use crate::format::{self, FILE_HEADER_BYTES, Kind, RECORD_HEADER_BYTES, Scan, USE_BYTES};
+use crate::format::{self, FILE_HEADER_BYTES, Kind, RECORD_HEADER_BYTES, USE_BYTES};
 use crate::key::ShortKey;
 use crate::pack::{self, PackId};
+use crate::reader::Reader;
 use crate::store::Store;
 use crate::view::Pack;
 use crate::writer::Writer;
@@ -144,20 +145,19 @@ fn survey(
 ) -> Option<FxHashMap<ShortKey, Entry>> {
     let mut entries = FxHashMap::<ShortKey, Entry>::default();
     let mut last_uses = FxHashMap::<ShortKey, u64>::default();
-    packs.retain(|(id, pack)| {
-        let Some(map) = pack.file.map().ok().filter(|_| !must_stop()) else {
-            return false;
-        };
-        for record in Scan::new(&map[..pack.progress.scanned.min(map.len())], 0) {
+    let mut read = |id: PackId, pack: &Pack| {
+        let file = Reader::open(&pack.path)?;
+        let mut scan = file.scan(0..pack.progress.scanned);
+        while let Some(record) = scan.next_record()? {
             if record.kind == Kind::Uses {
-                for (key, stamp) in format::decode_uses(record.value(&map).unwrap_or_default()) {
+                for (key, stamp) in format::decode_uses(scan.value(&record)?.unwrap_or_default()) {
                     let last = last_uses.entry(key).or_default();
                     *last = stamp.max(*last);
                 }
                 continue;
             }
             let entry = Entry {
-                pack: *id,
+                pack: id,
                 offset: record.offset,
                 size: record.size() as u64,
                 kind: record.kind,
@@ -168,8 +168,9 @@ fn survey(
                 *known = entry;
             }
         }
-        true
-    });
+        Ok::<_, Error>(())
+    };
+    packs.retain(|(id, pack)| !must_stop() && read(*id, pack).is_ok());
     if must_stop() {
         return None;
     }
@@ -219,7 +220,7 @@ struct Compaction<'a> {
 impl Compaction<'_> {
     /// Replaces a pack, unless it is being written. With `must_go`, even if the copy fails.
     fn rewrite(&mut self, id: PackId, pack: &Pack, must_go: bool) -> Result<(), Error> {
-        let path = &pack.file.path;
+        let path = &pack.path;
         let Some(lock) = pack::claim(path) else {
             return Ok(());
         };
@@ -232,11 +233,9 @@ impl Compaction<'_> {
     }
 
     fn copy(&mut self, id: PackId, pack: &Pack) -> Result<(), Error> {
-        // Mapped anew, in case the name has come to stand for another file.
-        pack.file.unmap();
-        let map = pack.file.map()?;
-        let mut uses = HashMap::new();
-        for record in Scan::new(&map, 0).take_while(|_| !(self.must_stop)()) {
+        let file = Reader::open(&pack.path)?;
+        let (mut scan, mut uses) = (file.scan(0..file.len()?), HashMap::new());
+        while let Some(record) = scan.next_record()?.filter(|_| !(self.must_stop)()) {
             let is_new = record.offset >= pack.progress.scanned;
             if record.kind == Kind::Uses {
                 // A record that is copied takes its last use along, as its stamp.
@@ -244,7 +243,7 @@ impl Compaction<'_> {
                     let entry = self.kept.get(key);
                     is_new || entry.is_some_and(|entry| entry.pack != id && entry.stamp == *stamp)
                 };
-                let value = record.value(&map).unwrap_or_default();
+                let value = scan.value(&record)?.unwrap_or_default();
                 uses.extend(format::decode_uses(value).filter(matters));
                 continue;
             }
@@ -253,7 +252,7 @@ impl Compaction<'_> {
                 _ if is_new => record.stamp,
                 _ => continue,
             };
-            if let Some(value) = record.value(&map) {
+            if let Some(value) = scan.value(&record)? {
                 // One later, so that every index prefers the copy.
                 self.append(record.kind, record.key, stamp.saturating_add(1), value)?;
             }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::compact::{self, Goal};
 use crate::draft::Draft;
-use crate::format::{Kind, PACK, Scan};
+use crate::format::{FILE_HEADER_BYTES, Kind, PACK};
+use crate::reader::Reader;
 use crate::sealed::{self, IndexLock};
 use crate::store::Store;
 use crate::{Config, Error, Key, pack};
@@ -48,9 +50,12 @@ impl Directory {
         };
         let mut latest = BTreeMap::new();
         for (id, len) in pack::list(&self.0)? {
-            let file = pack::PackFile::new(id.path(&self.0));
-            let header = file.map().map(|map| (PACK.check(&map, &file.path), map));
-            let (header, map) = match header {
+            let path = id.path(&self.0);
+            let header = Reader::open(&path).and_then(|file| {
+                let header = PACK.check(&file.bytes(0, FILE_HEADER_BYTES)?, &path);
+                Ok((header, Rc::new(file)))
+            });
+            let (header, file) = match header {
                 Err(error) if crate::view::is_not_found(&error) => continue,
                 Err(error) | Ok((Err(error @ Error::NewerVersion { .. }), _)) => {
                     report.problems.push(error);
@@ -61,21 +66,21 @@ impl Directory {
             report.packs += 1;
             report.pack_bytes += len as u64;
             let mut damaged = header.is_err();
-            let mut scan = Scan::new(&map, 0);
-            for record in &mut scan {
-                if record.value(&map).is_none() {
+            let mut scan = file.scan(0..len);
+            while let Some(record) = scan.next_record()? {
+                if scan.value(&record)?.is_none() {
                     damaged = true;
                 } else if record.kind == Kind::Value {
-                    let known = latest.entry(record.key).or_insert((record, map.clone()));
+                    let known = latest.entry(record.key).or_insert((record, file.clone()));
                     if known.0.stamp < record.stamp {
-                        *known = (record, map.clone());
+                        *known = (record, file.clone());
                     }
                 }
             }
             // A record that is cut off is damage, unless its writer is still at work.
-            let is_torn = scan.position != map.len() && is_finished(&file.path, map.len());
+            let is_torn = scan.position != len && is_finished(&path, len);
             if damaged || scan.damaged || is_torn {
-                report.problems.push(Error::damaged(&file.path));
+                report.problems.push(Error::damaged(&path));
             }
         }
         if report.index_bytes > 0
@@ -83,9 +88,13 @@ impl Directory {
         {
             report.problems.extend(lock.is_sealed().err());
         }
-        for (key, (record, map)) in latest {
-            visit(key, &map[record.value_range()]);
+        for (key, (record, file)) in latest {
+            match file.value(record.offset, &key) {
+                Ok(value) => visit(key, &value),
+                Err(error) => report.problems.push(error),
+            }
         }
+        report.problems.dedup_by_key(|problem| problem.to_string());
         Ok(report)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::key::ShortKey;
-use crate::{Bytes, Error, Key};
+use crate::{Error, Key};
 
 pub(crate) const FILE_HEADER_BYTES: usize = 16;
 pub(crate) const RECORD_HEADER_BYTES: usize = 80;
@@ -132,12 +132,8 @@ impl Record {
         bytes
     }
 
-    /// The header at `offset`, if an intact one is there. The value may be damaged or cut off.
-    pub fn at(file: &[u8], offset: usize) -> Option<Self> {
-        Self::parse(file.get(offset..)?, offset)
-    }
-
-    /// The same, for bytes that were read from `offset`.
+    /// The header that `bytes` start with, if it is intact and was written at `offset`. The value may
+    /// be damaged or cut off.
     pub fn parse(bytes: &[u8], offset: usize) -> Option<Self> {
         let header = bytes.get(..RECORD_HEADER_BYTES)?;
         if !header.starts_with(MARKER) || header[72..] != header_check(&header[..72], offset) {
@@ -166,22 +162,8 @@ impl Record {
         start..start + self.len
     }
 
-    /// The value, if it is whole and matches its checksum.
-    pub fn value<'a>(&self, file: &'a [u8]) -> Option<&'a [u8]> {
-        let value = file.get(self.value_range())?;
-        self.matches(value).then_some(value)
-    }
-
     pub fn matches(&self, value: &[u8]) -> bool {
         blake3::hash(value).as_bytes()[..24] == self.checksum
-    }
-
-    /// The value of the record that `bytes` start with, if it is intact and `key`'s. It is the copy
-    /// that is checked, since the bytes may be a mapped file that is changing.
-    pub fn copy_value(bytes: &[u8], offset: usize, key: &Key) -> Option<Bytes> {
-        let record = Self::parse(bytes, offset).filter(|record| record.key == *key)?;
-        let value = Bytes::aligned_copy(bytes[RECORD_HEADER_BYTES..].get(..record.len)?);
-        record.matches(&value).then_some(value)
     }
 }
 
@@ -197,47 +179,6 @@ fn field<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     std::array::from_fn(|index| bytes[at + index])
 }
 
-/// The records of a file, without checking their values. It steps over damaged headers, and stops
-/// before a record that is cut off, which another process may still be writing.
-pub(crate) struct Scan<'a> {
-    file: &'a [u8],
-    /// Where the next record is expected.
-    pub position: usize,
-    /// Whether anything was stepped over.
-    pub damaged: bool,
-}
-
-impl<'a> Scan<'a> {
-    pub fn new(file: &'a [u8], position: usize) -> Self {
-        Self {
-            file,
-            position: position.max(FILE_HEADER_BYTES),
-            damaged: false,
-        }
-    }
-}
-
-impl Iterator for Scan<'_> {
-    type Item = Record;
-
-    fn next(&mut self) -> Option<Record> {
-        while self.position + RECORD_HEADER_BYTES <= self.file.len() {
-            match Record::at(self.file, self.position) {
-                Some(record) if record.end() > self.file.len() => break,
-                Some(record) => {
-                    self.position = record.end();
-                    return Some(record);
-                }
-                None => {
-                    self.damaged = true;
-                    self.position += ALIGNMENT;
-                }
-            }
-        }
-        None
-    }
-}
-
 pub(crate) fn encode_uses(uses: impl IntoIterator<Item = (ShortKey, u64)>) -> Vec<u8> {
     let bytes = |(key, stamp): (ShortKey, u64)| key.into_iter().chain(stamp.to_le_bytes());
     uses.into_iter().flat_map(bytes).collect()
@@ -251,42 +192,6 @@ pub(crate) fn decode_uses(value: &[u8]) -> impl Iterator<Item = (ShortKey, u64)>
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn file_of(values: &[&[u8]]) -> Vec<u8> {
-        let mut file = PACK.header().to_vec();
-        for value in values {
-            let record = Record::new(file.len(), Kind::Value, Key::of(value), 7, value);
-            file.extend(record.encode(value));
-        }
-        file
-    }
-
-    fn intact_values(file: &[u8]) -> Vec<&[u8]> {
-        let values = Scan::new(file, 0).filter_map(|record| record.value(file));
-        values.collect()
-    }
-
-    #[test]
-    fn a_flipped_bit_costs_exactly_its_record() {
-        let values: [&[u8]; 3] = [&[1; 32], &[2; 48], &[3; 16]];
-        let file = file_of(&values);
-        for (lost, record) in Scan::new(&file, 0).enumerate() {
-            for at in record.offset..record.end() {
-                let mut damaged = file.clone();
-                damaged[at] ^= 4;
-                let mut expected = values.to_vec();
-                expected.remove(lost);
-                assert_eq!(intact_values(&damaged), expected, "byte {at}");
-            }
-        }
-    }
-
-    #[test]
-    fn a_pack_stored_as_a_value_is_not_scanned() {
-        let mut file = file_of(&[&file_of(&[b"inner"]), b"outer"]);
-        file[FILE_HEADER_BYTES] ^= 1;
-        assert_eq!(intact_values(&file), [b"outer"]);
-    }
 
     #[test]
     fn a_newer_version_differs_from_a_flipped_one() {

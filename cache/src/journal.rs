@@ -55,7 +55,7 @@ impl JournalEntry {
     /// Reads its value again, which fails if the file has been overwritten meanwhile.
     pub fn value(&self) -> Result<Bytes, Error> {
         let record = &self.record;
-        self.file.value(record.offset, record.size(), &record.key)
+        self.file.value(record.offset, &record.key)
     }
 }
 

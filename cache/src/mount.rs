@@ -11,8 +11,8 @@ use crate::{Bytes, Error, Key};
 
 pub(crate) struct Mount {
     file: Reader,
-    /// Each record's offset and size, by its key's prefix.
-    records: FxHashMap<u64, (usize, usize)>,
+    /// Each record's offset, by its key's prefix.
+    records: FxHashMap<u64, usize>,
 }
 
 impl Mount {
@@ -22,7 +22,7 @@ impl Mount {
         let mut records = FxHashMap::default();
         let gaps = file.walk(false, |record, _| {
             if record.kind != Kind::Uses {
-                records.insert(record.key.prefix(), (record.offset, record.size()));
+                records.insert(record.key.prefix(), record.offset);
             }
         })?;
         if gaps.any {
@@ -32,7 +32,7 @@ impl Mount {
     }
 
     pub fn get(&self, key: &Key) -> Option<Result<Bytes, Error>> {
-        let &(offset, size) = self.records.get(&key.prefix())?;
-        Some(self.file.value(offset, size, key))
+        let &offset = self.records.get(&key.prefix())?;
+        Some(self.file.value(offset, key))
     }
 }

@@ -1,13 +1,9 @@
-//! Names, maps and locks pack files.
+//! Names and locks pack files.
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use memmap2::Mmap;
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -56,57 +52,4 @@ pub(crate) fn claim(path: &Path) -> Option<Locked> {
     let file = Locked::try_new(file).ok()??;
     // The last holder of the lock may have deleted it.
     path.exists().then_some(file)
-}
-
-/// A pack of the cache directory, read through a memory map that grows with it.
-pub(crate) struct PackFile {
-    pub path: PathBuf,
-    map: Mutex<Option<Arc<Mmap>>>,
-}
-
-/// The part of a map that its file still had a moment ago.
-#[derive(Clone)]
-pub(crate) struct Mapped {
-    map: Arc<Mmap>,
-    len: usize,
-}
-
-impl Deref for Mapped {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.map[..self.len]
-    }
-}
-
-impl PackFile {
-    pub fn new(path: PathBuf) -> Arc<Self> {
-        let map = Mutex::default();
-        Arc::new(Self { path, map })
-    }
-
-    /// The whole file. Its length is looked up each time, since to touch a page that another program
-    /// has cut off is a SIGBUS.
-    pub fn map(&self) -> Result<Mapped, Error> {
-        let at = Error::at(&self.path);
-        let len = fs::metadata(&self.path).map_err(&at)?.len() as usize;
-        let mut current = self.map.lock();
-        let map = match &*current {
-            Some(map) if map.len() >= len => map.clone(),
-            _ => {
-                let file = File::open(&self.path).map_err(&at)?;
-                // SAFETY: Hotshade appends to packs and unlinks them, but never changes one in
-                // place. Against other programs, a value is copied before it is checked and used.
-                let map = unsafe { Mmap::map(&file) }.map_err(&at)?;
-                current.insert(Arc::new(map)).clone()
-            }
-        };
-        let len = len.min(map.len());
-        Ok(Mapped { map, len })
-    }
-
-    /// Lets go of the map, which keeps the disk space in use and, on Windows, prevents deletion.
-    pub fn unmap(&self) {
-        self.map.lock().take();
-    }
 }

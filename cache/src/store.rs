@@ -12,9 +12,10 @@ use parking_lot::{Mutex, RwLock};
 
 use crate::clock::Clock;
 use crate::error::Warnings;
-use crate::format::{self, Kind, MAX_VALUE_BYTES, Record};
+use crate::format::{self, Kind, MAX_VALUE_BYTES, RECORD_HEADER_BYTES, Record};
 use crate::key::ShortKey;
 use crate::pack::{self, PackId};
+use crate::reader::Reader;
 use crate::sealed::{self, IndexLock};
 use crate::snapshot::Snapshot;
 use crate::view::{self, View};
@@ -116,14 +117,10 @@ impl Store {
         let view = self.view.read();
         let place = view.index.get(key).ok_or(Miss::Absent)?;
         let pack = view.packs.get(&place.pack).filter(|pack| !pack.foreign);
-        let file = pack.ok_or(Miss::Absent)?.file.clone();
+        let path = pack.ok_or(Miss::Absent)?.path.clone();
         drop(view);
-        let offset = place.offset as usize;
-        let value = file.map().and_then(|map| {
-            let value = Record::copy_value(map.get(offset..).unwrap_or_default(), offset, key);
-            value.ok_or_else(|| Error::damaged(&file.path))
-        });
-        match value {
+        // No pack is kept open, since that would keep its space in use once it has been deleted.
+        match Reader::open(&path).and_then(|file| file.value(place.offset as usize, key)) {
             Ok(bytes) => Ok(bytes),
             // Another process has compacted the pack, and may have moved the record.
             Err(error) if view::is_not_found(&error) => {
@@ -183,7 +180,8 @@ impl Store {
         let mut view = self.view.write();
         let place = view.index.get(key)?;
         let pack = view.packs.get_mut(&place.pack)?;
-        let record = Record::at(&pack.file.map().ok()?, place.offset as usize)?;
+        let (file, offset) = (Reader::open(&pack.path).ok()?, place.offset as usize);
+        let record = Record::parse(&file.bytes(offset, RECORD_HEADER_BYTES).ok()?, offset)?;
         pack.progress.spare_bytes += record.size();
         Some(())
     }
@@ -212,8 +210,8 @@ impl Store {
         self.output.lock().writer = None;
     }
 
-    /// Deletes a pack of `len` bytes, which the caller has locked. Windows refuses while any process
-    /// has it mapped. The pack is then set aside, so that it is neither read nor copied again.
+    /// Deletes a pack of `len` bytes, which the caller has locked. Windows may refuse while a process
+    /// has it open. The pack is then set aside, so that it is neither read nor copied again.
     pub fn delete(&self, id: PackId, len: usize) {
         let mut view = self.view.write();
         view.remove(id);

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::error::Warnings;
-use crate::format::{self, FILE_HEADER_BYTES, Kind, PACK, Record, Scan};
+use crate::format::{self, FILE_HEADER_BYTES, Kind, PACK, Record};
 use crate::index::Index;
-use crate::pack::{self, PackFile, PackId};
+use crate::pack::{self, PackId};
+use crate::reader::Reader;
 use crate::snapshot::Snapshot;
 
 /// How much of a pack is in the index.
@@ -30,7 +31,7 @@ pub(crate) struct Progress {
 
 #[derive(Clone)]
 pub(crate) struct Pack {
-    pub file: Arc<PackFile>,
+    pub path: Arc<Path>,
     /// The file's length when last seen; `None` until then.
     len: Option<usize>,
     pub progress: Progress,
@@ -41,7 +42,7 @@ pub(crate) struct Pack {
 impl Pack {
     fn new(directory: &Path, id: PackId, progress: Progress) -> Self {
         Self {
-            file: PackFile::new(id.path(directory)),
+            path: id.path(directory).into(),
             len: None,
             progress,
             foreign: false,
@@ -75,32 +76,32 @@ impl Pack {
     /// Indexes the records that were added since the last scan.
     fn scan(&mut self, id: PackId, len: usize, index: &mut Index) -> Result<(), Error> {
         self.foreign = true;
-        // A file that has shrunk may be another one under the same name.
-        if len < self.progress.scanned {
-            self.file.unmap();
-        }
-        let map = self.file.map()?;
-        let header = PACK.check(&map, &self.file.path);
+        let file = Reader::open(&self.path)?;
+        let header = PACK.check(&file.bytes(0, FILE_HEADER_BYTES)?, &self.path);
         if let Err(Error::NewerVersion { .. }) = header {
             return header;
         }
         self.foreign = false;
+        // A file that has shrunk may be another one under the same name.
         if len < self.progress.scanned {
             self.progress = Progress::default();
             self.progress.damaged = true;
         }
         // Records check themselves, so those behind a damaged file header still count.
-        let mut scan = Scan::new(&map[..len.min(map.len())], self.progress.scanned);
-        for record in &mut scan {
-            let value = (record.kind == Kind::Uses).then(|| record.value(&map));
-            self.absorb(id, &record, value.flatten(), index);
+        let mut scan = file.scan(self.progress.scanned..len);
+        while let Some(record) = scan.next_record()? {
+            let value = match record.kind {
+                Kind::Uses => scan.value(&record)?,
+                _ => None,
+            };
+            self.absorb(id, &record, value, index);
         }
         if len >= FILE_HEADER_BYTES {
             self.progress.scanned = scan.position;
         }
         self.progress.damaged |= scan.damaged || header.is_err();
         match self.progress.damaged {
-            true => Err(Error::damaged(&self.file.path)),
+            true => Err(Error::damaged(&self.path)),
             false => Ok(()),
         }
     }
@@ -187,8 +188,7 @@ impl View {
     }
 
     pub fn remove(&mut self, id: PackId) {
-        if let Some(pack) = self.packs.remove(&id) {
-            pack.file.unmap();
+        if self.packs.remove(&id).is_some() {
             self.index.forget(id);
         }
     }

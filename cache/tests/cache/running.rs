@@ -224,3 +224,44 @@ fn a_large_value_that_is_stored_again_and_again_does_not_pile_up() {
     assert!(disk_bytes(folder.path()) < 3 << 20);
     assert_eq!(cache.get(&key(0)).unwrap()[0], 29);
 }
+
+/// Through a memory map, this would end the process with a SIGBUS.
+#[test]
+fn a_pack_that_is_cut_short_during_a_read_costs_a_miss() {
+    let large = vec![7; 8 << 20];
+    for _ in 0..10 {
+        let folder = tempdir().unwrap();
+        let cache = open(folder.path(), LARGE);
+        cache.put(key(0), &large);
+        drop(cache);
+        let cache = open(folder.path(), LARGE);
+        assert!(*cache.get(&key(0)).unwrap() == *large);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                std::thread::sleep(std::time::Duration::from_millis(1));
+                fs::write(&packs(folder.path())[0], []).unwrap();
+            });
+            while let Ok(found) = cache.get(&key(0)) {
+                assert!(*found == *large);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_pack_that_is_cut_short_during_an_inspection_is_reported() {
+    let folder = tempdir().unwrap();
+    fill(&open(folder.path(), LARGE), 0..50);
+    let mut visited = 0;
+    let directory = hotshade_cache::Directory::open(folder.path()).unwrap();
+    let report = directory.inspect(|found, bytes| {
+        fs::write(&packs(folder.path())[0], []).unwrap();
+        assert!((0..50).any(|number| key(number) == found && value(number) == bytes));
+        visited += 1;
+    });
+    assert!(matches!(
+        report.unwrap().problems[..],
+        [Error::Damaged { .. }]
+    ));
+    assert_eq!(visited, 1);
+}
