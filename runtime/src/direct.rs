@@ -14,6 +14,11 @@ pub fn parse(shader: &Shader) -> Result<Outline, Error> {
     parsed.map_err(|failure| failure.named(&shader.name))
 }
 
+/// Parses and validates the request's shader now, and keeps that for [`compile`].
+pub fn prepare(request: &Request) -> Result<(), Error> {
+    with_entry(request, |_, _| Ok(()))
+}
+
 /// An equal request whose shader has not been parsed, as at a program's start.
 pub fn unparsed(request: &Request) -> Request {
     let content = &request.shader.content;

@@ -3,7 +3,7 @@
 use hotshade::{EntryPoint, Origin, Pipeline};
 use serde::Serialize;
 
-use crate::bench::Details;
+use crate::bench::{Details, Times};
 use crate::console::Console;
 use crate::table;
 
@@ -44,6 +44,8 @@ pub struct Figures {
     scalar_registers: u32,
     waves_per_simd: u32,
     spills: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frontend_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -135,11 +137,19 @@ impl Figures {
             ("waves", self.waves_per_simd.to_string()),
             ("spills", self.spills.to_string()),
         ];
-        match (self.frontend_us.zip(self.compile_us), self.miss_reason) {
-            (Some((frontend, compile)), _) => cells.extend([
-                ("front end µs", format!("{frontend:.1}")),
-                ("compile µs", format!("{compile:.1}")),
-            ]),
+        let times = self.frontend_us.zip(self.compile_us);
+        match (times, self.miss_reason) {
+            (Some((frontend_us, compile_us)), _) => {
+                let first_us = self.first_us;
+                cells.extend(
+                    Times {
+                        first_us,
+                        frontend_us,
+                        compile_us,
+                    }
+                    .cells(),
+                );
+            }
             (None, Some(reason)) => cells.push(("cache", format!("miss ({reason})"))),
             (None, None) => cells.push(("cache", self.cache.to_owned())),
         }

@@ -4,13 +4,16 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use hotshade::{Error, Request, direct};
+use hotshade::{Error, Pipeline, Request, direct};
 use serde::{Deserialize, Serialize};
 
 use crate::rows::Figures;
+use crate::table;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Times {
+    /// Runs that earlier releases saved lack it.
+    pub first_us: Option<f64>,
     pub frontend_us: f64,
     pub compile_us: f64,
 }
@@ -18,21 +21,44 @@ pub struct Times {
 impl Times {
     pub fn least(self, other: Self) -> Self {
         Self {
+            first_us: self.first_us.or(other.first_us),
             frontend_us: self.frontend_us.min(other.frontend_us),
             compile_us: self.compile_us.min(other.compile_us),
         }
     }
 
+    pub fn cells(self) -> table::Line {
+        vec![
+            (
+                "first compile µs",
+                format!("{:.1}", self.first_us.unwrap_or_default()),
+            ),
+            ("repeated µs", format!("{:.1}", self.compile_us)),
+            ("front end µs", format!("{:.1}", self.frontend_us)),
+        ]
+    }
+
     pub fn put_in(self, figures: &mut Figures) {
+        figures.first_us = self.first_us;
         figures.frontend_us = Some(self.frontend_us);
         figures.compile_us = Some(self.compile_us);
     }
+}
+
+/// Times a request's first compile, right after its shader has been parsed, as in a game. The CPU's
+/// caches and branch predictors then know nothing of it.
+pub fn first(request: &Request) -> Result<(Pipeline, f64), Error> {
+    direct::prepare(request)?;
+    let start = ThreadTime::now();
+    let pipeline = direct::compile(request)?;
+    Ok((pipeline, microseconds(start.elapsed())))
 }
 
 /// Measures on the calling thread alone, so that one compiler is reused as it is in an engine.
 /// The request must have been compiled before, or its first run would also parse.
 pub fn measure(request: &Request, runs: NonZeroU32) -> Result<Times, Error> {
     Ok(Times {
+        first_us: None,
         frontend_us: least_microseconds(runs, || direct::parse(request.shader()))?,
         compile_us: least_microseconds(runs, || direct::compile(request))?,
     })

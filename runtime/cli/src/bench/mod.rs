@@ -20,6 +20,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use hotshade::{Request, Runtime, direct};
 
 use self::compare::Comparison;
+pub use self::cpu::Times;
 pub use self::report::Details;
 use self::report::{Entry, Report};
 use self::subjects::Subject;

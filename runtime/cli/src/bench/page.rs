@@ -48,18 +48,19 @@ pub fn html(report: &Report, comparison: Option<&Comparison<'_>>) -> String {
                 .map(|part| section(part, "")),
         );
     }
-    let [latency, passes, memory, scaling] = sections::summary(report);
+    let [totals, latency, passes, memory, scaling] = sections::summary(report);
     let pass_times = Vec::from_iter(report.passes().into_iter().map(|pass| (pass.name, pass.us)));
     let heaps = largest(report, |entry| entry.details.peak_heap_bytes as f64);
-    let slowest = largest(report, |entry| entry.times.compile_us);
+    let slowest = largest(report, |entry| entry.times.first_us.unwrap_or_default());
     let slowest =
-        paragraph("The longest compiles, in CPU time:") + &plots::bars(&slowest, show_time);
+        paragraph("The longest first compiles, in CPU time:") + &plots::bars(&slowest, show_time);
     page.extend([
+        section(&totals, &slowest),
         section(&latency, &plots::latency(&report.latency)),
         section(&passes, &plots::bars(&pass_times, show_time)),
         section(&memory, &plots::bars(&heaps, show_bytes)),
         section(&scaling, &plots::scaling(&report.scaling)),
-        section(&sections::entries(report), &slowest),
+        section(&sections::entries(report), ""),
     ]);
     page + "</html>\n"
 }

@@ -1,6 +1,7 @@
 //! The tables that the terminal and the page share.
 
 use super::compare::{Change, Comparison, show_bytes};
+use super::cpu::Times;
 use super::report::Report;
 use crate::table::{self, Line};
 
@@ -26,13 +27,24 @@ impl Section {
     }
 }
 
-pub fn summary(report: &Report) -> [Section; 4] {
+pub fn summary(report: &Report) -> [Section; 5] {
     [
+        totals(report),
         latency(report),
         passes(report),
         memory(report),
         scaling(report),
     ]
+}
+
+fn totals(report: &Report) -> Section {
+    let sum = |of: fn(Times) -> f64| report.entries.iter().map(|entry| of(entry.times)).sum();
+    let sums = Times {
+        first_us: Some(sum(|times| times.first_us.unwrap_or_default())),
+        frontend_us: sum(|times| times.frontend_us),
+        compile_us: sum(|times| times.compile_us),
+    };
+    Section::new("CPU time, over all entry points", [sums.cells()])
 }
 
 fn latency(report: &Report) -> Section {
@@ -93,12 +105,8 @@ fn scaling(report: &Report) -> Section {
 
 pub fn entries(report: &Report) -> Section {
     let lines = report.entries.iter().map(|entry| {
-        let own = vec![
-            ("entry", entry.name.clone()),
-            ("front end µs", format!("{:.1}", entry.times.frontend_us)),
-            ("compile µs", format!("{:.1}", entry.times.compile_us)),
-        ];
-        [own, entry.details.cells()].concat()
+        let name = vec![("entry", entry.name.clone())];
+        [name, entry.times.cells(), entry.details.cells()].concat()
     });
     Section::new("Entry points", lines)
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use hotshade::{Error, Language, Log, Request, direct};
+use hotshade::{Language, Log, Request, direct};
 
 use super::cpu::{self, Times};
 use crate::args::{Bench, Shaders};
@@ -29,25 +29,31 @@ pub fn time_all(arguments: &Bench, keep: bool, console: &Console) -> (Vec<Row>, 
     let (logs, paths): (Vec<PathBuf>, _) = shaders.paths.iter().cloned().partition(|p| is_log(p));
     let plan = plan::plan(&paths, shaders, direct::parse);
     let logged = Vec::from_iter(logs.iter().flat_map(|log| from_log(log, shaders, console)));
-    let bar = progress_bar(plan.len() + logged.len(), !shaders.json);
+    let bar = progress_bar(2 * (plan.len() + logged.len()), !shaders.json);
     let planned = (plan.into_iter()).map(|work| work.map(|work| (work.row, work.request)));
-    let time = |request: &Request| -> Result<_, Error> {
-        // This first compile also parses, so it is not timed.
-        let mut figures = Figures::new(&direct::compile(request)?, false);
-        let times = cpu::measure(request, arguments.runs)?;
-        times.put_in(&mut figures);
-        Ok((figures, times))
+    // All first compiles come first, lest the repeats of one warm the CPU's caches for the next.
+    let compile_once = |(row, request): (Row, Request)| {
+        let request = direct::link(&request);
+        let first = cpu::first(&request).map(|(code, us)| (Figures::new(&code, false), us));
+        (row, request, first)
     };
+    let all = planned.chain(logged).inspect(|_| bar.inc(1));
+    let all = Vec::from_iter(all.map(|found| found.map(compile_once)));
     let (mut rows, mut subjects, mut names) = (Vec::new(), Vec::new(), HashSet::new());
-    for found in bar.wrap_iter(planned.chain(logged)) {
-        let (row, request) = match found {
-            Ok((row, request)) => (row, direct::link(&request)),
+    for found in bar.wrap_iter(all.into_iter()) {
+        let (row, request, first) = match found {
+            Ok(compiled) => compiled,
             Err(failed) => {
                 rows.push(*failed);
                 continue;
             }
         };
-        let outcome = time(&request);
+        let outcome = first.and_then(|(mut figures, first_us)| {
+            let mut times = cpu::measure(&request, arguments.runs)?;
+            times.first_us = Some(first_us);
+            times.put_in(&mut figures);
+            Ok((figures, times))
+        });
         if keep && let Ok((_, times)) = outcome {
             subjects.push(Subject {
                 name: unique_name(&row, &mut names),

@@ -25,6 +25,8 @@ fn slow_run(project: &Project) -> Value {
     for entry in run["entries"].as_array_mut().unwrap() {
         entry["frontend_us"] = json!(3.6e9);
         entry["compile_us"] = json!(3.6e9);
+        // The first release saved runs without it.
+        entry.as_object_mut().unwrap().remove("first_us").unwrap();
     }
     project.write("run.json", run.to_string());
     run
@@ -42,14 +44,8 @@ fn a_run_has_every_measurement_and_leaves_no_cache() {
         "{output:?}"
     );
     let table = String::from_utf8(output.stdout).unwrap();
-    for text in [
-        "compile µs",
-        "p99",
-        "disk hit",
-        "allocate",
-        "peak heap",
-        "speedup",
-    ] {
+    assert!(table.find("first compile µs").unwrap() < table.find("repeated µs").unwrap());
+    for text in ["p99", "disk hit", "allocate", "peak heap", "speedup"] {
         assert!(table.contains(text), "{table}");
     }
     assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 3);
@@ -75,6 +71,7 @@ fn json_has_the_details_only_when_asked() {
         shader(1).replace("data[i] += 1u;", &body),
     );
     let quick = project.run("bench shaders --runs 1 --json").rows();
+    assert!(quick[0]["first_us"].is_f64());
     assert!(quick[0].get("cold_us").is_none() && quick[0].get("passes").is_none());
     for target in ["gfx1100", "sm_90"] {
         let rows = project
