@@ -275,6 +275,40 @@ fn a_bad_log_or_directory_costs_only_time() {
     assert_eq!([(); 2].map(|()| run(&path.join("under a file"))), [0, 0]);
 }
 
+/// The game is this test program, run again with its directory on a file system of its own.
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs `unshare` and the right to mount a tmpfs"]
+fn a_read_only_disk_costs_only_time() {
+    if let Ok(expected) = env::var("GAME_WARMED") {
+        let run = Run::noop(Options::default());
+        let warmed = run.warmed() as u64;
+        assert_eq!(warmed.to_string(), expected);
+        // Each run adds a pipeline, if it can.
+        (0..=warmed).for_each(|amount| drop(run.add(amount as u32)));
+        assert_eq!(run.found_and_compiled(), [warmed, 1]);
+        return run.pipelines.save();
+    }
+    let script = r#"set -e; mount -t tmpfs tmpfs "$D"; export HOTSHADE_DIRECTORY=$D/game
+        turn() { mount -o "remount,bind,$1" "$D"; }
+        turn ro; GAME_WARMED=0 "$@"; GAME_WARMED=0 "$@"
+        turn rw; GAME_WARMED=0 "$@"; GAME_WARMED=1 "$@"
+        turn ro; GAME_WARMED=2 "$@"; GAME_WARMED=2 "$@"
+        turn rw; GAME_WARMED=2 "$@"; GAME_WARMED=3 "$@""#;
+    let folder = tempdir().unwrap();
+    let output = Command::new("unshare")
+        .args(["--map-root-user", "--mount", "sh", "-c", script, "sh"])
+        .arg(env::current_exe().unwrap())
+        .args(["--ignored", "a_read_only_disk"])
+        .env("D", folder.path())
+        .output()
+        .unwrap();
+    let passes = String::from_utf8_lossy(&output.stdout)
+        .matches("1 passed")
+        .count();
+    assert!(output.status.success() && passes == 8, "{output:?}");
+}
+
 #[test]
 fn the_log_keeps_within_its_cap_what_was_used_last() {
     const CAP: u64 = 20_000;
