@@ -5,7 +5,7 @@ mod isolate;
 mod measure;
 mod report;
 mod run;
-mod source;
+pub mod source;
 pub mod vello;
 
 pub use entry::{Entry, Varying};

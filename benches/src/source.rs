@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use hotshade::{Language, Shader};
 use walkdir::WalkDir;
 
+/// A shader, with its text.
+#[allow(missing_docs)]
 pub struct Source {
     pub name: String,
     pub language: Language,

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use hotshade_cache::{Cache, Config};
+use hotshade_cache::Config;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::engine::Engine;
@@ -115,7 +115,7 @@ impl Builder {
             0 => pool.current_num_threads(),
             threads => threads,
         };
-        let levels = Levels::new(self.memory_bytes, Cache::open(self.cache));
+        let levels = Levels::new(self.memory_bytes, self.cache);
         let engine = Engine::new(
             Resolver::new(levels, self.recorder),
             pool,

@@ -35,7 +35,38 @@ pub(crate) fn hash(purpose: &str, value: &impl Serialize) -> Key {
 }
 
 pub(crate) fn serialize(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, Vec::with_capacity(256)).expect("derived types serialise")
+    serialize_onto(Vec::with_capacity(256), value)
+}
+
+pub(crate) fn serialize_onto(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+    postcard::serialize_with_flavor(value, Appended(bytes)).expect("derived types serialise")
+}
+
+/// postcard's own way to add to a vector copies a slice byte by byte.
+struct Appended(Vec<u8>);
+
+impl postcard::ser_flavors::Flavor for Appended {
+    type Output = Vec<u8>;
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        // Most numbers take one byte, which is not worth a call to `memcpy`.
+        match bytes {
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    fn finalize(self) -> postcard::Result<Vec<u8>> {
+        Ok(self.0)
+    }
 }
 
 /// The same for every compiler, since logs and the history of misses use it.

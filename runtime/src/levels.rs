@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hashlink::LruCache;
-use hotshade_cache::{Bytes, Cache, Miss};
+use hotshade_cache::{Bytes, Cache, Config, Miss};
 use parking_lot::Mutex;
 use tracing::info_span;
 
@@ -22,6 +22,8 @@ const ENTRY_OVERHEAD_BYTES: usize = 1024;
 pub(crate) struct Levels {
     memory: Mutex<Memory>,
     pub disk: Cache,
+    /// There is no room in memory, no directory and no pack, so keys would find nothing.
+    pub keeps_nothing: bool,
 }
 
 struct Memory {
@@ -42,13 +44,19 @@ impl Resident {
 }
 
 impl Levels {
-    pub fn new(memory_bytes: usize, disk: Cache) -> Self {
+    pub fn new(memory_bytes: usize, config: Config) -> Self {
         let memory = Mutex::new(Memory {
             entries: LruCache::new_unbounded(),
             bytes: 0,
             max_bytes: memory_bytes,
         });
-        Self { memory, disk }
+        Self {
+            memory,
+            keeps_nothing: memory_bytes == 0
+                && config.directory.is_none()
+                && config.mounts.is_empty(),
+            disk: Cache::open(config),
+        }
     }
 
     /// Never waits for the disk.

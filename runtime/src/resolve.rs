@@ -94,8 +94,8 @@ impl Resolver {
         content.specialized(specialization, || self.counters.lock().totals.parses += 1)
     }
 
-    pub fn canonical<'a>(&self, content: &'a Content) -> Result<&'a Arc<Module>, Failure> {
-        content.canonical(|| self.counters.lock().totals.parses += 1)
+    pub fn valid_module<'a>(&self, content: &'a Content) -> Result<&'a Arc<Module>, Failure> {
+        content.valid_module(|| self.counters.lock().totals.parses += 1)
     }
 
     pub fn outline(&self, shader: &Shader) -> Result<Outline, Failure> {
@@ -115,6 +115,15 @@ impl Resolver {
         let request = match self.levels.get(&fragment.key()) {
             Ok(compiled) => task.request.clone().linked_to(Some(&compiled)),
             Err(_) => {
+                // This stage is parsed and hashed while the other's job does the same. GLSL that is
+                // specialized for the request would not be kept, so that waits.
+                if (task.request.shader.content.source.glsl().is_none()
+                    || task.request.options.overrides.is_empty())
+                    && let Ok((own, entry)) = self.entry_point(&task.request)
+                    && !self.levels.keeps_nothing
+                {
+                    own.entry_digest(entry);
+                }
                 let _ = self.validated(&fragment.shader.content, Specialization::NONE);
                 direct::link(&task.request)
             }
@@ -133,6 +142,12 @@ impl Resolver {
         let request = &task.request;
         let (shader, entry) = (request.shader.name(), request.entry_point.as_deref());
         let _span = info_span!("job", shader, entry).entered();
+        if self.levels.keeps_nothing {
+            let (validated, entry) = self.entry_point(request)?;
+            let code = compile(task, &validated, entry)?;
+            let origin = Origin::Compiled(MissReason::New);
+            return Ok(Pipeline { code, origin });
+        }
         if let Some(Ok(optimized)) = task.stands_in_for.map(|key| self.levels.get(&key)) {
             return Ok(optimized);
         }
@@ -153,16 +168,24 @@ impl Resolver {
         Ok(pipeline)
     }
 
+    /// The request's module, and the index of its entry point.
+    fn entry_point(&self, request: &Request) -> Result<(Arc<Validated>, usize), Failure> {
+        let validated = self.validated(&request.shader.content, request.specialization())?;
+        let entry = validated.entry_point(request.entry_point.as_deref())?;
+        Ok((validated, entry))
+    }
+
     /// Finds or compiles the code by its module key, and stores it under both keys.
     fn resolve_module(&self, task: &Task) -> Result<Pipeline, Failure> {
         let request = &task.request;
-        let validated = self.validated(&request.shader.content, request.specialization())?;
-        let entry = validated.entry_point(request.entry_point.as_deref())?;
-        let module_key = keys::module_key(validated.entry_digest(entry), &request.options);
+        let (validated, entry) = self.entry_point(request)?;
+        // The key leaves out what linking only checks, so that must be checked for a hit too.
+        let options = validated.linked_options(entry, request)?;
+        let module_key = keys::module_key(validated.entry_digest(entry), &options);
 
         // Only code is shared. An error has places in the text, which may differ.
-        let compile = self.compiles.lock().get_or_insert(module_key, Arc::default);
-        let mut compiled = compile.lock();
+        let slot = self.compiles.lock().get_or_insert(module_key, Arc::default);
+        let mut compiled = slot.lock();
         let origin = Origin::Memory;
         let shared = compiled.clone().map(|code| Pipeline { code, origin });
         let reason = match shared.map_or_else(|| self.levels.get(&module_key), Ok) {
@@ -173,8 +196,7 @@ impl Resolver {
             Err(Miss::Damaged) => MissReason::Damaged,
             Err(_) => MissReason::New,
         };
-        let output = validated.compile(entry, request)?;
-        let code = Arc::new(Code::new(task.source_key, output, request.options.tier));
+        let code = compile(task, &validated, entry)?;
         self.levels.put(task.source_key, &code);
         self.levels.put(module_key, &code);
         *compiled = Some(code.clone());
@@ -199,6 +221,14 @@ impl Resolver {
             recorder.report(error);
         }
     }
+}
+
+fn compile(task: &Task, validated: &Validated, entry: usize) -> Result<Arc<Code>, Failure> {
+    let (output, tier) = (
+        validated.compile(entry, &task.request)?,
+        task.request.options.tier,
+    );
+    Ok(Code::new(task.source_key, output, tier).into())
 }
 
 impl Work for Task {

@@ -133,6 +133,16 @@ impl Content {
         })
     }
 
+    pub fn already_validated(
+        source: Source,
+        digest: Key,
+        validated: Result<Validated, Failure>,
+    ) -> Arc<Self> {
+        let content = Self::new(source, digest);
+        content.validated.get_or_init(|| validated.map(Arc::new));
+        content
+    }
+
     /// Runs naga's front end, once. `on_parse` is called if this is that once.
     pub fn validated(&self, on_parse: impl FnOnce()) -> Result<&Arc<Validated>, Failure> {
         let validated = self.validated.get_or_init(|| {
@@ -158,11 +168,11 @@ impl Content {
         Failure::catch_panic(|| Validated::specialized(&self.source, specialization).map(Arc::new))
     }
 
-    /// Its module, with the declarations in the order that depends only on their meaning.
-    pub fn canonical(&self, on_parse: impl FnOnce()) -> Result<&Arc<frontend::Module>, Failure> {
+    /// Its module, if naga accepts that.
+    pub fn valid_module(&self, on_parse: impl FnOnce()) -> Result<&Arc<frontend::Module>, Failure> {
         match &self.source {
-            Source::Module(module) if module.is_canonical() => Ok(module),
-            _ => Ok(self.validated(on_parse)?.canonical()),
+            Source::Module(module) if module.was_valid => Ok(module),
+            _ => Ok(self.validated(on_parse)?.module()),
         }
     }
 }

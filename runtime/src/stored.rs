@@ -15,6 +15,10 @@ use crate::pipeline::Code;
 use crate::{CodeStatistics, Key, Outline, Target, Tier};
 
 #[derive(Serialize, Deserialize)]
+#[allow(
+    clippy::large_enum_variant,
+    reason = "one lives only while it is read or written"
+)]
 pub(crate) enum Stored<'a> {
     Code {
         reflection: Cow<'a, Reflection>,

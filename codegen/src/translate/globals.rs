@@ -28,7 +28,10 @@ impl<'a> Translator<'a> {
         self.frame.body = self.b.open_function_body();
         let bindings = self.reflection.layout.bindings().len();
         self.reflection.resources.reserve(bindings);
-        for (handle, global) in self.used_globals() {
+        // The order shows in the code, which must not depend on how a composer arranged the text.
+        let mut globals = Vec::from_iter(self.used_globals());
+        globals.sort_by_key(|(_, it)| (it.binding.is_none(), it.binding, &it.name));
+        for (handle, global) in globals {
             let span = self.shader.module.global_variables.get_span(handle);
             let variable = self.declare_global(handle, global);
             self.buffers.globals[handle.index()] =

@@ -27,7 +27,7 @@ struct Pending {
 pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Result<()> {
     let mut builder = crate::cache::runtime_builder(&arguments.cache, pool)?;
     if arguments.no_cache {
-        builder = builder.no_cache_directory();
+        builder = builder.no_cache_directory().memory_bytes(0);
     }
     if let Some(log) = &arguments.record {
         builder = builder.record(Recorder::open(log)?);

@@ -71,7 +71,7 @@ impl<C: Compiler> Shared<C> {
         modules: &[Arc<Module>],
         create: impl FnOnce(&[&naga::Module]) -> Result<C::Pipeline, E>,
     ) -> Result<Found<C>, E> {
-        let meanings = Vec::from_iter(modules.iter().map(|module| module.meaning()));
+        let meanings = Vec::from_iter(modules.iter().map(|module| module.meaning().unnamed));
         let key = keys::hash("meant order", &(C::FORMAT, meanings, C::encode(state)));
         let mut store = self.store.lock();
         let (made, idle) = (store.made(key), store.sweep(C::is_in_use));

@@ -21,6 +21,7 @@ use parking_lot::{Mutex, RwLock};
 use self::job::Shared;
 use self::keeper::{Keeper, Message};
 use crate::engine::Engine;
+pub use crate::frontend::canonical;
 use crate::log::{Step, Wanted};
 use crate::{
     Budget, Error, FileError, Handle, Log, Origin, Priority, Request, Runtime, Shader, Warmup,
@@ -77,8 +78,8 @@ pub trait Compiler: Send + Sync + 'static {
         None
     }
 
-    /// Makes the pipeline of an order, from a valid module for each of its shaders. Their
-    /// declarations are in the same order however the shaders were spelt.
+    /// Makes the pipeline of an order, from a valid module for each of its shaders. A compiler
+    /// whose own cache goes by the order of declarations should be given their [`canonical`] copies.
     fn create(
         &self,
         order: &Order<Self::State>,

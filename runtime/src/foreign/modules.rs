@@ -8,7 +8,7 @@ use crate::error::Failure;
 use crate::frontend::{Module, Specialization, Validated, relocated};
 use crate::resolve::Resolver;
 
-/// The canonical module of each of the order's shaders.
+/// The valid module of each of the order's shaders.
 pub(super) fn prepare<C: Compiler>(
     resolver: &Resolver,
     order: &Order<C::State>,
@@ -19,7 +19,7 @@ pub(super) fn prepare<C: Compiler>(
         if shader.content.source.glsl().is_none() {
             all.push(
                 resolver
-                    .canonical(&shader.content)
+                    .valid_module(&shader.content)
                     .map_err(in_shader)?
                     .clone(),
             );
@@ -37,12 +37,12 @@ pub(super) fn prepare<C: Compiler>(
         let mut changed = linked.transpose()?.flatten();
         // Setting one now would change nothing, so it must be an error.
         if overrides.is_none() && !parsed.module().overrides.is_empty() {
-            let module = changed.get_or_insert_with(|| parsed.module().clone());
+            let module = changed.get_or_insert_with(|| naga::Module::clone(parsed.module()));
             module.overrides.clear();
         }
         all.push(match changed {
-            Some(module) => Module::canonical(module).into(),
-            None => parsed.canonical().clone(),
+            Some(module) => Module::new(module, true).into(),
+            None => parsed.module().clone(),
         });
         previous = Some(parsed);
     }

@@ -2,9 +2,7 @@
 //!
 //! Shader composers, such as Bevy's, write the same declarations in another order in each run. So a
 //! valid module is copied depth first from its entry points, taken by name: each declaration gets its
-//! place when it is first reached, and what is never reached is dropped. The copy is then hashed
-//! without the names that no pipeline can refer to. Function bodies are moved, not cloned, so this
-//! takes one visit to each expression.
+//! place when it is first reached, and what is never reached is dropped.
 
 use naga::diagnostic_filter::DiagnosticFilterNode;
 use naga::{
@@ -12,10 +10,17 @@ use naga::{
     SpecialTypes, Statement, Type, TypeInner,
 };
 
-use crate::{Key, keys};
+use super::limits::Extent;
+use crate::keys;
 
-/// The module must have passed naga's validator. Its entry points keep their order.
-pub fn reorder(mut old: Module) -> Module {
+/// A copy of a valid module, with its declarations in an order that depends only on what they mean,
+/// and without those that nothing reaches. A driver's own cache hits more often if it is given this.
+pub fn canonical(module: &Module) -> Module {
+    reorder(Extent::of(module).with_stack(|| module.clone()))
+}
+
+/// The entry points keep their order.
+fn reorder(mut old: Module) -> Module {
     let mut entry_points = std::mem::take(&mut old.entry_points);
     let mut copier = Copier {
         types: vec![None; old.types.len()],
@@ -46,63 +51,6 @@ pub fn reorder(mut old: Module) -> Module {
         entry_points,
         ..copier.new
     }
-}
-
-/// A hash of a module that [`reorder`] has made. Of its names, only those of entry points and
-/// overrides count.
-pub fn meaning(module: &Module) -> Key {
-    let types = Vec::from_iter(module.types.iter().map(|(_, ty)| match &ty.inner {
-        TypeInner::Struct { members, span } => {
-            let members = members.iter().map(|it| (it.ty, &it.binding, it.offset));
-            Ok((Vec::from_iter(members), span))
-        }
-        other => Err(other),
-    }));
-    let constants = Vec::from_iter(module.constants.iter().map(|(_, it)| (it.ty, it.init)));
-    let globals =
-        Vec::from_iter(
-            module
-                .global_variables
-                .iter()
-                .map(|(_, global)| GlobalVariable {
-                    name: None,
-                    ..*global
-                }),
-        );
-    let functions = Vec::from_iter(module.functions.iter().map(|(_, it)| unnamed(it)));
-    let mut entry_points = Vec::from_iter(&module.entry_points);
-    entry_points.sort_by_key(|entry| (&entry.name, entry.stage as u8));
-    let entry_points = Vec::from_iter(entry_points.into_iter().map(|entry| {
-        let size = (entry.workgroup_size, entry.workgroup_size_overrides);
-        let payloads = (entry.task_payload, entry.incoming_ray_payload);
-        let settings = (entry.stage, entry.early_depth_test, &entry.mesh_info);
-        (
-            &entry.name,
-            settings,
-            size,
-            payloads,
-            unnamed(&entry.function),
-        )
-    }));
-    let filters = (&module.diagnostic_filters, module.diagnostic_filter_leaf);
-    let declarations = (types, &module.special_types, constants, &module.overrides);
-    let code = (&module.global_expressions, functions, entry_points);
-    keys::hash("naga 30 meaning", &(declarations, globals, code, filters))
-}
-
-fn unnamed(function: &Function) -> impl serde::Serialize {
-    let arguments = function.arguments.iter().map(|it| (it.ty, &it.binding));
-    let locals = function
-        .local_variables
-        .iter()
-        .map(|(_, it)| (it.ty, it.init));
-    (
-        (Vec::from_iter(arguments), &function.result),
-        (Vec::from_iter(locals), &function.expressions),
-        // To have a name keeps an unused expression alive, and with it a binding.
-        Vec::from_iter(function.named_expressions.keys()),
-        (&function.body, function.diagnostic_filter_leaf),
-    )
 }
 
 /// For each old handle, the new one once it has been copied.
@@ -347,7 +295,7 @@ impl Copier {
 }
 
 /// The operands of the kinds of expression that are valid outside a function.
-fn operands(expression: &mut Expression) -> Vec<&mut Handle<Expression>> {
+pub(super) fn operands(expression: &mut Expression) -> Vec<&mut Handle<Expression>> {
     match expression {
         Expression::Compose { components, .. } => components.iter_mut().collect(),
         Expression::AccessIndex { base: only, .. }

@@ -6,10 +6,10 @@
 use std::borrow::Cow;
 
 use hotshade_codegen::Options;
-use naga::Binding;
+use naga::{Binding, ScalarKind, ShaderStage, TypeInner};
 
 use super::Validated;
-use crate::abi::{DeclaredVarying, Reflection, Stage, StageSettings, Varying};
+use crate::abi::{DeclaredVarying, Reflection, Stage, StageSettings, Varying, VaryingType};
 use crate::error::Failure;
 use crate::{ErrorKind, Request, keys};
 
@@ -48,46 +48,84 @@ pub(crate) fn wanted_by(fragment: &Reflection) -> Vec<Varying> {
     let Some(StageSettings::Fragment(settings)) = &fragment.settings else {
         return Vec::new();
     };
-    let describe = |&(varying, _): &(Varying, _)| {
-        fragment
-            .varyings
-            .iter()
-            .find(|input| input.varying == varying)
-            .map_or(varying, wanted)
-    };
-    let mut varyings = Vec::from_iter(settings.parameters.iter().map(describe));
+    let mut varyings = Vec::new();
+    for &(varying, _) in &settings.parameters {
+        let input = fragment.varyings.iter().find(|it| it.varying == varying);
+        let want = input.map_or(varying, wanted);
+        varyings.push(want);
+        // The types are in the request itself, so that its key and its record in a log have them.
+        let typed = location_of(want).zip(fragment.type_of(varying));
+        varyings.extend(typed.map(|(location, ty)| Varying::WantedType(location, ty)));
+    }
     varyings.sort_unstable();
     varyings
 }
 
+/// Where the fragment shader has an input.
+fn location_of(want: Varying) -> Option<u32> {
+    match want {
+        Varying::Location(location) | Varying::Wanted { location, .. } => Some(location),
+        _ => None,
+    }
+}
+
 impl Validated {
-    /// The locations that an entry point's result has.
-    fn output_locations(&self, entry: usize) -> Vec<u32> {
-        let Some(result) = &self.module.entry_points[entry].function.result else {
-            return Vec::new();
+    /// The location and the type of each output of a vertex shader, or input of a fragment shader.
+    fn varying_types(&self, entry: usize) -> Vec<(u32, VaryingType)> {
+        let (types, entry) = (&self.module.types, &self.module.entry_points[entry]);
+        let arguments = entry.function.arguments.iter();
+        let result = entry.function.result.iter();
+        let mut parts = match entry.stage {
+            ShaderStage::Vertex => Vec::from_iter(result.map(|it| (it.ty, &it.binding))),
+            ShaderStage::Fragment => Vec::from_iter(arguments.map(|it| (it.ty, &it.binding))),
+            _ => Vec::new(),
         };
-        let members = match &self.module.types[result.ty].inner {
-            naga::TypeInner::Struct { members, .. } => &members[..],
-            _ => &[],
-        };
-        let location = |binding: &Option<Binding>| match *binding {
-            Some(Binding::Location { location, .. }) => Some(location),
-            _ => None,
-        };
-        Vec::from_iter(
-            members
-                .iter()
-                .map(|member| &member.binding)
-                .chain([&result.binding])
-                .filter_map(location),
-        )
+        for at in 0..parts.len() {
+            if let TypeInner::Struct { members, .. } = &types[parts[at].0].inner {
+                parts.extend(members.iter().map(|member| (member.ty, &member.binding)));
+            }
+        }
+        Vec::from_iter(parts.into_iter().filter_map(|(ty, binding)| {
+            let Some(Binding::Location { location, .. }) = *binding else {
+                return None;
+            };
+            let (size, scalar) = types[ty].inner.vector_size_and_scalar()?;
+            let ty = VaryingType {
+                is_float: scalar.kind == ScalarKind::Float,
+                is_64_bit: scalar.width == 8,
+                components: size.map_or(1, u8::from),
+            };
+            Some((location, ty))
+        }))
+    }
+
+    /// Checks the type of the output at `source` against that of the input which it feeds.
+    fn check_type(
+        &self,
+        output_types: &[(u32, VaryingType)],
+        source: u32,
+        (location, ty): (u32, VaryingType),
+        inputs: &[DeclaredVarying],
+    ) -> Result<(), Failure> {
+        let output = output_types.iter().find(|output| output.0 == source);
+        let checked = output.map_or(Ok(()), |output| output.1.check_feeds(ty, location));
+        checked.map_err(|unnamed| {
+            let named = only_at(inputs, location).zip(only_at(&self.interface.varyings, source));
+            let message = named.map_or(unnamed, |(input, output)| {
+                format!(
+                    "the fragment shader reads `{} {}` where the vertex shader writes `{} {}`",
+                    input.ty, input.name, output.ty, output.name
+                )
+            });
+            Failure::new(ErrorKind::Layout, message)
+        })
     }
 
     /// The location from which this vertex shader feeds a [`Varying::Wanted`], and what the fragment
     /// shader calls it. `inputs` give its name, unless the request comes from a log.
     fn source_of(
         &self,
-        entry: usize,
+        output_types: &[(u32, VaryingType)],
         want: Varying,
         inputs: &[DeclaredVarying],
     ) -> Result<(u32, Varying), Failure> {
@@ -97,14 +135,7 @@ impl Validated {
             has_location,
         } = want
         else {
-            return Ok((
-                if let Varying::Location(location) = want {
-                    location
-                } else {
-                    u32::MAX
-                },
-                want,
-            ));
+            return Ok((location_of(want).unwrap_or(u32::MAX), want));
         };
         let outputs = &self.interface.varyings;
         let namesake = outputs
@@ -115,14 +146,13 @@ impl Validated {
         {
             Some(output) => Some(output.location),
             None if self.is_glsl && !has_location => None,
-            None => self
-                .output_locations(entry)
-                .contains(&location)
-                .then_some(location),
+            None => output_types
+                .iter()
+                .map(|it| it.0)
+                .find(|&it| it == location),
         };
         let input = inputs.iter().find(|input| wanted(input) == want);
         if let Some(source) = source {
-            check_types(source, input, inputs, outputs)?;
             return Ok((
                 source,
                 if has_location {
@@ -142,61 +172,76 @@ impl Validated {
     }
 
     /// The options for the compiler, which knows varyings only by their locations in this module.
-    pub(super) fn linked_options<'a>(
+    pub fn linked_options<'a>(
         &self,
         entry: usize,
         request: &'a Request,
     ) -> Result<Cow<'a, Options>, Failure> {
         let mut options = Cow::Borrowed(&request.options);
-        let is_vertex =
-            hotshade_codegen::stage(self.module.entry_points[entry].stage) == Stage::Vertex;
-        let is_named =
-            |varying: &Varying| matches!(varying, Varying::Wanted { .. } | Varying::Named(_));
-        let mut own = self
-            .interface
+        let is_vertex = self.module.entry_points[entry].stage == ShaderStage::Vertex;
+        let is_named = |it: &Varying| matches!(it, Varying::Wanted { .. } | Varying::Named(_));
+        let own = self.interface.varyings.iter();
+        let mut named = own.filter(|own| is_named(&own.varying));
+        let Some(wanted) = request
+            .options
+            .vertex
             .varyings
-            .iter()
-            .map(|own| (own.location, own.varying));
-        match &request.options.vertex.varyings {
-            Some(wanted)
-                if is_vertex
-                    && (wanted.iter().any(is_named)
-                        || own.any(|(_, varying)| is_named(&varying))) =>
-            {
-                let sources = wanted
-                    .iter()
-                    .map(|&want| self.source_of(entry, want, &request.linked_inputs));
-                let sources = sources.collect::<Result<Vec<_>, _>>()?;
-                check_distinct(&sources, &self.interface.varyings)?;
-                let by_location = |&(location, varying)| match varying {
-                    Varying::Location(_) | Varying::Named(_) => Varying::Location(location),
-                    other => other,
-                };
-                options.to_mut().vertex.varyings =
-                    Some(Vec::from_iter(sources.iter().map(by_location)));
-                options.to_mut().varying_names = sources;
+            .as_ref()
+            .filter(|_| is_vertex)
+        else {
+            for own in named {
+                options
+                    .to_mut()
+                    .varying_names
+                    .push((own.location, own.varying));
             }
-            Some(_) if is_vertex => {}
-            _ => {
-                for named in own.filter(|(_, varying)| is_named(varying)) {
-                    options.to_mut().varying_names.push(named);
+            return Ok(options);
+        };
+        let (types, inputs) = (self.varying_types(entry), &request.linked_inputs);
+        let mut sources = Vec::new();
+        for &want in wanted
+            .iter()
+            .filter(|it| !matches!(it, Varying::WantedType(..)))
+        {
+            let source = self.source_of(&types, want, inputs)?;
+            for other in wanted {
+                if let Varying::WantedType(location, ty) = *other
+                    && Some(location) == location_of(want)
+                {
+                    self.check_type(&types, source.0, (location, ty), inputs)?;
                 }
             }
+            sources.push(source);
+        }
+        let by_location = |&(location, varying)| match varying {
+            Varying::Location(_) | Varying::Named(_) => Varying::Location(location),
+            other => other,
+        };
+        options.to_mut().vertex.varyings = Some(sources.iter().map(by_location).collect());
+        if wanted.iter().any(is_named) || named.next().is_some() {
+            check_distinct(&sources, &self.interface.varyings)?;
+            options.to_mut().varying_names = sources;
         }
         Ok(options)
     }
 
-    /// Adds what only the text knew. `options` are from [`Self::linked_options`].
-    pub(super) fn complete(&self, reflection: &mut Reflection, options: &Options) {
+    /// Adds what only the front end knows. `options` are from [`Self::linked_options`].
+    pub(super) fn complete(&self, entry: usize, reflection: &mut Reflection, options: &Options) {
+        let renamed = |location| {
+            let found = options.varying_names.iter().find(|it| it.0 == location);
+            found.map(|it| it.1)
+        };
+        let written = options.vertex.varyings.as_ref();
+        let written = written.filter(|_| reflection.stage == Stage::Vertex);
+        for (location, ty) in self.varying_types(entry) {
+            let own = Varying::Location(location);
+            if written.is_none_or(|written| written.contains(&own)) {
+                (reflection.varying_types).push((renamed(location).unwrap_or(own), ty));
+            }
+        }
         reflection.varyings.clone_from(&self.interface.varyings);
         for declared in &mut reflection.varyings {
-            if let Some(&(_, name)) = options
-                .varying_names
-                .iter()
-                .find(|(location, _)| *location == declared.location)
-            {
-                declared.varying = name;
-            }
+            declared.varying = renamed(declared.location).unwrap_or(declared.varying);
         }
         for (binding, bytes) in &self.interface.initial_values {
             let mut resources = reflection.resources.iter_mut();
@@ -209,32 +254,7 @@ impl Validated {
     }
 }
 
-/// As in Vulkan, an output may have more components than the input at its location.
-fn check_types(
-    source: u32,
-    input: Option<&DeclaredVarying>,
-    inputs: &[DeclaredVarying],
-    outputs: &[DeclaredVarying],
-) -> Result<(), Failure> {
-    // Several may share a location, as its components.
-    let Some((input, output)) = input
-        .and_then(|input| only_at(inputs, input.location))
-        .zip(only_at(outputs, source))
-    else {
-        return Ok(());
-    };
-    let is_float = |ty: &str| ty.starts_with(['v', 'f', 'd']);
-    let size = |ty: &str| ty.split_once("vec").map(|(_, size)| size.to_owned());
-    if is_float(&input.ty) == is_float(&output.ty) && size(&input.ty) <= size(&output.ty) {
-        return Ok(());
-    }
-    let message = format!(
-        "the fragment shader reads `{} {}` where the vertex shader writes `{} {}`",
-        input.ty, input.name, output.ty, output.name
-    );
-    Err(Failure::new(ErrorKind::Layout, message))
-}
-
+/// Several may share a location, as its components.
 fn only_at(varyings: &[DeclaredVarying], location: u32) -> Option<&DeclaredVarying> {
     let mut there = varyings.iter().filter(|it| it.location == location);
     there.next().filter(|_| there.next().is_none())
@@ -275,10 +295,16 @@ pub(crate) fn relocated(
             .chunk_by(|a, b| a.location == b.location)
             .map(|port| &port[0]),
     );
+    let output_types = vertex.varying_types(0);
     let sources = firsts
         .iter()
-        .map(|input| vertex.source_of(0, wanted(input), inputs))
+        .map(|input| vertex.source_of(&output_types, wanted(input), inputs))
         .collect::<Result<Vec<_>, _>>()?;
+    for input in fragment.varying_types(0) {
+        if let Some(at) = firsts.iter().position(|first| first.location == input.0) {
+            vertex.check_type(&output_types, sources[at].0, input, inputs)?;
+        }
+    }
     check_distinct(&sources, &vertex.interface.varyings)?;
     if firsts
         .iter()

@@ -2,8 +2,10 @@
 
 mod canonical;
 mod glsl;
+mod late_vectors;
 mod limits;
 mod link;
+mod meaning;
 mod module;
 mod module_text;
 mod source_map;
@@ -15,10 +17,10 @@ use std::error::Error as _;
 use std::sync::{Arc, OnceLock};
 
 use hotshade_codegen::{Compiled, Compiler, Listing};
-use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use tracing::info_span;
 
+pub use self::canonical::canonical;
 pub(crate) use self::glsl::{SOURCE_HASH as GLSL_SOURCE_HASH, Specialization, include_directives};
 pub(crate) use self::link::{relocated, wanted_by};
 pub(crate) use self::module::{Module, Packed};
@@ -26,7 +28,7 @@ pub(crate) use self::module_text::ModuleText;
 use self::source_map::SourceMap;
 use crate::abi::{DeclaredVarying, Reflection};
 use crate::error::Failure;
-use crate::shader::{Source, Text};
+use crate::shader::{Content, Source, Text};
 use crate::{EntryPoint, ErrorKind, Key, Language, Outline, Override, Request, Shader, keys};
 
 thread_local! {
@@ -36,8 +38,9 @@ thread_local! {
 
 /// A module of naga 30. It need not be validated.
 impl From<naga::Module> for Shader {
-    fn from(module: naga::Module) -> Self {
-        let module = Module::new(module);
+    fn from(mut module: naga::Module) -> Self {
+        late_vectors::flatten(&mut module);
+        let module = Module::new(module, false);
         let digest = match module.extent.check() {
             Ok(extent) => extent.with_stack(|| keys::hash("naga 30 module", &*module)),
             // Nothing but this error will come of it.
@@ -55,15 +58,29 @@ struct Interface {
 }
 
 impl Shader {
-    /// A module that has passed naga's validator, as those in a wgpu back end have. Its
-    /// declarations are reordered at once and without a copy, so that every spelling of it has one
-    /// key. An invalid module may make this panic.
-    pub fn from_validated(module: naga::Module) -> Self {
-        let module = Module::canonical(module);
-        // Reflection has the names of the bindings.
-        let names = Vec::from_iter(module.global_variables.iter().map(|(_, it)| &it.name));
-        let digest = keys::hash("canonical module", &(module.meaning(), names));
+    /// A module that has passed naga's validator. All its spellings have one key, whatever the order
+    /// of their declarations. An invalid module may make this panic.
+    pub fn from_validated(mut module: naga::Module) -> Self {
+        late_vectors::flatten(&mut module);
+        let module = Module::new(module, true);
+        let digest = module.meaning().named;
         Self::from_source(Source::Module(Arc::new(module)), digest)
+    }
+
+    /// The same with what the validator returned for it, as a wgpu back end is given both. It is then
+    /// not validated again.
+    pub fn from_analysed(mut module: naga::Module, info: ModuleInfo) -> Self {
+        if late_vectors::flatten(&mut module) {
+            return Self::from_validated(module);
+        }
+        let module = Arc::new(Module::new(module, true));
+        let parsed = (module.clone(), SourceMap::default(), None);
+        let digest = module.meaning().named;
+        let validated = Validated::checked(parsed, Some(info));
+        Self {
+            name: None,
+            content: Content::already_validated(Source::Module(module), digest, validated),
+        }
     }
 }
 
@@ -75,8 +92,8 @@ pub(crate) struct Validated {
     map: SourceMap,
     interface: Interface,
     is_glsl: bool,
-    /// Made on demand, unless `module` is canonical itself.
-    canonical: OnceLock<Arc<Module>>,
+    /// For each entry point.
+    digests: Vec<OnceLock<Key>>,
 }
 
 impl Validated {
@@ -89,40 +106,43 @@ impl Validated {
         source: &Source,
         specialization: Specialization<'_>,
     ) -> Result<Self, Failure> {
-        let shared = |(module, map, interface)| (Arc::new(Module::new(module)), map, interface);
-        let (module, map, interface) = match source {
+        let shared = |(module, map, interface)| {
+            let glsl = source.glsl().map(|_| interface);
+            (Arc::new(Module::new(module, false)), map, glsl)
+        };
+        let parsed = match source {
             Source::Text(text) => shared(parse(text, specialization)?),
-            Source::Module(module) => (module.clone(), SourceMap::default(), Interface::default()),
+            Source::Module(module) => (module.clone(), SourceMap::default(), None),
             Source::Logged(logged) => shared(logged.to_module()?),
         };
-        let info = module
-            .extent
-            .check()?
-            .with_stack(|| validate(&module, &map))?;
-        // The order of the globals shows in the code, and a log keeps one spelling of a module for all.
-        if matches!(source, Source::Module(_)) && !module.is_canonical() {
-            return Self::new(&Source::Module(module.to_canonical().into()));
+        Self::checked(parsed, None)
+    }
+
+    /// Only a module from GLSL text has an interface. Without `info`, this runs naga's validator.
+    fn checked(
+        (module, map, interface): (Arc<Module>, SourceMap, Option<Interface>),
+        info: Option<ModuleInfo>,
+    ) -> Result<Self, Failure> {
+        let extent = module.extent.check()?;
+        let info = extent.with_stack(|| {
+            limits::check_immediates(&module)?;
+            info.map_or_else(|| validate(&module, &map), Ok)
+        })?;
+        if let Some(span) = late_vectors::misread(&module) {
+            let failure = Failure::new(ErrorKind::Unsupported, late_vectors::REFUSAL);
+            return Err(map.locate(failure, [(span, "")]));
         }
         Ok(Self {
+            digests: vec![OnceLock::new(); module.entry_points.len()],
             module,
             info,
             map,
-            interface,
-            is_glsl: source.glsl().is_some(),
-            canonical: OnceLock::new(),
+            is_glsl: interface.is_some(),
+            interface: interface.unwrap_or_default(),
         })
     }
 
-    pub fn canonical(&self) -> &Arc<Module> {
-        match self.module.is_canonical() {
-            true => &self.module,
-            false => self
-                .canonical
-                .get_or_init(|| self.module.to_canonical().into()),
-        }
-    }
-
-    pub fn module(&self) -> &naga::Module {
+    pub fn module(&self) -> &Arc<Module> {
         &self.module
     }
 
@@ -161,59 +181,15 @@ impl Validated {
     }
 
     /// A hash of what one entry point can reach, which an edit to anything else leaves alone. So does
-    /// another order of the declarations, but for that of the globals, which the compiler follows.
+    /// another order of the declarations.
     pub fn entry_digest(&self, index: usize) -> Key {
-        let _span = info_span!("hash_module").entered();
-        (self.module.extent).with_stack(|| self.hash_reachable(index))
-    }
-
-    fn hash_reachable(&self, index: usize) -> Key {
-        let whole = self.module();
-        let mut reachable = naga::Module {
-            types: whole.types.clone(),
-            special_types: whole.special_types.clone(),
-            constants: whole.constants.clone(),
-            overrides: whole.overrides.clone(),
-            global_variables: whole.global_variables.clone(),
-            global_expressions: whole.global_expressions.clone(),
-            functions: whole.functions.clone(),
-            entry_points: vec![whole.entry_points[index].clone()],
-            diagnostic_filters: whole.diagnostic_filters.clone(),
-            diagnostic_filter_leaf: whole.diagnostic_filter_leaf,
-            doc_comments: None,
-        };
-        compact(&mut reachable, KeepUnused::No);
-        let reachable = canonical::reorder(reachable);
-        // Compaction drops two things that count: a dead load still puts its binding in the layout,
-        // and a value for an override that is declared nowhere is an error.
-        let uses = self.info.get_entry_point(index);
-        let used_globals = Vec::from_iter(
-            (whole.global_variables.iter())
-                .filter(|(handle, _)| !uses[*handle].is_empty())
-                .map(|(_, global)| {
-                    let mut ty = &whole.types[global.ty].inner;
-                    let mut count = None;
-                    if let naga::TypeInner::BindingArray { base, size } = *ty {
-                        (ty, count) = (&whole.types[base].inner, Some(size));
-                    }
-                    let handle = (global.space == naga::AddressSpace::Handle).then_some(ty);
-                    (
-                        &global.name,
-                        global.space,
-                        global.binding,
-                        ty.try_size(whole.to_ctx()),
-                        count,
-                        handle,
-                    )
-                }),
-        );
-        let mut overrides = self.outline().overrides;
-        overrides.sort_by_cached_key(keys::serialize);
-        let linking = (&self.interface, self.is_glsl);
-        keys::hash(
-            "entry point",
-            &(reachable, used_globals, overrides, linking),
-        )
+        *self.digests[index].get_or_init(|| {
+            let meaning = self.module.entry_meaning(index).named;
+            match self.is_glsl {
+                true => keys::hash("GLSL entry point", &(meaning, &self.interface)),
+                false => meaning,
+            }
+        })
     }
 
     pub fn compile(&self, index: usize, request: &Request) -> Result<Compiled, Failure> {
@@ -222,7 +198,7 @@ impl Validated {
         let options = self.linked_options(index, request)?;
         let mut compiled =
             self.with_compiler(index, |compiler, shader| compiler.compile(shader, &options))?;
-        self.complete(&mut compiled.reflection, &options);
+        self.complete(index, &mut compiled.reflection, &options);
         Ok(compiled)
     }
 
@@ -230,7 +206,7 @@ impl Validated {
         let options = self.linked_options(index, request)?;
         let mut reflection =
             self.with_compiler(index, |it, shader| it.interface(shader, &options))?;
-        self.complete(&mut reflection, &options);
+        self.complete(index, &mut reflection, &options);
         Ok(reflection)
     }
 
@@ -270,7 +246,6 @@ type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
 
 fn validate(module: &naga::Module, map: &SourceMap) -> Result<ModuleInfo, Failure> {
     let _span = info_span!("validate").entered();
-    limits::check_immediates(module)?;
     // With every capability, the compiler gets to name the feature that it lacks.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(module).map_err(|error| {

@@ -1,12 +1,13 @@
 //! A naga module of any depth, which is measured and dropped without recursion.
 
 use std::ops::Deref;
+use std::sync::OnceLock;
 
-use naga::{Block, Expression, Function, Handle, Statement, TypeInner};
+use naga::{Block, Expression, Handle, Statement, TypeInner};
 
-use super::canonical;
 use super::limits::Extent;
-use crate::{Key, keys};
+use super::meaning::Meaning;
+use crate::keys;
 
 /// Up to this nesting, naga's own way of dropping a module fits on any stack.
 const SHALLOW: usize = 64;
@@ -14,11 +15,12 @@ const SHALLOW: usize = 64;
 pub(crate) struct Module {
     inner: naga::Module,
     pub(super) extent: Extent,
-    /// Its hash, if it is [canonical].
-    meaning: Option<Key>,
+    /// Whether naga's validator is known to have accepted it, here or before it was logged.
+    pub was_valid: bool,
+    meaning: OnceLock<Meaning>,
 }
 
-/// A canonical module as a log stores it.
+/// A module as a log stores it.
 #[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Packed {
     /// Says how much stack it takes to read.
@@ -27,45 +29,37 @@ pub(crate) struct Packed {
     bytes: Vec<u8>,
 }
 
-impl Module {
-    pub(super) fn new(inner: naga::Module) -> Self {
-        let entry_points = inner.entry_points.iter().map(|entry| &entry.function);
-        let functions = inner.functions.iter().map(|(_, function)| function);
-        let statements = functions.chain(entry_points).map(statement_depth).max();
-        let extent = Extent {
-            nesting: (statements.unwrap_or(0).max(type_depth(&inner))).max(constant_depth(&inner)),
-            declarations: inner.functions.len()
-                + inner.entry_points.len()
-                + inner.global_variables.len(),
-        };
+impl Extent {
+    pub(super) fn of(module: &naga::Module) -> Self {
         Self {
+            nesting: (statement_depth(module).max(type_depth(module))).max(constant_depth(module)),
+            declarations: module.functions.len()
+                + module.entry_points.len()
+                + module.global_variables.len(),
+        }
+    }
+}
+
+impl Module {
+    pub fn new(inner: naga::Module, was_valid: bool) -> Self {
+        Self {
+            extent: Extent::of(&inner),
             inner,
-            extent,
-            meaning: None,
+            was_valid,
+            meaning: OnceLock::new(),
         }
     }
 
-    /// `valid` must have passed naga's validator.
-    pub fn canonical(valid: naga::Module) -> Self {
-        let _span = tracing::info_span!("hash_module").entered();
-        Self::new(canonical::reorder(valid)).with_meaning()
+    /// That of all its entry points. The module must be valid.
+    pub fn meaning(&self) -> Meaning {
+        *(self.meaning).get_or_init(|| Meaning::of(&self.inner, &self.entry_points))
     }
 
-    fn with_meaning(mut self) -> Self {
-        self.meaning = Some(self.extent.with_stack(|| canonical::meaning(&self.inner)));
-        self
-    }
-
-    pub(super) fn to_canonical(&self) -> Self {
-        Self::canonical(self.extent.with_stack(|| self.inner.clone()))
-    }
-
-    pub fn is_canonical(&self) -> bool {
-        self.meaning.is_some()
-    }
-
-    pub fn meaning(&self) -> Key {
-        self.meaning.expect("only a canonical module is asked")
+    pub(super) fn entry_meaning(&self, index: usize) -> Meaning {
+        match self.entry_points.len() {
+            1 => self.meaning(),
+            _ => Meaning::of(&self.inner, &self.entry_points[index..=index]),
+        }
     }
 
     pub fn pack(&self) -> Packed {
@@ -76,8 +70,7 @@ impl Module {
         }
     }
 
-    /// The module, if it reads back with the meaning that it was stored under.
-    pub fn unpack(packed: &Packed, meaning: Key) -> Option<Self> {
+    pub fn unpack(packed: &Packed) -> Option<Self> {
         let bytes = miniz_oxide::inflate::decompress_to_vec_with_limit(&packed.bytes, 1 << 28);
         let (bytes, nesting) = (bytes.ok()?, packed.nesting as usize);
         let extent = Extent {
@@ -85,7 +78,7 @@ impl Module {
             ..Extent::default()
         };
         let module = (extent.check().ok()?).with_stack(|| postcard::from_bytes(&bytes));
-        Some(Self::new(module.ok()?).with_meaning()).filter(|module| module.meaning() == meaning)
+        Some(Self::new(module.ok()?, true))
     }
 }
 
@@ -148,12 +141,17 @@ pub(super) fn inner_blocks(statement: &Statement) -> impl Iterator<Item = &Block
     blocks.into_iter().flatten().chain(cases)
 }
 
-fn statement_depth(function: &Function) -> usize {
-    let (mut blocks, mut deepest): (Vec<(&Block, usize)>, _) = (vec![(&function.body, 1)], 0);
+fn statement_depth(module: &naga::Module) -> usize {
+    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
+    let functions = module.functions.iter().map(|(_, function)| function);
+    let mut blocks = Vec::from_iter(functions.chain(entry_points).map(|it| (&it.body, 1)));
+    let mut deepest = 0;
     while let Some((block, depth)) = blocks.pop() {
         deepest = deepest.max(depth);
-        let inner = block.iter().flat_map(inner_blocks);
-        blocks.extend(inner.map(|block| (block, depth + 1)));
+        let is_common = |it: &&_| matches!(it, Statement::Emit(_) | Statement::Store { .. });
+        for statement in block.iter().filter(|it| !is_common(it)) {
+            inner_blocks(statement).for_each(|block| blocks.push((block, depth + 1)));
+        }
     }
     deepest
 }

@@ -37,14 +37,14 @@ impl<'a> Record<'a> {
             Source::Text(text) if text.includes.is_empty() => Self::Text(&text.text),
             Source::Text(text) => Self::TextWithIncludes(&text.text, text.includes.clone()),
             Source::Logged(text) => Self::Module(text.clone()),
-            Source::Module(_) => Self::Naga(content.digest, canonical(content).pack()),
+            Source::Module(_) => Self::Naga(content.digest, module(content).pack()),
         }
     }
 }
 
-fn canonical(content: &Content) -> &Module {
+fn module(content: &Content) -> &Module {
     content
-        .canonical(|| ())
+        .valid_module(|| ())
         .expect("only a shader that gave a pipeline is recorded")
 }
 
@@ -122,7 +122,7 @@ impl LoggedShader {
             Source::Module(_) | Source::Logged(_) => (Language::Wgsl, BTreeMap::new()),
         };
         let source = match shader.content.source {
-            Source::Module(_) => canonical(&shader.content).meaning(),
+            Source::Module(_) => module(&shader.content).meaning().unnamed,
             _ => shader.content.text_digest,
         };
         Self {
@@ -144,7 +144,7 @@ impl LoggedShader {
         let (text, includes) = match postcard::from_bytes(source_record).ok()? {
             Record::Pipeline(_) | Record::Order(_) | Record::DescribedOrder(..) => return None,
             Record::Naga(digest, packed) => {
-                let module = Module::unpack(&packed, self.source)?;
+                let module = Module::unpack(&packed)?;
                 return Some(Shader::from_source(Source::Module(module.into()), digest));
             }
             Record::Module(text) => {

@@ -154,16 +154,19 @@ fn varyings_at_one_location_need_types_that_fit() {
         let fragment = format!(
             "layout(location = 0) flat in {ty} st; void main() {{ gl_FragColor = vec4(st.x); }}"
         );
-        let drawn = try_draw(
-            &Shader::new(Language::GlslVertex, &vertex),
-            &Shader::new(Language::GlslFragment, &fragment),
-            true,
-        );
-        let refusal = format!("reads `{ty} st` where the vertex shader writes `vec3 uv`");
-        assert!(
-            drawn.map_or_else(|error| !fits && error.contains(&refusal), |_| fits),
-            "{ty}"
-        );
+        let named = format!("reads `{ty} st` where the vertex shader writes `vec3 uv`");
+        let unnamed = "at location 0, where the vertex shader writes 3 floats";
+        for (links, refusal) in [(true, &*named), (false, unnamed)] {
+            let drawn = try_draw(
+                &Shader::new(Language::GlslVertex, &vertex),
+                &Shader::new(Language::GlslFragment, &fragment),
+                links,
+            );
+            assert!(
+                drawn.map_or_else(|error| !fits && error.contains(refusal), |_| fits),
+                "{ty}"
+            );
+        }
     }
 }
 

@@ -174,3 +174,13 @@ fn an_exported_pack_serves_a_game_with_an_empty_cache() {
         1
     );
 }
+
+#[test]
+fn a_runtime_without_any_cache_compiles_each_request() {
+    let runtime = in_memory().memory_bytes(0).build().unwrap();
+    for _ in 0..2 {
+        let pipeline = compile(&runtime, &numbered(0));
+        assert_eq!(pipeline.origin(), Origin::Compiled(MissReason::New));
+        assert_same(&pipeline, &direct::compile(&numbered(0)).unwrap());
+    }
+}

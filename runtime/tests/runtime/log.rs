@@ -273,3 +273,87 @@ fn shaders_that_share_a_name_do_not_make_the_log_grow() {
     });
     assert_eq!(lengths, [lengths[0]; 3]);
 }
+
+/// A vertex shader linked to a fragment shader in each pair of languages, with the output's type in GLSL and WGSL.
+fn linked_pairs(out: [&str; 2]) -> Vec<Request> {
+    let glsl = format!(
+        "layout(location = 1) out {0} uv; void main() {{ gl_Position = vec4(1); uv = {0}(1); }}",
+        out[0]
+    );
+    let wgsl = format!(
+        "struct Out {{ @builtin(position) at: vec4f, @location(1) @interpolate(flat) uv: {0} }}
+         @vertex fn main() -> Out {{ return Out(vec4(1), {0}(1)); }}",
+        out[1]
+    );
+    let vertices = [
+        Shader::new(Language::GlslVertex, &glsl),
+        Shader::wgsl(&wgsl),
+    ];
+    let glsl = "layout(location = 1) in vec3 st; void main() { gl_FragColor = st.xyzz; }";
+    let wgsl =
+        "@fragment fn main(@location(1) st: vec3f) -> @location(0) vec4f { return st.xyzz; }";
+    let fragments = [
+        Shader::new(Language::GlslFragment, glsl),
+        Shader::wgsl(wgsl),
+    ];
+    let link = |vertex, fragment| {
+        Request::new(vertex, TARGET).linked_to_request(&Request::new(fragment, TARGET))
+    };
+    let pairs = vertices
+        .iter()
+        .map(|vertex| fragments.each_ref().map(|it| link(vertex, it)));
+    pairs.flatten().collect()
+}
+
+#[test]
+fn varyings_whose_types_do_not_fit_are_refused_in_a_link_and_in_a_replay() {
+    const FORMAT: hotshade_cache::Format = hotshade_cache::Format {
+        name: "log",
+        magic: *b"HSHD-LOG",
+        version: 2,
+    };
+    let is_mismatch =
+        |error: &hotshade::Error| error.message().contains("the vertex shader writes");
+    for out in [
+        ["vec2", "vec2f"],
+        ["ivec3", "vec3u"],
+        ["dvec3", "vec3<f64>"],
+    ] {
+        for result in in_memory()
+            .build()
+            .unwrap()
+            .compile_batch(&linked_pairs(out))
+        {
+            assert!(
+                result.as_ref().is_err_and(is_mismatch),
+                "{out:?}: {result:?}"
+            );
+        }
+    }
+    // Only pairs that fit are recorded, so the vertex shaders are changed inside the log.
+    let folder = tempdir().unwrap();
+    let [good, bad] = ["good", "bad"].map(|name| folder.path().join(name));
+    let fitting = linked_pairs(["vec3", "vec3f"]);
+    record(&good, &fitting);
+    assert_eq!(hits_after_warming(&good, &fitting), [true; 4]);
+    let mut changed = hotshade_cache::Journal::open(&bad, FORMAT, |_, _| ()).unwrap();
+    let narrow = |entry: hotshade_cache::JournalEntry, value: &[u8]| {
+        let mut value = value.to_vec();
+        for at in 3..value.len() {
+            if value[..=at].ends_with(b"vec3") {
+                value[at] = b'2';
+            }
+        }
+        changed.append(entry.key(), entry.stamp(), &value).unwrap();
+    };
+    hotshade_cache::Journal::read(&good, FORMAT, narrow).unwrap();
+    let runtime = in_memory().build().unwrap();
+    let done = runtime
+        .warm(Log::read(bad).unwrap(), TARGET, Budget::default())
+        .wait();
+    assert_eq!(
+        done.errors.iter().filter(|it| is_mismatch(it)).count(),
+        4,
+        "{done:?}"
+    );
+}

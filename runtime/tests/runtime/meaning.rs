@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use hotshade::foreign::canonical;
 use hotshade::{Budget, Log, Recorder, direct};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -66,6 +67,66 @@ fn any_order_of_declarations_has_one_key_and_any_real_change_another() {
         assert!(!keys.contains(&changed), "{to}");
         keys.push(changed);
     }
+}
+
+#[test]
+fn a_driver_is_given_one_order_of_declarations() {
+    let declarations = |seed| {
+        let module = canonical(&parse(&spelling(seed)));
+        let functions = module.functions.iter().map(|(_, it)| &it.name);
+        let functions = Vec::from_iter(functions);
+        format!("{:?}", (&module.types, &module.global_variables, functions))
+    };
+    assert!((1..20).all(|seed| declarations(seed) == declarations(0)));
+}
+
+#[test]
+fn each_detail_of_a_function_changes_the_key() {
+    let bodies = "a = 1; | a = 2; | a = 256; | a = 65536; | b = 1; | a = 1; b = 1; | a = 1; a = 1;
+        | a = b; | a = -b; | a = ~b; | a = b + a; | a = a + b; | a = a - b; | a = abs(b); | a = min(a, b);
+        | a = max(a, b); | a = clamp(a, a, b); | a = clamp(a, b, a); | a = i32(f32(b));
+        | a = bitcast<i32>(f32(b)); | a = i32(u32(b)); | a = v.x; | a = v.y; | a = v[b]; | v = v.yx;
+        | v = v.xx; | v = vec2(a); | v = vec2(a, b); | v = vec2(b, a); | v = vec2i(); | f(); | g();
+        | a = select(a, b, a < b); | a = select(b, a, a < b); | a = i32(any(v < v)); | a = i32(all(v < v));
+        | var x = 1; a = x; | var x = 2; a = x; | if a < b { f(); } | if a < b {} else { f(); }
+        | if a < b {} f(); | { f(); } g(); | { f(); g(); } | loop { f(); break; }
+        | loop { continuing { f(); break if a < b; } } | loop { f(); continuing { break if a < b; } }
+        | switch a { case 1 { f(); } default {} } | switch a { case 2 { f(); } default {} }
+        | switch a { case 1 {} default { f(); } } | workgroupBarrier(); | storageBarrier(); | return; f();
+        | _ = &data; | _ = data; | a = i32(textureDimensions(image).x); | a = i32(textureNumLevels(image));";
+    let mut keys = Vec::new();
+    for body in bodies.split('|') {
+        let changed = key(&format!(
+            "var<private> a: i32; var<private> b: i32; var<private> v: vec2i;
+             @group(0) @binding(0) var<storage> data: i32;
+             @group(0) @binding(1) var image: texture_2d<f32>;
+             fn f() {{ a = 7; }} fn g() {{ a = 8; }}
+             @compute @workgroup_size(1) fn main() {{ {body} }}"
+        ));
+        assert!(!keys.contains(&changed), "{body}");
+        keys.push(changed);
+    }
+}
+
+#[test]
+fn every_spelling_compiles_alike_and_text_hits_too() {
+    let runtime = in_memory().build().unwrap();
+    let request = |shader: Shader| Request::new(&shader, TARGET).entry_point("first");
+    let first = compile(&runtime, &request(Shader::wgsl(PARTS)));
+    for seed in 0..8 {
+        let text = spelling(seed).replace("split", "divide");
+        let module = parse(&text);
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+        for shader in [
+            Shader::wgsl(&text),
+            Shader::from_analysed(module, info.unwrap()),
+        ] {
+            let request = request(shader);
+            assert_eq!(origin(&runtime, &request), Origin::Memory);
+            assert_same(&direct::compile(&request).unwrap(), &first);
+        }
+    }
+    assert_eq!(runtime.statistics().parses, 9);
 }
 
 #[test]
@@ -153,7 +214,9 @@ fn real_shaders_keep_their_key_when_shuffled_and_read_back_from_a_log() {
         let shader = Shader::from_validated(module);
         let name = entry.path().display();
         assert!(
-            validator.validate(shader.module().unwrap()).is_ok(),
+            validator
+                .validate(&canonical(shader.module().unwrap()))
+                .is_ok(),
             "{name}"
         );
         let (directives, parts) = declarations(&text);

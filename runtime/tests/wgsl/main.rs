@@ -9,20 +9,34 @@ const TARGET: Target = Target::Gfx1100;
 
 /// Results go to `o`. The word at index `i` of `k`, and of whatever is at binding 2, is `i`.
 fn compile(declarations: &str, body: &str) -> Result<Pipeline, Error> {
-    let text = format!(
+    let shader = Shader::wgsl(&text(declarations, body));
+    direct::compile(&Request::new(&shader, TARGET).entry_point("main").verify())
+}
+
+/// The same from the module that naga alone makes of the text.
+fn compile_module(declarations: &str, body: &str) -> Result<Pipeline, Error> {
+    let module = naga::front::wgsl::parse_str(&text(declarations, body)).unwrap();
+    direct::compile(&Request::new(&module.into(), TARGET).verify())
+}
+
+fn text(declarations: &str, body: &str) -> String {
+    format!(
         "enable f16;
          @group(0) @binding(0) var<storage> k: array<i32>;
          @group(0) @binding(1) var<storage, read_write> o: array<i32>;
          {declarations}
          @compute @workgroup_size(1) fn main() {{
 {body} }}"
-    );
-    direct::compile(&Request::new(&Shader::wgsl(&text), TARGET).verify())
+    )
 }
 
 #[track_caller]
 fn check(declarations: &str, body: &str, wanted: &[i32]) {
-    let pipeline = compile(declarations, body).unwrap();
+    let found = run(&compile(declarations, body).unwrap(), wanted.len());
+    assert_eq!(found, wanted, "{declarations} {body}");
+}
+
+fn run(pipeline: &Pipeline, results: usize) -> Vec<i32> {
     let mut device = Emulator::new(TARGET);
     let kernel = (device.load(pipeline.code_object(), pipeline.reflection())).unwrap();
     let counting = Vec::from_iter((0..256).flat_map(i32::to_le_bytes));
@@ -32,13 +46,13 @@ fn check(declarations: &str, body: &str, wanted: &[i32]) {
         dispatch.bind(0, binding.binding, buffers[binding.binding as usize], 1024);
     }
     (dispatch.launch(&mut device, kernel, Workgroups::Direct([1; 3]))).unwrap();
-    let bytes = device.download(buffers[1], 4 * wanted.len()).unwrap();
+    let bytes = device.download(buffers[1], 4 * results).unwrap();
     let words = bytes
         .as_chunks()
         .0
         .iter()
         .map(|word| i32::from_le_bytes(*word));
-    assert_eq!(Vec::from_iter(words), wanted, "{declarations} {body}");
+    words.collect()
 }
 
 /// Checks the three components of a vector.
@@ -151,6 +165,63 @@ fn constant_vectors_with_parts() {
     let body = "let a = vec2i(); let b = vec2(1, 2);
         o[0] = select(vec3(a, 5), vec3(3, b), vec3(NO)).y; o[1] = select(vec3(b, 5), vec3(), NO).z;";
     check(all, body, &[0, 5]);
+}
+
+/// Without overrides and aliases, only some of a text's tokens are looked at.
+#[test]
+fn constant_vectors_are_found_however_they_are_written() {
+    let long = " ".repeat(300);
+    for vector in [
+        "vec3(P, 3)",
+        "vec3 < i32 , > (P, 3,)",
+        "vec3i/* ; } */(P, // ) , {\n 3)",
+        "vec3(array<vec2i, 2>(P, P)[1], 3)",
+        "vec3(1, vec2(min(2, 4), 3))",
+        "vec3(local, 3)",
+        &format!("vec3(P,{long}3)"),
+        &format!("vec3{long}(P, 3)"),
+        "vec3\u{85}(P, 3)",
+    ] {
+        let body = format!(
+            "const local = P; let r = select({vector}, vec3(4, 5, 6), vec3(true, false, false));
+             o[0] = r.x; o[1] = r.y; o[2] = r.z;"
+        );
+        let others = "@vertex fn other() -> @builtin(position) @invariant vec4f { return vec4f(); }
+            const P = vec2(1, 2);";
+        check(others, &body, &[4, 2, 3]);
+    }
+    let in_signature = "fn last(a: array<i32, vec3(vec2i(), 2).y + 2>) -> i32 { return a[1]; }";
+    check(in_signature, "o[0] = last(array(7, 8));", &[8]);
+    let hidden = "let select = 6; o[0] = vec3(vec2(1), 2).z + select + i32();";
+    check("", hidden, &[8]);
+}
+
+#[test]
+fn vectors_of_a_module_that_overrides_decide_are_mended_or_refused() {
+    let all = "const P = vec2(1, 2); alias V = vec3f; override NO = false; override TWO = 2;";
+    for (vector, wanted) in [
+        ("select(vec3(P, 3), vec3(0), NO)", Some([1, 2, 3])),
+        ("select(vec3(0), vec3(vec2(TWO), 3), !NO)", Some([2, 2, 3])),
+        (
+            "mat3x3f(V(vec2f(1, 2), 3), V(4), V(5)) * V(f32(TWO), 0, 0)",
+            Some([2, 4, 6]),
+        ),
+        ("vec3(P * TWO, 3).zxy", Some([3, 2, 4])),
+        (
+            "select(vec3(P * TWO, 3), vec3(0), k[0] > 0)",
+            Some([2, 4, 3]),
+        ),
+        ("select(vec3(P * TWO, 3), vec3(0), NO)", None),
+        ("vec3(vec2i(), TWO).zyx", None),
+        ("mat3x3f(V(vec2f(P * TWO), 3), V(4), V(5)) * V(1)", None),
+    ] {
+        let body = format!("let r = vec3i({vector}); o[0] = r.x; o[1] = r.y; o[2] = r.z;");
+        match (compile_module(all, &body), wanted) {
+            (Ok(pipeline), Some(wanted)) => assert_eq!(run(&pipeline, 3), wanted, "{vector}"),
+            (Err(error), None) => assert!(error.message().contains("other vectors"), "{error}"),
+            (result, _) => panic!("{vector}: {:?}", result.map(drop)),
+        }
+    }
 }
 
 #[test]

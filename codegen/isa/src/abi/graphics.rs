@@ -193,6 +193,9 @@ pub enum Varying {
         /// Whether the source gives that location.
         has_location: bool,
     },
+    /// Only in a request to link a vertex shader: the type that the fragment shader reads at one of
+    /// its own locations.
+    WantedType(u32, super::VaryingType),
 }
 
 /// What a vertex shader needs of the hardware.

@@ -366,6 +366,9 @@ pub struct Reflection {
     /// The names of a GLSL shader's varyings.
     #[serde(default)]
     pub varyings: Vec<DeclaredVarying>,
+    /// The types of its varyings in any language, by what its parameters call them.
+    #[serde(default)]
+    pub varying_types: Vec<(Varying, VaryingType)>,
 }
 
 impl Reflection {
@@ -389,6 +392,7 @@ impl Reflection {
             samplings: Vec::new(),
             settings: None,
             varyings: Vec::new(),
+            varying_types: Vec::new(),
         }
     }
 

@@ -4,6 +4,36 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reflection, StageSettings, Varying};
 
+/// As much of a varying's type as decides whether two stages fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct VaryingType {
+    /// Whether it has floats, and not integers.
+    pub is_float: bool,
+    /// Whether each component takes two words.
+    pub is_64_bit: bool,
+    /// From one to four.
+    pub components: u8,
+}
+
+impl VaryingType {
+    /// Checks that this output can feed `input`. As in Vulkan, it may have more components.
+    pub fn check_feeds(self, input: Self, location: u32) -> Result<(), String> {
+        let is_alike = (self.is_float, self.is_64_bit) == (input.is_float, input.is_64_bit);
+        if is_alike && self.components >= input.components {
+            return Ok(());
+        }
+        let [read, written] = [input, self].map(|ty| {
+            let width = if ty.is_64_bit { "64-bit " } else { "" };
+            let kind = if ty.is_float { "float" } else { "integer" };
+            let plural = if ty.components > 1 { "s" } else { "" };
+            format!("{} {width}{kind}{plural}", ty.components)
+        });
+        Err(format!(
+            "the fragment shader reads {read} at location {location}, where the vertex shader writes {written}"
+        ))
+    }
+}
+
 /// One location that a GLSL vertex shader writes, or that a GLSL fragment shader reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -63,14 +93,28 @@ impl DeclaredVarying {
 }
 
 impl Reflection {
+    /// The type of the varying that its parameters call so.
+    pub fn type_of(&self, varying: Varying) -> Option<VaryingType> {
+        let found = self.varying_types.iter().find(|(it, _)| *it == varying);
+        found.map(|&(_, ty)| ty)
+    }
+
     /// Checks that this vertex shader writes all that `fragment` reads, where either has a varying
-    /// that is matched by name. An error names the varying. A linked pair always passes.
+    /// that is matched by name, and that their types fit. An error names the varying. A linked pair always passes.
     pub fn check_feeds(&self, fragment: &Self) -> Result<(), String> {
         let (Some(StageSettings::Vertex(own)), Some(StageSettings::Fragment(theirs))) =
             (&self.settings, &fragment.settings)
         else {
             return Ok(());
         };
+        for (varying, _) in &theirs.parameters {
+            if let Varying::Location(location) = *varying
+                && let Some(output) = self.type_of(*varying)
+                && let Some(input) = fragment.type_of(*varying)
+            {
+                output.check_feeds(input, location)?;
+            }
+        }
         let is_named = |varying: &Varying| matches!(varying, Varying::Named(_));
         let named_at = |location| {
             self.varyings

@@ -59,7 +59,9 @@ fn finish(
         .array(varyings.len() as u32);
     for varying in varyings {
         match varying {
-            Varying::Location(location) => out.array(2).field("location", location),
+            Varying::Location(location) | Varying::WantedType(location, _) => {
+                out.array(2).field("location", location)
+            }
             Varying::LocationRest(location) => out.array(2).field("rest", location),
             Varying::Named(name) | Varying::Wanted { name, .. } => {
                 out.array(2).string("name").string(&format!("{name:x}"))

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 use super::Refusal;
 use super::syntax::{Constness, Kind, Syntax};
 use super::tables::Hoisted;
@@ -18,8 +20,16 @@ const MAX_STEPS: u64 = 5_000_000_000;
 /// What it costs, in steps, to make an expression, and to pass over an element or a member.
 const STEPS_PER_EXPRESSION: u64 = 2_000;
 const STEPS_PER_VISIT: u64 = 20;
-/// A shorter text has too few types for their layout to take long.
-const FEW_TOKENS: usize = 100_000;
+/// A text with fewer marks of punctuation has too few types for their layout to take long.
+const FEW_MARKS: u64 = 50_000;
+/// What a matrix's constructor may make of its arguments.
+const MATRIX_EXPRESSIONS: u64 = 128;
+/// A constant with more nodes is worth the search for [its elements' uses](super::tables).
+const LARGE_TABLE_NODES: u64 = 256;
+/// A use of a scalar or a vector constant makes no more expressions.
+const LIGHT_EXPRESSIONS: u64 = 20;
+/// So many heavier ones are worth a search each.
+const FEW_CONSTANTS: usize = 16;
 
 /// What naga does in one function, or at module scope.
 #[derive(Clone, Copy, Default)]
@@ -42,9 +52,6 @@ pub fn check<'a>(
     weights: &Weights<'a>,
     hoisted: &Hoisted,
 ) -> Result<(), Refusal> {
-    if is_surely_cheap(syntax, weights.heaviest()) {
-        return Ok(());
-    }
     let structs = syntax
         .declarations
         .iter()
@@ -74,21 +81,40 @@ pub fn check<'a>(
     meter.read(at..syntax.len())
 }
 
-/// Takes every token for an operation on the heaviest constant.
-fn is_surely_cheap(syntax: &Syntax<'_>, heaviest: Weight) -> bool {
-    let sizes = syntax.functions.iter().map(|function| function.len());
-    let module_scope = syntax.len().saturating_sub(sizes.clone().sum());
-    let steps = sizes.chain([module_scope]).map(|tokens| {
-        let operations = tokens as u64;
-        let expressions = operations.saturating_mul(heaviest.nodes(0).max(heaviest.leaf));
-        Work {
-            operations,
-            expressions,
-            visits: 0,
+/// Bounds the work for a [skimmed](super::skim) text, from the `marks` of punctuation in each scope.
+/// Each mark is taken for an operation on a light constant, and for a visit to the heaviest type.
+pub fn is_surely_cheap(syntax: &Syntax<'_>, code: &[u8], marks: &[usize]) -> bool {
+    let weights = Weights::new(syntax);
+    let constants = (syntax.declarations.iter()).filter(|it| it.kind == Kind::Constant);
+    let (mut light, mut heavy) = (0, vec![("mat", MATRIX_EXPRESSIONS)]);
+    for name in constants.map(|constant| syntax.word(constant.name)) {
+        match weights.get(name).map(|it| (it.nodes(0), it.leaf)) {
+            Some((nodes, _)) if nodes > LARGE_TABLE_NODES => return false,
+            Some((nodes, leaf)) if nodes + leaf > LIGHT_EXPRESSIONS => {
+                heavy.push((name, nodes + leaf))
+            }
+            Some((nodes, leaf)) => light = light.max(nodes + leaf),
+            None => {}
         }
-        .steps()
+    }
+    let marks = marks.iter().map(|&marks| marks as u64);
+    if heavy.len() > FEW_CONSTANTS || marks.clone().sum::<u64>() > FEW_MARKS {
+        return false;
+    }
+    let copies = |(name, each): &(&str, u64)| memmem::find_iter(code, name).count() as u64 * each;
+    let of_heavy = Work {
+        operations: marks.clone().max().unwrap_or(0),
+        expressions: heavy.iter().map(copies).sum(),
+        visits: 0,
+    };
+    let heaviest = weights.heaviest().nodes(0);
+    let of_scopes = marks.map(|marks| Work {
+        operations: marks,
+        expressions: marks * (2 + light),
+        visits: marks.saturating_mul(heaviest),
     });
-    syntax.len() < FEW_TOKENS && steps.fold(0, u64::saturating_add) <= MAX_STEPS
+    let steps = of_scopes.chain([of_heavy]).map(Work::steps);
+    steps.fold(0, u64::saturating_add) <= MAX_STEPS
 }
 
 struct Meter<'s, 'a> {
@@ -158,7 +184,9 @@ impl Meter<'_, '_> {
                     self.use_constant(at, weight)
                 }
                 Some(weight) => work(0, 1, weight.nodes(0)),
-                None if word.starts_with("mat") && syntax.word(at + 1) == "(" => work(0, 128, 0),
+                None if word.starts_with("mat") && syntax.word(at + 1) == "(" => {
+                    work(0, MATRIX_EXPRESSIONS, 0)
+                }
                 None => work(0, 1, 0),
             },
         }

@@ -9,6 +9,7 @@ mod cost;
 mod directives;
 mod edits;
 mod layouts;
+mod skim;
 mod syntax;
 mod tables;
 mod vectors;
@@ -19,7 +20,8 @@ use std::ops::Range;
 use naga::Span;
 
 use self::edits::Edits;
-use self::syntax::Syntax;
+use self::skim::Skimmed;
+use self::syntax::{Kind, Syntax};
 use self::weights::Weights;
 use super::limits::{self, Extent};
 use super::source_map::SourceMap;
@@ -34,32 +36,66 @@ type Refusal = (Failure, Range<usize>);
 const ADDED_NESTING: usize = 8;
 
 pub(super) fn parse(text: &str, map: &mut SourceMap) -> Result<naga::Module, Failure> {
-    let unedited = |map: &SourceMap, (failure, bytes): Refusal| map.point_at_bytes(failure, bytes);
-    let text = directives::blank_unknown(text);
-    let tokens = Vec::from_iter(tokens(&text));
-    let extent = limits::measure_text(&text, tokens.iter().cloned());
-    let extent = extent.map_err(|refusal| unedited(map, refusal))?;
-    let extent = Extent {
-        nesting: extent.nesting + ADDED_NESTING,
-        ..extent
-    };
-    extent.with_stack(|| {
-        let syntax = Syntax::new(&text, tokens);
-        let mut edits = Edits::new(&text);
+    let text = &*directives::blank_unknown(text);
+    if let Some(parsed) = skim::skim(text).and_then(|skimmed| parse_skimmed(text, skimmed, map)) {
+        return parsed;
+    }
+    let tokens = Vec::from_iter(tokens(text));
+    let extent = limits::measure_text(text, tokens.iter().cloned());
+    with_stack(extent.map_err(|refusal| unedited(map, refusal))?, || {
+        let syntax = Syntax::new(text, tokens, true);
+        let mut edits = Edits::new(text);
         let weights = Weights::new(&syntax);
         let hoisted = tables::hoist_elements(&syntax, &weights, &mut edits);
         cost::check(&syntax, &weights, &hoisted).map_err(|refusal| unedited(map, refusal))?;
-        vectors::flatten_constructors(&syntax, &mut edits);
-        let bitcasts = bitcasts::wrap(&syntax, &mut edits);
-        let attributes = layouts::export_attributes(&syntax, &mut edits);
-
-        let edited = edits.apply(&mut map.runs);
-        let parsed = naga::front::wgsl::parse_str(&edited);
-        let mut module = parsed.map_err(|error| explain(&error, &edited, map))?;
-        bitcasts::define(&mut module, &bitcasts).map_err(|refusal| unedited(map, refusal))?;
-        layouts::correct(&mut module, &attributes).map_err(|refusal| unedited(map, refusal))?;
-        Ok(module)
+        edit_and_parse(&syntax, edits, map)
     })
+}
+
+/// `None` if the tokens that were skimmed are not enough for this shader.
+fn parse_skimmed(
+    text: &str,
+    skimmed: Skimmed<'_>,
+    map: &mut SourceMap,
+) -> Option<Result<naga::Module, Failure>> {
+    with_stack(skimmed.extent, || {
+        let syntax = Syntax::new(text, skimmed.tokens, false);
+        // Through an alias or an override, any call and any `let` may be a constant vector.
+        let mut names = syntax.declarations.iter().map(|it| syntax.word(it.name));
+        let has_vector_alias = syntax.has(Kind::Alias)
+            && names.any(|name| syntax.resolve_alias(name).starts_with("vec"));
+        let may_hide_vectors = has_vector_alias || syntax.has(Kind::Override);
+        let is_enough = !may_hide_vectors
+            && !skim::may_cast_widths(&skimmed.code)
+            && cost::is_surely_cheap(&syntax, &skimmed.code, &skimmed.marks);
+        is_enough.then(|| edit_and_parse(&syntax, Edits::new(text), map))
+    })
+}
+
+fn with_stack<T>(mut extent: Extent, work: impl FnOnce() -> T) -> T {
+    extent.nesting += ADDED_NESTING;
+    extent.with_stack(work)
+}
+
+fn edit_and_parse(
+    syntax: &Syntax<'_>,
+    mut edits: Edits<'_>,
+    map: &mut SourceMap,
+) -> Result<naga::Module, Failure> {
+    vectors::flatten_constructors(syntax, &mut edits);
+    let bitcasts = bitcasts::wrap(syntax, &mut edits);
+    let attributes = layouts::export_attributes(syntax, &mut edits);
+
+    let edited = edits.apply(&mut map.runs);
+    let parsed = naga::front::wgsl::parse_str(&edited);
+    let mut module = parsed.map_err(|error| explain(&error, &edited, map))?;
+    bitcasts::define(&mut module, &bitcasts).map_err(|refusal| unedited(map, refusal))?;
+    layouts::correct(&mut module, &attributes).map_err(|refusal| unedited(map, refusal))?;
+    Ok(module)
+}
+
+fn unedited(map: &SourceMap, (failure, bytes): Refusal) -> Failure {
+    map.point_at_bytes(failure, bytes)
 }
 
 fn explain(error: &naga::front::wgsl::ParseError, text: &str, map: &SourceMap) -> Failure {

@@ -8,6 +8,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::frontend::tokens::tokens;
+
 /// What a name is declared as.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -29,6 +31,8 @@ pub struct Declaration {
 pub struct Syntax<'a> {
     pub text: &'a str,
     tokens: Vec<Range<usize>>,
+    /// Whether those are all of them, and not only what was skimmed.
+    is_whole: bool,
     /// For an opening bracket, the one that closes it. For any other token, itself.
     closers: Vec<u32>,
     /// In the order of the text. Variables and `let`s are left out.
@@ -45,11 +49,12 @@ pub struct Syntax<'a> {
 }
 
 impl<'a> Syntax<'a> {
-    pub fn new(text: &'a str, tokens: Vec<Range<usize>>) -> Self {
+    pub fn new(text: &'a str, tokens: Vec<Range<usize>>, is_whole: bool) -> Self {
         let mut syntax = Self {
             text,
             closers: Vec::from_iter(0..tokens.len() as u32),
             tokens,
+            is_whole,
             declarations: Vec::new(),
             by_name: FxHashMap::default(),
             functions: Vec::new(),
@@ -138,7 +143,12 @@ impl<'a> Syntax<'a> {
     /// number.
     pub fn is_name(&self, at: usize) -> bool {
         let starts_name = |&byte: &u8| byte.is_ascii_alphabetic() || byte == b'_' || byte >= 0x80;
-        self.word(at).as_bytes().first().is_some_and(starts_name) && self.word_before(at) != "."
+        starts_name(&self.initial(at)) && self.initial(at.wrapping_sub(1)) != b'.'
+    }
+
+    /// The token's first byte, which is all of a mark of punctuation. Zero beyond either end of the text.
+    pub fn initial(&self, at: usize) -> u8 {
+        (self.tokens.get(at)).map_or(0, |token| self.text.as_bytes()[token.start])
     }
 
     pub fn declaration(&self, name: &str) -> Option<Declaration> {
@@ -158,20 +168,22 @@ impl<'a> Syntax<'a> {
     /// Whether `name` is a variable, a `let`, a parameter or a local constant anywhere, so that
     /// what it means at module scope may be hidden.
     pub fn may_be_shadowed(&self, name: &str) -> bool {
+        let all = || match self.is_whole {
+            true => self.local_names(),
+            false => Self::new(self.text, tokens(self.text).collect(), true).local_names(),
+        };
+        self.variables.get_or_init(all).contains(name)
+    }
+
+    fn local_names(&self) -> FxHashSet<&'a str> {
         let declares = |&at: &usize| match self.word_before(at) {
             "let" | "var" | "const" => true,
             "(" | "," | ")" => self.word(at + 1) == ":",
             ">" => self.word(at.wrapping_sub(4)) == "var",
             _ => false,
         };
-        let in_functions = || self.functions.iter().cloned().flatten();
-        let all = || {
-            in_functions()
-                .filter(declares)
-                .map(|at| self.word(at))
-                .collect()
-        };
-        self.variables.get_or_init(all).contains(name)
+        let in_functions = self.functions.iter().cloned().flatten();
+        FxHashSet::from_iter(in_functions.filter(declares).map(|at| self.word(at)))
     }
 
     /// Whether `name` is sure to mean the type or function that WGSL predeclares.
@@ -206,10 +218,10 @@ impl<'a> Syntax<'a> {
         let (mut at, end) = (open + 1, self.after(open) - 1);
         std::iter::from_fn(move || {
             let start = at;
-            while at < end && self.word(at) != "," {
+            while at < end && self.initial(at) != b',' {
                 // No other template list in an expression or a member has a comma.
-                at = match self.word(at) {
-                    "array" => self.after_template(at),
+                at = match self.initial(at) {
+                    b'a' if self.word(at) == "array" => self.after_template(at),
                     _ => self.after(at),
                 };
             }

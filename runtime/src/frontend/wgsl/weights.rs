@@ -30,7 +30,7 @@ pub struct Weight {
 impl Weight {
     fn of_leaf(leaf: u64) -> Self {
         Self {
-            nodes: [leaf.isqrt(); LEVELS],
+            nodes: [1 << (leaf.ilog2() / 2); LEVELS],
             leaf,
             may_be_abstract: true,
         }
@@ -109,7 +109,7 @@ impl<'a> Weights<'a> {
         let mut weight = match kind {
             Kind::Struct => {
                 let members = syntax.items(name + 1).map(|member| {
-                    let colon = member.clone().find(|&at| syntax.word(at) == ":");
+                    let colon = member.clone().find(|&at| syntax.initial(at) == b':');
                     self.of_names(syntax, colon.map_or(member.end, |at| at + 1)..member.end)
                 });
                 Weight::of_aggregate(members)
@@ -130,13 +130,15 @@ impl<'a> Weights<'a> {
             }
             None if word.starts_with("vec") => return Some(Weight::of_leaf(VECTOR)),
             None if word.starts_with("mat") => return Some(Weight::of_leaf(MATRIX)),
+            None => return None,
             _ => {}
         }
         self.get(word)
     }
 
     fn of_names(&mut self, syntax: &Syntax<'a>, tokens: Range<usize>) -> Weight {
-        let weights = tokens.filter_map(|at| self.of_name(syntax, at));
+        let names = tokens.filter(|&at| syntax.is_name(at));
+        let weights = names.filter_map(|at| self.of_name(syntax, at));
         weights.fold(Weight::of_leaf(SCALAR), Weight::max)
     }
 

@@ -132,7 +132,7 @@ impl Compiler {
     }
 
     fn module(&self, label: Option<&str>, module: &Module) -> Result<wgpu::ShaderModule, String> {
-        let source = wgpu::ShaderSource::Naga(Cow::Owned(module.clone()));
+        let source = wgpu::ShaderSource::Naga(Cow::Owned(hotshade::foreign::canonical(module)));
         self.catching(|| {
             self.device
                 .create_shader_module(wgpu::ShaderModuleDescriptor { label, source })

@@ -177,7 +177,7 @@ impl hal::Device for Context {
                 "Hotshade takes no passthrough shaders".to_owned(),
             ));
         };
-        let mut shader = Shader::from(input.module.into_owned());
+        let mut shader = Shader::from_analysed(input.module.into_owned(), input.info);
         if let Some(label) = descriptor.label.filter(|label| !label.is_empty()) {
             shader = shader.with_name(label);
         }

@@ -50,7 +50,7 @@ impl<A: Api> hal::Device for Device<A> {
             hal::ShaderInput::Naga(input)
                 if self.manager.is_some() && is_ordinary(&input.module) =>
             {
-                let mut shader = Shader::from_validated(input.module.into_owned());
+                let mut shader = Shader::from_analysed(input.module.into_owned(), input.info);
                 if let Some(label) = descriptor.label.filter(|label| !label.is_empty()) {
                     shader = shader.with_name(label);
                 }

@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use hotshade::Shader;
 use wgpu::hal::{self, Api, Device as _, DeviceError, PipelineError, ShaderError};
-use wgpu::naga;
 use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::state;
@@ -209,13 +208,14 @@ impl NagaModule {
         device: &Arc<A::Device>,
     ) -> Result<Owned<A, A::ShaderModule>, PipelineError> {
         let refuse = |message| PipelineError::Linkage(wgpu::ShaderStages::all(), message);
-        let module: &naga::Module = self.shader.module().expect("it was made from one");
+        let module =
+            hotshade::foreign::canonical(self.shader.module().expect("it was made from one"));
         // wgpu-core has checked it. This only analyses it again, since its declarations have moved.
         let mut analyser = Validator::new(ValidationFlags::empty(), Capabilities::all());
-        let info = analyser.validate(module);
+        let info = analyser.validate(&module);
         let input = hal::ShaderInput::Naga(hal::NagaShader {
             info: info.map_err(|error| refuse(error.to_string()))?,
-            module: Cow::Owned(module.clone()),
+            module: Cow::Owned(module),
             debug_source: self.debug_source.clone(),
         });
         let descriptor = hal::ShaderModuleDescriptor {
