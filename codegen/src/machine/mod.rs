@@ -44,7 +44,8 @@ impl Temp {
 pub struct Operand {
     /// A temp, a constant's bits, or the target's code for a register that is not allocated.
     pub payload: u32,
-    /// The number of a register file, or else [`Self::CONSTANT`] or [`Self::SPECIAL`].
+    /// One bit: that of a register file, or one of those below. So the kinds of several operands
+    /// make a set.
     kind: u8,
     pub flags: u8,
     /// How many operands from this one on form a tuple; zero for the rest of a tuple.
@@ -54,8 +55,13 @@ pub struct Operand {
 }
 
 impl Operand {
-    const CONSTANT: u8 = 6;
-    const SPECIAL: u8 = 7;
+    const TEMP: u8 = File(0).bit() | File(1).bit();
+    const PADDING: u8 = 4;
+    const CONSTANT: u8 = 8;
+    const SPECIAL: u8 = 16;
+
+    /// Fills the places that a [regular](Inst::regular) instruction has no use for.
+    pub const ABSENT: Self = Self::new(Self::PADDING, 0);
 
     /// The last use, or a definition with no use. Liveness sets it.
     pub const LAST: u8 = 1;
@@ -82,7 +88,7 @@ impl Operand {
     }
 
     pub const fn of_temp(file: File, temp: Temp) -> Self {
-        Self::new(file.0, temp.0)
+        Self::new(file.bit(), temp.0)
     }
 
     pub const fn constant(bits: u32) -> Self {
@@ -128,22 +134,34 @@ impl Operand {
     }
 
     pub fn is_in(self, file: File) -> bool {
-        self.kind == file.0
+        self.kind == file.bit()
     }
 
     pub fn is_temp(self) -> bool {
-        self.kind < Self::CONSTANT
+        self.kind & Self::TEMP != 0
     }
 
     pub fn file(self) -> Option<File> {
-        self.is_temp().then_some(File(self.kind))
+        self.is_temp().then_some(File(self.kind / 2))
     }
 
     /// For a temp, the number of its file. For anything else it is still 0 or 1, so that it can
     /// index an array without a branch.
     #[inline]
     pub fn file_index(self) -> usize {
-        usize::from(self.kind % 2)
+        usize::from(self.kind / 2 % 2)
+    }
+
+    /// Its register, plus 256 for each file before its own. [`Self::ABSENT`] comes after both.
+    #[inline]
+    pub fn flat_register(&self) -> u16 {
+        u16::from(self.kind & (File(1).bit() | Self::PADDING)) << 7 | u16::from(self.register)
+    }
+
+    /// Whether at least two of three are constants.
+    #[inline]
+    pub fn has_two_constants([a, b, c]: &[Self; 3]) -> bool {
+        (a.kind & b.kind | (a.kind | b.kind) & c.kind) & Self::CONSTANT != 0
     }
 
     pub fn temp(self) -> Temp {
@@ -228,6 +246,12 @@ impl Inst {
             return None;
         }
         operands.get(self.first_operand as usize..)?.first_chunk()
+    }
+
+    /// Whether all its operands are temps.
+    #[inline]
+    pub fn has_only_temps(&self) -> bool {
+        self.files & (Operand::CONSTANT | Operand::SPECIAL) == 0
     }
 
     pub fn operands(&self) -> Range<usize> {
@@ -345,11 +369,7 @@ impl Program {
         uses: &[Operand],
     ) -> &mut Inst {
         let first_operand = self.operands.len() as u32;
-        let files_of = |group: &[Operand]| {
-            group
-                .iter()
-                .fold(0, |files, operand| files | 1 << (operand.kind % 8))
-        };
+        let files_of = |group: &[Operand]| group.iter().fold(0, |files, one| files | one.kind);
         let files = files_of(defs) | files_of(uses);
         self.operands.extend_from_slice(defs);
         self.operands.extend_from_slice(uses);
@@ -367,7 +387,8 @@ impl Program {
         &mut self.insts[index]
     }
 
-    /// The common case of [`Self::push`]: one result from `count` uses. The other uses are constants.
+    /// The common case of [`Self::push`]: one result from `count` uses. The others are
+    /// [`Operand::ABSENT`].
     #[inline(always)]
     pub fn push_pure(
         &mut self,
@@ -386,9 +407,7 @@ impl Program {
             first_operand: first_operand as u32,
             operand_count: 1 + count as u8,
             def_count: 1,
-            files: [def, a, b, c].iter().fold(Inst::REGULAR, |files, operand| {
-                files | 1 << (operand.kind % 8)
-            }),
+            files: Inst::REGULAR | def.kind | a.kind | b.kind | c.kind,
             role: Role::Pure,
         });
         self.operands.last_chunk_mut().expect("four were added")

@@ -82,6 +82,20 @@ impl RegisterSet {
         })
     }
 
+    /// The members that pass `test`.
+    #[inline]
+    pub fn filter(mut self, test: impl Fn(u8) -> bool) -> Self {
+        for (word, first) in self.0.iter_mut().zip([0, 64, 128, 192]) {
+            let mut rest = std::mem::take(word);
+            while rest != 0 {
+                let bit = rest.trailing_zeros();
+                *word |= u64::from(test(first + bit as u8)) << bit;
+                rest &= rest - 1;
+            }
+        }
+        self
+    }
+
     /// The lowest multiple of `alignment`, a power of two up to 8, with `width` members from there on.
     pub fn lowest_run(self, width: usize, alignment: usize) -> Option<u8> {
         let aligned = const { [u64::MAX, u64::MAX / 3, u64::MAX / 15, u64::MAX / 255] }

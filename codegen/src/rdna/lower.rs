@@ -126,28 +126,24 @@ fn is_plain_scalar(opcode: Opcode) -> bool {
         && !info.has(Traits::TIED)
 }
 
+/// The register of a temp. The hardware's codes count the files as the machine IR does.
 #[inline]
 fn register_of(temp: &machine::Operand) -> Operand {
-    let first = u16::from(temp.is_in(VECTOR)) * Operand::vgpr(0).code();
-    Operand::from_code(first + u16::from(temp.register))
+    Operand::from_code(temp.flat_register())
 }
 
-/// The hardware's code for `operand`. A constant that has none goes to `literal`. This has no
-/// branches, since the kinds of operands are hard to predict.
+/// The hardware's code for `operand`. A constant that has none goes to `literal`.
 #[inline(always)]
 fn convert(operand: &machine::Operand, literal: &mut u32) -> Operand {
-    let (constant, is_constant) = (Operand::constant(operand.payload), operand.bits().is_some());
-    *literal = select_unpredictable(
-        is_constant & (constant == Operand::LITERAL),
-        operand.payload,
-        *literal,
-    );
-    let other = select_unpredictable(is_constant, constant.code(), operand.payload as u16);
-    Operand::from_code(select_unpredictable(
-        operand.is_temp(),
-        register_of(operand).code(),
-        other,
-    ))
+    if operand.is_temp() {
+        return register_of(operand);
+    }
+    let Some(bits) = operand.bits() else {
+        return Operand::from_code(operand.payload as u16 | operand.flat_register());
+    };
+    let constant = Operand::constant(bits);
+    *literal = select_unpredictable(constant == Operand::LITERAL, bits, *literal);
+    constant
 }
 
 #[inline(always)]
@@ -183,7 +179,7 @@ impl Lowering<'_> {
         if let Some(operands) = inst.regular_in(&self.program.operands)
             && inst.imm == 0
             && inst.modifiers <= modifier::OF_FLOATS
-            && opcode_of(inst).info().is_plain_vector()
+            && opcode_of(inst).info().is_plain_vector
         {
             return self.plain_vector(inst, operands);
         }
@@ -202,14 +198,14 @@ impl Lowering<'_> {
     /// it.
     #[inline(always)]
     fn plain_vector(&mut self, inst: &machine::Inst, [def, a, b, c]: &[machine::Operand; 4]) {
-        let (opcode, count, mut literal) = (opcode_of(inst), inst.uses().len(), 0);
-        let dst = register_of(def);
-        let a = convert(a, &mut literal);
-        let b = select_unpredictable(count > 1, convert(b, &mut literal), Operand::NONE);
-        let c = if count > 2 {
-            convert(c, &mut literal)
-        } else {
-            Operand::NONE
+        let (opcode, dst, mut literal) = (opcode_of(inst), register_of(def), 0);
+        let [a, b, c] = match inst.has_only_temps() {
+            true => [register_of(a), register_of(b), register_of(c)],
+            false => [
+                convert(a, &mut literal),
+                convert(b, &mut literal),
+                convert(c, &mut literal),
+            ],
         };
         if opcode == Opcode::VMovB32 && dst == a {
             return;
@@ -325,10 +321,7 @@ impl Lowering<'_> {
         let mut next = || {
             let first = rest.first()?;
             rest = &rest[usize::from(first.width)..];
-            Some(match first.is_temp() {
-                true => register_of(first),
-                false => convert(first, &mut literal),
-            })
+            Some(convert(first, &mut literal))
         };
         let format = opcode.info().format;
         let mut source = || next().unwrap_or(Operand::NONE);

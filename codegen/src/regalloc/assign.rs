@@ -117,6 +117,7 @@ impl Walk<'_> {
             from,
         };
         self.ever_used.insert(register);
+        self.note_displacement();
         self.result.edits.push(Edit {
             position: self.position,
             phase: Phase::Before,

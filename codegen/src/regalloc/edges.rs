@@ -1,45 +1,82 @@
 //! Labels and edges: where everything is on entering a label, and the copies that put it there.
 
-use std::ops::Range;
-
 use super::{IN_SLOT, Location, NOWHERE, Phase, Walk};
 use crate::machine::{Edge, Inst, LabelId, Operand, Program, RegisterSet, Temp};
 
-/// What is in registers on entering each label that an edge has reached, apart from parameters.
+/// What is in registers on entering a label, apart from parameters.
+#[derive(Clone, Copy, Default)]
+struct Entry {
+    taken: RegisterSet,
+    /// Where the holder of register 0 is in [`Entries::holders`].
+    first_holder: u32,
+    placement: Placement,
+}
+
+/// Names a history of moving, evicting and reloading temps. Two paths with the same one agree on
+/// where each temp is that both have, so an edge need not compare them.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Placement(u32);
+
+/// The entries of the labels that an edge has reached.
 #[derive(Default)]
 pub struct Entries {
-    by_label: Vec<Option<(Range<usize>, RegisterSet)>>,
-    residents: Vec<(Temp, u8)>,
+    /// By label, an index into `reached` or beyond it.
+    by_label: Vec<u32>,
+    reached: Vec<Entry>,
+    holders: Vec<Temp>,
     passed: Vec<(Temp, Operand)>,
+    placements: u32,
 }
 
 impl Entries {
     pub fn clear(&mut self, program: &Program) {
         self.by_label.clear();
-        self.by_label.resize(program.labels.len(), None);
-        self.residents.clear();
+        self.by_label.resize(program.labels.len(), u32::MAX);
+        self.reached.clear();
+        self.holders.clear();
+        self.placements = 0;
+    }
+
+    #[inline]
+    fn of(&self, label: LabelId) -> Option<&Entry> {
+        self.reached.get(self.by_label[label.index()] as usize)
+    }
+
+    #[inline]
+    fn holder(&self, entry: &Entry, register: u8) -> Temp {
+        self.holders[entry.first_holder as usize + usize::from(register)]
+    }
+
+    fn new_placement(&mut self) -> Placement {
+        self.placements += 1;
+        Placement(self.placements)
     }
 }
 
 impl Walk<'_> {
+    /// Call this whenever a temp leaves its register while it is live, or gets another.
+    pub(super) fn note_displacement(&mut self) {
+        self.placement = self.state.entries.new_placement();
+    }
+
     #[inline(never)]
     pub(super) fn label(&mut self, id: LabelId) {
-        let (residents, taken) = self.state.entries.by_label[id.index()]
-            .clone()
-            .unwrap_or_default();
+        let entry = self.state.entries.of(id).copied().unwrap_or_default();
         let are_in_place = self.in_place_for.take() == Some(id);
         let kept = if are_in_place {
-            taken
+            entry.taken
         } else {
             RegisterSet::default()
         };
-        for register in (std::mem::replace(&mut self.occupied, kept) - kept).iter() {
+        for register in (self.occupied - kept).iter() {
             self.temps[self.holders[usize::from(register)].index()].register = NOWHERE;
         }
-        for index in residents.take_while(|_| !are_in_place) {
-            let (temp, register) = self.state.entries.residents[index];
-            self.occupy(temp, register);
+        for register in (entry.taken - kept).iter() {
+            let temp = self.state.entries.holder(&entry, register);
+            self.temps[temp.index()].register = register.into();
+            self.holders[usize::from(register)] = temp;
         }
+        (self.occupied, self.placement) = (entry.taken, entry.placement);
         let label = &self.program.labels[id.index()];
         if label.heads.is_some() {
             self.state.open_loops.push(id);
@@ -69,18 +106,10 @@ impl Walk<'_> {
         passed.clear();
         passed.extend(self.program.passed(&edge, self.limits.file));
         self.in_place_for = (!edge.is_conditional).then_some(edge.target);
-        match self.state.entries.by_label[edge.target.index()].clone() {
+        match self.state.entries.of(edge.target) {
             None => self.decide_entry(&edge, &passed),
-            Some((residents, _)) => {
-                for index in residents {
-                    let (temp, register) = self.state.entries.residents[index];
-                    if self.register_of(temp) != Some(register) {
-                        let from = self.source(temp);
-                        self.in_place_for = None;
-                        self.state.moves.add(Location::Register(register), from);
-                    }
-                }
-            }
+            Some(entry) if entry.placement == self.placement => {}
+            Some(&entry) => self.move_into_place(&entry),
         }
         for &(parameter, argument) in &passed {
             let from = argument
@@ -114,39 +143,53 @@ impl Walk<'_> {
             .resolve(self.position, phase, &mut self.result.edits);
     }
 
+    fn move_into_place(&mut self, entry: &Entry) {
+        for register in entry.taken.iter() {
+            let temp = self.state.entries.holder(entry, register);
+            if self.register_of(temp) != Some(register) {
+                let from = self.source(temp);
+                self.in_place_for = None;
+                self.state.moves.add(Location::Register(register), from);
+            }
+        }
+    }
+
+    /// The registers whose temps are live at `label`.
+    fn needed_at(&self, label: LabelId) -> RegisterSet {
+        let mut needed = RegisterSet::default();
+        for &temp in self.lives.live_in(label.index()) {
+            if let Some(register) = self.register_of(temp) {
+                needed.insert(register);
+            }
+        }
+        let outer_temps = self.program.labels[label.index()].outer_temps;
+        if outer_temps == Temp(0) {
+            return needed;
+        }
+        let is_outer = |register: u8| self.holders[usize::from(register)] < outer_temps;
+        needed | (self.occupied - needed).filter(is_outer)
+    }
+
     /// The first edge to a label leaves everything where it is, and finds the parameters a place.
     fn decide_entry(&mut self, edge: &Edge, passed: &[(Temp, Operand)]) {
-        let label = &self.program.labels[edge.target.index()];
-        let (outer_temps, heads) = (label.outer_temps, label.heads);
-        for temp in self.lives.live_in(edge.target.index()) {
-            self.temps[temp.index()].needed_at = edge.target.0;
-        }
-        let (residents, mut taken) = (&mut self.state.entries.residents, self.occupied);
-        let first = residents.len();
-        for register in self.occupied.iter() {
-            let temp = self.holders[usize::from(register)];
-            let stays =
-                (temp < outer_temps) | (self.temps[temp.index()].needed_at == edge.target.0);
-            taken.remove_if(register, !stays);
-            residents.push((temp, register));
-            residents.truncate(residents.len() - usize::from(!stays));
-        }
-        if let Some(heads) = heads
+        let (mut taken, mut placement) = (self.needed_at(edge.target), self.placement);
+        if let Some(heads) = self.program.labels[edge.target.index()].heads
             && let needed =
                 (taken | self.limits.reserved_set()).len() + self.lives.peak(edge.target.index())
             && needed > self.limits.limit
         {
             taken = taken - self.spill_around_loop(heads, taken, needed - self.limits.limit);
-            let residents = &mut self.state.entries.residents;
-            residents.truncate(first);
-            residents.extend(
-                taken
-                    .iter()
-                    .map(|register| (self.holders[usize::from(register)], register)),
-            );
+            placement = self.state.entries.new_placement();
         }
         let entries = &mut self.state.entries;
-        entries.by_label[edge.target.index()] = Some((first..entries.residents.len(), taken));
+        entries.by_label[edge.target.index()] = entries.reached.len() as u32;
+        entries.reached.push(Entry {
+            taken,
+            first_holder: entries.holders.len() as u32,
+            placement,
+        });
+        let holders = &self.holders[..taken.end() as usize];
+        entries.holders.extend_from_slice(holders);
 
         for &(parameter, argument) in passed {
             self.temps[parameter.index()].hint = NOWHERE;

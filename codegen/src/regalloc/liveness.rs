@@ -181,6 +181,22 @@ impl Live<'_> {
         dies
     }
 
+    /// The same as [`Self::insert`] for each, with the counts in the host's registers.
+    #[inline]
+    fn insert_all(&mut self, temps: &[Temp], file: usize) {
+        let (marks, first_local) = (&mut *self.marks, self.first_local);
+        let (logs, mut logged) = (&mut *self.logs, self.logged[file] as usize);
+        let mut locals = self.locals[file];
+        for &temp in temps {
+            if marks[temp.index()] != Mark::Live {
+                (marks[temp.index()], logs[logged][file]) = (Mark::Live, temp);
+                logged += 1;
+                locals += u32::from(temp >= first_local);
+            }
+        }
+        (self.logged[file], self.locals[file]) = (logged as u32, locals);
+    }
+
     #[inline(always)]
     fn read(&mut self, operand: &mut Operand) {
         let other = self.marks.len() as u32 - 1;
@@ -259,9 +275,7 @@ impl Live<'_> {
         let firsts = [0, 1].map(|file| lives[file].lists.len() as u32);
         for (file, lives) in lives.iter_mut().enumerate() {
             let logged = self.logged[file] as usize;
-            for &temp in lives.live_in(edge.target.index()) {
-                self.insert(temp, file);
-            }
+            self.insert_all(lives.live_in(edge.target.index()), file);
             if edge.is_conditional {
                 let new = self.logs[logged..self.logged[file] as usize].iter();
                 let local = |temp: &Temp| *temp >= self.first_local;

@@ -131,8 +131,6 @@ struct TempState {
     /// The index of an operand where it is part of a tuple, and that instruction's position.
     tuple_operand: u32,
     tuple_position: u32,
-    /// The last label that was found to need it.
-    needed_at: u32,
 }
 
 impl TempState {
@@ -143,7 +141,6 @@ impl TempState {
         last_edge: 0,
         tuple_operand: NO_TUPLE,
         tuple_position: 0,
-        needed_at: u32::MAX,
     };
 
     /// The last temp stands for all operands outside the file. It is always in place.
@@ -205,6 +202,7 @@ struct Walk<'a> {
     /// The label that the last instruction led to, if every value that is live there was already in
     /// its register.
     in_place_for: Option<LabelId>,
+    placement: edges::Placement,
 }
 
 impl Allocator {
@@ -247,6 +245,7 @@ impl Allocator {
             rotation_next: 0,
             rotation_end: limits.step,
             in_place_for: None,
+            placement: edges::Placement::default(),
         };
         walk.run(positions);
         walk.result.registers = (walk.ever_used & RegisterSet::span(0, limits.limit)).end();

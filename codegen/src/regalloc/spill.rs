@@ -81,6 +81,7 @@ impl Walk<'_> {
     pub(super) fn evict(&mut self, temp: Temp) {
         self.give_slot(temp);
         self.release(temp);
+        self.note_displacement();
     }
 
     /// Frees one of `candidates`, which are all occupied.

@@ -16,12 +16,28 @@ pub fn encode(generation: Generation, inst: &Inst, code: &mut Vec<u32>) {
         "in `{}`",
         inst.text(generation)
     );
-    let (first, second) = match inst.format() {
-        Format::Vop1 | Format::Vop2 | Format::Vopc => short_valu(generation, inst),
-        Format::Vop3 => vop3(generation, inst),
-        _ => return append_fields(generation, inst, code),
+    let (first, second) = if inst.vop3 {
+        vop3(generation, inst)
+    } else if let Some(word) = plain_word(generation, inst) {
+        (word, None)
+    } else {
+        return append_fields(generation, inst, code);
     };
     append(code, first, second, inst);
+}
+
+/// The fast path, for arithmetic in one word. Its formats all have the destination, the second
+/// source and the first in that order, and the vector ones a bit more for the first.
+#[inline(always)]
+fn plain_word(generation: Generation, inst: &Inst) -> Option<u32> {
+    let (info, codes) = (inst.opcode.info(), Codes::of(generation));
+    let word = info.short_words[generation as usize];
+    if word == 0 || inst.imm != 0 {
+        return None;
+    }
+    let dst = codes.byte(inst.dst) * u32::from(info.format != Format::Vopc);
+    let upper = (dst << 8 | codes.byte(inst.second())) << (8 + u32::from(info.class.is_valu()));
+    Some(word | upper | codes.source(inst.src[0]))
 }
 
 /// The word of [`Inst::control`], for an opcode in the SOPP format.
@@ -65,7 +81,15 @@ impl Codes {
 
     #[inline]
     fn translate(self, code: u32) -> u32 {
-        code ^ (self.exchange & u32::from(code | 1 == Operand::M0.code().into()))
+        match code | 1 == Operand::M0.code().into() {
+            true => self.exchanged(code),
+            false => code,
+        }
+    }
+
+    #[cold]
+    fn exchanged(self, code: u32) -> u32 {
+        code ^ self.exchange
     }
 
     /// An operand's nine-bit source code; zero if it is absent.
@@ -92,6 +116,7 @@ pub(super) fn number(register: Operand) -> u32 {
 }
 
 /// The same as [`encode`], for any format, and for an instruction that need not be legal.
+#[inline(never)]
 pub(super) fn append_fields(generation: Generation, inst: &Inst, code: &mut Vec<u32>) {
     if let Some(layout) = Layout::of(generation, inst.opcode.info()) {
         return (layout.append)(generation, inst, code);

@@ -306,7 +306,12 @@ pub struct Info {
     pub halves: u8,
     /// Whether it is arithmetic that touches only the single registers that it names, SCC aside.
     pub is_narrow: bool,
+    /// Whether [`Inst::plain_vector`](super::Inst::plain_vector) can make it.
+    pub is_plain_vector: bool,
     pub(super) numbers: [u16; Generation::ALL.len()],
+    /// By generation: the one-word encoding without its operands, if it is narrow arithmetic on
+    /// whole registers and has one. Otherwise zero.
+    pub(super) short_words: [u32; Generation::ALL.len()],
 }
 
 impl Info {
@@ -343,18 +348,26 @@ impl Info {
         self.traits.contains(traits)
     }
 
-    /// Whether [`Inst::plain_vector`](super::Inst::plain_vector) can make it.
-    #[inline]
-    pub const fn is_plain_vector(&self) -> bool {
-        self.is_narrow
-            && self.halves == 0
-            && !self
-                .traits
-                .intersects(Traits::TIED.union(Traits::SHORT_ONLY))
-            && matches!(
-                self.format,
-                Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3
-            )
+    /// Fills in the fields that follow from the others.
+    pub(super) const fn completed(mut self) -> Self {
+        self.is_plain_vector =
+            self.is_narrow && self.halves == 0 && !self.has(Traits::TIED) && self.has_vop3_form();
+        let mut generation = 0;
+        while generation < self.numbers.len() {
+            let number = self.numbers[generation] as u32;
+            self.short_words[generation] = match self.format {
+                _ if self.halves != 0 || !self.is_narrow => 0,
+                Format::Sop1 => 0xbe80_0000 | number << 8,
+                Format::Sop2 => 0x8000_0000 | number << 23,
+                Format::Sopc => 0xbf00_0000 | number << 16,
+                Format::Vop1 => 0x7e00_0000 | number << 9,
+                Format::Vop2 => number << 25,
+                Format::Vopc => 0x7c00_0000 | number << 17,
+                _ => 0,
+            };
+            generation += 1;
+        }
+        self
     }
 
     /// Whether it is an image instruction that takes a sampler.
@@ -427,8 +440,10 @@ macro_rules! opcodes {
                     slots::padded(&[$(slots::$src),*]),
                     Traits::empty()$(.union(Traits::$trait))*,
                 ),
+            is_plain_vector: false,
             numbers: by_generation($numbers, Traits::empty()$(.union(Traits::$trait))*),
-        },)*];
+            short_words: [0; super::Generation::ALL.len()],
+        }.completed(),)*];
     };
 }
 pub(super) use opcodes;

@@ -192,7 +192,7 @@ impl<'a> Selector<'a> {
     fn compute(&mut self, file: File, opcode: Opcode, uses: &[Operand]) -> Operand {
         let result = self.program.new_temp(file);
         if uses.len() <= 3 && uses.iter().all(|operand| operand.width == 1) {
-            let source = |index: usize| uses.get(index).copied().unwrap_or(ZERO);
+            let source = |index: usize| uses.get(index).copied().unwrap_or(Operand::ABSENT);
             self.program.push_pure(
                 opcode as u16,
                 0,

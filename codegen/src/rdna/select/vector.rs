@@ -3,7 +3,7 @@
 use hotshade_isa::rdna::Opcode;
 
 use super::scalar::sign_mask;
-use super::{SCALAR, Selector, VECTOR, ZERO, is_literal, tables};
+use super::{SCALAR, Selector, VECTOR, is_literal, tables};
 use crate::ir::{Inst, Op, Value};
 use crate::machine::Operand;
 use crate::rdna::modifier;
@@ -22,10 +22,10 @@ pub struct Valu {
 
 impl Valu {
     pub fn new(opcode: Opcode, given: &[Operand]) -> Self {
-        let sources = std::array::from_fn(|index| given.get(index).copied().unwrap_or(ZERO));
+        let source = |index: usize| given.get(index).copied().unwrap_or(Operand::ABSENT);
         Self {
             opcode,
-            sources,
+            sources: std::array::from_fn(source),
             count: given.len(),
             modifiers: 0,
         }
@@ -69,11 +69,9 @@ impl Valu {
     /// It takes two literals, or three sources that are not in vector registers.
     #[inline(always)]
     fn may_have_excess(&self) -> bool {
-        let weight = |source: &Operand| {
-            let is_constant = source.bits().is_some() & (source.payload > 64);
-            2 * u8::from(source.is_in(SCALAR)) + 3 * u8::from(is_constant)
-        };
-        weight(&self.sources[0]) + weight(&self.sources[1]) + weight(&self.sources[2]) >= 6
+        let [a, b, c] = &self.sources;
+        let has_no_vector = !(a.is_in(VECTOR) | b.is_in(VECTOR) | c.is_in(VECTOR));
+        Operand::has_two_constants(&self.sources) | (has_no_vector & (self.count == 3))
     }
 
     #[inline(never)]
@@ -110,39 +108,41 @@ impl Selector<'_> {
     /// The values beyond `count` are zero.
     #[inline(never)]
     fn valu_of(&self, opcode: Opcode, count: usize, a: Value, b: Value, c: Value) -> Valu {
-        let (mut values, mut modifiers) = ([a, b, c], 0);
-        let is_signed = |value: Value| matches!(self.func.op(value), Op::FNeg | Op::FAbs);
-        if is_signed(a) | is_signed(b) | is_signed(c) {
-            modifiers = self.take_signs(opcode, &mut values);
+        let mut valu = Valu::new(opcode, &[]);
+        valu.count = count;
+        self.take_source(&mut valu, 0, a);
+        if count > 1 {
+            self.take_source(&mut valu, 1, b);
         }
-        Valu {
-            opcode,
-            sources: [
-                self.operand(values[0]),
-                self.operand(values[1]),
-                self.operand(values[2]),
-            ],
-            count,
-            modifiers,
+        if count > 2 {
+            self.take_source(&mut valu, 2, c);
         }
+        valu
     }
 
-    /// Looks through negations and absolute values, and gives them as modifiers.
-    #[inline]
-    fn take_signs(&self, opcode: Opcode, values: &mut [Value; 3]) -> u16 {
-        let mut modifiers = 0;
-        for (index, value) in values.iter_mut().enumerate() {
-            if opcode.info().src[index].is_float() {
-                for (op, bit) in [(Op::FNeg, modifier::NEG), (Op::FAbs, modifier::ABS)] {
-                    let (inner, is_modified) = self.look_through(*value, op);
-                    *value = inner;
-                    modifiers |= (u16::from(is_modified) * bit) << index;
-                }
-            }
+    #[inline(always)]
+    fn take_source(&self, valu: &mut Valu, index: usize, mut value: Value) {
+        if matches!(self.func.op(value), Op::FNeg | Op::FAbs) {
+            let modifiers;
+            (value, modifiers) = self.take_sign(valu.opcode, index, value);
+            valu.modifiers |= modifiers;
         }
-        modifiers
+        valu.sources[index] = self.operand(value);
     }
 
+    /// Looks through the negation and the absolute value of a source, and gives them as modifiers.
+    #[inline(never)]
+    fn take_sign(&self, opcode: Opcode, index: usize, value: Value) -> (Value, u16) {
+        if !opcode.info().src[index].is_float() {
+            return (value, 0);
+        }
+        let (value, is_negated) = self.look_through(value, Op::FNeg);
+        let (value, is_absolute) = self.look_through(value, Op::FAbs);
+        let bits = u16::from(is_negated) * modifier::NEG + u16::from(is_absolute) * modifier::ABS;
+        (value, bits << index)
+    }
+
+    #[inline(never)]
     pub(super) fn emit_valu(&mut self, mut valu: Valu) -> Operand {
         if valu.modifiers != 0 {
             valu.fold_negations();
@@ -173,11 +173,41 @@ impl Selector<'_> {
 
     #[inline]
     pub(super) fn vector_operation(&mut self, inst: &Inst) -> Operand {
+        if let Some(result) = self.plain_operation(inst) {
+            return result;
+        }
         let valu = match self.vector_pattern(inst) {
             Some(valu) => valu,
             None => self.single_valu(inst),
         };
         self.emit_valu(valu)
+    }
+
+    /// The fast path, for a product or a multiply-add that needs no modifier and no copy. Those are
+    /// most of a typical shader.
+    #[inline(always)]
+    fn plain_operation(&mut self, inst: &Inst) -> Option<Operand> {
+        let source = |index: usize| {
+            let value = inst.arg(index);
+            (!matches!(self.func.op(value), Op::FNeg | Op::FAbs)).then(|| self.operand(value))
+        };
+        let (opcode, addend, count) = match inst.op {
+            Op::FMul => (Opcode::VMulF32, Operand::ABSENT, 2),
+            Op::FMulAdd => (Opcode::VFmaF32, source(2)?.with(Operand::SHARES), 3),
+            _ => return None,
+        };
+        let valu = Valu {
+            opcode,
+            sources: [source(0)?, source(1)?, addend],
+            count,
+            modifiers: 0,
+        };
+        if valu.may_have_excess() {
+            return None;
+        }
+        let result = self.program.new_temp(VECTOR);
+        (self.program).push_pure(opcode as u16, 0, result, valu.sources, count);
+        Some(result)
     }
 
     #[inline]
