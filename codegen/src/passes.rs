@@ -140,7 +140,7 @@ impl<'a> Job<'a> {
     pub fn schedule(&mut self, resources: &Resources) {
         if self.options.tier.budget().schedules {
             self.run("schedule", |m| {
-                m.schedule.run(&m.builder.func, &m.analysis, resources)
+                m.schedule.run(&mut m.builder.func, &m.analysis, resources)
             });
         }
     }

@@ -19,9 +19,11 @@ use crate::options::Budget;
 const REMEMBERED: usize = 12;
 
 /// What the walk does not pass on to [`Select::operation`].
-const STRUCTURE: OpSet = op_set!(
-    |op| op.is_control() || matches!(op, Op::Phi | Op::Parameter | Op::Tuple | Op::Extract)
-);
+const STRUCTURE: OpSet = op_set!(|op| op.is_control()
+    || matches!(
+        op,
+        Op::Phi | Op::Parameter | Op::Tuple | Op::Extract | Op::Reuse
+    ));
 
 /// Working memory that outlives a compile.
 #[derive(Default)]
@@ -75,6 +77,8 @@ pub struct Selector<'a, T> {
     pub target: &'a mut T,
     /// Counts the labels so far. What was defined since the last one is sure to dominate.
     pub region: u32,
+    /// The first temp that was defined since then.
+    pub region_start: Temp,
     buffers: &'a mut Buffers,
     remembered: Recent<REMEMBERED>,
 }
@@ -126,6 +130,7 @@ pub fn select<'a, T>(
         program,
         target,
         region: 0,
+        region_start: Temp(0),
         buffers,
         remembered: Recent::default(),
     };
@@ -157,6 +162,7 @@ pub fn select<'a, T>(
                     (!ends_arm).then(|| inst.arg(0)),
                 );
             }
+            Op::Reuse => selector.buffers.results[index] = selector.operand(inst.arg(0)),
             Op::Extract => {
                 selector.buffers.results[index] =
                     selector.operand(inst.arg(0)).plus(inst.aux.into())
@@ -181,10 +187,9 @@ impl<'a, T> Selector<'a, T> {
     }
 
     /// The definition of `value`, if it can saturate its own result for the one use that it has.
-    pub fn saturable(&self, value: Value) -> Option<Inst> {
+    pub fn saturable(&self, value: Value, can_saturate: fn(Op) -> bool) -> Option<Inst> {
         let def = self.func.def(value);
-        let can_saturate = matches!(def.op, Op::FAdd | Op::FMul | Op::FMulAdd);
-        (can_saturate && self.budget.matches_patterns && self.analysis.uses(value) == 1)
+        (can_saturate(def.op) && self.budget.matches_patterns && self.analysis.uses(value) == 1)
             .then_some(def)
     }
 
@@ -335,6 +340,7 @@ impl<'a, T> Selector<'a, T> {
         self.program.place_label(label, &self.buffers.passed);
         self.buffers.passed.clear();
         self.region += 1;
+        self.region_start = self.program.next_temp();
         self.remembered.clear();
     }
 }

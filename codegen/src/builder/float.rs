@@ -102,6 +102,13 @@ impl Builder {
     }
 
     pub fn sign(&mut self, x: Value) -> Value {
+        if !self.is_pair(x) {
+            let (one, magnitude) = (self.float(1.0), self.unary(Op::FAbs, x));
+            let sign = self.binary_with(Op::And, x, (-0f32).to_bits());
+            let unit = self.binary(Op::Or, sign, one);
+            let is_nonzero = self.binary(Op::FLt, Value::ZERO, magnitude);
+            return self.select(is_nonzero, unit, Value::ZERO);
+        }
         let (one, minus_one) = (self.float(1.0), self.float(-1.0));
         let is_positive = self.binary(Op::FLt, Value::ZERO, x);
         let is_negative = self.binary(Op::FLt, x, Value::ZERO);

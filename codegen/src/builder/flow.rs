@@ -16,6 +16,9 @@ use super::slots::{Scope, Slot};
 use super::{Builder, UNSPECULATABLE};
 use crate::ir::{Inst, Known, Op, Type, Value};
 
+/// How many phis back an equal one is sought.
+const TWIN_REACH: usize = 4;
+
 /// Names an open construct.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Depth(usize);
@@ -475,6 +478,13 @@ impl Builder {
         true
     }
 
+    /// One of the last few phis of `construct` that has these values, as in a splatted vector.
+    fn twin_phi(&self, construct: &Construct, row: &[Value]) -> Option<Value> {
+        let phis = self.func.def(construct.start.marker).end_index() + 1..self.func.insts.len();
+        let mut last = phis.rev().take(TWIN_REACH).map(Value::at);
+        last.find(|&phi| self.func.list(&self.func.def(phi)) == row)
+    }
+
     fn make_phis(&mut self, construct: &Construct) {
         let width = construct.exit_count;
         for index in 0..self.flow.merged.len() {
@@ -486,6 +496,8 @@ impl Builder {
                 self.set(slot, first);
             } else if self.slots.is_version(slot) {
                 self.advance_version(slot);
+            } else if let Some(twin) = self.twin_phi(construct, row) {
+                self.set(slot, twin);
             } else {
                 let known = row
                     .iter()

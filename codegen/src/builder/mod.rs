@@ -47,8 +47,8 @@ pub struct Builder {
     table: table::ValueTable,
     slots: slots::Slots,
     flow: flow::Flow,
-    /// The values that branches have narrowed, and what was known of them before.
-    assumptions: Vec<(Value, Known)>,
+    /// What the branches that lead here say about values.
+    assumptions: Vec<ranges::Assumption>,
     memory: memory::MemoryState,
     /// A running total of what the code so far would cost to run speculatively.
     cost: u64,
@@ -197,7 +197,7 @@ impl Builder {
             Err(vacancy) => vacancy,
         };
         let known = match ty {
-            Type::Word if !op.is_float() => evaluate::bounds(&self.func, op, a, b, c),
+            Type::Word if !op.is_float() => self.bounds(op, a, b, c),
             _ => Known::NOTHING,
         };
         if known.max == 0 {
@@ -207,6 +207,14 @@ impl Builder {
         let value = self.func.push(inst, known);
         self.table.fill(vacancy, inst, value);
         value
+    }
+
+    #[inline(never)]
+    fn bounds(&self, op: Op, a: Value, b: Value, c: Value) -> Known {
+        let difference = (op == Op::IAdd)
+            .then(|| self.known_difference(a, b))
+            .flatten();
+        difference.unwrap_or_else(|| evaluate::bounds(&self.func, op, a, b, c))
     }
 
     /// A `Tuple` that is the same value as an equal one in scope.

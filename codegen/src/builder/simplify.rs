@@ -23,6 +23,7 @@ impl Builder {
             },
             (Op::FAbs, Op::FNeg) => self.unary(Op::FAbs, inner),
             (Op::FAbs, Op::FAbs | Op::FSaturate | Op::UToF) | (Op::FSaturate, Op::FSaturate) => a,
+            (Op::FRcp, Op::FSqrt) => self.unary(Op::FRsqrt, inner),
             (Op::IToF, _) if self.is_non_negative(a) => self.unary(Op::UToF, a),
             _ => return None,
         })

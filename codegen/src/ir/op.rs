@@ -303,6 +303,8 @@ operations! {
     Parameter "parameter" Pure(2);
     /// Stands for its operand. A `Parameter` that never changes becomes this.
     Alias "alias" Pure(1);
+    /// The same for an invariant that an earlier loop has too. Only scheduling makes these.
+    Reuse "reuse" Pure(1);
     /// Holds the place of a deleted instruction.
     Nop "nop" Marker;
 }

@@ -63,7 +63,11 @@ fn leads_to<I, C: Condition<I>>(lines: &[Line<I, C>], label: u32, branch: C) -> 
                 Some(cost) if total + cost <= BRANCH_COST => total += cost,
                 _ => return false,
             },
-            Line::Branch { .. } => return false,
+            // If running what comes before it does no harm, the same branch again will do.
+            Line::Branch {
+                condition,
+                label: next,
+            } => return (*condition, *next) == (branch, label),
         }
     }
     false

@@ -343,6 +343,11 @@ impl Program {
         self.constants.len()
     }
 
+    /// The temp that will be made next.
+    pub fn next_temp(&self) -> Temp {
+        Temp(self.temp_count() as u32)
+    }
+
     #[inline]
     pub fn new_temp(&mut self, file: File) -> Operand {
         self.constants.push(None);

@@ -12,7 +12,7 @@ use hotshade_isa::rdna::{
 };
 
 use super::prologue::{self, Entry};
-use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, VECTOR, modifier, opcode_of};
+use super::{ALLOCATED_SGPRS, FORMAT_SHIFT, Jump, SCALAR, VECTOR, exec, modifier, opcode_of};
 use crate::machine::{self, Condition, File, Program, Role};
 use crate::regalloc::{Action, Edits, Frame, Location, Phase, SlotLocation};
 
@@ -185,6 +185,8 @@ impl Lowering<'_> {
         }
         match inst.role {
             Role::Deleted | Role::LoopEnd => {}
+            // Lanes get to a label of the vector file alone without a branch.
+            Role::Label if inst.files & SCALAR.bit() == 0 => {}
             Role::Label => self.lines.push(Line::Label(inst.imm as u32)),
             Role::Edge => self.edge(position, inst),
             Role::Pure | Role::Prefix | Role::Mask if is_plain_scalar(opcode_of(inst)) => {
@@ -228,6 +230,9 @@ impl Lowering<'_> {
         }
         let ([dst, a, b], opcode) = (operands, opcode_of(inst));
         if opcode != Opcode::SMovB32 || dst != a {
+            if opcode == Opcode::SMovB32 && dst == EXEC {
+                exec::drop_unused_move(self.lines);
+            }
             let mut hardware = Inst::plain_vector(opcode, dst, [a, b, Operand::NONE], literal);
             hardware.vop3 = false;
             self.lines.push(Line::Inst(hardware));
@@ -406,29 +411,27 @@ impl Lowering<'_> {
                 Opcode::SAndNot0SaveexecB32
             }
         };
-        let mask = convert(&self.program.operands[inst.uses().start], &mut 0);
-        let saved = self.destination(inst);
+        let operands = &self.program.operands;
+        let (source, result) = (&operands[inst.uses().start], operands[inst.defs()].first());
+        let mask = convert(source, &mut 0);
+        let is_last = |operand: &machine::Operand| operand.has(machine::Operand::LAST);
+        let saved = result.filter(|saved| !is_last(saved)).map(register_of);
         if has_copies {
-            let saved = if saved == Operand::NONE {
-                self.reserved(SAVED_EXEC)
-            } else {
-                saved
-            };
+            let saved = saved.unwrap_or_else(|| self.reserved(SAVED_EXEC));
             self.emit(keeping(polarity), saved, &[mask]);
             self.apply_edits(position, Phase::OnEdge);
             self.emit(Opcode::SAndNot1B32, EXEC, &[saved, EXEC]);
-        } else if saved == Operand::NONE {
-            self.emit(
-                if polarity {
-                    Opcode::SAndNot1B32
-                } else {
-                    Opcode::SAndB32
-                },
-                EXEC,
-                &[EXEC, mask],
-            );
-        } else {
+        } else if saved.is_none()
+            && is_last(source)
+            && let Some(comparison) = exec::take_comparison(self.lines, mask, polarity)
+        {
+            self.push(comparison);
+        } else if let Some(saved) = saved.or_else(|| exec::take_save(self.lines, mask)) {
             self.emit(keeping(!polarity), saved, &[mask]);
+        } else if polarity {
+            self.emit(Opcode::SAndNot1B32, EXEC, &[EXEC, mask]);
+        } else {
+            self.emit(Opcode::SAndB32, EXEC, &[EXEC, mask]);
         }
     }
 

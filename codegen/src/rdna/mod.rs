@@ -3,6 +3,7 @@
 mod abi;
 mod assemble;
 mod by_register;
+mod exec;
 mod hazards;
 mod hints;
 mod lower;

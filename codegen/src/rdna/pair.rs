@@ -201,7 +201,8 @@ impl Pairing {
         let position = self.first_position + index as u32;
         match inst.opcode.info().class {
             Class::VmemLoad | Class::Smem | Class::Lds | Class::Parameter => self.last_load = index,
-            Class::Valu | Class::Transcendental | Class::VmemStore => {}
+            Class::Valu | Class::Transcendental | Class::VmemStore
+                if inst.dst != Operand::EXEC_LO => {}
             _ => self.singles.clear(),
         }
         // Nothing will move past it.

@@ -1,16 +1,18 @@
-//! Scheduling: chooses the order in which selection takes the live instructions. The IR itself does
-//! not change.
+//! Scheduling: chooses the order in which selection takes the live instructions. In the IR itself, it
+//! only marks the invariants that two loops share.
 //!
 //! A backward walk sinks each value into the arm that uses it, and estimates the register pressure.
 //! A forward walk hoists invariants out of loops. Together they are a cheap form of Click's "Global
 //! Code Motion / Global Value Numbering" (1995). The forward walk also holds back the users of slow
-//! results, to hide latency.
+//! results, to hide latency. If the pressure is too high, values are first [deferred](defer) to
+//! their users.
 //!
 //! Hoisting and holding back cost registers, and more registers mean fewer waves on the chip at
 //! once, which is its *occupancy*. So both stop short of the next step down in occupancy, much as
 //! Goodman and Hsu's scheduler turns to saving registers as they run out ("Code Scheduling and
 //! Register Allocation in Large Basic Blocks", 1988).
 
+mod defer;
 mod hoist;
 mod latency;
 mod sink;
@@ -129,11 +131,16 @@ pub struct Schedule {
     pressures: Vec<Pressure>,
     loops: Vec<sink::OpenLoop>,
     queues: latency::Queues,
+    invariants: hoist::Invariants,
+    deferral: defer::Deferral,
+    deferred: Vec<Value>,
 }
 
 struct Walk<'a> {
     func: &'a Function,
     analysis: &'a Analysis,
+    /// The live instructions, in the order that the walks start from.
+    live: &'a [Value],
     state: &'a mut Schedule,
     has_scalar_unit: bool,
     /// The registers that are left for the current instruction's own pressure.
@@ -141,28 +148,43 @@ struct Walk<'a> {
 }
 
 impl Schedule {
-    pub fn run(&mut self, func: &Function, analysis: &Analysis, resources: &Resources) {
+    pub fn run(&mut self, func: &mut Function, analysis: &Analysis, resources: &Resources) {
         self.order.clear();
+        self.invariants.clear();
         self.queues.restart();
+        let mut deferred = std::mem::take(&mut self.deferred);
         let mut walk = Walk {
             func,
             analysis,
+            live: &analysis.live,
             state: self,
             has_scalar_unit: resources.pressure_model.has_scalar_unit,
             room: Pressure::default(),
         };
         walk.sink();
+        if excess(walk.state.peak, resources) > 0 {
+            walk.state.deferral.run(func, analysis, &mut deferred);
+            walk.live = &deferred;
+            walk.sink();
+        }
         walk.room = room(walk.state.peak, resources);
         walk.forward();
+        self.deferred = deferred;
+        self.invariants.mark_reuses(func);
     }
+}
+
+/// How many vector registers a shader is likely to need beyond the budget.
+fn excess(peak: Pressure, resources: &Resources) -> usize {
+    let model = resources.pressure_model;
+    ((peak.vector + model.overhead.vector / 2) as usize).saturating_sub(model.register_budget)
 }
 
 /// How many registers the IR's values may take without leaving the occupancy step that they need
 /// anyway.
 fn room(peak: Pressure, resources: &Resources) -> Pressure {
     let (vector, pressure_model) = (resources.vector, resources.pressure_model);
-    let beyond = ((peak.vector + pressure_model.overhead.vector / 2) as usize)
-        .saturating_sub(pressure_model.register_budget);
+    let beyond = excess(peak, resources);
     let registers = Pressure {
         scalar: resources.scalar.limit as i32,
         vector: (pressure_model.register_budget + beyond.next_multiple_of(vector.step))
@@ -173,7 +195,7 @@ fn room(peak: Pressure, resources: &Resources) -> Pressure {
 
 impl Walk<'_> {
     fn forward(&mut self) {
-        for (position, &value) in self.analysis.live.iter().enumerate() {
+        for (position, &value) in self.live.iter().enumerate() {
             let (inst, place) = (
                 &self.func.insts[value.index()],
                 self.state.places[value.index()],

@@ -42,9 +42,7 @@ impl Walk<'_> {
             .places
             .resize(self.func.insts.len() + 1, Place::default());
 
-        state
-            .pressures
-            .resize(self.analysis.live.len(), Pressure::default());
+        state.pressures.resize(self.live.len(), Pressure::default());
         state.arms.clear();
         state.sunk.clear();
         let mut at = Cursor {
@@ -56,7 +54,7 @@ impl Walk<'_> {
             peak: Pressure::default(),
         };
         self.open_arm(start, Op::Block, 0, &mut at);
-        for (position, &value) in self.analysis.live.iter().enumerate().rev() {
+        for (position, &value) in self.live.iter().enumerate().rev() {
             self.state.pressures[position] = at.live;
             at.peak = at.peak.max(at.live);
             let (inst, place) = (

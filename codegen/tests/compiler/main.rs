@@ -12,6 +12,7 @@ mod memory;
 mod overrides;
 mod packaging;
 mod random;
+mod savings;
 mod subgroups;
 mod walkthrough;
 mod widths;

@@ -11,6 +11,7 @@
 
 use hotshade_isa::rdna::Opcode;
 
+use super::masks::Lanes;
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO};
 use crate::ir::{Inst, Op, Type, Value};
 use crate::machine::{LabelId, Operand, Role};
@@ -48,13 +49,8 @@ pub struct Construct {
     resume: LabelId,
     header: Option<LabelId>,
     else_arm: Option<ElseArm>,
-}
-
-/// The lanes that take an exit: those in which `mask` equals `polarity`.
-#[derive(Clone, Copy)]
-pub(super) struct Lanes {
-    mask: Operand,
-    polarity: bool,
+    /// How many edges there were when it opened.
+    first_edge: usize,
 }
 
 impl SelectControl for Selector<'_> {
@@ -75,6 +71,7 @@ impl SelectControl for Selector<'_> {
             },
             header: None,
             else_arm: None,
+            first_edge: self.program.edges.len(),
         };
         if is_divergent {
             // A boolean phi is a lane mask, which each exit fills in for the lanes that take it.
@@ -95,7 +92,7 @@ impl SelectControl for Selector<'_> {
             }
             _ => {
                 construct.masking = Masking::Restore {
-                    saved: self.copy(SCALAR, EXEC),
+                    saved: self.save_exec(),
                 }
             }
         }
@@ -116,10 +113,11 @@ impl SelectControl for Selector<'_> {
             self.target.constructs[1..].partition_point(|construct| construct.marker < marker) + 1;
         let target = self.target.constructs[depth];
         let lanes = condition.map(|condition| self.lanes(condition, true));
-        self.prepare_exit(marker, Some(column), lanes);
+        self.prepare_exit(&target, Some(column), lanes);
         if let Masking::Gather { arrived } = target.masking {
             let leaving = self.active_among(lanes);
-            self.gather(arrived, leaving);
+            let arrived = self.gather(&target, arrived, leaving);
+            self.target.constructs[depth].masking = Masking::Gather { arrived };
         }
         let resume = self.innermost().resume;
         match (target.masking, condition.zip(lanes)) {
@@ -196,6 +194,11 @@ impl SelectControl for Selector<'_> {
                 }
             }
             self.place(construct.end);
+            if let Masking::Restore { saved: lanes } | Masking::Gather { arrived: lanes } =
+                construct.masking
+            {
+                self.note_copy_of_exec(lanes);
+            }
         }
     }
 }
@@ -214,10 +217,6 @@ impl Selector<'_> {
         self.edge(jump, target, &[], &[]);
     }
 
-    pub(super) fn set_exec(&mut self, opcode: Opcode, sources: &[Operand]) {
-        self.emit(Role::Mask, opcode, &[EXEC], sources);
-    }
-
     /// Whether no open construct has switched lanes off.
     pub(super) fn lanes_are_together(&self) -> bool {
         self.innermost().resume == self.target.constructs[0].resume
@@ -232,6 +231,7 @@ impl Selector<'_> {
             resume: end,
             header: None,
             else_arm: None,
+            first_edge: 0,
         };
         self.target.constructs.clear();
         self.target.constructs.push(whole);
@@ -276,15 +276,20 @@ impl Selector<'_> {
         });
         let lanes = self.lanes(condition, false);
         if else_label.is_none() {
-            self.prepare_exit(marker, None, Some(lanes));
+            self.prepare_exit(construct, None, Some(lanes));
         }
         let target = else_label.unwrap_or(construct.end);
         construct.else_arm = else_label.map(|label| ElseArm { label, lanes: None });
         if !is_divergent {
             return self.branch(condition, false, target);
         }
+        let before = self.copy_of_exec();
         if self.analysis.is_bypassed(marker) {
-            let others = self.active_among(Some(lanes));
+            // Where it can, it leaves the condition with one reader, so that it can set `exec` itself.
+            let early = before.is_none().then(|| self.intersect(EXEC, lanes));
+            self.leave(lanes, target, None);
+            let others = early
+                .unwrap_or_else(|| self.salu(Opcode::SAndNot1B32, before.unwrap_or(NONE), EXEC));
             let arrived = match &mut construct.else_arm {
                 Some(arm) => {
                     arm.lanes = Some(others);
@@ -293,44 +298,23 @@ impl Selector<'_> {
                 None => others,
             };
             construct.masking = Masking::Gather { arrived };
-            self.leave(lanes, target, None);
         } else {
-            let saved = self.program.new_temp(SCALAR);
+            let saved = before.unwrap_or_else(|| self.program.new_temp(SCALAR));
             construct.masking = Masking::Restore { saved };
-            self.leave(lanes, target, Some(saved));
+            self.leave(lanes, target, before.is_none().then_some(saved));
         }
         self.jump(Jump::IfNoLanes, construct.resume);
     }
 
-    pub(super) fn lanes(&self, condition: Value, when: bool) -> Lanes {
-        let (condition, is_negated) = self.look_through(condition, Op::Not);
-        Lanes {
-            mask: self.operand(condition),
-            polarity: is_negated != when,
+    /// Adds `lanes` to a mask that `construct` gathers, and gives the temp that then holds it.
+    fn gather(&mut self, construct: &Construct, gathered: Operand, lanes: Operand) -> Operand {
+        // Every path passes here first, so the mask is still empty and its first temp is needless.
+        if construct.first_edge == self.program.edges.len() {
+            return self.copy(SCALAR, lanes);
         }
-    }
-
-    pub(super) fn active_among(&mut self, lanes: Option<Lanes>) -> Operand {
-        lanes.map_or(EXEC, |Lanes { mask, polarity }| {
-            self.salu(
-                if polarity {
-                    Opcode::SAndB32
-                } else {
-                    Opcode::SAndNot1B32
-                },
-                EXEC,
-                mask,
-            )
-        })
-    }
-
-    fn gather(&mut self, gathered: Operand, lanes: Operand) {
-        self.emit(
-            Role::Pure,
-            Opcode::SOrB32,
-            &[gathered],
-            &[gathered.with(Operand::SHARES), lanes],
-        );
+        let sources = [gathered.with(Operand::SHARES), lanes];
+        self.emit(Role::Pure, Opcode::SOrB32, &[gathered], &sources);
+        gathered
     }
 
     fn branch(&mut self, condition: Value, when: bool, target: LabelId) {
@@ -349,22 +333,54 @@ impl Selector<'_> {
             Jump::LeaveUnless
         };
         self.edge(jump, target, saved.as_slice(), &[lanes.mask]);
+        self.note_new_exec();
     }
 
     /// Gets the phis' values ready for exit number `column`, or for the last one.
-    fn prepare_exit(&mut self, marker: Value, column: Option<usize>, lanes: Option<Lanes>) {
-        let is_divergent = self.analysis.is_divergent(marker);
+    fn prepare_exit(&mut self, construct: &Construct, column: Option<usize>, lanes: Option<Lanes>) {
+        let is_divergent = self.analysis.is_divergent(construct.marker);
         let mut leaving = None;
-        for (phi, value) in self.phi_values(marker, column) {
-            if !is_divergent || self.func.ty(phi) != Type::Bool {
+        for (phi, value) in self.phi_values(construct.marker, column) {
+            if !is_divergent {
                 self.pass(phi, value);
-            } else if value != Value::FALSE {
-                let mut bits = *leaving.get_or_insert_with(|| self.active_among(lanes));
-                if value != Value::TRUE {
-                    bits = self.salu(Opcode::SAndB32, bits, self.operand(value));
+            } else if self.func.ty(phi) != Type::Bool {
+                let kept = column.and_then(|column| self.shared_constant(phi, column));
+                match kept {
+                    Some(kept) => self.pass_operand(kept),
+                    None => self.pass(phi, value),
                 }
-                self.gather(self.operand(phi), bits);
+            } else if value != Value::FALSE {
+                let holding = (value != Value::TRUE).then(|| self.lanes(value, true));
+                let bits = match lanes {
+                    None => self.active_among(holding),
+                    Some(_) => {
+                        let all = *leaving.get_or_insert_with(|| self.active_among(lanes));
+                        holding.map_or(all, |holding| self.intersect(all, holding))
+                    }
+                };
+                let gathered = self.gather(construct, self.operand(phi), bits);
+                self.set_operand(phi, gathered);
             }
         }
+    }
+
+    /// A register with the constant that exit number `column` gives to `phi`, if a neighbouring exit
+    /// gives the same. The lanes that stay then keep it there, as where a function returns zero
+    /// from several tests. Until the construct ends, the phi's own operand remembers it.
+    fn shared_constant(&mut self, phi: Value, column: usize) -> Option<Operand> {
+        let values = self.func.list(&self.func.def(phi));
+        let bits = self.func.bits(values[column])?;
+        let earlier = self.operand(phi);
+        if column > 0
+            && values[column - 1] == values[column]
+            && earlier.is_temp()
+            && earlier.temp() >= self.region_start
+        {
+            return Some(earlier);
+        }
+        let starts_run = column == 0 && values.get(1) == Some(&values[0]);
+        let kept = starts_run.then(|| self.lasting_copy(VECTOR, Operand::constant(bits)));
+        self.set_operand(phi, kept.unwrap_or(ZERO));
+        kept
     }
 }

@@ -83,6 +83,15 @@ impl Selector<'_> {
         (base, total & max_offset)
     }
 
+    /// Neighbouring accesses far into a memory share the register for their constant base.
+    fn scalar_offset(&mut self, base: Operand) -> Operand {
+        const PURPOSE: u64 = u64::MAX;
+        match base.bits() {
+            Some(_) => self.remember(base, PURPOSE, |this| this.in_scalar(base)),
+            None => base,
+        }
+    }
+
     /// The address operands of a vector access, up to where its data goes.
     fn address_operands(&mut self, at: Address) -> Operands {
         if at.memory == MemoryId::WORKGROUP {
@@ -96,7 +105,7 @@ impl Selector<'_> {
         let vector = if base.is_in(VECTOR) { base } else { NONE };
         let scalar = Some(base)
             .filter(|base| !base.is_in(VECTOR) && !base.is(ZERO))
-            .map(|base| self.in_scalar(base));
+            .map(|base| self.scalar_offset(base));
         if at.memory == MemoryId::SCRATCH {
             return Operands::new(&[vector, scalar.unwrap_or(NONE), NONE], offset);
         }
@@ -209,7 +218,7 @@ impl Selector<'_> {
                 let base = if base.is(ZERO) {
                     NULL
                 } else {
-                    self.in_scalar(base)
+                    self.scalar_offset(base)
                 };
                 match memory.table() {
                     Some(group) => (

@@ -9,6 +9,7 @@ mod control;
 mod entry;
 mod graphics;
 mod image;
+mod masks;
 mod memory;
 mod patterns;
 mod scalar;
@@ -55,6 +56,7 @@ pub struct State {
     entry: entry::EntryState,
     graphics: graphics::GraphicsState,
     constructs: Vec<control::Construct>,
+    exec: masks::Exec,
 }
 
 impl State {
@@ -67,6 +69,7 @@ impl State {
     pub fn start(&mut self, processor: &'static Processor, peak: Option<i32>) {
         (self.processor, self.generation) = (Some(processor), processor.generation);
         self.entry.expect_scalars(peak);
+        self.exec = masks::Exec::default();
     }
 
     /// Asks for the inputs that the last program reads, and no others.

@@ -3,7 +3,7 @@
 use hotshade_isa::rdna::Opcode;
 
 use super::vector::Valu;
-use super::{Selector, tables};
+use super::{SCALAR, Selector, ZERO, tables};
 use crate::ir::{Inst, Op, Value};
 use crate::machine::Operand;
 use crate::rdna::modifier;
@@ -14,6 +14,16 @@ struct BitField {
     offset: u32,
     width: u32,
     is_signed: bool,
+}
+
+/// Whether the instruction for `op` gives a float, and so takes the `clamp` modifier.
+fn can_clamp(op: Op) -> bool {
+    use Op::*;
+    op.is_transcendental()
+        || matches!(
+            op,
+            FAdd | FMul | FMulAdd | FMin | FMax | FFloor | FFract | UToF | IToF
+        )
 }
 
 impl Selector<'_> {
@@ -43,7 +53,63 @@ impl Selector<'_> {
         })
     }
 
+    /// `and` or `or` with a scalar comparison, which then needs no mask of its own.
+    fn combine_with_comparison(&mut self, inst: Inst) -> Option<Operand> {
+        let (test, other) = orders(inst).find(|&(test, _)| {
+            self.func.op(test).is_comparison()
+                && !self.analysis.is_vector(test)
+                && self.analysis.uses(test) == 1
+        })?;
+        let arms = match inst.op {
+            Op::And => [self.operand(other), ZERO],
+            _ => [Operand::constant(u32::MAX), self.operand(other)],
+        };
+        self.test(test);
+        Some(self.compute(SCALAR, Opcode::SCselectB32, &arms))
+    }
+
+    /// Whether any of two or three floats is beyond one bound, as in a test for being off screen,
+    /// is one comparison of their minimum or maximum. A NaN counts for nothing either way.
+    fn compare_extreme(&mut self, inst: Inst) -> Option<Operand> {
+        let only_use = |value: Value| {
+            let def = self.func.def(value);
+            (matches!(def.op, Op::Or | Op::FLt | Op::FLe) && self.analysis.uses(value) == 1)
+                .then_some(def)
+        };
+        let (a, b) = (only_use(inst.arg(0))?, only_use(inst.arg(1))?);
+        let (inner, last) = if b.op == Op::Or { (b, a) } else { (a, b) };
+        let (tests, count) = match (inst.op, inner.op) {
+            (Op::And, _) => return None,
+            (_, Op::Or) => ([only_use(inner.arg(0))?, only_use(inner.arg(1))?, last], 3),
+            _ => ([a, b, b], 2),
+        };
+        let is_shared = |&side: &usize| {
+            (tests.iter()).all(|test| test.op == last.op && test.arg(side) == last.arg(side))
+        };
+        let bound = [0, 1]
+            .into_iter()
+            .find(is_shared)
+            .filter(|_| last.op != Op::Or)?;
+        let opcode = [
+            [Opcode::VMaxF32, Opcode::VMax3F32],
+            [Opcode::VMinF32, Opcode::VMin3F32],
+        ][bound][count - 2];
+        let extreme = self.valu(opcode, &tests.map(|test| test.arg(1 - bound))[..count]);
+        let extreme = self.emit_valu(extreme);
+        let mut sources = [Value::ZERO; 2];
+        sources[bound] = last.arg(bound);
+        let comparison = self.valu(tables::arithmetic(last.op).1, &sources);
+        Some(self.emit_valu(comparison.with_source(1 - bound, extreme)))
+    }
+
     pub(super) fn scalar_pattern(&mut self, inst: Inst) -> Option<Operand> {
+        if matches!(inst.op, Op::And | Op::Or)
+            && self.budget.matches_patterns
+            && let Some(mask) =
+                (self.combine_with_comparison(inst)).or_else(|| self.compare_extreme(inst))
+        {
+            return Some(mask);
+        }
         // Lane masks are negated so often that even the fast tier looks.
         if matches!(inst.op, Op::And | Op::Or)
             && let Some((negated, other)) =
@@ -121,7 +187,7 @@ impl Selector<'_> {
             }
             Op::UToF => self.byte_to_float(inst.arg(0)),
             Op::FSaturate => {
-                let inner = self.saturable(inst.arg(0))?;
+                let inner = self.saturable(inst.arg(0), can_clamp)?;
                 let mut valu = self.single_valu(&inner);
                 valu.modifiers |= modifier::CLAMP;
                 Some(valu)

@@ -309,6 +309,7 @@ pub fn opcodes() -> Vec<Opcode> {
         ]
         .concat(),
     );
+    all.extend(crate::rdna::exec::COMPARISONS.concat());
     let vector = all
         .iter()
         .filter(|opcode| opcode.info().format.is_short_valu());

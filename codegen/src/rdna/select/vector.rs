@@ -31,6 +31,11 @@ impl Valu {
         }
     }
 
+    pub fn with_source(mut self, index: usize, source: Operand) -> Self {
+        self.sources[index] = source;
+        self
+    }
+
     /// Gets rid of negation modifiers where another opcode can stand in, since only an instruction
     /// without modifiers has a short form or can be paired.
     fn fold_negations(&mut self) {

@@ -269,7 +269,9 @@ impl Selector<'_> {
                     &[a, b, negated_if(TRUE, inst.op == Op::FMax)],
                 )
             }
-            Op::FSaturate => match self.saturable(inst.arg(0)) {
+            Op::FSaturate => match self.saturable(inst.arg(0), |op| {
+                matches!(op, Op::FAdd | Op::FMul | Op::FMulAdd)
+            }) {
                 Some(inner) => self.float_arithmetic(inner, SATURATE),
                 None => {
                     let a = self.in_register(a);

@@ -1,0 +1,164 @@
+//! Rewrites that save instructions or registers: each must happen, and keep the result.
+
+use hotshade_codegen::{Compiled, Options};
+use hotshade_isa::{Target, disassemble};
+
+use crate::harness::{INVOCATIONS, Random, compile, expect, shader};
+
+fn for_the_deck(declarations: &str, body: &str) -> Compiled {
+    compile(&shader(declarations, body), &Options::new(Target::Gfx1030)).unwrap()
+}
+
+/// How often `text` is in the code for the Steam Deck.
+fn count(declarations: &str, body: &str, text: &str) -> usize {
+    let code = for_the_deck(declarations, body).code_object;
+    disassemble(&code).unwrap().matches(text).count()
+}
+
+const SPECIAL_FLOATS: [f32; 6] = [f32::NAN, -0.0, 1.0, 1.5, f32::NEG_INFINITY, 1e-40];
+
+/// Two of those floats for each invocation, so that every pair occurs.
+fn float_pairs() -> Vec<[f32; 2]> {
+    let pair = |i: usize| [SPECIAL_FLOATS[i % 6], SPECIAL_FLOATS[i / 6 % 6]];
+    (0..INVOCATIONS as usize).map(pair).collect()
+}
+
+fn pair_input() -> Vec<u32> {
+    let pairs = float_pairs();
+    pairs.as_flattened().iter().map(|x| x.to_bits()).collect()
+}
+
+const READ_PAIR: &str =
+    "let a = bitcast<f32>(input[2 * i]); let b = bitcast<f32>(input[2 * i + 1]);";
+
+#[test]
+fn a_comparison_switches_lanes_off_by_itself() {
+    type Test = fn(&f32, &f32) -> bool;
+    let tests: [(_, Test); 4] = [
+        ("<", f32::lt),
+        (">=", f32::ge),
+        ("==", f32::eq),
+        ("!=", f32::ne),
+    ];
+    for (operator, holds) in tests {
+        for (branch, when) in [("{ return; }", false), ("{} else { return; }", true)] {
+            let body = format!("{READ_PAIR} if a {operator} b {branch} output[i] = 7;");
+            expect("", &body, &pair_input(), |i| {
+                let [a, b] = float_pairs()[i as usize];
+                7 * u32::from(holds(&a, &b) == when)
+            });
+            assert_eq!(count("", &body, "v_cmpx"), 1, "{body}");
+        }
+    }
+}
+
+#[test]
+fn branches_in_a_row_share_a_saved_mask_and_nested_ones_a_restore() {
+    let body = "if i > 9 { output[i] += 1; if i < 40 { output[i] += 2; } }
+        if i % 2 == 0 { output[i] += 4; }
+        output[i] += 8;";
+    expect("", body, &[0], |i| {
+        8 + u32::from(i > 9) + 2 * u32::from(i > 9 && i < 40) + 4 * u32::from(i % 2 == 0)
+    });
+    assert_eq!(count("", body, "s_mov_b32 exec_lo"), 2);
+    assert_eq!(count("", body, "v_cmpx"), 1);
+}
+
+#[test]
+fn tests_against_one_bound_become_one() {
+    let body = format!(
+        "{READ_PAIR} output[i] = u32(a < 1.0 || b < 1.0) + 2 * u32(1.0 <= a || 1.0 <= b || 1.0 <= -b);"
+    );
+    expect("", &body, &pair_input(), |i| {
+        let [a, b] = float_pairs()[i as usize];
+        u32::from(a < 1.0 || b < 1.0) + 2 * u32::from(1.0 <= a || 1.0 <= b || 1.0 <= -b)
+    });
+    assert_eq!(count("", &body, "v_cmp"), 2);
+}
+
+#[test]
+fn the_sign_of_zero_and_of_nan_is_zero() {
+    let body = format!("{READ_PAIR} output[i] = bitcast<u32>(sign(a));");
+    let signs = [0f32, 0.0, 1.0, 1.0, -1.0, 1.0];
+    expect("", &body, &pair_input(), |i| {
+        signs[i as usize % 6].to_bits()
+    });
+}
+
+#[test]
+fn an_index_that_a_branch_keeps_from_wrapping_is_not_clamped() {
+    let declaration = "var<workgroup> row: array<u32, 48>;";
+    let body = |least: u32| {
+        format!("row[i] = i + 5; workgroupBarrier(); if i >= {least} {{ output[i] = row[i - 3]; }}")
+    };
+    for least in [2, 3] {
+        expect(declaration, &body(least), &[0], |i| match i >= least {
+            true => i.wrapping_sub(3).min(47) + 5,
+            false => 0,
+        });
+    }
+    let clamps = |least| count(declaration, &body(least), "v_min_u32");
+    assert_eq!(clamps(3) + 1, clamps(2));
+}
+
+#[test]
+fn exits_that_give_one_constant_share_its_move() {
+    let declaration = "fn f(x: u32) -> u32 {
+        if x < 9 { return 0x1234; }
+        if input[x] % 2 == 0 { return 0x1234; }
+        return input[x + 1];
+    }";
+    let (body, input) = ("output[i] = f(i);", Random(1).words(49));
+    expect(declaration, body, &input, |i| {
+        let is_early = i < 9 || input[i as usize].is_multiple_of(2);
+        if is_early {
+            0x1234
+        } else {
+            input[i as usize + 1]
+        }
+    });
+    assert_eq!(count(declaration, body, ", 0x1234"), 1);
+}
+
+#[test]
+fn loops_in_a_row_share_their_invariants() {
+    let body = "var x = 1u;
+        for (var k = 0u; k < input[0]; k++) { x += x ^ reverseBits(i); }
+        for (var k = 0u; k < input[0]; k++) { x -= k & reverseBits(i); x *= 3; }
+        output[i] = x;";
+    expect("", body, &[3], |i| {
+        let x = (0..3).fold(1u32, |x, _| x.wrapping_add(x ^ i.reverse_bits()));
+        (0..3).fold(x, |x, k| {
+            x.wrapping_sub(k & i.reverse_bits()).wrapping_mul(3)
+        })
+    });
+    assert_eq!(count("", body, "v_bfrev"), 1);
+}
+
+#[test]
+fn an_invariant_is_not_shared_with_a_loop_that_knows_less_of_it() {
+    let body = "var x = 0u; let n = input[i + 1];
+        for (var k = 0u; k < input[0]; k++) { if n > 99 { break; } x += (n + 1) * 77; }
+        for (var k = 0u; k < input[0]; k++) { x += (n + 1) * 77; }
+        output[i] = x;";
+    let mut input = Random(2).words(49);
+    input[..3].copy_from_slice(&[2, 5, 99]);
+    expect("", body, &input, |i| {
+        let n = input[i as usize + 1];
+        (n.wrapping_add(1)).wrapping_mul(77 * if n > 99 { 2 } else { 4 })
+    });
+}
+
+#[test]
+fn values_that_are_named_early_are_computed_late_where_registers_are_short() {
+    let named = (0..120).map(|k| format!("let v{k} = input[i * 128 + {k}] ^ i;"));
+    let used = (0..120).map(|k| format!("x = x * 3 + v{k};"));
+    let [named, used]: [String; 2] = [named.collect(), used.collect()];
+    let body = format!("{named} var x = i; {used} output[i] = x;");
+    let input = Random(3).words(48 * 128);
+    expect("", &body, &input, |i| {
+        let words = &input[128 * i as usize..][..120];
+        (words.iter()).fold(i, |x, word| x.wrapping_mul(3).wrapping_add(word ^ i))
+    });
+    assert_eq!(for_the_deck("", &body).statistics.waves_per_simd, 16);
+}
