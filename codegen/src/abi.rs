@@ -7,7 +7,7 @@
 
 use hotshade_isa::abi::{
     BUFFER_LENGTH_WORD, BindingLayout, BindingPlace, ColorTarget, Description, ExportFormat,
-    FragmentSettings, PipelineLayout, VertexSettings,
+    FragmentSettings, PipelineLayout, TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD, VertexSettings,
 };
 
 use crate::builder::{Builder, ImageRequest};
@@ -27,12 +27,11 @@ pub trait Abi {
     /// Builds a texture built-in. Gives four words of texel, or the result of a comparison first.
     fn image(&self, b: &mut Builder, request: &ImageRequest) -> [Value; 4];
 
-    /// `descriptor` is from [`Tables::descriptor`], for a texture of `group`.
+    /// A property of the request's texture.
     fn texture_property(
         &self,
         b: &mut Builder,
-        group: u8,
-        descriptor: Value,
+        request: &ImageRequest,
         property: TextureProperty,
     ) -> Value;
 
@@ -114,27 +113,18 @@ pub trait FragmentStage {
     );
 }
 
-/// The descriptor tables of a pipeline, one for each bind group. All targets lay them out alike.
+/// The descriptor tables of a pipeline, one for each bind group.
+#[derive(Default)]
 pub struct Tables {
     pub description: Description,
     places: Vec<BindingPlace>,
-}
-
-impl Default for Tables {
-    fn default() -> Self {
-        let (description, places) = (Description::HOTSHADE, Vec::new());
-        Self {
-            description,
-            places,
-        }
-    }
 }
 
 impl Tables {
     pub fn lay_out(&mut self, description: &Description, layout: &PipelineLayout) {
         self.description = *description;
         self.places.clear();
-        self.places.extend(layout.places_in(description));
+        description.lay_out(layout, &mut self.places);
     }
 
     /// The layout's entry for a binding, and its number among all of them.
@@ -194,11 +184,12 @@ pub fn descriptor_word(b: &mut Builder, group: u8, descriptor: Value, index: u32
 }
 
 impl TextureProperty {
-    /// The word of a texture's entry that holds it.
-    pub fn word(self, description: &Description) -> u32 {
-        match self {
-            Self::Size(axis) => description.texture_size_word + axis,
-            Self::Levels => description.texture_levels_word,
-        }
+    /// Loads it from the request's texture under Hotshade's own ABI, whose entries hold it as it is.
+    pub fn load(self, b: &mut Builder, request: &ImageRequest) -> Value {
+        let word = match self {
+            Self::Size(axis) => TEXTURE_SIZE_WORD + axis,
+            Self::Levels => TEXTURE_LEVELS_WORD,
+        };
+        descriptor_word(b, request.access.texture_group, request.texture, word)
     }
 }

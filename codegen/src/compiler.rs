@@ -5,7 +5,7 @@ use hotshade_isa::abi::Reflection;
 
 use crate::error::{Error, Result};
 use crate::passes::{Input, Job, Listing, Memory};
-use crate::{Compiled, Options, Packaging, Shader, rdna, sass};
+use crate::{Compiled, Options, Shader, rdna, sass};
 
 /// The compiler and its working memory. Keep one for each thread.
 #[derive(Default)]
@@ -59,10 +59,11 @@ impl Compiler {
     ) -> (Result<Compiled>, Option<String>) {
         let mut job = Job::new(&mut self.shared, input, options, listing);
         let result = match options.target.vendor() {
+            _ if !options.abi.serves(options.target) => Err(Error::unsupported(&format!(
+                "RADV's ABI on {}",
+                options.target
+            ))),
             Vendor::Amd => self.rdna.compile(&mut job),
-            Vendor::Nvidia if options.packaging == Packaging::Bare => {
-                Err(Error::unsupported("NVIDIA kernels without their cubin"))
-            }
             Vendor::Nvidia => self.sass.compile(&mut job),
             _ => Err(Error::unsupported(&format!("{} chips", options.target))),
         };

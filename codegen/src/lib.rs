@@ -21,7 +21,7 @@ mod translate;
 
 pub use compiler::Compiler;
 pub use error::{Error, ErrorKind};
-pub use options::{FragmentState, Options, Packaging, RegisterLimit, Tier, VertexState};
+pub use options::{FragmentState, Options, RegisterLimit, Tier, VertexState};
 pub use output::{Compiled, Statistics};
 pub use passes::Listing;
 pub use rdna::opcodes as rdna_opcodes;

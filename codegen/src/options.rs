@@ -19,19 +19,6 @@ pub enum Tier {
     Optimized,
 }
 
-/// The form in which the machine code is handed over.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Packaging {
-    /// The vendor's ELF file, which its driver loads.
-    #[default]
-    CodeObject,
-    /// Only the instructions, and right after them the constant data, which they find wherever the
-    /// two are put. This is for a driver that has a format of its own, and only for AMD's chips.
-    /// The statistics say where the instructions end, and which registers they name.
-    Bare,
-}
-
 /// What a tier lets the passes do.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Budget {
@@ -137,8 +124,6 @@ pub struct Options {
     pub layout: Option<PipelineLayout>,
     /// Where the code finds its resources and system values.
     pub abi: Description,
-    /// What is put around the code.
-    pub packaging: Packaging,
     /// Only a vertex shader looks at this.
     pub vertex: VertexState,
     /// Only a fragment shader looks at this.
@@ -170,8 +155,7 @@ impl Options {
             tier: Tier::default(),
             overrides: BTreeMap::new(),
             layout: None,
-            abi: Description::HOTSHADE,
-            packaging: Packaging::default(),
+            abi: Description::Hotshade,
             vertex: VertexState::default(),
             fragment: FragmentState::default(),
             varying_names: Vec::new(),

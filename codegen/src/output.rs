@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Compiled {
-    /// The file that the target's driver loads, or else [bare](crate::Packaging::Bare) code.
+    /// The file that the target's driver loads, or the bare code under RADV's ABI.
     pub code_object: Vec<u8>,
     /// How to bind and launch it.
     pub reflection: Reflection,

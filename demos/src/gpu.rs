@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
-use hotshade::{Builder, Request, Runtime};
+use anyhow::{Context, Result, anyhow, bail};
+use hotshade::{Builder, Request, Runtime, Target};
 use hotshade_device::Device;
 use hotshade_wgpu::{Native, Options, Pipelines};
 
@@ -61,6 +61,21 @@ impl Gpu {
         Self::open(instance, None).context("cannot use a Vulkan driver")
     }
 
+    /// The same on the RADV route, where falling back is an error. `expected` is the chip to insist on.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Options::radv`].
+    pub unsafe fn radv(options: Options, expected: Option<Target>) -> Result<Self> {
+        // SAFETY: the caller accepts the route's risks.
+        let gpu = Self::wrapped(unsafe { options.require_radv() })?;
+        let found = Pipelines::require_radv(&gpu.device).map_err(|why| anyhow!(why))?;
+        match expected.filter(|it| it.code_target() != found.code_target()) {
+            Some(asked) => bail!("the code is for {asked}, but the device runs {found}"),
+            None => Ok(gpu),
+        }
+    }
+
     /// What became of the pipelines, if the instance is wrapped.
     pub fn pipelines(&self) -> Option<Pipelines> {
         Pipelines::of(&self.device)
@@ -74,11 +89,14 @@ impl Gpu {
         adjust: fn(Request) -> Request,
         directory: &Path,
     ) -> Result<Self> {
+        let options = Options::default().directory(directory);
         match &self.hotshade {
             Some(hotshade) => Self::native(hotshade.device.clone(), runtime, adjust),
-            None if self.pipelines().is_some() => {
-                Self::wrapped(Options::default().directory(directory))
-            }
+            // SAFETY: this device is on the route already.
+            None if Pipelines::require_radv(&self.device).is_ok() => unsafe {
+                Self::radv(options, None)
+            },
+            None if self.pipelines().is_some() => Self::wrapped(options),
             None => Self::driver(),
         }
     }

@@ -22,7 +22,7 @@ struct Arguments {
     #[arg(long, default_value = "emulator")]
     device: Device,
     /// The chip to compile for, or `native` [default: gfx1100, or the GPU's]
-    #[arg(long)]
+    #[arg(long, value_parser = TargetChoice::unresolved)]
     target: Option<TargetChoice>,
     /// The picture to write [default: DEMO.png]
     #[arg(long, value_name = "FILE.png")]
@@ -49,6 +49,8 @@ enum Device {
     Cuda,
     /// Hotshade's code, on the first AMD GPU that it has a target for
     Hip,
+    /// Hotshade's code, on a Radeon through Mesa's Vulkan driver, with no falling back
+    Radv,
     /// The system's Vulkan driver, with its pipelines cached, recorded and warmed up by Hotshade
     Vulkan,
     /// Stock wgpu, on the system's Vulkan driver
@@ -59,17 +61,23 @@ impl Arguments {
     fn open(&self) -> Result<Gpu> {
         let device: SharedDevice = match self.device {
             Device::Emulator => Arc::new(Mutex::new(Emulator::new(
-                self.target.map_or(Target::Gfx1100, TargetChoice::target),
+                self.target
+                    .map_or(Ok(Target::Gfx1100), TargetChoice::resolve)?,
             ))),
             Device::Cuda => Arc::new(Mutex::new(Api::Cuda.open_for(self.target)?)),
             Device::Hip => Arc::new(Mutex::new(Api::Hip.open_for(self.target)?)),
-            Device::Vulkan => {
-                ensure!(
-                    self.target.is_none(),
-                    "`--target` is for Hotshade's compiler, which `--device vulkan` does not use"
-                );
-                let directory = self.cache.clone().unwrap_or_default();
-                let gpu = Gpu::wrapped(Options::default().directory(directory))?;
+            Device::Vulkan | Device::Radv => {
+                let options = Options::default().directory(self.cache.clone().unwrap_or_default());
+                let gpu = if let Device::Radv = self.device {
+                    // SAFETY: the user has asked for the route.
+                    unsafe { Gpu::radv(options, self.target.and_then(TargetChoice::named)) }?
+                } else {
+                    ensure!(
+                        self.target.is_none(),
+                        "`--target` is for Hotshade's compiler, which `--device vulkan` does not use"
+                    );
+                    Gpu::wrapped(options)?
+                };
                 // As a game would behind its loading screen.
                 gpu.pipelines().inspect(|it| _ = it.warmup().wait());
                 return Ok(gpu);
@@ -98,7 +106,7 @@ fn say(line: String) {
 fn describe_pipelines(gpu: &Gpu) -> String {
     let from_driver = match gpu.pipelines().map(|it| it.calls()) {
         Some(calls) => format!(
-            "{} ready, {} from the driver's cache, {} compiled",
+            "{} ready, {} from the disk cache, {} compiled",
             calls.found, calls.from_disk, calls.compiled
         ),
         None => "from the driver, which may have cached them".to_owned(),
@@ -134,6 +142,9 @@ fn run(arguments: &Arguments) -> Result<()> {
     let mut demo = name.start(&gpu, settings)?;
     demo.findings().into_iter().for_each(say);
     say(describe_pipelines(&gpu));
+    let radv = gpu.pipelines().map(|it| it.radv());
+    radv.filter(|it| it.status.is_ok())
+        .inspect(|it| say(format!("On {it}")));
     let warnings = gpu.runtime().map(Runtime::warnings);
     for warning in warnings
         .or(gpu.pipelines().map(|it| it.warnings()))

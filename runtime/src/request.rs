@@ -2,7 +2,9 @@
 
 use hotshade_codegen::Options;
 
-use crate::abi::{ColorTarget, DeclaredVarying, PipelineLayout, Reflection, VertexAttribute};
+use crate::abi::{
+    ColorTarget, DeclaredVarying, Description, PipelineLayout, Reflection, VertexAttribute,
+};
 use crate::frontend::{self, Specialization};
 use crate::{Key, Pipeline, Shader, Target, Tier, keys};
 
@@ -142,6 +144,12 @@ impl Request {
     /// Says whether workgroup memory starts at zero, as it does by default.
     pub fn zero_workgroup_memory(mut self, enabled: bool) -> Self {
         self.options.zeroes_workgroup_memory = enabled;
+        self
+    }
+
+    /// Compiles for a driver's ABI in place of Hotshade's own. A log does not record such requests.
+    pub fn abi(mut self, description: Description) -> Self {
+        (self.options.abi, self.is_recorded) = (description, false);
         self
     }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::engine::Engine;
+use crate::engine::{Engine, Work};
 use crate::error::Failure;
 use crate::log::{Step, Wanted};
 use crate::{
@@ -38,6 +38,16 @@ impl Runtime {
     pub fn compile_batch(&self, requests: &[Request]) -> Vec<Result<Pipeline, Error>> {
         let handles = Vec::from_iter(requests.iter().map(|request| self.request(request)));
         handles.iter().map(Handle::wait_final).collect()
+    }
+
+    /// Finds or compiles a pipeline on this thread, as a part of the work of a
+    /// [foreign compiler](crate::foreign). That has the job, so this is neither counted nor recorded.
+    pub fn compile_part(&self, request: &Request) -> Result<Pipeline, Error> {
+        let resolver = &self.engine.resolver;
+        let task = resolver.task(request.clone(), request.key(), None);
+        let product = Failure::catch_panic(|| task.run(resolver));
+        let product = product.map_err(|failure| failure.named(&request.shader.name))?;
+        Ok(product.native())
     }
 
     /// The pipeline with this [`Request::key`], if it is in memory.

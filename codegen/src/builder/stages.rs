@@ -1,6 +1,6 @@
 //! The operations of vertex and fragment shaders: system values, vertex fetch, inputs and `discard`.
 
-use hotshade_isa::abi::{Packing, VertexAttribute};
+use hotshade_isa::abi::{Packing, VertexAttribute, VertexFormat};
 
 use super::subgroup::quad_pattern;
 use super::{Builder, UNSPECULATABLE};
@@ -24,6 +24,20 @@ impl Builder {
     /// A channel that the attribute has: a word, or a pair if it has 64 bits.
     pub fn fetch(&mut self, attribute: VertexAttribute, channel: usize) -> Value {
         let channels = attribute.format.channels();
+        // A typed load that is not aligned to its whole size can hang the chip, and WebGPU aligns
+        // attributes to four bytes. So four 16-bit channels are fetched as two pairs.
+        if channels.bits == [16; 4] {
+            let is_pair = |it: &&VertexFormat| {
+                (it.channels().numeric, it.channels().bits) == (channels.numeric, [16, 16, 0, 0])
+            };
+            let mut pair = attribute;
+            pair.format = *VertexFormat::ALL
+                .iter()
+                .find(is_pair)
+                .expect("each has one");
+            pair.offset += 4 * (channel as u32 / 2);
+            return self.fetch(pair, channel % 2);
+        }
         let index = self.vertex_index(attribute.per_instance);
         let is_raw = channels.bits[0] >= 32;
         let format = if is_raw {

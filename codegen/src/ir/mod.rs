@@ -135,6 +135,8 @@ field! {
         WaveInfo,
         /// Where the wave's parameters go, in the hardware's own form.
         RingOffset,
+        /// Where a fragment wave's primitives are, in the hardware's own form.
+        PrimitiveMask,
         /// The lane's vertex, without the base vertex. From here on, each lane has its own value.
         Vertex,
         /// That vertex's instance, without the first instance.

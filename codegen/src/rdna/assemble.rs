@@ -35,7 +35,7 @@ pub struct Source<'a> {
     pub partners: &'a [Partner],
     pub has_hints: bool,
     pub labels: u32,
-    /// How far the constant data is from the code's start, in bytes. `None` if it is at the end.
+    /// How far the constant data is from the code's start, in bytes. `None` if it follows its padding.
     pub data_offset: Option<i32>,
 }
 
@@ -201,7 +201,8 @@ impl Assembler {
             }
         }
         if let Some((word, origin)) = data_reference {
-            let data = data_offset.unwrap_or(4 * self.code.len() as i32);
+            let data =
+                data_offset.unwrap_or(hotshade_isa::rdna::padded_bytes(self.code.len()) as i32);
             self.code[word] = (data - 4 * origin as i32) as u32;
         }
     }

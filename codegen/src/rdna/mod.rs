@@ -14,13 +14,16 @@ mod scalar_reads;
 mod select;
 mod waits;
 
-use hotshade_isa::abi::{Reflection, Stage, StageSettings};
+use hotshade_isa::abi::{
+    Reflection, ScratchSgprs, Stage, StageSettings, fragment_entry, vertex_entry,
+};
 use hotshade_isa::rdna::{ExportTarget, Features, Generation, Opcode, Operand, Processor};
 use hotshade_isa::{hsa, pal};
 
 pub use select::opcodes;
 
 use self::abi::RdnaAbi;
+use self::prologue::ScratchBase;
 use crate::error::{Error, Result};
 use crate::ir::{Function, Op};
 use crate::machine::{self, Names};
@@ -28,7 +31,7 @@ use crate::options::Chip;
 use crate::passes::Job;
 use crate::regalloc::{FileLimits, Frame, Resources, SCALAR, VECTOR};
 use crate::schedule::{Pressure, PressureModel};
-use crate::{Compiled, Options, Packaging, Statistics};
+use crate::{Compiled, Options, Statistics};
 
 fn chip(generation: Generation) -> Chip {
     Chip {
@@ -155,7 +158,7 @@ impl Backend {
 
         let mut reflection = job.build(chip(generation), &abi)?;
         job.analyse(select::needs_vector);
-        let resources = resources(processor, job.func(), options);
+        let resources = resources(processor, abi, job.func(), options);
         job.schedule(&resources);
         let scalars = schedules.then_some(job.memory.schedule.peak.scalar);
         self.selection.start(processor, scalars);
@@ -180,16 +183,15 @@ impl Backend {
                 partners,
                 has_hints: schedules,
                 labels: usage.labels,
-                data_offset: (options.packaging == Packaging::CodeObject)
+                data_offset: abi
+                    .radv()
+                    .is_none()
                     .then(|| hsa::constant_data_offset(m.builder.func.constant_data.len())),
             })
         });
         job.verify("encoding", |_| self.assembler.check())?;
         let statistics = self.statistics(processor, job, usage, instructions);
         let code_object = job.run("package", |m| {
-            if options.packaging == Packaging::Bare {
-                return self.bare(&m.builder.func);
-            }
             self.package(
                 processor,
                 abi,
@@ -215,15 +217,24 @@ impl Backend {
         let (generation, stage) = (abi.generation, reflection.stage);
         let sets_up_scratch =
             reflection.scratch_bytes != 0 && !generation.has(Features::READY_SCRATCH);
+        let own = |sgprs| (sgprs, ScratchBase::Address);
+        let radv = |offset, held| (ScratchSgprs { base: 0, offset }, held);
+        let scratch = || match (stage, abi.radv().is_some()) {
+            (Stage::Vertex, false) => own(vertex_entry::SCRATCH_SGPRS),
+            (Stage::Fragment, false) => own(fragment_entry::SCRATCH_SGPRS),
+            (_, false) => own(hsa::scratch_sgprs(
+                processor,
+                self.selection.inputs().workgroup_ids,
+            )),
+            (Stage::Vertex, true) => radv(vertex_entry::SCRATCH_SGPRS.offset, ScratchBase::Pointer),
+            (Stage::Fragment, true) => radv(abi.entry_sgprs(stage), ScratchBase::Pointer),
+            (_, true) => radv(abi.entry_sgprs(stage), ScratchBase::Descriptor),
+        };
         prologue::Entry {
             generation,
             stage,
-            scratch: sets_up_scratch.then(|| match stage {
-                Stage::Compute => {
-                    hsa::scratch_sgprs(processor, self.selection.inputs().workgroup_ids)
-                }
-                _ => abi.scratch_sgprs(stage),
-            }),
+            scratch: sets_up_scratch.then(scratch),
+            allocates_exports: stage == Stage::Vertex && abi.allocates_exports(),
             empty_export: match &reflection.settings {
                 Some(StageSettings::Fragment(settings)) => settings.empty_export(generation),
                 _ => ExportTarget::Null,
@@ -257,14 +268,6 @@ impl Backend {
         }
     }
 
-    fn bare(&self, func: &Function) -> Vec<u8> {
-        let (code, data) = (&self.assembler.code[..], &func.constant_data);
-        let mut bytes = Vec::with_capacity(size_of_val(code) + data.len());
-        bytes.extend(code.iter().flat_map(|word| word.to_le_bytes()));
-        bytes.extend_from_slice(data);
-        bytes
-    }
-
     fn package(
         &self,
         processor: &Processor,
@@ -275,13 +278,15 @@ impl Backend {
         statistics: Statistics,
     ) -> Vec<u8> {
         let (name, code) = (&reflection.entry_point, &self.assembler.code);
+        if abi.radv().is_some() {
+            return hotshade_isa::rdna::bare_code(code, &func.constant_data);
+        }
         let registers = (statistics.vector_registers, statistics.scalar_registers);
         if let Some(settings) = &reflection.settings {
             let mut shader = pal::Shader::new(processor, name, code, settings);
             (shader.vgprs, shader.sgprs) = registers;
             (shader.constant_data, shader.scratch_bytes) =
                 (&func.constant_data, reflection.scratch_bytes);
-            shader.user_sgprs = abi.user_sgprs(func.stage);
             return pal::write(&shader);
         }
         let (mut kernel, inputs) = (
@@ -292,20 +297,29 @@ impl Backend {
         (kernel.vgprs, kernel.sgprs) = registers;
         (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.vector.spills, frame.scalar.spills);
         (kernel.lds_bytes, kernel.scratch_bytes) = (func.workgroup_bytes, reflection.scratch_bytes);
-        kernel.argument_bytes = reflection.layout.argument_bytes_in(abi.description);
+        kernel.argument_bytes = reflection.layout.argument_bytes();
         kernel.workgroup_ids = inputs.workgroup_ids;
         kernel.invocation_id_dimensions = inputs.invocation_id_dimensions;
         hsa::write(&kernel)
     }
 }
 
-fn resources(processor: &Processor, func: &Function, options: &Options) -> Resources {
+fn resources(
+    processor: &Processor,
+    abi: RdnaAbi<'_>,
+    func: &Function,
+    options: &Options,
+) -> Resources {
     let (generation, vgprs_at_full_occupancy) = (
         processor.generation,
         occupancy::vgprs_at_full_occupancy(processor) as usize,
     );
     let asked = options.registers();
-    let scalars = usize::from(asked.scalar.min(ALLOCATED_SGPRS));
+    let scalars = usize::from(
+        asked
+            .scalar
+            .clamp(abi.entry_sgprs(func.stage).into(), ALLOCATED_SGPRS),
+    );
     Resources {
         scalar: FileLimits {
             file: SCALAR,

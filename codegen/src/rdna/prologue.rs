@@ -13,25 +13,42 @@ const MSG_GS_ALLOC_REQ: i32 = 9;
 /// The priority at which a wave may export, where that matters.
 pub const EXPORT_PRIORITY: i32 = 2;
 
+/// What [`ScratchSgprs::base`] holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ScratchBase {
+    Address,
+    /// The first two words of a buffer descriptor.
+    Descriptor,
+    /// The address of such a descriptor.
+    Pointer,
+}
+
+pub type Scratch = (ScratchSgprs, ScratchBase);
+
+/// Added to the second word of that descriptor, this clears its swizzle bit and extends the address's sign.
+const DESCRIPTOR_TO_ADDRESS: u32 = 0x7fff_0000;
+
 /// How a wave starts and ends.
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub generation: Generation,
     pub stage: Stage,
     /// Where its scratch memory is, if it has some and must set that up.
-    pub scratch: Option<ScratchSgprs>,
+    pub scratch: Option<Scratch>,
+    /// Whether it is a vertex wave that must ask for export space.
+    pub allocates_exports: bool,
     /// Where it sends its empty export once all its lanes are discarded.
     pub empty_export: ExportTarget,
 }
 
 pub fn write(entry: Entry, lines: &mut Vec<Line>, usage: &mut Usage) {
     let has = |features| entry.generation.has(features);
-    if let Some(scratch) = entry.scratch {
-        set_up_scratch(scratch, lines);
+    if let Some((scratch, base)) = entry.scratch {
+        set_up_scratch(scratch, base, lines);
         let end = (scratch.base + 2).max(scratch.offset + 1);
         usage.scalar_registers = usage.scalar_registers.max(end.into());
     }
-    if entry.stage == Stage::Vertex && has(Features::ALLOCATES_EXPORTS) {
+    if entry.allocates_exports {
         allocate_exports(usage.new_label(), lines);
     }
     if entry.stage != Stage::Compute && has(Features::EXPORT_PRIORITY_HAZARD) {
@@ -43,12 +60,27 @@ fn sgpr(number: u8) -> Operand {
     Operand::sgpr(number.into())
 }
 
-fn set_up_scratch(ScratchSgprs { base, offset }: ScratchSgprs, lines: &mut Vec<Line>) {
+fn set_up_scratch(
+    ScratchSgprs { base, offset }: ScratchSgprs,
+    held: ScratchBase,
+    lines: &mut Vec<Line>,
+) {
     let [low, high] = [base, base + 1].map(sgpr);
+    if held == ScratchBase::Pointer {
+        lines.push(Line::Inst(Inst::new(
+            Opcode::SLoadB64,
+            low,
+            &[low, Operand::NULL],
+        )));
+    }
+    let carry = |addend| Inst::new(Opcode::SAddcU32, high, &[high, addend]);
     let set = |half, field| Inst::new(Opcode::SSetregB32, Operand::NONE, &[half]).with_imm(field);
     let insts = [
         Inst::new(Opcode::SAddU32, low, &[low, sgpr(offset)]),
-        Inst::new(Opcode::SAddcU32, high, &[high, Operand::ZERO]),
+        match held {
+            ScratchBase::Address => carry(Operand::ZERO),
+            _ => carry(Operand::LITERAL).with_literal(DESCRIPTOR_TO_ADDRESS),
+        },
         set(low, FLAT_SCRATCH[0]),
         set(high, FLAT_SCRATCH[1]),
     ];

@@ -71,10 +71,7 @@ impl Backend {
     pub fn compile(&mut self, job: &mut Job<'_>) -> Result<Compiled> {
         let options = job.options;
         let sm = Sm::of(options.target).expect("only NVIDIA's chips come here");
-        let abi = SassAbi {
-            sm,
-            description: &options.abi,
-        };
+        let abi = SassAbi { sm };
 
         let reflection = job.build(CHIP, &abi)?;
         job.analyse(|_, _| false);
@@ -92,19 +89,18 @@ impl Backend {
         });
         job.verify("encoding", |_| self.assembler.check(sm))?;
         Ok(job.run("package", |m| {
-            self.package(abi, &m.builder.func, &m.frame, usage, reflection)
+            self.package(sm, &m.builder.func, &m.frame, usage, reflection)
         }))
     }
 
     fn package(
         &self,
-        abi: SassAbi<'_>,
+        sm: &'static Sm,
         func: &Function,
         frame: &Frame,
         usage: lower::Usage,
         mut reflection: Reflection,
     ) -> Compiled {
-        let sm = abi.sm;
         let mut kernel = cubin::Kernel::new(
             sm,
             &reflection.entry_point,
@@ -115,7 +111,7 @@ impl Backend {
         kernel.registers = kernel.registers.max(usage.registers);
         (kernel.shared_bytes, kernel.local_bytes) = (func.workgroup_bytes, usage.local_bytes);
         kernel.barriers = usage.has_barrier.into();
-        kernel.argument_bytes = reflection.layout.argument_bytes_in(abi.description);
+        kernel.argument_bytes = reflection.layout.argument_bytes();
         let registers = kernel.registers + cubin::RESERVED_REGISTERS;
         let statistics = Statistics {
             instructions: kernel.code.len() as u32,

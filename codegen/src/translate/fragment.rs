@@ -7,7 +7,7 @@ use hotshade_isa::abi::{
 use naga::{Binding, BuiltIn, EarlyDepthTest, Interpolation, Sampling, ScalarKind};
 
 use super::bindings::layout_error;
-use super::stages::{IoVariable, check_parameters, misplaced, varying_scalar, varyings};
+use super::stages::{IoVariable, check_parameters, misplaced, rank, varying_scalar, varyings};
 use super::summary::Root;
 use super::types::Layout;
 use super::vertex::kind_of;
@@ -120,16 +120,9 @@ impl<'a> Translator<'a> {
 
         // All the loads go first, so that they overlap.
         settings.parameters.reserve(inputs.len());
-        let is_last =
-            |io: &&IoVariable<'_>| matches!(io.binding, Binding::BuiltIn(BuiltIn::PrimitiveIndex));
-        for &io in inputs
-            .iter()
-            .filter(|io| !is_last(io))
-            .chain(inputs.iter().find(is_last))
-        {
-            let Some(input) = self.varying_input(io) else {
-                continue;
-            };
+        let mut read = Vec::from_iter(inputs.iter().filter_map(|&io| self.varying_input(io)));
+        read.sort_by_key(|input| rank(input.first));
+        for input in read {
             for (part, varying) in (0..).zip(input.varyings()) {
                 for word in 0..(input.io.words - 4 * part).min(4) {
                     self.b.attribute(settings.parameters.len(), word);

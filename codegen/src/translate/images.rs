@@ -363,11 +363,17 @@ impl Translator<'_> {
     }
 
     fn properties(&mut self, request: &ImageRequest, asked: &[TextureProperty]) -> Result<Scalars> {
-        let (group, count) = (request.access.texture_group, asked.len() as u32);
+        let count = asked.len() as u32;
         self.waterfall([request.texture], count, |this, [texture]| {
             Ok(this.generate(count, |this, index| {
-                this.abi
-                    .texture_property(this.b, group, texture, asked[index as usize])
+                this.abi.texture_property(
+                    this.b,
+                    &ImageRequest {
+                        texture,
+                        ..*request
+                    },
+                    asked[index as usize],
+                )
             }))
         })
     }

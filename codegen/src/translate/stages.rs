@@ -23,6 +23,15 @@ impl IoVariable<'_> {
     }
 }
 
+/// Both stages order their parameters by this, so that a driver need only pair them off in turn.
+pub fn rank(varying: Varying) -> u64 {
+    match varying {
+        Varying::Location(location) | Varying::LocationRest(location) => u64::from(location) + 1,
+        Varying::PointCoordinate => 0,
+        _ => u64::MAX,
+    }
+}
+
 /// The parameters that carry this many words of a location.
 pub fn varyings(location: u32, words: u32) -> impl Iterator<Item = Varying> {
     [Varying::Location(location), Varying::LocationRest(location)]

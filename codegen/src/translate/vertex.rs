@@ -9,7 +9,7 @@ use naga::{Binding, BuiltIn, Scalar, ScalarKind};
 
 use super::bindings::layout_error;
 use super::conversions::convert;
-use super::stages::{IoVariable, check_parameters, misplaced, varying_scalar, varyings};
+use super::stages::{IoVariable, check_parameters, misplaced, rank, varying_scalar, varyings};
 use super::{Scalars, Translator};
 use crate::VertexState;
 use crate::abi::VertexStage;
@@ -83,7 +83,7 @@ fn check_attribute(attribute: VertexAttribute, wanted: Scalar) -> Result<()> {
     )))
 }
 
-/// What the outputs and the next stage have in common, in the order of the outputs.
+/// What the outputs and the next stage have in common, in the order of their locations.
 fn parameters(outputs: &[IoVariable<'_>], state: &VertexState) -> Result<Vec<Varying>> {
     let mut all = Vec::with_capacity(outputs.len() + 1);
     for io in outputs {
@@ -91,6 +91,7 @@ fn parameters(outputs: &[IoVariable<'_>], state: &VertexState) -> Result<Vec<Var
             all.extend(varyings(location, io.words));
         }
     }
+    all.sort_by_key(|&varying| rank(varying));
     if let Some(read) = &state.varyings {
         let missing = read.iter().find_map(|varying| match varying {
             Varying::Location(location) if !all.contains(varying) => Some(location),

@@ -10,7 +10,6 @@ mod harness;
 mod interface;
 mod memory;
 mod overrides;
-mod packaging;
 mod random;
 mod savings;
 mod subgroups;

@@ -94,6 +94,7 @@ pub struct Bench {
 }
 
 #[derive(Args, Clone)]
+#[command(mut_arg("target", |it| it.value_parser(TargetChoice::unresolved)))]
 pub struct Check {
     /// .jsonl files of test vectors, or folders of them
     #[arg(required = true)]
@@ -276,11 +277,16 @@ impl Code {
     }
 
     pub fn request(&self, shader: &Shader) -> Request {
+        self.adjust(Request::new(shader, self.target()))
+    }
+
+    /// Applies all but the target.
+    pub fn adjust(&self, request: Request) -> Request {
         let tier = match self.tier {
             Tier::Fast => hotshade::Tier::Fast,
             Tier::Optimized => hotshade::Tier::Optimized,
         };
-        let mut request = Request::new(shader, self.target())
+        let mut request = request
             .tier(tier)
             .bounds_checks(!self.no_bounds_checks)
             .zero_workgroup_memory(!self.no_workgroup_zeroing);
@@ -364,6 +370,8 @@ pub enum Device {
     Cuda,
     /// The first AMD GPU that Hotshade has a target for
     Hip,
+    /// A Radeon, through Mesa's Vulkan driver and the RADV route, with no falling back
+    Radv,
 }
 
 fn parse_override(text: &str) -> Result<(String, f64)> {

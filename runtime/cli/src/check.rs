@@ -10,7 +10,8 @@ use hotshade::{ErrorKind, direct};
 use hotshade_device::Device as _;
 use hotshade_device::gpu::{Api, GpuDevice};
 use hotshade_emulator::Emulator;
-use hotshade_vectors::{Vector, run_and_compare};
+use hotshade_vectors::{OnWgpu, Vector, run_and_compare};
+use hotshade_wgpu::Options;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -22,6 +23,13 @@ enum Verdict {
     Passed,
     Failed(String),
     Skipped(String),
+}
+
+enum Gpu {
+    /// Vectors take turns on it.
+    Direct(Box<Mutex<GpuDevice>>),
+    /// With a folder for its cache, which is dropped after it.
+    Radv(Box<OnWgpu>, #[expect(dead_code)] tempfile::TempDir),
 }
 
 /// A line of a vector file, or the reason why a file has none.
@@ -56,17 +64,34 @@ pub fn run(arguments: &Check, console: &Console) -> Result<()> {
     Ok(())
 }
 
-/// Vectors take turns on a GPU, while each has an emulator of its own.
-fn open_gpu(arguments: &mut Check) -> Result<Option<Mutex<GpuDevice>>> {
+/// `None` for the emulator, of which each vector has its own.
+fn open_gpu(arguments: &mut Check) -> Result<Option<Gpu>> {
+    let choice = arguments.code.target;
     let api = match arguments.device {
-        Device::Emulator => return Ok(None),
+        Device::Emulator => {
+            arguments.code.target = choice.resolve()?.into();
+            return Ok(None);
+        }
+        Device::Radv => {
+            let (folder, code) = (tempfile::tempdir()?, arguments.code.clone());
+            let options = Options::default().directory(folder.path());
+            // SAFETY: the user has asked for the route.
+            let gpu = unsafe { OnWgpu::radv(options, move |it| code.adjust(it).verify()) }?;
+            if let Some((asked, found)) = choice.named().zip(gpu.target) {
+                ensure!(
+                    asked.code_target() == found.code_target(),
+                    "the code is for {asked}, but the device runs {found}"
+                );
+            }
+            return Ok(Some(Gpu::Radv(gpu.into(), folder)));
+        }
         Device::Cuda => Api::Cuda,
         Device::Hip => Api::Hip,
     };
-    let gpu = api.open_for(Some(arguments.code.target))?;
+    let gpu = api.open_for(Some(choice))?;
     // `native` means this GPU, whatever other the machine has.
     arguments.code.target = gpu.target().into();
-    Ok(Some(Mutex::new(gpu)))
+    Ok(Some(Gpu::Direct(Mutex::new(gpu).into())))
 }
 
 fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
@@ -95,11 +120,7 @@ fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
 }
 
 /// The vector's place and name, and its verdict; `None` if the filter leaves it out.
-fn judge_line(
-    line: &Line<'_>,
-    arguments: &Check,
-    gpu: Option<&Mutex<GpuDevice>>,
-) -> Option<(String, Verdict)> {
+fn judge_line(line: &Line<'_>, arguments: &Check, gpu: Option<&Gpu>) -> Option<(String, Verdict)> {
     let parse = |json| serde_json::from_str(json).map_err(|error| format!("not a vector: {error}"));
     let vector: Vector = match line.json.clone().and_then(parse) {
         Ok(vector) => vector,
@@ -116,7 +137,16 @@ fn judge_line(
     Some((format!("{}: {}", line.place, vector.test), verdict))
 }
 
-fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<GpuDevice>>) -> Verdict {
+fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Gpu>) -> Verdict {
+    let verdict = |outcome: Result<()>| match outcome {
+        Ok(()) => Verdict::Passed,
+        Err(error) => Verdict::Failed(error.to_string()),
+    };
+    let gpu = match gpu {
+        Some(Gpu::Radv(gpu, _)) => return verdict(gpu.run(vector)),
+        Some(Gpu::Direct(gpu)) => Some(gpu),
+        None => None,
+    };
     let request = match vector.request(|shader| arguments.code.request(shader)) {
         Ok(request) => request.verify(),
         Err(error) => return Verdict::Failed(error.to_string()),
@@ -128,18 +158,14 @@ fn judge(vector: &Vector, arguments: &Check, gpu: Option<&Mutex<GpuDevice>>) -> 
         }
         Err(error) => return Verdict::Failed(error.report()),
     };
-    let outcome = match gpu {
+    verdict(match gpu {
         Some(gpu) => run_and_compare(&mut *gpu.lock(), &pipeline, vector),
         None => run_and_compare(
             &mut Emulator::new(arguments.code.target()),
             &pipeline,
             vector,
         ),
-    };
-    match outcome {
-        Ok(()) => Verdict::Passed,
-        Err(error) => Verdict::Failed(error.to_string()),
-    }
+    })
 }
 
 fn summarise(verdicts: &[(String, Verdict)], show_skipped: bool, console: &Console) {

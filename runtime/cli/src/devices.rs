@@ -24,6 +24,33 @@ pub fn list_devices(console: &Console) {
             console.print(format_args!("{:<9} {line}", api.to_string().to_lowercase()));
         }
     }
+    for line in radv_lines() {
+        console.print(format_args!("radv      {line}"));
+    }
+}
+
+/// For each of Vulkan's GPUs, whether the RADV route would be used there.
+fn radv_lines() -> Vec<String> {
+    let adapters = wgpu::Instance::enabled_backend_features()
+        .contains(wgpu::Backends::VULKAN)
+        .then(|| {
+            pollster::block_on(wgpu::Instance::default().enumerate_adapters(wgpu::Backends::VULKAN))
+        });
+    let describe = |adapter: &wgpu::Adapter| match (
+        adapter.get_info().name,
+        hotshade_wgpu::radv_support(adapter),
+    ) {
+        (name, Ok((target, release))) => {
+            format!(
+                "{name}, {target}, Mesa {release}: used if asked for, once its start-up check has passed"
+            )
+        }
+        (name, Err(why)) => format!("not usable: on {name}, {why}"),
+    };
+    match adapters.filter(|it| !it.is_empty()) {
+        Some(adapters) => adapters.iter().map(describe).collect(),
+        None => vec!["not usable: Vulkan has found no GPU".to_owned()],
+    }
 }
 
 pub fn list_targets(console: &Console) {

@@ -175,7 +175,7 @@ impl<C: Compiler> Foreign<C> {
     pub fn make<E>(
         &self,
         order: Order<C::State>,
-        create: impl FnOnce(&[&naga::Module]) -> Result<C::Pipeline, E>,
+        create: impl FnOnce(&Order<C::State>) -> Result<C::Pipeline, E>,
         bad_shader: impl FnOnce(Error) -> E,
     ) -> Result<(C::Pipeline, Origin), E> {
         let (resolver, requested) = (&self.runtime.engine.resolver, Instant::now());
@@ -183,7 +183,7 @@ impl<C: Compiler> Foreign<C> {
         let modules = modules
             .map_err(|failure| bad_shader(failure.named(&order.name.as_deref().map(Arc::from))));
         let found = modules.and_then(|modules| {
-            (self.shared).find_or_make(resolver, &order.state, &modules, create)
+            (self.shared).find_or_make(resolver, &order.state, &modules, |_| create(&order))
         });
         let origin = found.as_ref().ok().map(|&(_, origin)| origin);
         (resolver.counters.lock()).unqueued(origin, requested.elapsed());

@@ -12,7 +12,7 @@ mod wrapped;
 
 pub use driver::{ComputeRequest, Driver, RenderRequest, Stage};
 pub use native::Native;
-pub use wrapped::{Calls, Options, Pipelines, Wrapped, instance};
+pub use wrapped::{Calls, Options, Pipelines, RadvReport, Wrapped, instance, radv_support};
 
 /// As `wgpu::Instance::from_hal`, which has no room for flags.
 unsafe fn instance_from_hal<A: wgpu::hal::Api>(

@@ -21,7 +21,7 @@ pub const NO_DRIVER_CACHE: [(&str, &str); 2] = [
 
 /// Each demo, and the least PSNR. The last bits of `MUFU` now and then send a path elsewhere.
 const DEMOS: [(Name, f64); 2] = [(Name::Pathtracer, 35.0), (Name::Vello, 40.0)];
-const SAMPLES: u32 = 16;
+pub const SAMPLES: u32 = 16;
 
 /// Frames are timed until there are this many, or this much time has passed.
 const TIMED_FRAMES: (usize, Duration) = (21, Duration::from_secs(1));
@@ -32,7 +32,7 @@ fn cold(device: SharedDevice, adjust: Adjust) -> Result<Gpu> {
     Gpu::native(device, Runtime::builder().no_cache_directory(), adjust)
 }
 
-fn require(psnr: f64, least: f64) -> Result<()> {
+pub fn require(psnr: f64, least: f64) -> Result<()> {
     ensure!(
         psnr >= least,
         "the pictures agree to {psnr:.1} dB, which is below {least}"
@@ -101,7 +101,7 @@ pub fn against_vulkan(width: u32, folder: PathBuf) -> Vec<Case> {
 }
 
 /// Draws the picture, and adds the times to `note`.
-fn measure(
+pub fn measure(
     demo: Name,
     gpu: &Gpu,
     settings: Settings,

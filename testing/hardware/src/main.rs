@@ -5,6 +5,7 @@ mod demos;
 mod folding;
 mod forms;
 mod harness;
+mod radv;
 mod report;
 mod shaders;
 mod stage;
@@ -19,7 +20,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Parser, ValueEnum};
-use hotshade::{Target, Vendor};
+use hotshade::Target;
 use hotshade_demos::SharedDevice;
 use hotshade_device::Device as _;
 use hotshade_device::gpu::{Api, TargetChoice};
@@ -69,6 +70,9 @@ struct Run {
     /// Multiply the time limits by this
     #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     patience: u32,
+    /// Start each worker through this program, for a rehearsal on the virtual Radeon
+    #[arg(long, value_name = "PROGRAM")]
+    through: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -90,10 +94,12 @@ struct Setup {
     width: u32,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Device {
     Cuda,
     Hip,
+    /// A Radeon, through the RADV route
+    Radv,
     Emulator,
 }
 
@@ -102,7 +108,7 @@ impl Setup {
         match self.device {
             Device::Cuda => Some(Api::Cuda),
             Device::Hip => Some(Api::Hip),
-            Device::Emulator => None,
+            Device::Radv | Device::Emulator => None,
         }
     }
 
@@ -110,9 +116,14 @@ impl Setup {
         self.target.map_or(Target::Sm90, TargetChoice::target)
     }
 
-    fn vendor(&self) -> Vendor {
-        self.api()
-            .map_or(self.emulated_target().vendor(), Api::vendor)
+    fn has(&self, stage: Stage) -> bool {
+        let vendor = self
+            .api()
+            .map_or(self.emulated_target().vendor(), Api::vendor);
+        match self.device {
+            Device::Radv => radv::STAGES.contains(&stage),
+            _ => stage != Stage::Route && stage.suits(vendor),
+        }
     }
 
     /// The device and its description.
@@ -158,17 +169,22 @@ fn name_of(value: &impl ValueEnum) -> String {
 
 fn run(arguments: &Run) -> Result<()> {
     let (program, vectors) = (std::env::current_exe()?, arguments.setup.vectors()?);
-    let vendor = arguments.setup.vendor();
-    if let Some(stage) = arguments.stages.iter().find(|stage| !stage.suits(vendor)) {
-        bail!("the stage `{}` is only for NVIDIA's chips", name_of(stage));
+    if let Some(stage) = arguments
+        .stages
+        .iter()
+        .find(|&&it| !arguments.setup.has(it))
+    {
+        bail!("the stage `{}` is not for this device", name_of(stage));
     }
     let mut report = Report::new(&arguments.setup.out)?;
     let is_wanted = |stage: &&Stage| {
-        stage.suits(vendor) && (arguments.stages.is_empty() || arguments.stages.contains(stage))
+        arguments.setup.has(**stage)
+            && (arguments.stages.is_empty() || arguments.stages.contains(stage))
     };
     for &stage in Stage::value_variants().iter().filter(is_wanted) {
         let worker = |from: usize| {
-            let mut command = Command::new(&program);
+            let mut command = Command::new(arguments.through.as_ref().unwrap_or(&program));
+            command.args(arguments.through.as_ref().map(|_| &program));
             command.args([
                 "worker",
                 &name_of(&stage),
@@ -197,6 +213,9 @@ fn run(arguments: &Run) -> Result<()> {
             case: stage.case_time_limit() * arguments.patience,
         };
         report.add(stage, &supervisor::run(worker, limits)?)?;
+        if stage == Stage::Route && !report.has_passed {
+            break;
+        }
     }
     report.finish()
 }

@@ -26,7 +26,7 @@ pub struct Report {
     device: Option<String>,
     summary: String,
     details: String,
-    has_passed: bool,
+    pub has_passed: bool,
 }
 
 impl Report {

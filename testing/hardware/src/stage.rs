@@ -19,6 +19,7 @@ use crate::{Setup, bundle, demos, folding, forms, shaders};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stage {
+    Route,
     Vendor,
     Container,
     Safe,
@@ -34,6 +35,7 @@ pub enum Stage {
 impl Stage {
     pub fn title(self) -> &'static str {
         match self {
+            Self::Route => "the RADV route's probes and start-up check",
             Self::Vendor => "the vendor compiler's kernels",
             Self::Container => "ptxas's code in our container",
             Self::Safe => "the vectors with safe scheduling",
@@ -56,7 +58,7 @@ impl Stage {
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // The first start of a driver can be slow.
-            Self::Vendor | Self::Forms | Self::Shaders => 30,
+            Self::Route | Self::Vendor | Self::Forms | Self::Shaders => 30,
             Self::Container | Self::Folding => 15,
             Self::Safe | Self::Scheduled | Self::Spilled => 50,
             Self::Demos | Self::Vulkan => 40,
@@ -67,7 +69,7 @@ impl Stage {
     pub fn case_time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // A driver may take seconds to compile Vello.
-            Self::Demos | Self::Vulkan => 30,
+            Self::Route | Self::Demos | Self::Vulkan => 30,
             _ => 8,
         })
     }
@@ -75,15 +77,12 @@ impl Stage {
     pub fn cases(self, setup: &Setup, target: Target) -> Result<Vec<Case>> {
         let vectors = &setup.vectors()?;
         match self {
+            Self::Route => Ok(Vec::new()),
             Self::Vendor => witness_cases(target, false),
             Self::Container => witness_cases(target, true),
             Self::Safe => vector_cases(vectors, Request::safe_scheduling),
             Self::Scheduled => vector_cases(vectors, |request| request),
-            Self::Spilled => vector_cases(vectors, |request| {
-                request
-                    .tier(Tier::Fast)
-                    .register_limit(RegisterLimit::SMALLEST)
-            }),
+            Self::Spilled => vector_cases(vectors, spilled),
             Self::Forms => forms::cases(target),
             Self::Folding => Ok(folding::cases()),
             Self::Shaders => Ok(shaders::cases()),
@@ -93,7 +92,14 @@ impl Stage {
     }
 }
 
-type Check = dyn FnOnce(&SharedDevice, &mut Findings) -> Result<()>;
+pub fn spilled(request: Request) -> Request {
+    request
+        .tier(Tier::Fast)
+        .register_limit(RegisterLimit::SMALLEST)
+}
+
+/// The RADV route has no device of Hotshade's.
+type Check = dyn FnOnce(Option<&SharedDevice>, &mut Findings) -> Result<()>;
 
 /// One thing to try on the device.
 pub struct Case {
@@ -121,8 +127,16 @@ impl Case {
     ) -> Self {
         Self {
             name,
-            check: Box::new(check),
+            check: Box::new(|device, findings| {
+                check(device.context("there is no device")?, findings)
+            }),
         }
+    }
+
+    /// One that opens what it needs.
+    pub fn alone(name: String, check: impl FnOnce(&mut Findings) -> Result<()> + 'static) -> Self {
+        let check: Box<Check> = Box::new(|_, findings| check(findings));
+        Self { name, check }
     }
 }
 
@@ -174,8 +188,9 @@ fn witness_cases(target: Target, in_our_container: bool) -> Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn vector_cases(folder: &Path, options: fn(Request) -> Request) -> Result<Vec<Case>> {
-    let mut cases = Vec::new();
+/// Each vector, with its place and its name.
+pub fn read_vectors(folder: &Path) -> Result<Vec<(String, Vector)>> {
+    let mut vectors = Vec::new();
     for file in bundle::vector_files(folder)? {
         let text = std::fs::read_to_string(folder.join(&file))
             .with_context(|| format!("cannot read {}", file.display()))?;
@@ -186,23 +201,27 @@ fn vector_cases(folder: &Path, options: fn(Request) -> Request) -> Result<Vec<Ca
             let place = format!("{}:{line}", file.display());
             let vector: Vector =
                 serde_json::from_str(json).with_context(|| format!("{place} is not a vector"))?;
-            cases.push(Case::new(
-                format!("{place}: {}", vector.test),
-                move |device, findings| {
-                    let request =
-                        vector.request(|shader| options(Request::new(shader, device.target())))?;
-                    let compiled = direct::compile(&request);
-                    findings.is_skipped = compiled
-                        .as_ref()
-                        .is_err_and(|error| error.kind() == ErrorKind::Unsupported);
-                    if findings.is_skipped {
-                        Ok(())
-                    } else {
-                        run_and_compare(device, &compiled?, &vector)
-                    }
-                },
-            ));
+            vectors.push((format!("{place}: {}", vector.test), vector));
         }
     }
-    Ok(cases)
+    Ok(vectors)
+}
+
+fn vector_cases(folder: &Path, options: fn(Request) -> Request) -> Result<Vec<Case>> {
+    let case = |(name, vector): (String, Vector)| {
+        Case::new(name, move |device, findings| {
+            let request =
+                vector.request(|shader| options(Request::new(shader, device.target())))?;
+            let compiled = direct::compile(&request);
+            findings.is_skipped = compiled
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::Unsupported);
+            if findings.is_skipped {
+                Ok(())
+            } else {
+                run_and_compare(device, &compiled?, &vector)
+            }
+        })
+    };
+    Ok(read_vectors(folder)?.into_iter().map(case).collect())
 }

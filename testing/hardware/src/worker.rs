@@ -6,8 +6,8 @@ use std::sync::PoisonError;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::Setup;
 use crate::stage::{Findings, Stage};
+use crate::{Device, Setup, radv};
 
 /// A line of a worker's output.
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,30 +29,43 @@ fn say(event: &Event) -> Result<()> {
 }
 
 pub fn run(stage: Stage, setup: &Setup, from: usize) -> Result<()> {
-    let (device, description) = setup.open()?;
-    let target = device
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .target();
-    let cases = stage.cases(setup, target)?;
+    let folder = tempfile::tempdir()?;
+    let (device, description, target, cases) = if setup.device == Device::Radv {
+        let (description, cases) = radv::cases(stage, setup, folder.path())?;
+        (None, description, String::new(), cases)
+    } else {
+        let (device, description) = setup.open()?;
+        let target = device
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .target();
+        (
+            Some(device),
+            description,
+            target.to_string(),
+            stage.cases(setup, target)?,
+        )
+    };
     say(&Event::Ready {
         device: description,
-        target: target.to_string(),
+        target,
         cases: cases.len(),
     })?;
     for case in cases.into_iter().skip(from) {
         say(&Event::Began(case.name))?;
         let mut findings = Findings::default();
-        let failure = (case.check)(&device, &mut findings)
+        let failure = (case.check)(device.as_ref(), &mut findings)
             .err()
             .map(|error| format!("{error:#}"));
-        let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
         // After a fault, a driver fails every call until the process ends.
         let is_lost = failure.is_some()
-            && device
-                .allocate(1)
-                .and_then(|probe| device.free(probe))
-                .is_err();
+            && device.as_ref().is_none_or(|device| {
+                let mut device = device.lock().unwrap_or_else(PoisonError::into_inner);
+                device
+                    .allocate(1)
+                    .and_then(|probe| device.free(probe))
+                    .is_err()
+            });
         say(&Event::Ended { failure, findings })?;
         if is_lost {
             break;

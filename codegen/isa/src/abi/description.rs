@@ -2,104 +2,118 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    BindingKind, IMMEDIATES_ARGUMENT, TEXTURE_LEVELS_WORD, TEXTURE_SIZE_WORD,
-    WORKGROUP_COUNTS_ARGUMENT, fragment_entry, group_table_argument, vertex_entry,
-};
-use crate::rdna::{Features, Generation};
+use super::{BindingKind, BindingLayout, BindingPlace, PipelineLayout, Stage};
+use crate::Target;
+use crate::rdna::{Generation, Processor};
 
-/// The offsets and registers that whoever launches a shader is free to choose. The compiler takes
-/// them from here. What the hardware dictates is not listed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// Whose conventions the code follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Description {
-    /// Where the argument block has the address of group 0's table. The other groups' follow.
-    pub tables_argument: u32,
-    /// Where it has the address of the three workgroup counts.
-    pub workgroup_counts_argument: u32,
-    /// Where it has the immediate data. The dynamic offsets follow.
-    pub immediates_argument: u32,
-    /// The size of a table's entry for a buffer, for a texture and for a sampler.
-    pub descriptor_bytes: [u32; 3],
-    /// The first of the three words of a texture's entry that hold its size.
-    pub texture_size_word: u32,
-    /// The word that holds its number of levels or samples.
-    pub texture_levels_word: u32,
-    /// The registers that a vertex wave is given.
-    pub vertex: UserSgprs,
-    /// The registers that a fragment wave is given.
-    pub fragment: UserSgprs,
-    /// The first of a vertex wave's two registers with the address of the vertex table.
-    pub vertex_table_sgpr: u8,
-    /// Its registers with the base vertex, the first instance and the number of the draw.
-    pub draw_sgprs: [u8; 3],
-    /// Where the vertex table has the descriptor of the attribute ring.
-    pub ring_descriptor: u32,
-    /// Where it has that of vertex buffer 0. The other buffers' follow.
-    pub vertex_buffer_descriptors: u32,
+pub enum Description {
+    /// Hotshade's own ABI, which its devices follow. Its offsets and registers are this module's
+    /// constants, and `docs/abi.md` describes it.
+    #[default]
+    Hotshade,
+    /// That of Mesa's RADV driver, on RDNA2 and RDNA3. The code object is then the bytes that the
+    /// driver uploads: the instructions, padding, and the constant data.
+    Radv(Radv),
 }
 
-/// The scalar registers that a driver fills for a wave of either graphics stage, on RDNA.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What differs between RADV's releases, chips and settings. `hotshade-radv` asks the driver for it.
+///
+/// A bind group is a *descriptor set* there, and immediate data is *push constants*.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct UserSgprs {
-    /// The first of two with the address of the argument block.
-    pub arguments: u8,
-    /// Which view of a multiview pass this is.
-    pub view_index: u8,
-    /// The first after all of the stage's. Where waves set up their own scratch memory, this one and
-    /// the next hold its address.
+pub struct Radv {
+    /// A pointer takes one register, and this is the high half of all of them.
+    pub address_high: u32,
+    /// The size of a sampled texture's entry. With 64 bytes on RDNA2, the second descriptor is that of
+    /// its *FMASK*, which says where each sample of a multisampled pixel is stored.
+    pub texture_bytes: u32,
+    /// Whether a group of vertex waves must ask for export space with a message.
+    pub allocates_exports: bool,
+    /// For compute, vertex and fragment waves.
+    pub sgprs: [RadvSgprs; 3],
+}
+
+/// The scalar registers that RADV fills for a wave of one stage. Before those come `s[0:1]`, which
+/// lead to the scratch memory and the attribute ring.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RadvSgprs {
+    /// The pointer to set 0. Those to the other sets follow.
+    pub sets: u8,
+    /// The pointer to the push constants.
+    pub push_constants: u8,
+    /// The pointer to the descriptors of buffers with dynamic offsets, which have been added to them.
+    /// Without one, they follow the push constants.
+    pub dynamic_buffers: Option<u8>,
+    /// The first of three with a dispatch's workgroup counts, or with a draw's base vertex, its number
+    /// and its first instance.
+    pub launch: u8,
+    /// The pointer to the descriptors of the vertex buffers.
+    pub vertex_buffers: u8,
+    /// The first register after all of these.
     pub end: u8,
 }
 
-impl UserSgprs {
-    /// The first register that the driver does not fill. A fragment wave has its primitive mask there.
-    pub const fn end_on(self, generation: Generation) -> u8 {
-        self.end + 2 * !generation.has(Features::READY_SCRATCH) as u8
+impl Radv {
+    /// Where the table behind `s[0:1]` has the descriptor of the attribute ring, without a stride.
+    pub const RING_DESCRIPTOR: u32 = 0xa0;
+
+    /// The size of an image descriptor.
+    pub const IMAGE_BYTES: u32 = 32;
+
+    /// The registers of a compute, vertex or fragment wave.
+    pub fn sgprs(&self, stage: Stage) -> RadvSgprs {
+        self.sgprs[stage as usize]
     }
 }
 
 impl Description {
-    /// Hotshade's own ABI, which its devices follow and `docs/abi.md` describes.
-    pub const HOTSHADE: Self = Self {
-        tables_argument: group_table_argument(0),
-        workgroup_counts_argument: WORKGROUP_COUNTS_ARGUMENT,
-        immediates_argument: IMMEDIATES_ARGUMENT,
-        descriptor_bytes: [
-            BindingKind::UniformBuffer.descriptor_bytes(),
-            BindingKind::Texture.descriptor_bytes(),
-            BindingKind::Sampler.descriptor_bytes(),
-        ],
-        texture_size_word: TEXTURE_SIZE_WORD,
-        texture_levels_word: TEXTURE_LEVELS_WORD,
-        vertex: UserSgprs {
-            arguments: vertex_entry::ARGUMENTS_SGPR,
-            view_index: vertex_entry::VIEW_INDEX_SGPR,
-            end: vertex_entry::SCRATCH_SGPRS.base,
-        },
-        fragment: UserSgprs {
-            arguments: fragment_entry::ARGUMENTS_SGPR,
-            view_index: fragment_entry::VIEW_INDEX_SGPR,
-            end: fragment_entry::SCRATCH_SGPRS.base,
-        },
-        vertex_table_sgpr: vertex_entry::TABLE_SGPR,
-        draw_sgprs: [
-            vertex_entry::BASE_VERTEX_SGPR,
-            vertex_entry::FIRST_INSTANCE_SGPR,
-            vertex_entry::DRAW_INDEX_SGPR,
-        ],
-        ring_descriptor: vertex_entry::RING_DESCRIPTOR,
-        vertex_buffer_descriptors: vertex_entry::buffer_descriptor(0),
-    };
-
-    /// Where the argument block has the address of `group`'s table.
-    pub const fn table_argument(&self, group: u32) -> u32 {
-        self.tables_argument + 8 * group
+    /// Whether there is such an ABI on `target`.
+    pub fn serves(&self, target: Target) -> bool {
+        let is_known = |it: &Processor| it.generation != Generation::Rdna4;
+        *self == Self::Hotshade || Processor::of(target).is_some_and(is_known)
     }
 
     /// The size of a table's entry for a binding of this kind.
     pub fn entry_bytes(&self, kind: BindingKind) -> u32 {
-        self.descriptor_bytes
-            [usize::from(!kind.is_buffer()) + usize::from(kind == BindingKind::Sampler)]
+        match (self, kind) {
+            (Self::Radv(radv), BindingKind::Texture) => radv.texture_bytes,
+            (Self::Radv(_), BindingKind::StorageTexture) => Radv::IMAGE_BYTES,
+            _ => kind.descriptor_bytes(),
+        }
+    }
+
+    /// Adds where each binding of `layout` goes, in the order of [`PipelineLayout::bindings`].
+    ///
+    /// Under RADV, a buffer with a dynamic offset has no entry in its table. Its
+    /// [`BindingPlace::dynamic_offset_argument`] is where its whole descriptor is.
+    pub fn lay_out(&self, layout: &PipelineLayout, places: &mut Vec<BindingPlace>) {
+        let first = places.len();
+        places.extend(layout.places());
+        let Self::Radv(radv) = self else { return };
+        let mut dynamic = match radv.sgprs[0].dynamic_buffers {
+            Some(_) => 0,
+            None => layout.immediate_bytes().next_multiple_of(16),
+        };
+        let is_image = |it: &BindingLayout| self.entry_bytes(it.kind) >= Radv::IMAGE_BYTES;
+        for set in places[first..].chunk_by_mut(|a, b| a.layout.group == b.layout.group) {
+            // Images and the rest are placed apart, and the last binding's kind goes second.
+            let images_last = set.last().is_some_and(|last| is_image(&last.layout));
+            let mut end = 0_u32;
+            for images in [!images_last, images_last] {
+                for place in set.iter_mut().filter(|it| is_image(&it.layout) == images) {
+                    if let Some(argument) = &mut place.dynamic_offset_argument {
+                        (*argument, dynamic) = (dynamic, dynamic + 16);
+                        continue;
+                    }
+                    place.table_offset = end.next_multiple_of(16 << u32::from(images));
+                    end = place.table_offset
+                        + place.layout.count * self.entry_bytes(place.layout.kind);
+                }
+            }
+        }
     }
 }

@@ -388,7 +388,7 @@ pub struct FragmentSettings {
     pub dual_source: bool,
     /// Whether the depth export has a depth in x.
     pub writes_depth: bool,
-    /// Whether the depth export has a sample mask in z. The export then has 32-bit components.
+    /// Whether the depth export has a sample mask in z.
     pub writes_sample_mask: bool,
     /// Whether the depth export has the alpha for coverage in w.
     pub writes_coverage_alpha: bool,
@@ -415,14 +415,18 @@ impl FragmentSettings {
         }
     }
 
-    /// The format of the depth export.
+    /// The format of the depth export: the narrowest that has its channels, as other compilers choose.
     pub fn depth_format(&self) -> ExportFormat {
-        if self.writes_sample_mask || self.writes_coverage_alpha {
-            ExportFormat::Rgba32
-        } else if self.writes_depth {
-            ExportFormat::R32
-        } else {
-            ExportFormat::Nothing
+        match (
+            self.writes_depth,
+            self.writes_sample_mask,
+            self.writes_coverage_alpha,
+        ) {
+            (false, false, _) => ExportFormat::Nothing,
+            (true, false, false) => ExportFormat::R32,
+            (true, false, true) => ExportFormat::Ra32,
+            (false, true, false) => ExportFormat::Uint16,
+            (_, true, _) => ExportFormat::Rgba32,
         }
     }
 }

@@ -271,14 +271,9 @@ impl PipelineLayout {
 
     /// Where each binding goes, in the order of [`Self::bindings`].
     pub fn places(&self) -> impl Iterator<Item = BindingPlace> {
-        self.places_in(&Description::HOTSHADE)
-    }
-
-    /// The same under another ABI.
-    pub fn places_in(&self, abi: &Description) -> impl Iterator<Item = BindingPlace> {
         let mut group = 0;
         let mut table_end = 0;
-        let mut arguments_end = abi.immediates_argument + self.immediate_bytes;
+        let mut arguments_end = IMMEDIATES_ARGUMENT + self.immediate_bytes;
         self.bindings.iter().map(move |&layout| {
             if layout.group != group {
                 (group, table_end) = (layout.group, 0);
@@ -288,7 +283,7 @@ impl PipelineLayout {
                 table_offset: table_end,
                 dynamic_offset_argument: layout.dynamic_offset.then_some(arguments_end),
             };
-            table_end += layout.count * abi.entry_bytes(layout.kind);
+            table_end += layout.count * layout.kind.descriptor_bytes();
             arguments_end += 4 * u32::from(layout.dynamic_offset);
             place
         })
@@ -296,13 +291,8 @@ impl PipelineLayout {
 
     /// The size of the argument block.
     pub fn argument_bytes(&self) -> u32 {
-        self.argument_bytes_in(&Description::HOTSHADE)
-    }
-
-    /// The same under another ABI.
-    pub fn argument_bytes_in(&self, abi: &Description) -> u32 {
         let dynamic = self.bindings.iter().filter(|entry| entry.dynamic_offset);
-        abi.immediates_argument + self.immediate_bytes + 4 * dynamic.count() as u32
+        IMMEDIATES_ARGUMENT + self.immediate_bytes + 4 * dynamic.count() as u32
     }
 }
 

@@ -12,15 +12,11 @@ use object::pod::{bytes_of, bytes_of_slice};
 
 use super::{ENTRY_ALIGNMENT, Kernel, KernelDescriptor, NOTE_OWNER, NT_AMDGPU_METADATA, metadata};
 use crate::elf::{FileKind, HEADER_BYTES, file_header, narrow, program_header, wide};
+use crate::rdna::{S_CODE_END, padded_bytes};
 
 const PAGE: usize = 0x1000;
 const ABI_VERSION_5: u8 = 3;
 const ABI_VERSION_6: u8 = 4;
-const S_CODE_END: u32 = 0xbf9f_0000;
-
-/// The instruction prefetcher reads up to three cache lines past the last one that runs.
-const CACHE_LINE: usize = 128;
-const PREFETCHED_BYTES: usize = 3 * CACHE_LINE;
 
 const SEGMENTS: usize = 7;
 const SYMBOLS: usize = 3;
@@ -245,7 +241,7 @@ impl Layout {
         sizes[DYNSTR] = string_bytes;
         sizes[RODATA] =
             contents.descriptor_bytes() + contents.constant_data.len().next_multiple_of(descriptor);
-        sizes[TEXT] = size_of_val(contents.code).next_multiple_of(CACHE_LINE) + PREFETCHED_BYTES;
+        sizes[TEXT] = padded_bytes(contents.code.len());
         sizes[DYNAMIC] = DYNAMIC_ENTRIES * size_of::<Dyn64<LE>>();
         sizes[SYMTAB] = sizes[DYNSYM];
         sizes[SHSTRTAB] = SECTION_NAMES.len();

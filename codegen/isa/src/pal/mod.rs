@@ -8,7 +8,7 @@ mod registers;
 pub use read::{ShaderObject, is_shader, read};
 pub use registers::{Register, RegisterValues};
 
-use crate::abi::{Description, StageSettings, UserSgprs, vertex_entry};
+use crate::abi::{StageSettings, fragment_entry, vertex_entry};
 use crate::hsa::write::{Contents, link, symbol};
 pub use crate::hsa::{ReadError, constant_data_offset};
 use crate::rdna::Processor;
@@ -37,8 +37,6 @@ pub struct Shader<'a> {
     pub scratch_bytes: u32,
     /// What it needs of the hardware around it.
     pub settings: &'a StageSettings,
-    /// The scalar registers that its driver fills.
-    pub user_sgprs: UserSgprs,
 }
 
 impl<'a> Shader<'a> {
@@ -58,10 +56,6 @@ impl<'a> Shader<'a> {
             sgprs: 0,
             scratch_bytes: 0,
             settings,
-            user_sgprs: match settings {
-                StageSettings::Vertex(_) => Description::HOTSHADE.vertex,
-                StageSettings::Fragment(_) => Description::HOTSHADE.fragment,
-            },
         }
     }
 }
@@ -70,10 +64,15 @@ impl<'a> Shader<'a> {
 pub fn write(shader: &Shader<'_>) -> Vec<u8> {
     // The hardware fills the entry registers whether or not the code names them.
     let generation = shader.processor.generation;
-    let end = shader.user_sgprs.end_on(generation);
     let (vgprs, sgprs) = match shader.settings {
-        StageSettings::Vertex(_) => (vertex_entry::instance_vgpr(generation) + 1, end),
-        StageSettings::Fragment(settings) => (settings.inputs.registers(), end + 1),
+        StageSettings::Vertex(_) => (
+            vertex_entry::instance_vgpr(generation) + 1,
+            vertex_entry::ARGUMENTS_SGPR + vertex_entry::user_sgprs(generation),
+        ),
+        StageSettings::Fragment(settings) => (
+            settings.inputs.registers(),
+            fragment_entry::primitive_mask_sgpr(generation) + 1,
+        ),
     };
     let shader = Shader {
         vgprs: shader.vgprs.max(vgprs.into()),

@@ -159,16 +159,18 @@ pub struct ImageDescriptor {
     pub max_level: u32,
 }
 
-/// The fields that moved between generations, as their word, their first bit and their width.
-#[derive(Clone, Copy)]
-struct ImageFields {
+/// The fields of an [`ImageDescriptor`] that moved between generations, as their word, their first bit
+/// and their width.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct ImageFields {
     format: (usize, u32, u32),
-    first_level: (usize, u32, u32),
-    last_level: (usize, u32, u32),
+    pub first_level: (usize, u32, u32),
+    pub last_level: (usize, u32, u32),
     max_level: (usize, u32, u32),
     /// The widths of a size and of a layer's number.
-    size_bits: u32,
-    layer_bits: u32,
+    pub size_bits: u32,
+    pub layer_bits: u32,
     /// `RESOURCE_LEVEL`, in word 2.
     constant: u32,
 }
@@ -181,6 +183,14 @@ const IMAGE_FIELDS: [ImageFields; 3] = [
 ];
 
 impl ImageDescriptor {
+    /// `WRITE_COMPRESS_ENABLE` on RDNA2, as a word and a bit of it.
+    pub const COMPRESSES_STORES: (usize, u32) = (6, 1 << 20);
+
+    /// Where its fields are, for code that reads them.
+    pub fn fields(generation: Generation) -> ImageFields {
+        generation.pick(IMAGE_FIELDS)
+    }
+
     /// The eight words.
     pub fn pack(self, generation: Generation) -> [u32; 8] {
         let fields = generation.pick(IMAGE_FIELDS);
@@ -261,6 +271,9 @@ pub struct SamplerDescriptor {
 }
 
 impl SamplerDescriptor {
+    /// `TRUNC_COORD`, as a word and a bit of it. A driver may set it for the nearest texel.
+    pub const TRUNCATES: (usize, u32) = (0, 1 << 27);
+
     /// The width of each of the two levels.
     const LEVEL_BITS: [u32; 3] = [12, 12, 13];
 

@@ -1,5 +1,6 @@
 //! AMD's RDNA instruction set in wave32: opcodes, encoding, decoding, printing and legality.
 
+mod bare;
 mod data_format;
 mod decode;
 mod descriptor;
@@ -24,9 +25,13 @@ mod table;
 mod validate;
 mod wait;
 
+pub(crate) use bare::S_CODE_END;
+pub use bare::{bare_code, padded_bytes};
 pub use data_format::DataFormat;
 pub use decode::{DecodeError, Decoded, decode, decode_leniently};
-pub use descriptor::{BufferDescriptor, ImageDescriptor, RangeCheck, SamplerDescriptor};
+pub use descriptor::{
+    BufferDescriptor, ImageDescriptor, ImageFields, RangeCheck, SamplerDescriptor,
+};
 pub use dpp::{Dpp, DppLanes};
 pub use dual::{arrange_pair, encode_dual, encode_pair};
 pub use encode::{encode, encode_control};

@@ -4,12 +4,12 @@ use arrayvec::ArrayVec;
 use hotshade_isa::abi::{
     ColorTarget, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, Numeric, PixelInput,
 };
-use hotshade_isa::rdna::{ExportTarget, Features};
+use hotshade_isa::rdna::{ExportTarget, Features, Generation};
 
 use super::RdnaAbi;
 use crate::abi::{ExportWords, FragmentOutputs, FragmentStage, PixelValue, SamplePoint};
 use crate::builder::{Builder, quad_pattern};
-use crate::ir::{Known, Op, Value};
+use crate::ir::{Known, Op, SystemValue, Value};
 
 const ALPHA: u8 = 1 << 3;
 
@@ -135,7 +135,15 @@ impl FragmentStage for RdnaAbi<'_> {
             SamplePoint::Centroid => [LinearCentroid, PerspectiveCentroid],
             SamplePoint::Sample => [LinearSample, PerspectiveSample],
         };
-        [0, 1].map(|part| pixel_input(b, inputs[usize::from(is_perspective)], part))
+        let weights = [0, 1].map(|part| pixel_input(b, inputs[usize::from(is_perspective)], part));
+        if !matches!(point, SamplePoint::Centroid) || self.radv().is_none() {
+            return weights;
+        }
+        // RADV lets the hardware skip the centroids of a wave whose pixels are all fully covered.
+        let centers = self.barycentrics(b, is_perspective, SamplePoint::Center);
+        let mask = b.system_value(SystemValue::PrimitiveMask);
+        let are_skipped = b.binary(Op::ILt, mask, Value::ZERO);
+        [0, 1].map(|part| b.select(are_skipped, centers[part], weights[part]))
     }
 
     fn pack_color(
@@ -159,15 +167,23 @@ impl FragmentStage for RdnaAbi<'_> {
         outputs: FragmentOutputs,
         settings: &mut FragmentSettings,
     ) {
-        let mut depth = [outputs.depth, None, outputs.sample_mask, None];
-        // With a depth export, the hardware looks there for the alpha.
-        depth[3] = outputs.coverage_alpha.filter(|_| depth != [None; 4]);
+        let FragmentOutputs {
+            depth, sample_mask, ..
+        } = outputs;
+        // From RDNA3 on, the hardware looks for the alpha in the depth export if there is one.
+        let has_alpha = depth.or(sample_mask).is_some() && self.generation != Generation::Rdna2;
+        let alpha = outputs.coverage_alpha.filter(|_| has_alpha);
         [
             settings.writes_depth,
-            _,
             settings.writes_sample_mask,
             settings.writes_coverage_alpha,
-        ] = depth.map(|word| word.is_some());
+        ] = [depth, sample_mask, alpha].map(|word| word.is_some());
+        let depth_format = settings.depth_format();
+        let depth = match depth_format {
+            ExportFormat::Ra32 => [depth, alpha, None, None],
+            ExportFormat::Uint16 => [None, sample_mask, None, None],
+            _ => [depth, None, sample_mask, alpha],
+        };
         let mut colors: ArrayVec<ExportWords, MAX_COLOR_TARGETS> =
             outputs.colors.into_iter().flatten().collect();
         settings.dual_source &= colors.len() == 2;
@@ -178,7 +194,8 @@ impl FragmentStage for RdnaAbi<'_> {
             target = ExportTarget::DualSource;
         }
         if depth != [None; 4] {
-            self.export(b, ExportTarget::Depth, depth, colors.is_empty(), false);
+            let (is_last, is_packed) = (colors.is_empty(), depth_format.is_packed());
+            self.export(b, ExportTarget::Depth, depth, is_last, is_packed);
         } else if colors.is_empty() {
             self.export(
                 b,

@@ -85,8 +85,7 @@ fn project_on_cube(abi: &impl Abi, b: &mut Builder, request: &mut ImageRequest) 
     }
     request.layer = if request.access.dimension == ViewDimension::CubeArray {
         // The hardware's own clamp would end on the wrong face.
-        let group = request.access.texture_group;
-        let cubes = abi.texture_property(b, group, request.texture, TextureProperty::Size(2));
+        let cubes = abi.texture_property(b, request, TextureProperty::Size(2));
         let last = b.binary(Op::ISub, cubes, Value::ONE);
         let cube = b.binary(Op::UMin, request.layer, last);
         let (cube, step) = (b.unary(Op::UToF, cube), b.float(CUBE_STEP));

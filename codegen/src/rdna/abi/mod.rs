@@ -3,14 +3,15 @@
 
 mod fragment;
 mod image;
+mod radv;
 mod vertex;
 
-use hotshade_isa::abi::{Description, ScratchSgprs, Stage, UserSgprs, vertex_entry};
+use hotshade_isa::abi::{Description, Radv, RadvSgprs, Stage, fragment_entry, vertex_entry};
 use hotshade_isa::rdna::{Export, ExportTarget, Features, Generation};
 
 pub use image::data_words;
 
-use crate::abi::{Abi, ExportWords, FragmentStage, TextureProperty, VertexStage, descriptor_word};
+use crate::abi::{Abi, ExportWords, FragmentStage, TextureProperty, VertexStage};
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{Op, SystemValue, Value};
 
@@ -21,22 +22,43 @@ pub struct RdnaAbi<'a> {
 }
 
 impl RdnaAbi<'_> {
-    /// Those of a vertex or a fragment wave.
-    pub fn user_sgprs(&self, stage: Stage) -> UserSgprs {
-        match stage {
-            Stage::Vertex => self.description.vertex,
-            _ => self.description.fragment,
+    pub fn radv(&self) -> Option<&Radv> {
+        match self.description {
+            Description::Radv(radv) => Some(radv),
+            _ => None,
+        }
+    }
+
+    pub fn radv_sgprs(&self, stage: Stage) -> Option<RadvSgprs> {
+        self.radv().map(|radv| radv.sgprs(stage))
+    }
+
+    /// How many scalar registers a wave of `stage` may read before it has written them, without those
+    /// for its scratch memory. Under Hotshade's own ABI, a compute wave asks for those that it needs.
+    pub fn entry_sgprs(&self, stage: Stage) -> u8 {
+        match (stage, self.radv_sgprs(stage)) {
+            (Stage::Fragment, _) => self.register(stage, SystemValue::PrimitiveMask) + 1,
+            (Stage::Vertex, Some(user)) => user.end,
+            (Stage::Vertex, None) => vertex_entry::VIEW_INDEX_SGPR + 1,
+            // The three workgroup ids follow the driver's registers.
+            (_, user) => user.map_or(0, |user| user.end + 3),
         }
     }
 
     /// The register that holds `value` when a wave starts: a scalar one if it is uniform.
     pub fn register(&self, stage: Stage, value: SystemValue) -> u8 {
-        let [base_vertex, first_instance, draw_index] = self.description.draw_sgprs;
+        let radv = self.radv_sgprs(stage);
+        let of_draw = |own, place| radv.map_or(own, |user| user.launch + place);
         match value {
-            SystemValue::BaseVertex => base_vertex,
-            SystemValue::FirstInstance => first_instance,
-            SystemValue::DrawIndex => draw_index,
-            SystemValue::ViewIndex => self.user_sgprs(stage).view_index,
+            SystemValue::BaseVertex => of_draw(vertex_entry::BASE_VERTEX_SGPR, 0),
+            SystemValue::DrawIndex => of_draw(vertex_entry::DRAW_INDEX_SGPR, 1),
+            SystemValue::FirstInstance => of_draw(vertex_entry::FIRST_INSTANCE_SGPR, 2),
+            SystemValue::ViewIndex if stage == Stage::Vertex => vertex_entry::VIEW_INDEX_SGPR,
+            SystemValue::ViewIndex => fragment_entry::VIEW_INDEX_SGPR,
+            SystemValue::PrimitiveMask => radv.map_or(
+                fragment_entry::primitive_mask_sgpr(self.generation),
+                |user| user.end,
+            ),
             SystemValue::WaveInfo => vertex_entry::WAVE_INFO_SGPR,
             SystemValue::RingOffset => vertex_entry::RING_OFFSET_SGPR,
             SystemValue::Vertex => vertex_entry::vertex_vgpr(self.generation),
@@ -46,24 +68,10 @@ impl RdnaAbi<'_> {
         }
     }
 
-    /// The register that tells a fragment wave's parameter loads where its primitives are.
-    pub fn primitive_mask_sgpr(&self) -> u8 {
-        self.description.fragment.end_on(self.generation)
-    }
-
-    /// Where a vertex or a fragment wave finds its scratch memory, if it must set that up itself.
-    pub fn scratch_sgprs(&self, stage: Stage) -> ScratchSgprs {
-        let base = self.user_sgprs(stage).end;
-        let offset = match stage {
-            Stage::Vertex => vertex_entry::SCRATCH_SGPRS.offset,
-            _ => self.primitive_mask_sgpr() + 1,
-        };
-        ScratchSgprs { base, offset }
-    }
-
-    /// Where the vertex table has the descriptor of a vertex buffer.
-    pub fn vertex_buffer_descriptor(&self, buffer: u8) -> u32 {
-        self.description.vertex_buffer_descriptors + 16 * u32::from(buffer)
+    /// Whether a group of vertex waves must ask for export space.
+    pub fn allocates_exports(&self) -> bool {
+        let own = self.generation.has(Features::ALLOCATES_EXPORTS);
+        self.radv().map_or(own, |radv| radv.allocates_exports)
     }
 
     /// `done` marks the last export of its kind, and `is_packed` one with two channels in each word.
@@ -93,17 +101,27 @@ impl RdnaAbi<'_> {
 
 impl Abi for RdnaAbi<'_> {
     fn image(&self, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
+        let has_fmask = self.generation == Generation::Rdna2
+            && self
+                .radv()
+                .is_some_and(|radv| radv.texture_bytes > Radv::IMAGE_BYTES);
+        if has_fmask && request.access.dimension.is_multisampled() {
+            let level = radv::stored_sample(self, b, request);
+            return image::lower_image(self, b, &ImageRequest { level, ..*request });
+        }
         image::lower_image(self, b, request)
     }
 
     fn texture_property(
         &self,
         b: &mut Builder,
-        group: u8,
-        descriptor: Value,
+        request: &ImageRequest,
         property: TextureProperty,
     ) -> Value {
-        descriptor_word(b, group, descriptor, property.word(self.description))
+        match self.radv() {
+            Some(_) => radv::texture_property(self.generation, b, request, property),
+            None => property.load(b, request),
+        }
     }
 
     fn graphics(&self) -> Option<(&dyn VertexStage, &dyn FragmentStage)> {

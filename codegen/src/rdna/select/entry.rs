@@ -1,13 +1,17 @@
 //! The state that a wave starts with: ids, kernel arguments, and the descriptors behind them.
 
-use hotshade_isa::abi::{BUFFER_LENGTH_WORD, MAX_BIND_GROUPS};
+use arrayvec::ArrayVec;
+use hotshade_isa::abi::{
+    BUFFER_LENGTH_WORD, BindingPlace, IMMEDIATES_ARGUMENT, MAX_BIND_GROUPS, Stage,
+    group_table_argument,
+};
 use hotshade_isa::hsa;
 use hotshade_isa::rdna::{self, BufferDescriptor, Class, Features, Opcode};
 
 use super::vector::Valu;
 use super::{NONE, NULL, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::ir::{Address, Function, Inst, LOAD_WORDS, MemoryId, Op, Value};
-use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
+use crate::machine::{File, Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{ALLOCATED_SGPRS, opcode_of};
 use crate::select::Recent;
 
@@ -56,11 +60,16 @@ impl Descriptor {
 #[derive(Default)]
 pub struct EntryState {
     pub inputs: Inputs,
+    /// What `s0` holds at the start, if all inputs are named. The next temps are the next registers.
+    first_scalar: Operand,
+    /// The address of the argument block, or of RADV's push constants.
     pub arguments: [Operand; 2],
     workgroup_ids: [Operand; 3],
     /// `v0`. The next temps are the next registers.
     local_ids: Operand,
     pub tables: [[Operand; 2]; MAX_BIND_GROUPS as usize],
+    /// Where RADV has the descriptors of buffers with dynamic offsets.
+    dynamic_buffers: Option<[Operand; 2]>,
     /// By memory.
     descriptors: Vec<Descriptor>,
     order: Vec<usize>,
@@ -76,10 +85,18 @@ impl EntryState {
     }
 }
 
+/// The group whose table has a buffer's descriptor, and the offset there. Buffers with dynamic offsets
+/// may have a table of their own.
+fn entry_of(place: BindingPlace, has_own_table: bool) -> (Option<u32>, u32) {
+    match place.dynamic_offset_argument.filter(|_| has_own_table) {
+        Some(offset) => (None, offset),
+        None => (Some(place.layout.group), place.table_offset),
+    }
+}
+
 impl Selector<'_> {
     /// Emits the first instruction, which defines what is in registers at the start.
     pub(super) fn receive_inputs(&mut self) {
-        let [x, y, z, low, high] = std::array::from_fn(|_| self.program.new_temp(SCALAR));
         let last_axis = self.func.workgroup_size.iter().rposition(|&side| side > 1);
         let dimensions = last_axis.map_or(1, |axis| axis as u8 + 1);
         let vectors = if self.has(Features::PACKED_INVOCATION_IDS) {
@@ -87,6 +104,17 @@ impl Selector<'_> {
         } else {
             dimensions
         };
+        self.target.entry.inputs = Inputs {
+            workgroup_ids: [true, false, false],
+            invocation_id_dimensions: dimensions.into(),
+        };
+        if let Some(user) = self.abi().radv_sgprs(Stage::Compute) {
+            self.name_entry_sgprs();
+            self.target.entry.local_ids = self.name_registers(VECTOR, vectors);
+            self.target.entry.workgroup_ids = [0, 1, 2].map(|it| self.entry_sgpr(user.end + it));
+            return;
+        }
+        let [x, y, z, low, high] = std::array::from_fn(|_| self.program.new_temp(SCALAR));
         let local_ids = self.program.new_temps(VECTOR, vectors.into());
         let scalars = [(x, 0), (y, 0), (z, 0), (low, 0), (high, 1)].into_iter();
         let defs: OperandList = scalars
@@ -95,16 +123,51 @@ impl Selector<'_> {
             .collect();
         self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
         let entry = &mut self.target.entry;
-        entry.inputs = Inputs {
-            workgroup_ids: [true, false, false],
-            invocation_id_dimensions: dimensions.into(),
-        };
         (entry.arguments, entry.workgroup_ids, entry.local_ids) =
             (tuple([low, high]), [x, y, z], local_ids);
     }
 
+    pub(super) fn name_entry_sgprs(&mut self) {
+        let count = self.abi().entry_sgprs(self.func.stage);
+        self.target.entry.first_scalar = self.name_registers(SCALAR, count);
+    }
+
+    /// Gives the first of the temps that stand for the first `count` registers of `file`.
+    pub(super) fn name_registers(&mut self, file: File, count: u8) -> Operand {
+        let first = self.program.new_temps(file, count.into());
+        let defs: ArrayVec<Operand, 40> = (0..count)
+            .map(|register| first.plus(register.into()).fixed_in(register))
+            .collect();
+        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
+        first
+    }
+
+    pub(super) fn entry_sgpr(&self, register: u8) -> Operand {
+        self.target.entry.first_scalar.plus(register.into())
+    }
+
+    /// The address that arrives in `register` and the next.
+    pub(super) fn entry_pair(&self, register: u8) -> [Operand; 2] {
+        tuple([register, register + 1].map(|it| self.entry_sgpr(it)))
+    }
+
+    /// The address whose low half RADV puts in `register`.
+    pub(super) fn radv_pointer(&mut self, register: u8) -> [Operand; 2] {
+        let high = self.abi().radv().map_or(0, |radv| radv.address_high);
+        let low = self.copy(SCALAR, self.entry_sgpr(register));
+        tuple([low, self.in_scalar(Operand::constant(high))])
+    }
+
+    /// Where the immediate data is, from [`EntryState::arguments`].
+    pub(super) fn immediates_offset(&self) -> u32 {
+        self.abi().radv().map_or(IMMEDIATES_ARGUMENT, |_| 0)
+    }
+
     /// Where the workgroup ids arrive depends on which of them turned out to be used.
     pub(super) fn finalize_inputs(&mut self) {
+        if self.abi().radv().is_some() {
+            return;
+        }
         let processor = self.target.processor.expect("selection was started");
         let registers = hsa::workgroup_id_sgprs(processor, self.target.entry.inputs.workgroup_ids);
         for (def, register) in self.program.operands.iter_mut().zip(registers) {
@@ -206,6 +269,24 @@ impl Selector<'_> {
         tuple(std::array::from_fn(|word| first.plus(word as u32)))
     }
 
+    /// A descriptor with one word combined with a constant. The others are copied, since the original
+    /// may be used again.
+    pub(super) fn edited<const N: usize>(
+        &mut self,
+        descriptor: [Operand; N],
+        word: usize,
+        opcode: Opcode,
+        bits: u32,
+    ) -> [Operand; N] {
+        tuple(std::array::from_fn(|index| {
+            let old = descriptor[index].alone().with(Operand::SHARES);
+            match index == word {
+                true => self.salu(opcode, old, Operand::constant(bits)),
+                false => self.copy(SCALAR, old),
+            }
+        }))
+    }
+
     /// Moves the scalar load that was just emitted up, past at most one vector access.
     fn start_early(&mut self) {
         let (insts, mut accesses) = (&mut self.program.insts, 0);
@@ -276,22 +357,30 @@ impl Selector<'_> {
             usize::from(MemoryId::of_buffer(buffers.len()).0),
             Descriptor::NOT_LOADED,
         );
+        let radv = self.abi().radv_sgprs(self.func.stage);
+        if let Some(user) = radv {
+            self.target.entry.arguments = self.radv_pointer(user.push_constants);
+        }
         for group in (0..MAX_BIND_GROUPS).filter(|group| self.func.unused_groups >> group & 1 == 0)
         {
-            self.target.entry.tables[group as usize] = self.load_from(
-                self.target.entry.arguments,
-                self.abi().description.table_argument(group),
-            );
+            self.target.entry.tables[group as usize] = match radv {
+                Some(user) => self.radv_pointer(user.sets + group as u8),
+                None => self.load_from(self.target.entry.arguments, group_table_argument(group)),
+            };
         }
+        self.target.entry.dynamic_buffers = radv.map(|user| match user.dynamic_buffers {
+            Some(register) => self.radv_pointer(register),
+            None => self.target.entry.arguments,
+        });
         let mut order = std::mem::take(&mut self.target.entry.order);
         order.clear();
         order.extend(0..buffers.len().min(self.target.entry.eager_descriptors));
         // A layout's bindings are in the order of their entries.
         order.sort_unstable_by_key(|&index| buffers[index].binding);
-        let tables = self.tables;
+        let (tables, has_own_table) = (self.tables, radv.is_some());
         for mut run in order.chunk_by(|&a, &b| {
-            let [a, b] = [a, b].map(|index| tables.place(buffers[index]));
-            a.layout.group == b.layout.group && a.table_offset + 16 == b.table_offset
+            let [a, b] = [a, b].map(|index| entry_of(tables.place(buffers[index]), has_own_table));
+            a.0 == b.0 && a.1 + 16 == b.1
         }) {
             while !run.is_empty() {
                 let (together, rest) =
@@ -308,10 +397,13 @@ impl Selector<'_> {
     /// `indices` names 1, 2 or 4 buffers that are neighbours in one table.
     fn load_buffer_descriptors(&mut self, indices: &[usize], region: Option<u32>) {
         let first = self.tables.place(self.func.buffers[indices[0]]);
-        let (table, offset) = self.within_reach(
-            self.target.entry.tables[first.layout.group as usize],
-            first.table_offset,
-        );
+        let (tables, dynamic_buffers) =
+            (self.target.entry.tables, self.target.entry.dynamic_buffers);
+        let (group, offset) = entry_of(first, dynamic_buffers.is_some());
+        let table = group
+            .map(|group| tables[group as usize])
+            .or(dynamic_buffers);
+        let (table, offset) = self.within_reach(table.expect("it is in one of them"), offset);
         let mut words = [NONE; LOAD_WORDS as usize];
         let words = &mut words[..4 * indices.len()];
         words.fill_with(|| self.program.new_temp(SCALAR));
@@ -329,6 +421,7 @@ impl Selector<'_> {
                 .tables
                 .place(self.func.buffers[index])
                 .dynamic_offset_argument
+                .filter(|_| dynamic_buffers.is_none())
             {
                 let [dynamic] = self.load_from(self.target.entry.arguments, argument);
                 address = self.add_to_address(address, dynamic);
@@ -351,10 +444,8 @@ impl Selector<'_> {
 
     fn describe_immediates(&mut self) {
         if self.func.immediate_bytes > 0 {
-            let address = self.add_to_address(
-                self.target.entry.arguments,
-                Operand::constant(self.abi().description.immediates_argument),
-            );
+            let offset = Operand::constant(self.immediates_offset());
+            let address = self.add_to_address(self.target.entry.arguments, offset);
             self.describe(MemoryId::IMMEDIATES, address, self.func.immediate_bytes);
         }
     }

@@ -3,14 +3,15 @@
 //! A fragment shader that needs quads runs its helpers from start to end. A mask of the lanes that
 //! are not helpers guards its stores, and decides which pixels its exports keep.
 
-use arrayvec::ArrayVec;
-use hotshade_isa::abi::{PixelInput, PixelInputs, Stage, VertexFormat};
+use hotshade_isa::abi::{
+    PixelInput, PixelInputs, Radv, Stage, VertexFormat, fragment_entry, vertex_entry,
+};
 use hotshade_isa::rdna::{self, Counter, DataFormat, Features, Opcode, ParameterLoad, Waitcnt};
 
 use super::{EXEC, NONE, SCALAR, Selector, VECTOR, ZERO, tables};
 use crate::analysis::Analysis;
 use crate::ir::{Function, Inst, Op, SystemValue, Value};
-use crate::machine::{File, Operand, OperandList, Role, make_tuple, tuple};
+use crate::machine::{Operand, OperandList, Role, make_tuple, tuple};
 use crate::rdna::{FORMAT_SHIFT, modifier};
 
 const M0: Operand = Operand::special(rdna::Operand::M0.code() as u32);
@@ -26,8 +27,11 @@ pub struct GraphicsState {
     pub pixel_inputs: PixelInputs,
     /// A bit for each parameter that a fragment shader reads.
     pub parameters: u32,
-    /// What register 0 of each file holds at the start. The next temps are the next registers.
-    first_scalar: Operand,
+    /// The address of the vertex buffers' descriptors, and the offset of the first.
+    vertex_table: ([Operand; 2], u32),
+    /// The attribute ring's descriptor, if it had to be built.
+    ring: Option<[Operand; 4]>,
+    /// What `v0` holds at the start. The next temps are the next registers.
     first_vector: Operand,
     /// The lanes that are not helpers.
     live: Operand,
@@ -42,16 +46,14 @@ impl Selector<'_> {
     pub(super) fn receive_stage_inputs(&mut self) {
         self.target.graphics = GraphicsState::default();
         let (stage, abi) = (self.func.stage, self.abi());
-        let (is_vertex, user) = (stage == Stage::Vertex, abi.user_sgprs(stage));
-        let (scalars, vectors) = if is_vertex {
-            (user.end, abi.register(stage, SystemValue::Instance) + 1)
+        let is_vertex = stage == Stage::Vertex;
+        let vectors = if is_vertex {
+            abi.register(stage, SystemValue::Instance) + 1
         } else {
             self.find_fragment_inputs();
-            let vectors = self.target.graphics.pixel_inputs.registers();
-            (abi.primitive_mask_sgpr() + 1, vectors)
+            self.target.graphics.pixel_inputs.registers()
         };
-        self.target.graphics.first_scalar = self.name_registers(SCALAR, scalars);
-        self.target.entry.arguments = self.entry_pair(user.arguments);
+        self.name_entry_sgprs();
         if is_vertex {
             self.set_exec(Opcode::SMovB32, &[Operand::constant(u32::MAX)]);
         } else {
@@ -60,23 +62,30 @@ impl Selector<'_> {
         // Only now, or a spill of one of these would miss the lanes that were just switched on.
         self.target.graphics.first_vector = self.name_registers(VECTOR, vectors);
         self.program.need_registers(vectors.into());
-    }
-
-    /// Gives the first of the temps that stand for the first `count` registers of `file`.
-    fn name_registers(&mut self, file: File, count: u8) -> Operand {
-        let first = self.program.new_temps(file, count.into());
-        let defs: ArrayVec<Operand, 32> = (0..count)
-            .map(|register| first.plus(register.into()).fixed_in(register))
-            .collect();
-        self.emit(Role::Effect, Opcode::SNop, &defs, &[]);
-        first
+        match (abi.radv_sgprs(stage), is_vertex) {
+            (Some(user), true) => {
+                self.target.graphics.vertex_table = (self.radv_pointer(user.vertex_buffers), 0);
+                self.target.graphics.ring = self.radv_ring();
+            }
+            (Some(_), false) => {}
+            (None, true) => {
+                let table = self.entry_pair(vertex_entry::TABLE_SGPR);
+                self.target.graphics.vertex_table = (table, vertex_entry::buffer_descriptor(0));
+                self.target.entry.arguments = self.entry_pair(vertex_entry::ARGUMENTS_SGPR);
+            }
+            (None, false) => {
+                self.target.entry.arguments = self.entry_pair(fragment_entry::ARGUMENTS_SGPR);
+            }
+        }
     }
 
     fn start_helpers(&mut self) {
-        let first_scalar = self.target.graphics.first_scalar;
         self.target.graphics.live = self.copy(SCALAR, EXEC);
         if self.target.graphics.parameters != 0 {
-            let primitives = first_scalar.plus(self.abi().primitive_mask_sgpr().into());
+            let register = self
+                .abi()
+                .register(Stage::Fragment, SystemValue::PrimitiveMask);
+            let primitives = self.entry_sgpr(register);
             self.emit(Role::Effect, Opcode::SMovB32, &[M0], &[primitives]);
         }
         let loads_parameters =
@@ -85,15 +94,6 @@ impl Selector<'_> {
             self.target.graphics.is_in_quads = true;
             self.set_exec(Opcode::SWqmB32, &[EXEC]);
         }
-    }
-
-    fn entry_pair(&self, register: u8) -> [Operand; 2] {
-        tuple([0, 1].map(|word| {
-            self.target
-                .graphics
-                .first_scalar
-                .plus(u32::from(register) + word)
-        }))
     }
 
     /// Only the inputs in use take registers and parameters.
@@ -118,7 +118,13 @@ impl Selector<'_> {
                 .register(self.func.stage, SystemValue::ALL[usize::from(inst.aux)])
         };
         match inst.op {
-            Op::WaveValue => state.first_scalar.plus(register().into()),
+            // RADV's pipelines that have several views are left to the driver.
+            Op::WaveValue
+                if inst.aux == SystemValue::ViewIndex as u16 && self.abi().radv().is_some() =>
+            {
+                self.in_scalar(ZERO)
+            }
+            Op::WaveValue => self.entry_sgpr(register()),
             Op::LaneValue => state.first_vector.plus(register().into()),
             Op::Pixel => {
                 let earlier = PixelInputs(state.pixel_inputs.0 & ((1 << (inst.aux / 2)) - 1));
@@ -181,9 +187,27 @@ impl Selector<'_> {
         self.read_parameter(Opcode::VInterpAttrMovF32, attribute, &[which])
     }
 
-    fn vertex_descriptor(&mut self, offset: u32) -> [Operand; 4] {
-        let table = self.entry_pair(self.abi().description.vertex_table_sgpr);
-        self.descriptor_at(table, offset, ZERO)
+    /// RADV leaves the stride to the shader: 16 bytes for each slot, up to the last that it writes.
+    fn radv_ring(&mut self) -> Option<[Operand; 4]> {
+        let stores = self
+            .func
+            .insts
+            .iter()
+            .filter(|it| it.op == Op::StoreParameter);
+        let slots = stores.map(|it| u32::from(it.aux) + 1).max()?;
+        let mut words: [Operand; 4] = self.load_from(self.entry_pair(0), Radv::RING_DESCRIPTOR);
+        let stride = Operand::constant((16 * slots) << 16);
+        words[1] = self.salu(Opcode::SOrB32, words[1].alone(), stride);
+        Some(tuple(words))
+    }
+
+    fn ring_descriptor(&mut self) -> [Operand; 4] {
+        let GraphicsState {
+            ring,
+            vertex_table: (table, _),
+            ..
+        } = self.target.graphics;
+        ring.unwrap_or_else(|| self.descriptor_at(table, vertex_entry::RING_DESCRIPTOR, ZERO))
     }
 
     fn fetch(&mut self, value: Value, inst: Inst) -> Operand {
@@ -199,7 +223,8 @@ impl Selector<'_> {
         let mut uses: OperandList = [self.in_vector(self.operand(inst.arg(0)))]
             .into_iter()
             .collect();
-        uses.extend(self.vertex_descriptor(self.abi().vertex_buffer_descriptor(buffer)));
+        let (table, first_buffer) = self.target.graphics.vertex_table;
+        uses.extend(self.descriptor_at::<4>(table, first_buffer + 16 * u32::from(buffer), ZERO));
         uses.push(self.no_buffer_offset());
         let origin = self.program.new_temps(VECTOR, 4);
         let mut defs: OperandList = (first..=used.ilog2())
@@ -219,7 +244,7 @@ impl Selector<'_> {
         let mut uses: OperandList = [self.in_vector(self.operand(place[0]))]
             .into_iter()
             .collect();
-        uses.extend(self.vertex_descriptor(self.abi().description.ring_descriptor));
+        uses.extend(self.ring_descriptor());
         uses.push(self.operand(place[1]));
         let data = &mut self.data_operands(words)[..words.len()];
         make_tuple(data);

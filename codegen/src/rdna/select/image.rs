@@ -1,7 +1,9 @@
 //! Image instructions. The builder has already put their address words in order.
 
 use arrayvec::ArrayVec;
-use hotshade_isa::rdna::{Dim, ImageControl, Opcode, Traits};
+use hotshade_isa::rdna::{
+    Dim, Generation, ImageControl, ImageDescriptor, Opcode, SamplerDescriptor, Traits,
+};
 
 use super::{NONE, Selector, VECTOR};
 use crate::ir::{ImageAccess, ImageAction, Inst, Level, Value};
@@ -42,15 +44,40 @@ pub fn image_opcode(access: ImageAccess) -> Option<Opcode> {
 }
 
 impl Selector<'_> {
+    fn image_descriptor(&mut self, access: ImageAccess, entry: Value) -> [Operand; 8] {
+        let words = self.table_entry(access.texture_group.into(), 0, entry);
+        // RADV compresses stores to storage textures. Several RDNA2 chips, the Steam Deck's among them,
+        // have a fault in loads with that bit set.
+        let is_at_risk = self.target.generation == Generation::Rdna2
+            && self.abi().radv().is_some()
+            && access.format.is_some()
+            && !access.writes();
+        let (word, bit) = ImageDescriptor::COMPRESSES_STORES;
+        match is_at_risk {
+            true => self.edited(words, word, Opcode::SAndB32, !bit),
+            false => words,
+        }
+    }
+
+    fn sampler_descriptor(&mut self, access: ImageAccess, entry: Value) -> [Operand; 4] {
+        let words = self.table_entry(access.sampler_group.into(), 0, entry);
+        // A gather must round as a linear filter does, but RADV's nearest samplers truncate.
+        let (word, bit) = SamplerDescriptor::TRUNCATES;
+        match access.action == ImageAction::Gather && self.abi().radv().is_some() {
+            true => self.edited(words, word, Opcode::SAndB32, !bit),
+            false => words,
+        }
+    }
+
     /// Its uses are the descriptor, the sampler or none, the data or none, and the addresses.
     pub(super) fn image(&mut self, value: Value, inst: Inst) -> Operand {
         let (access, operands) = (ImageAccess::unpack(inst.immediate()), inst.arg(0));
         let (entries, words) = self.func.words(&operands).split_at(2);
         let (data, addresses) = words.split_at(data_words(access));
         let mut uses: ArrayVec<Operand, 32> = ArrayVec::new();
-        uses.extend(self.table_entry::<8>(access.texture_group.into(), 0, entries[0]));
+        uses.extend(self.image_descriptor(access, entries[0]));
         if access.has_sampler() {
-            uses.extend(self.table_entry::<4>(access.sampler_group.into(), 0, entries[1]));
+            uses.extend(self.sampler_descriptor(access, entries[1]));
         } else {
             uses.push(NONE);
         }

@@ -1,5 +1,6 @@
 //! Loads, stores, atomics and barriers.
 
+use hotshade_isa::abi::WORKGROUP_COUNTS_ARGUMENT;
 use hotshade_isa::rdna::{Counter, Features, Opcode, Waitcnt};
 
 use super::vector::Valu;
@@ -178,6 +179,18 @@ impl Selector<'_> {
 
     /// `wanted` has a bit for each word from `at` on.
     fn scalar_load(&mut self, at: Address, wanted: u32, defs: &mut [Operand]) -> u32 {
+        if at.memory == MemoryId::WORKGROUP_COUNTS
+            && let Some(user) = self.abi().radv_sgprs(self.func.stage)
+        {
+            let count = self.entry_sgpr(user.launch + at.offset as u8 / 4);
+            self.emit(
+                Role::Pure,
+                Opcode::SMovB32,
+                &defs[..1],
+                &[count.with(Operand::SHARES)],
+            );
+            return 1;
+        }
         let span = wanted.ilog2() + 1;
         let is_direct = at.memory.table().is_some()
             || (at.base == Value::ZERO
@@ -205,12 +218,12 @@ impl Selector<'_> {
                 tables::SCALAR_LOADS,
                 Operands::new(
                     &self.target.entry.arguments,
-                    self.abi().description.immediates_argument + at.offset,
+                    self.immediates_offset() + at.offset,
                 ),
             ),
             MemoryId::WORKGROUP_COUNTS => {
-                let argument = self.abi().description.workgroup_counts_argument;
-                let counts: [Operand; 2] = self.load_from(self.target.entry.arguments, argument);
+                let counts: [Operand; 2] =
+                    self.load_from(self.target.entry.arguments, WORKGROUP_COUNTS_ARGUMENT);
                 (tables::SCALAR_LOADS, Operands::new(&counts, at.offset))
             }
             memory => {

@@ -1,25 +1,24 @@
 //! The ABI on NVIDIA's chips: where the constant banks hold each thing that the IR names, and
-//! textures in terms of CUDA's handles. All that a driver may choose comes from the [`Description`].
+//! textures in terms of CUDA's handles. Hotshade's own is the only one there.
 
 mod image;
 
-use hotshade_isa::abi::Description;
+use hotshade_isa::abi::{IMMEDIATES_ARGUMENT, group_table_argument};
 use hotshade_isa::cubin::{DATA_BANK, LAUNCH_BANK, WORKGROUP_COUNTS_OFFSET};
 use hotshade_isa::sass::Sm;
 
 use super::form;
-use crate::abi::{Abi, FragmentStage, TextureProperty, VertexStage, descriptor_word};
+use crate::abi::{Abi, FragmentStage, TextureProperty, VertexStage};
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{MemoryId, Value};
 use crate::machine::Operand;
 
 #[derive(Clone, Copy)]
-pub struct SassAbi<'a> {
+pub struct SassAbi {
     pub sm: &'static Sm,
-    pub description: &'a Description,
 }
 
-impl SassAbi<'_> {
+impl SassAbi {
     /// The argument block is the kernel's one parameter, which the driver copies into the launch bank.
     fn in_launch_bank(&self, argument: u32) -> u32 {
         u32::from(self.sm.generation.arguments_offset) + argument
@@ -32,12 +31,12 @@ impl SassAbi<'_> {
 
     /// The first word of the address of a group's table.
     pub fn table_address(&self, group: u32) -> Operand {
-        self.argument(self.description.table_argument(group))
+        self.argument(group_table_argument(group))
     }
 
     /// The constant bank that holds `memory`, and where it starts there. `None` if it is in none.
     pub fn bank(&self, memory: MemoryId) -> Option<(u8, u32)> {
-        let immediates = self.in_launch_bank(self.description.immediates_argument);
+        let immediates = self.in_launch_bank(IMMEDIATES_ARGUMENT);
         match memory {
             MemoryId::IMMEDIATES => Some((LAUNCH_BANK, immediates)),
             MemoryId::WORKGROUP_COUNTS => Some((LAUNCH_BANK, WORKGROUP_COUNTS_OFFSET.into())),
@@ -47,7 +46,7 @@ impl SassAbi<'_> {
     }
 }
 
-impl Abi for SassAbi<'_> {
+impl Abi for SassAbi {
     fn image(&self, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
         image::lower_image(self, b, request)
     }
@@ -55,11 +54,10 @@ impl Abi for SassAbi<'_> {
     fn texture_property(
         &self,
         b: &mut Builder,
-        group: u8,
-        descriptor: Value,
+        request: &ImageRequest,
         property: TextureProperty,
     ) -> Value {
-        descriptor_word(b, group, descriptor, property.word(self.description))
+        property.load(b, request)
     }
 
     fn graphics(&self) -> Option<(&dyn VertexStage, &dyn FragmentStage)> {

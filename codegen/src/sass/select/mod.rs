@@ -131,11 +131,8 @@ impl Select for Selector<'_> {
 }
 
 impl<'a> Selector<'a> {
-    fn abi(&self) -> SassAbi<'a> {
-        SassAbi {
-            sm: self.target.sm,
-            description: &self.tables.description,
-        }
+    fn abi(&self) -> SassAbi {
+        SassAbi { sm: self.target.sm }
     }
 
     fn file_of(&self, value: Value) -> File {

@@ -42,7 +42,25 @@ impl TargetChoice {
         self.target
     }
 
-    pub(super) fn named(self) -> Option<Target> {
+    /// Parses `name` for a program that may open a GPU by other means. `native` then asks no GPU, so
+    /// only [`Self::named`] has a meaning.
+    pub fn unresolved(name: &str) -> Result<Self, hotshade_isa::UnknownTarget> {
+        let is_native = name.eq_ignore_ascii_case(NATIVE);
+        let target = if is_native {
+            Target::ALL[0]
+        } else {
+            name.parse()?
+        };
+        Ok(Self { target, is_native })
+    }
+
+    /// The target that was named, or else that of [`Self::native`].
+    pub fn resolve(self) -> Result<Target, Error> {
+        self.named().map_or_else(|| Ok(Self::native()?.target), Ok)
+    }
+
+    /// The target, unless it is `native`.
+    pub fn named(self) -> Option<Target> {
         (!self.is_native).then_some(self.target)
     }
 }

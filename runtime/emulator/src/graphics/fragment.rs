@@ -363,8 +363,17 @@ impl<'a> TileWorker<'a> {
                 quads[quad - 1].triangle,
             )) << (15 + quad)
         };
-        let primitive_mask = (1..quads.len()).map(starts_primitive).sum::<u32>() | PARAMETER_OFFSET;
         let registers = &shading.bound.shader.registers;
+        let is_whole = |quad: &Quad<'_>| {
+            let is_partial = |samples: &_| {
+                (1..stage.positions.len() as u32).contains(&u32::count_ones(u32::from(*samples)))
+            };
+            !quad.covered.iter().any(is_partial)
+        };
+        let skips_centroids = registers.may_skip_centroids() && quads.iter().all(is_whole);
+        let primitive_mask = (1..quads.len()).map(starts_primitive).sum::<u32>()
+            | PARAMETER_OFFSET
+            | u32::from(skips_centroids) << 31;
         wave.start(
             stage.context.next_wave(),
             Some(covered),
@@ -376,6 +385,13 @@ impl<'a> TileWorker<'a> {
             .into_iter()
             .filter(|&input| inputs.has(input))
         {
+            let is_skipped = skips_centroids
+                && match input {
+                    PixelInput::PerspectiveCentroid => inputs.has(PixelInput::PerspectiveCenter),
+                    PixelInput::LinearCentroid => inputs.has(PixelInput::LinearCenter),
+                    _ => false,
+                };
+            let lanes = if is_skipped { 0 } else { lanes };
             let mut values = [Vector {
                 poison: (!0u32).unbounded_shl(lanes as u32),
                 ..Vector::UNWRITTEN

@@ -27,7 +27,8 @@ macro_rules! shared_format {
         }
 
         fn requests(order: &Order<State>) -> Vec<hotshade::Request> {
-            $crate::state::requests(order)
+            // A log keeps no target.
+            $crate::state::requests(&order.state, &order.shaders, hotshade::Target::Gfx1100)
         }
 
         fn overrides(state: &State, at: usize) -> Option<&std::collections::BTreeMap<String, f64>> {

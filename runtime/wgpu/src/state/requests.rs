@@ -1,14 +1,13 @@
-//! What Hotshade's own compiler would be asked for a pipeline, so that its log can be benchmarked.
+//! What Hotshade's own compiler would be asked for a pipeline, on the RADV route or from a log.
 
-use hotshade::foreign::Order;
-use hotshade::{Request, Target};
+use hotshade::{Request, Shader, Target};
 
 use super::{Kind, State};
 use crate::native::convert;
 
 /// One for each stage, or none if Hotshade lacks one of the layout's kinds of binding.
-pub(crate) fn requests(order: &Order<State>) -> Vec<Request> {
-    let State { kind, checks } = &order.state;
+pub(crate) fn requests(state: &State, shaders: &[Shader], target: Target) -> Vec<Request> {
+    let State { kind, checks } = state;
     let layout = kind.layout().map(|layout| {
         let groups = layout.groups.iter().map(|group| convert::bindings(group));
         let groups = groups.collect::<Option<Vec<_>>>()?;
@@ -17,10 +16,9 @@ pub(crate) fn requests(order: &Order<State>) -> Vec<Request> {
     if let Some(None) = layout {
         return Vec::new();
     }
-    let stages = kind.entries().zip(&order.shaders).zip(checks).enumerate();
+    let stages = kind.entries().zip(shaders).zip(checks).enumerate();
     Vec::from_iter(stages.map(|(at, ((entry, shader), checks))| {
-        // A log keeps no target.
-        let mut request = Request::new(shader, Target::Gfx1100).bounds_checks(checks.bounds_checks);
+        let mut request = Request::new(shader, target).bounds_checks(checks.bounds_checks);
         if let Some(name) = &entry.name {
             request = request.entry_point(name);
         }

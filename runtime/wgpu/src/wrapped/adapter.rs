@@ -7,10 +7,11 @@ use wgpu::hal::{self, Api, DeviceError, InstanceError, SurfaceError, TextureForm
 use wgpu::rwh::{RawDisplayHandle, RawWindowHandle};
 use wgpu::wgt;
 
+use super::compiler::Compiler;
 use super::device::Device;
 use super::manager::Manager;
 use super::validator::{Formats, Traits};
-use super::{Options, Wrapped};
+use super::{Options, Wrapped, radv};
 
 pub struct Instance<A: Api> {
     pub(super) raw: A::Instance,
@@ -91,15 +92,31 @@ impl<A: Api> hal::Adapter for Adapter<A> {
         limits: &wgpu::Limits,
         memory_hints: &wgpu::MemoryHints,
     ) -> Result<hal::OpenDevice<Wrapped<A>>, DeviceError> {
-        // SAFETY: the caller keeps the same contract.
-        let open = unsafe { self.raw.open(features, limits, memory_hints) }?;
-        let raw = Arc::new(open.device);
-        let manager = self.managed.as_ref().and_then(|(options, traits)| {
-            Manager::start(raw.clone(), options, traits.clone(), features, limits)
-        });
+        let (raw, queue, manager) = match &self.managed {
+            Some((options, traits)) => {
+                let wanted = radv::Wanted {
+                    features,
+                    limits,
+                    memory_hints,
+                };
+                // SAFETY: the caller keeps the same contract.
+                let (raw, queue, radv) =
+                    unsafe { radv::open::<A>(&self.raw, options, traits, &wanted) }?;
+                let compiler = |runtime| {
+                    Compiler::new(raw.clone(), runtime, radv, traits.clone(), features, limits)
+                };
+                let manager = Manager::start(options, compiler);
+                (raw, queue, manager)
+            }
+            None => {
+                // SAFETY: the caller keeps the same contract.
+                let open = unsafe { self.raw.open(features, limits, memory_hints) }?;
+                (Arc::new(open.device), open.queue, None)
+            }
+        };
         Ok(hal::OpenDevice {
             device: Device { manager, raw },
-            queue: Queue { raw: open.queue },
+            queue: Queue { raw: queue },
         })
     }
 

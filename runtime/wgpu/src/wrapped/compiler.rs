@@ -1,13 +1,14 @@
 //! The inner back end as the runtime sees it: it has a cache, and can make a pipeline from a log.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
-use hotshade::Shader;
 use hotshade::foreign::{self, Order};
+use hotshade::{Origin, Runtime, Shader};
 use wgpu::hal::{self, Api, Device as _};
 use wgpu::naga::{self, back::PipelineConstants};
 use wgpu::{BindingType, SamplerBindingType};
 
+use super::radv::Radv;
 use super::resources::{
     self, ComputePipeline, GroupLayout, LayoutFlags, NagaModule, Owned, PipelineLayout,
     RenderPipeline, ShaderModule,
@@ -23,6 +24,9 @@ pub(super) type Pipeline<A> = state::Pipeline<
 
 pub(super) struct Compiler<A: Api> {
     device: Arc<A::Device>,
+    /// It outlives every call, but must end with its [`Foreign`](foreign::Foreign).
+    runtime: Weak<Runtime>,
+    pub radv: Radv<A>,
     traits: Traits,
     features: wgpu::Features,
     limits: wgpu::Limits,
@@ -35,6 +39,8 @@ pub(super) struct Compiler<A: Api> {
 impl<A: Api> Compiler<A> {
     pub fn new(
         device: Arc<A::Device>,
+        runtime: Weak<Runtime>,
+        radv: Radv<A>,
         traits: Traits,
         features: wgpu::Features,
         limits: &wgpu::Limits,
@@ -61,6 +67,8 @@ impl<A: Api> Compiler<A> {
         (flags.group).set(hal::BindGroupLayoutFlags::PARTIALLY_BOUND, is_partial);
         Self {
             device,
+            runtime,
+            radv,
             traits,
             features,
             limits: limits.clone(),
@@ -127,16 +135,39 @@ impl<A: Api> Compiler<A> {
         unsafe { PipelineLayout::new(&self.device, &descriptor, None) }
     }
 
-    /// The pipeline must be valid for this device, and have one stage for each of its entry points.
+    /// Makes the pipeline on the RADV route, unless the driver must compile it. It must be valid for
+    /// this device, and each shader must have been made from a module.
+    pub unsafe fn make_on_route(
+        &self,
+        label: Option<&str>,
+        state: &State,
+        shaders: &[Shader],
+        layout: &PipelineLayout<A>,
+    ) -> Result<Option<(Pipeline<A>, Origin)>, hal::PipelineError> {
+        let Some(runtime) = self.runtime.upgrade() else {
+            return Ok(None);
+        };
+        // SAFETY: the caller has validated it.
+        unsafe {
+            self.radv.make(&runtime, state, shaders, |placeholder| {
+                self.make(label, &state.kind, layout, [placeholder; 2])
+            })
+        }
+    }
+
+    /// The pipeline must be valid for this device, and name its entry points.
     unsafe fn make(
         &self,
         label: Option<&str>,
         kind: &Kind,
-        layout: &state::Layout,
-        stages: &[Stage<'_, A>],
+        layout: &PipelineLayout<A>,
+        modules: [&ShaderModule<A>; 2],
     ) -> Result<Pipeline<A>, hal::PipelineError> {
-        // SAFETY: the caller has validated it.
-        let layout = &unsafe { self.layout(label, layout) }?;
+        let stages = Vec::from_iter(kind.entries().zip(modules).map(|(entry, module)| Stage {
+            module,
+            entry_point: entry.name.as_deref().unwrap_or_default(),
+            constants: entry.overrides.clone().into_iter().collect(),
+        }));
         match kind {
             Kind::Compute(state) => {
                 let descriptor = hal::ComputePipelineDescriptor {
@@ -173,9 +204,9 @@ impl<A: Api> Compiler<A> {
     }
 }
 
-/// One stage of a logged pipeline.
+/// One stage of a pipeline that is made from its state.
 struct Stage<'a, A: Api> {
-    module: ShaderModule<A>,
+    module: &'a ShaderModule<A>,
     entry_point: &'a str,
     constants: PipelineConstants,
 }
@@ -183,7 +214,7 @@ struct Stage<'a, A: Api> {
 impl<A: Api> Stage<'_, A> {
     fn to_hal(&self, zeroes: bool) -> hal::ProgrammableStage<'_, ShaderModule<A>> {
         hal::ProgrammableStage {
-            module: &self.module,
+            module: self.module,
             entry_point: self.entry_point,
             constants: &self.constants,
             zero_initialize_workgroup_memory: zeroes,
@@ -245,29 +276,36 @@ impl<A: Api> foreign::Compiler for Compiler<A> {
         let inexact = "`Driver` recorded it without naming its layout or its entry points";
         let layout = kind.layout().ok_or(inexact)?;
         self.validate(order, modules)?;
-        let parts = kind
-            .entries()
-            .zip(checks)
-            .zip(order.shaders.iter().zip(modules));
-        let stages = parts.map(|((entry, &checks), (shader, &module))| {
-            let shader = match shader.module() {
-                Some(_) => shader.clone(),
-                None => Shader::from_validated(module.clone()),
-            };
-            Some(Stage {
-                module: ShaderModule::Naga(NagaModule {
-                    shader,
-                    checks,
-                    debug_source: None,
-                }),
-                entry_point: entry.name.as_deref()?,
-                constants: entry.overrides.clone().into_iter().collect(),
+        if kind.entries().any(|entry| entry.name.is_none()) {
+            return Err(inexact.to_owned());
+        }
+        let shaders = order.shaders.iter().zip(modules);
+        let shaders = Vec::from_iter(shaders.map(|(shader, &module)| match shader.module() {
+            Some(_) => shader.clone(),
+            None => Shader::from_validated(module.clone()),
+        }));
+        let modules = Vec::from_iter(shaders.iter().zip(checks).map(|(shader, &checks)| {
+            ShaderModule::Naga(NagaModule {
+                shader: shader.clone(),
+                checks,
+                debug_source: None,
             })
-        });
-        let stages = stages.collect::<Option<Vec<_>>>().ok_or(inexact)?;
+        }));
         let discards_labels = (self.traits.flags).contains(wgpu::InstanceFlags::DISCARD_HAL_LABELS);
         let label = order.name.as_deref().filter(|_| !discards_labels);
         // SAFETY: wgpu-core has accepted it, for a device with the same traits.
-        unsafe { self.make(label, kind, layout, &stages) }.map_err(|error| error.to_string())
+        let make = || unsafe {
+            let layout = &self.layout(label, layout)?;
+            match self.make_on_route(label, &order.state, &shaders, layout)? {
+                Some((pipeline, _)) => Ok(pipeline),
+                None => self.make(
+                    label,
+                    kind,
+                    layout,
+                    [&modules[0], &modules[modules.len() - 1]],
+                ),
+            }
+        };
+        make().map_err(|error| error.to_string())
     }
 }

@@ -1,19 +1,20 @@
 //! Looks after one device's pipelines: finds or makes them for the program, and warms them up.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use hotshade::foreign::{Foreign, Order};
-use hotshade::{Runtime, Shader, Warmup};
+use hotshade::{Origin, Runtime, Shader, Warmup};
+use hotshade_radv::Refusal;
 use wgpu::hal::{self, Api, PipelineError};
 
 use super::compiler::{Compiler, Pipeline};
 use super::pipelines::{CallsByLabel, Managed};
 use super::resources::{
-    ComputeDescriptor, ComputePipeline, LayoutFlags, RenderDescriptor, RenderPipeline, ShaderModule,
+    ComputeDescriptor, ComputePipeline, LayoutFlags, PipelineLayout, RenderDescriptor,
+    RenderPipeline, ShaderModule,
 };
-use super::validator::Traits;
-use super::{Options, exit};
+use super::{Options, RadvReport, exit};
 use crate::state::{self, Compute, Entry, Kind, Render, State, VertexBuffer};
 
 pub(super) struct Manager<A: Api> {
@@ -29,16 +30,14 @@ type Stage<'a, A> = hal::ProgrammableStage<'a, ShaderModule<A>>;
 impl<A: Api> Manager<A> {
     /// `None` if the system refuses to start threads.
     pub fn start(
-        device: Arc<A::Device>,
         options: &Options,
-        traits: Traits,
-        features: wgpu::Features,
-        limits: &wgpu::Limits,
+        compiler: impl FnOnce(Weak<Runtime>) -> Compiler<A>,
     ) -> Option<Arc<Self>> {
         let runtime = options.runtime();
         let runtime = runtime.inspect_err(|error| tracing::warn!(%error, "Hotshade is off"));
-        let compiler = Compiler::new(device, traits, features, limits);
-        let foreign = Foreign::new(Arc::new(runtime.ok()?), compiler);
+        let runtime = Arc::new(runtime.ok()?);
+        let compiler = compiler(Arc::downgrade(&runtime));
+        let foreign = Foreign::new(runtime, compiler);
         let manager = Arc::new(Self {
             warmup: options.resume(&foreign),
             foreign,
@@ -64,9 +63,10 @@ impl<A: Api> Manager<A> {
             zeroes_workgroup_memory: stage.zero_initialize_workgroup_memory,
         });
         let Some(order) = order(descriptor.label, kind, [stage]) else {
+            self.pass_on(descriptor.layout)?;
             return create(None);
         };
-        let made = self.make(order, |cache| {
+        let made = self.make(order, descriptor.layout, |cache| {
             Ok(state::Pipeline::Compute(create(cache)?.0))
         });
         Ok(ComputePipeline(made?.into_compute()))
@@ -82,6 +82,7 @@ impl<A: Api> Manager<A> {
             vertex_stage,
         } = &descriptor.vertex_processor
         else {
+            self.pass_on(descriptor.layout)?;
             return create(None);
         };
         let buffer = |given: &hal::VertexBufferLayout<'_>| VertexBuffer {
@@ -102,24 +103,50 @@ impl<A: Api> Manager<A> {
         });
         let stages = std::iter::once(vertex_stage).chain(&descriptor.fragment_stage);
         let Some(order) = order(descriptor.label, kind, stages) else {
+            self.pass_on(descriptor.layout)?;
             return create(None);
         };
-        let made = self.make(order, |cache| Ok(state::Pipeline::Render(create(cache)?.0)));
+        let made = self.make(order, descriptor.layout, |cache| {
+            Ok(state::Pipeline::Render(create(cache)?.0))
+        });
         Ok(RenderPipeline(made?.into_render()))
+    }
+
+    /// Notes a pipeline that cannot be described, unless it is one of wgpu-core's own.
+    fn pass_on(&self, layout: &PipelineLayout<A>) -> Result<(), PipelineError> {
+        let refusal = Refusal::Unsupported("a passthrough, mesh or ray-tracing shader");
+        match layout.description {
+            Some(_) => self.foreign.compiler().radv.fall_back(&refusal),
+            None => Ok(()),
+        }
     }
 
     fn make(
         &self,
         order: Order<State>,
+        layout: &PipelineLayout<A>,
         create: impl FnOnce(Option<&A::PipelineCache>) -> Result<Pipeline<A>, PipelineError>,
     ) -> Result<Pipeline<A>, PipelineError> {
         let (label, started) = (order.name.clone(), Instant::now());
         let _span = tracing::info_span!("create_pipeline", label).entered();
-        let (pipeline, origin) = self.foreign.make(
-            order,
-            |_| create(self.foreign.compiler().cache()),
-            |error| PipelineError::Linkage(wgpu::ShaderStages::all(), error.to_string()),
-        )?;
+        let (compiler, mut routed) = (self.foreign.compiler(), None);
+        let create = |order: &Order<State>| {
+            // SAFETY: wgpu-core has validated it.
+            let made = unsafe {
+                compiler.make_on_route(label.as_deref(), &order.state, &order.shaders, layout)
+            }?;
+            let Some((pipeline, origin)) = made else {
+                return create(compiler.cache());
+            };
+            routed = Some(origin);
+            Ok(pipeline)
+        };
+        let bad_shader = |error: hotshade::Error| {
+            PipelineError::Linkage(wgpu::ShaderStages::all(), error.to_string())
+        };
+        let (pipeline, origin) = self.foreign.make(order, create, bad_shader)?;
+        // Code that was in memory was made for another pipeline of this run, and this one is still new.
+        let origin = routed.filter(|&it| it != Origin::Memory).unwrap_or(origin);
         tracing::debug!(label, ?origin, "pipeline");
         self.calls.count(label, origin, started.elapsed());
         Ok(pipeline)
@@ -161,6 +188,10 @@ impl<A: Api> Managed for Manager<A> {
 
     fn calls(&self) -> &CallsByLabel {
         &self.calls
+    }
+
+    fn radv(&self) -> RadvReport {
+        self.foreign.compiler().radv.report()
     }
 
     fn save(&self) {

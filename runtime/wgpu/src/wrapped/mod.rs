@@ -34,6 +34,7 @@ mod exit;
 mod manager;
 mod options;
 mod pipelines;
+mod radv;
 mod resources;
 mod validator;
 
@@ -46,6 +47,7 @@ use wgpu::hal::{self, Api};
 
 pub use self::options::{Options, instance};
 pub use self::pipelines::{Calls, Pipelines};
+pub use self::radv::{RadvReport, radv_support};
 
 /// The back end of a wrapped instance, around `A`.
 ///

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::{env, fs, io};
 
 use hotshade::foreign::{Compiler, Foreign};
-use hotshade::{Budget, FileError, Recorder, Runtime, Warmup};
+use hotshade::{Budget, FileError, Recorder, Request, Runtime, Warmup};
 use wgpu::hal::{self, Instance as _};
 
-use super::Wrapped;
 use super::adapter::Instance;
+use super::{Wrapped, radv};
 
 /// Gives the first `Some` of `$first` and of `$attempt`, with `$api` standing for each back end that is
 /// built in, in wgpu's own order of preference.
@@ -58,13 +58,14 @@ pub fn instance(descriptor: wgpu::InstanceDescriptor) -> wgpu::Instance {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
-    directory: Option<PathBuf>,
+    pub(super) directory: Option<PathBuf>,
     shipped: Vec<PathBuf>,
     cache_bytes: u64,
     log_bytes: u64,
     threads: usize,
     memory_bytes: usize,
-    warms: bool,
+    pub(super) warms: bool,
+    pub(super) radv: radv::Settings,
 }
 
 impl Default for Options {
@@ -88,6 +89,7 @@ impl Default for Options {
             threads: (cores / 2).clamp(1, 8),
             memory_bytes: 256 << 20,
             warms: true,
+            radv: radv::Settings::default(),
         }
     }
 }
@@ -139,6 +141,39 @@ impl Options {
     /// Makes no pipeline before the program asks for it. They are still cached and recorded.
     pub fn no_warm_up(mut self) -> Self {
         self.warms = false;
+        self
+    }
+
+    /// Turns the *RADV route* on: on a Radeon with a checked release of Mesa, Hotshade compiles the
+    /// pipelines in place of the driver. Anywhere else, and for any pipeline that Hotshade cannot
+    /// compile, the driver still does. `HOTSHADE_RADV=on` or `off` in the environment overrides this.
+    ///
+    /// # Safety
+    ///
+    /// The route hands the driver machine code that it did not make, which is outside Vulkan's valid
+    /// usage. It has not yet run on a real Radeon, and a fault in it can hang the GPU.
+    pub unsafe fn radv(mut self) -> Self {
+        self.radv.mode = radv::Mode::Preferred;
+        self
+    }
+
+    /// The same, but a pipeline that the route cannot make is an error, and so is every pipeline on a
+    /// wrapped device where the route is not in use. For tests and benchmarks.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::radv`].
+    pub unsafe fn require_radv(mut self) -> Self {
+        self.radv.mode = radv::Mode::Required;
+        self
+    }
+
+    /// Passes each of the route's requests through `adjust`, which may choose the fast tier, for example.
+    pub fn adjust_requests(
+        mut self,
+        adjust: impl Fn(Request) -> Request + Send + Sync + 'static,
+    ) -> Self {
+        self.radv.adjust = Some(Arc::new(adjust));
         self
     }
 

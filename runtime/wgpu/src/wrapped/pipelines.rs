@@ -5,11 +5,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hotshade::{FileError, Origin, Runtime, Statistics, Warmup};
+use hotshade::{FileError, Origin, Runtime, Statistics, Target, Warmup};
 use parking_lot::Mutex;
 use wgpu::hal;
 
-use super::Wrapped;
+use super::{RadvReport, Wrapped};
 
 /// Labels may be made up without end, so any beyond this many are counted as no label.
 const MAX_LABELS: usize = 4096;
@@ -19,6 +19,7 @@ pub(super) trait Managed: Send + Sync {
     fn runtime(&self) -> &Runtime;
     fn warmup(&self) -> &Warmup;
     fn calls(&self) -> &CallsByLabel;
+    fn radv(&self) -> RadvReport;
     fn save(&self);
     /// Stops the warm-up, waits until no thread of ours is in the driver, and saves.
     fn close(&self);
@@ -30,9 +31,9 @@ pub(super) trait Managed: Send + Sync {
 pub struct Calls {
     /// Those whose pipeline was there already, or was being made.
     pub found: u64,
-    /// Those that the driver made from its cache.
+    /// Those that were made from a cache on disk.
     pub from_disk: u64,
-    /// Those that the driver compiled.
+    /// Those that were compiled: by the driver, or on the RADV route by Hotshade.
     pub compiled: u64,
     /// How long they took in all, without wgpu's validation.
     pub time: Duration,
@@ -80,7 +81,18 @@ impl Pipelines {
         super::options::for_each_back_end!(None, A => Self::on::<A>(device))
     }
 
-    /// The same, for an instance from [`Options::wrap`](crate::Options::wrap).
+    /// The chip that the [RADV route](crate::Options::require_radv) compiles for on this device, or else a
+    /// sentence that says why it is not in use.
+    pub fn require_radv(device: &wgpu::Device) -> Result<Target, String> {
+        let unwrapped = || Err("the instance is not wrapped".to_owned());
+        let status = Self::of(device).map_or_else(unwrapped, |it| it.radv().status);
+        let name = device.adapter_info().name;
+        status
+            .map(|it| it.0)
+            .map_err(|why| format!("the RADV route cannot be used on {name}: {why}"))
+    }
+
+    /// The same as [`Self::of`], for an instance from [`Options::wrap`](crate::Options::wrap).
     pub fn on<A: hal::Api>(device: &wgpu::Device) -> Option<Self> {
         // SAFETY: no raw handle is touched.
         let manager = unsafe { device.as_hal::<Wrapped<A>>() }?.manager.clone()?;
@@ -107,6 +119,11 @@ impl Pipelines {
     /// The warm-up's jobs and the program's calls together, with the reasons for misses.
     pub fn statistics(&self) -> Statistics {
         self.manager.runtime().statistics()
+    }
+
+    /// Whether the [RADV route](crate::Options::radv) is in use, and which pipelines it has made.
+    pub fn radv(&self) -> RadvReport {
+        self.manager.radv()
     }
 
     /// The first problem of each kind with the cache or the log. They cost only time.

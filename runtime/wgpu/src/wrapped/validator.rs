@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use wgpu::hal::{self, Instance as _, api::Noop};
 
-use super::Wrapped;
 use super::adapter::Adapter;
+use super::{Options, Wrapped};
 use crate::driver::ready;
 
 /// What an adapter can do with each texture format.
@@ -30,8 +30,14 @@ pub(super) fn device_like(
     features: wgpu::Features,
     limits: &wgpu::Limits,
 ) -> Option<wgpu::Device> {
+    // SAFETY: this back end touches no GPU, so nothing that is made on it can go wrong.
+    let adapter = unsafe { noop()?.enumerate_adapters(None) }.pop()?.adapter;
+    Some(open::<Noop>(adapter.into(), None, traits, features, limits)?.0)
+}
+
+fn noop() -> Option<hal::noop::Context> {
     let mut descriptor = hal::InstanceDescriptor {
-        name: "validation",
+        name: "hotshade",
         flags: wgpu::InstanceFlags::empty(),
         memory_budget_thresholds: Default::default(),
         backend_options: Default::default(),
@@ -39,30 +45,51 @@ pub(super) fn device_like(
         display: None,
     };
     descriptor.backend_options.noop.enable = true;
-    // SAFETY: this back end touches no GPU, so nothing that is made on it can go wrong.
-    let device = unsafe {
-        let noop = hal::noop::Context::init(&descriptor).ok()?;
-        let exposed = hal::ExposedAdapter::<Wrapped<Noop>> {
-            adapter: Adapter {
-                raw: Arc::new(noop.enumerate_adapters(None).pop()?.adapter),
-                formats: traits.formats.clone(),
-                managed: None,
-            },
-            info: wgpu::AdapterInfo {
-                backend: wgpu::Backend::Noop,
-                ..traits.info.clone()
-            },
-            features,
-            capabilities: traits.capabilities.clone(),
-        };
-        let instance = crate::instance_from_hal::<Noop>(noop, descriptor.flags);
-        let adapter = instance.create_adapter_from_hal(exposed);
-        adapter.request_device(&wgpu::DeviceDescriptor {
-            required_features: features,
-            required_limits: limits.clone(),
-            experimental_features: wgpu::ExperimentalFeatures::enabled(),
-            ..Default::default()
-        })
+    // SAFETY: as above.
+    unsafe { hal::noop::Context::init(&descriptor) }.ok()
+}
+
+/// A device of our own on an adapter with `traits`. Without `options`, its pipelines go straight through.
+pub(super) fn open<A: hal::Api>(
+    raw: Arc<A::Adapter>,
+    options: Option<Options>,
+    traits: &Traits,
+    features: wgpu::Features,
+    limits: &wgpu::Limits,
+) -> Option<(wgpu::Device, wgpu::Queue)> {
+    let flags = wgpu::InstanceFlags::empty();
+    let exposed = hal::ExposedAdapter::<Wrapped<A>> {
+        adapter: Adapter {
+            raw,
+            formats: traits.formats.clone(),
+            managed: options.map(|it| {
+                (
+                    it.into(),
+                    Traits {
+                        flags,
+                        ..traits.clone()
+                    },
+                )
+            }),
+        },
+        info: wgpu::AdapterInfo {
+            backend: A::VARIANT,
+            ..traits.info.clone()
+        },
+        features,
+        capabilities: traits.capabilities.clone(),
     };
-    Some(ready(device)?.ok()?.0)
+    // SAFETY: an adapter holds all that it needs of its own instance, and this one makes no surface.
+    let device = unsafe {
+        let instance = crate::instance_from_hal::<Noop>(noop()?, flags);
+        instance
+            .create_adapter_from_hal(exposed)
+            .request_device(&wgpu::DeviceDescriptor {
+                required_features: features,
+                required_limits: limits.clone(),
+                experimental_features: wgpu::ExperimentalFeatures::enabled(),
+                ..Default::default()
+            })
+    };
+    ready(device)?.ok()
 }

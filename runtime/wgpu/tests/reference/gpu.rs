@@ -30,6 +30,19 @@ pub const STORAGE: wgpu::BindingType = wgpu::BindingType::Buffer {
     min_binding_size: None,
 };
 
+type Adjust = fn(Request) -> Request;
+
+fn smallest(request: Request) -> Request {
+    request.register_limit(RegisterLimit::SMALLEST).verify()
+}
+
+const WAYS: [(&str, Adjust); 4] = [
+    ("optimized", Request::verify),
+    ("fast, fewest registers", |it| smallest(it.tier(Tier::Fast))),
+    ("fast", |it| it.tier(Tier::Fast).verify()),
+    ("optimized, fewest registers", smallest),
+];
+
 pub struct Gpu {
     pub name: String,
     pub device: wgpu::Device,
@@ -221,20 +234,26 @@ impl Gpu {
         gpu
     }
 
+    /// The RADV route in each way, with no falling back.
+    pub fn routed(directory: &std::path::Path) -> impl Iterator<Item = Self> {
+        WAYS.into_iter().map(move |(name, adjust)| {
+            let options = Options::default()
+                .directory(directory)
+                .no_warm_up()
+                .adjust_requests(adjust);
+            // SAFETY: the GPU is virtual.
+            let instance = unsafe { options.require_radv() }
+                .instance(wgpu::InstanceDescriptor::new_without_display_handle());
+            let mut gpu = Self::open("RADV".into(), &instance, None, wgpu::Features::empty());
+            gpu.name = format!("{}, {name}", Pipelines::require_radv(&gpu.device).unwrap());
+            gpu
+        })
+    }
+
     /// Each target, in the optimized tier, and in the fast one with the fewest registers.
     pub fn emulated() -> impl Iterator<Item = Self> {
-        type Adjust = fn(Request) -> Request;
-        let ways: [(&str, Adjust); 2] = [
-            ("optimized", Request::verify),
-            ("fast", |request| {
-                request
-                    .tier(Tier::Fast)
-                    .register_limit(RegisterLimit::SMALLEST)
-                    .verify()
-            }),
-        ];
         Target::REPRESENTATIVES.iter().flat_map(move |&target| {
-            ways.into_iter().map(move |(name, adjust)| {
+            WAYS[..2].iter().map(move |&(name, adjust)| {
                 let runtime = Arc::new(
                     Runtime::builder()
                         .no_cache_directory()

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use super::Shader;
 use crate::abi::{
     Delivery, DepthOrder, ExportFormat, FragmentSettings, MAX_COLOR_TARGETS, MAX_PARAMETERS,
-    StageSettings, Varying, VertexSettings,
+    StageSettings, Varying, VertexSettings, fragment_entry, vertex_entry,
 };
 use crate::rdna::{Features, Generation};
 
@@ -131,8 +131,6 @@ const USER_SGPRS_SHIFT: u32 = 1;
 const ALL_32_USER_SGPRS: u32 = 1 << 27;
 
 // Fields that only the vertex stage has.
-/// The hardware fills this many scalar registers itself, before the driver's.
-const VERTEX_SYSTEM_SGPRS: u32 = 8;
 const FOUR_COMPONENTS: u32 = 4;
 const POINT_SIZE: u32 = 1 << 16;
 const LAYER: u32 = 1 << 18;
@@ -184,9 +182,10 @@ impl RegisterValues {
         let generation = shader.processor.generation;
         let blocks = shader.vgprs.clamp(1, 256).div_ceil(VGPR_GRANULE) - 1;
         let rsrc1 = blocks | ROUND_TO_EVEN_KEEP_DENORMALS | generation.pick(FIELDS).modes;
-        let is_vertex = matches!(shader.settings, StageSettings::Vertex(_));
-        let user_sgprs =
-            u32::from(shader.user_sgprs.end_on(generation)) - flag(is_vertex, VERTEX_SYSTEM_SGPRS);
+        let user_sgprs = u32::from(match shader.settings {
+            StageSettings::Vertex(_) => vertex_entry::user_sgprs(generation),
+            StageSettings::Fragment(_) => fragment_entry::user_sgprs(generation),
+        });
         let rsrc2 =
             flag(shader.scratch_bytes != 0, SCRATCH_ENABLED) | user_sgprs << USER_SGPRS_SHIFT;
         let mut all = Self::empty(generation);

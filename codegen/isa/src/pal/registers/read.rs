@@ -151,6 +151,12 @@ impl RegisterValues {
         self.get(Register::SPI_BARYC_CNTL) & FRONT_FACE_ALL_BITS != 0
     }
 
+    /// Whether the hardware may skip the centroids of a wave whose pixels are all fully covered. It does
+    /// so only if the centres are enabled too, and then sets the top bit of the primitive mask.
+    pub fn may_skip_centroids(&self) -> bool {
+        self.get(Register::SPI_PS_IN_CONTROL) & NO_CENTROID_SHORTCUT == 0
+    }
+
     /// The format of the depth export, unless it is unknown.
     pub fn depth_format(&self) -> Option<ExportFormat> {
         ExportFormat::ALL

@@ -18,13 +18,13 @@ use crate::ir::{ImageAccess, ImageAction, Op, Value};
 
 /// One built-in, while it is being built.
 struct Lowering<'a> {
-    abi: &'a SassAbi<'a>,
+    abi: &'a SassAbi,
     b: &'a mut Builder,
     request: &'a ImageRequest,
     dimension: ViewDimension,
 }
 
-pub fn lower_image(abi: &SassAbi<'_>, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
+pub fn lower_image(abi: &SassAbi, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     let access = request.access;
     let mut lowering = Lowering {
         abi,
@@ -53,8 +53,7 @@ impl Lowering<'_> {
     }
 
     fn property(&mut self, property: TextureProperty) -> Value {
-        let (group, texture) = (self.request.access.texture_group, self.request.texture);
-        self.abi.texture_property(self.b, group, texture, property)
+        self.abi.texture_property(self.b, &self.request, property)
     }
 
     /// Of the view's `level`. For an array, the third is its length.

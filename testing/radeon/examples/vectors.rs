@@ -3,11 +3,9 @@
 //! Under `testing/with-radeon` that is RADV, whose code works on real Radeons. So a wrong answer or a
 //! stop is a fault in our reading of the hardware.
 
-mod modules;
-mod stock;
-
 use std::fs;
 use std::num::NonZeroUsize;
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -15,11 +13,10 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use hotshade::{Request, Target, Tier, direct};
 use hotshade_emulator::Emulator;
-use hotshade_vectors::{Vector, run_and_compare};
+use hotshade_vectors::{OnWgpu, Vector, run_and_compare};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use walkdir::WalkDir;
-
-use self::stock::Stock;
 
 #[derive(Parser)]
 struct Arguments {
@@ -57,12 +54,27 @@ fn read_lines(arguments: &Arguments) -> Result<Vec<(String, String)>> {
     Ok(lines)
 }
 
+/// All that the virtual Radeon has run; zero on any other device.
+fn instructions() -> u64 {
+    // SAFETY: the library defines the function with this type.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, c"hotshade_radeon_instructions".as_ptr());
+        let function: Option<extern "C" fn() -> u64> = std::mem::transmute(address);
+        function.map_or(0, |function| function())
+    }
+}
+
 /// The instructions that the driver's code and our two tiers' executed, if naga can write the SPIR-V.
-fn judge(stock: &Stock, json: &str, compare: Option<Target>) -> Result<Option<[u64; 3]>> {
+fn judge(stock: &OnWgpu, json: &str, compare: Option<Target>) -> Result<Option<[u64; 3]>> {
     let vector: Vector = serde_json::from_str(json)?;
-    let Some(theirs) = stock.run(&vector)? else {
+    // To be counted, dispatches take turns.
+    static TURN: Mutex<()> = Mutex::new(());
+    let (turn, before) = (compare.map(|_| TURN.lock()), instructions());
+    let Ok(outcome) = panic::catch_unwind(AssertUnwindSafe(|| stock.run(&vector))) else {
         return Ok(None);
     };
+    let theirs = outcome.map(|()| instructions() - before)?;
+    drop(turn);
     let ours = |tier| {
         compare.map_or(Ok(0), |target| {
             let request = vector.request(|shader| Request::new(shader, target))?;
@@ -98,10 +110,8 @@ fn print_counts(counts: &[[u64; 3]]) {
 
 fn main() -> Result<ExitCode> {
     let arguments = Arguments::parse();
-    let (lines, stock) = (
-        read_lines(&arguments)?,
-        Stock::open(arguments.compare.is_none())?,
-    );
+    let (lines, mut stock) = (read_lines(&arguments)?, OnWgpu::stock()?);
+    stock.bounds_loops = arguments.compare.is_none();
     // The emulator has a pool of its own, in the preloaded library.
     let verdicts: Vec<_> = lines
         .par_iter()

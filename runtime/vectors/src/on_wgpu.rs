@@ -1,34 +1,28 @@
 //! One vector as a wgpu program.
 
 use std::borrow::Cow;
-use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
-use hotshade::Language;
-use hotshade_vectors::{Binding, GUARD_BYTES, Kind, Vector};
-use parking_lot::Mutex;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use hotshade::{Language, Request, Target};
+use hotshade_wgpu::{Options, Pipelines};
 use wgpu::util::DeviceExt;
 use wgpu::{BufferBindingType, BufferUsages, Features};
 
 use crate::modules::Modules;
+use crate::{Binding, GUARD_BYTES, Kind, Vector};
 
-pub struct Stock {
+/// A `wgpu::Device` that runs vectors.
+pub struct OnWgpu {
     modules: Modules,
+    /// The driver and the GPU.
     pub name: String,
+    /// What Hotshade compiles for, on the RADV route.
+    pub target: Option<Target>,
+    /// Whether wgpu makes each loop count its rounds, as it does by default.
+    pub bounds_loops: bool,
     device: wgpu::Device,
-    /// One dispatch runs at a time, so that its instructions can be counted.
-    queue: Mutex<wgpu::Queue>,
-    bounds_loops: bool,
-}
-
-/// All that the virtual Radeon has run; zero on any other device.
-fn instructions() -> u64 {
-    // SAFETY: the library defines the function with this type.
-    unsafe {
-        let address = libc::dlsym(libc::RTLD_DEFAULT, c"hotshade_radeon_instructions".as_ptr());
-        let function: Option<extern "C" fn() -> u64> = std::mem::transmute(address);
-        function.map_or(0, |function| function())
-    }
+    queue: wgpu::Queue,
 }
 
 fn groups(vector: &Vector) -> impl Iterator<Item = u32> {
@@ -59,39 +53,88 @@ fn layout_entry(binding: &Binding) -> wgpu::BindGroupLayoutEntry {
     }
 }
 
-impl Stock {
-    pub fn open(bounds_loops: bool) -> Result<Self> {
-        let adapter =
-            pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default()))?;
+impl OnWgpu {
+    /// Stock wgpu, with the driver's own compiler.
+    pub fn stock() -> Result<Self> {
+        Self::open(&wgpu::Instance::default())
+    }
+
+    /// The RADV route, with no falling back. Each request passes through `adjust`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Options::radv`].
+    pub unsafe fn radv(
+        options: Options,
+        adjust: impl Fn(Request) -> Request + Send + Sync + 'static,
+    ) -> Result<Self> {
+        // SAFETY: the caller accepts the route's risks.
+        let options = unsafe { options.no_warm_up().adjust_requests(adjust).require_radv() };
+        let mut this =
+            Self::open(&options.instance(wgpu::InstanceDescriptor::new_without_display_handle()))?;
+        this.target = Some(Pipelines::require_radv(&this.device).map_err(|why| anyhow!(why))?);
+        Ok(this)
+    }
+
+    fn open(instance: &wgpu::Instance) -> Result<Self> {
+        let fastest = wgpu::RequestAdapterOptions {
+            power_preference: wgpu::PowerPreference::HighPerformance,
+            ..Default::default()
+        };
+        let adapter = pollster::block_on(instance.request_adapter(&fastest))
+            .context("there is no Vulkan driver")?;
         // With mappable buffers nothing is copied, so the driver runs no shader of its own.
-        let wanted = Features::SHADER_F16
-            | Features::SHADER_I16
-            | Features::SUBGROUP
-            | Features::MAPPABLE_PRIMARY_BUFFERS;
+        let required_features = adapter.features() - Features::all_experimental_mask();
+        ensure!(
+            required_features.contains(Features::MAPPABLE_PRIMARY_BUFFERS),
+            "the GPU's buffers cannot be mapped"
+        );
         let (device, queue) =
             pollster::block_on(adapter.request_device(&wgpu::DeviceDescriptor {
-                required_features: wanted,
+                required_features,
                 required_limits: adapter.limits(),
                 ..Default::default()
             }))?;
+        // Each step has an error scope. This takes what comes after a step that has failed.
+        device.on_uncaptured_error(Arc::new(drop));
         let info = adapter.get_info();
-        let name = format!("{}, {}", info.driver_info, info.name);
         Ok(Self {
             modules: Modules::new()?,
-            name,
+            name: format!("{}, {}", info.driver_info, info.name),
+            target: None,
+            bounds_loops: true,
             device,
-            queue: queue.into(),
-            bounds_loops,
+            queue,
         })
+    }
+
+    /// Runs `step`, and reports the first thing that wgpu refused in it.
+    fn scoped<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
+        let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
+            .map(|it| self.device.push_error_scope(it));
+        let done = step();
+        let errors = scopes
+            .into_iter()
+            .rev()
+            .map(|scope| pollster::block_on(scope.pop()));
+        match Vec::from_iter(errors.flatten()).last() {
+            Some(error) => bail!("{error}"),
+            None => done,
+        }
+    }
+
+    /// Checks the vector's answer. naga's SPIR-V writer panics on a few.
+    pub fn run(&self, vector: &Vector) -> Result<()> {
+        let pipeline = self.scoped(|| self.pipeline(vector))?;
+        self.scoped(|| self.dispatch(vector, &pipeline))
     }
 
     fn pipeline(&self, vector: &Vector) -> Result<wgpu::ComputePipeline> {
         let (device, (language, text)) = (&self.device, vector.source()?);
         let source = match language {
-            Language::Wgsl => wgpu::ShaderSource::Wgsl(text.into()),
+            Language::Wgsl if self.target.is_none() => wgpu::ShaderSource::Wgsl(text.into()),
             _ => wgpu::ShaderSource::Naga(Cow::Owned(self.modules.of(vector)?)),
         };
-        let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
         let source = wgpu::ShaderModuleDescriptor {
             label: None,
             source,
@@ -117,29 +160,23 @@ impl Stock {
             bind_group_layouts: &Vec::from_iter(layouts.iter().map(Some)),
             ..Default::default()
         });
-        let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: None,
-            layout: Some(&layout),
-            module: &module,
-            entry_point: Some(vector.entry_point()),
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &Vec::from_iter(vector.constants()),
-                ..Default::default()
-            },
-            cache: None,
-        });
-        match pollster::block_on(scope.pop()) {
-            Some(error) => bail!("{error}"),
-            None => Ok(pipeline),
-        }
+        Ok(
+            device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&layout),
+                module: &module,
+                entry_point: Some(vector.entry_point()),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    constants: &Vec::from_iter(vector.constants()),
+                    ..Default::default()
+                },
+                cache: None,
+            }),
+        )
     }
 
-    /// Checks the vector's answer, and gives the instructions that ran. Gives nothing if naga panics.
-    pub fn run(&self, vector: &Vector) -> Result<Option<u64>> {
-        let Ok(pipeline) = panic::catch_unwind(AssertUnwindSafe(|| self.pipeline(vector))) else {
-            return Ok(None);
-        };
-        let (device, pipeline) = (&self.device, pipeline?);
+    fn dispatch(&self, vector: &Vector, pipeline: &wgpu::ComputePipeline) -> Result<()> {
+        let device = &self.device;
         let usage = BufferUsages::STORAGE
             | BufferUsages::UNIFORM
             | BufferUsages::MAP_READ
@@ -157,7 +194,7 @@ impl Stock {
         }));
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        pass.set_pipeline(&pipeline);
+        pass.set_pipeline(pipeline);
         for group in groups(vector) {
             let own = buffers.iter().filter(|(binding, _)| binding.group == group);
             let entries = Vec::from_iter(own.map(|(binding, buffer)| wgpu::BindGroupEntry {
@@ -180,8 +217,7 @@ impl Stock {
         pass.dispatch_workgroups(x, y, z);
         drop(pass);
 
-        let (queue, before) = (self.queue.lock(), instructions());
-        queue.submit([encoder.finish()]);
+        self.queue.submit([encoder.finish()]);
         buffers
             .iter()
             .for_each(|(_, buffer)| buffer.map_async(wgpu::MapMode::Read, .., drop));
@@ -192,6 +228,6 @@ impl Stock {
                 .context("a buffer cannot be read")?;
             binding.compare_guarded(&bytes[..binding.before.len() + 2 * GUARD_BYTES])?;
         }
-        Ok(Some(instructions() - before))
+        Ok(())
     }
 }
