@@ -128,6 +128,8 @@ pub struct Options {
     pub vertex: VertexState,
     /// Only a fragment shader looks at this.
     pub fragment: FragmentState,
+    /// Leaves out a fragment shader's second blend source, for a pipeline whose blending has no use for it.
+    pub drops_second_source: bool,
     /// What the reflection and the code object call these locations between the stages, in place
     /// of [`Varying::Location`].
     pub varying_names: Vec<(u32, Varying)>,
@@ -158,6 +160,7 @@ impl Options {
             abi: Description::Hotshade,
             vertex: VertexState::default(),
             fragment: FragmentState::default(),
+            drops_second_source: false,
             varying_names: Vec::new(),
             bounds_checks: true,
             zeroes_workgroup_memory: true,

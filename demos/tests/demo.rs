@@ -282,9 +282,16 @@ fn the_virtual_radeon_matches_lavapipe() {
         (Name::Scene, 40.0),
         (Name::Vello, 40.0),
         (Name::Pathtracer, 35.0),
+        (Name::Hitch, 40.0),
     ] {
         let expected = demo.render(&driver, settings).unwrap();
-        for gpu in ["gfx1033", "gfx1100"] {
+        let gpus = std::env::var("HOTSHADE_RADEON_GPUS").unwrap_or("gfx1033 gfx1100".to_owned());
+        // With the driver's code, `hitch` would only show again what `scene` does.
+        let devices = &["radv", "driver"][..if demo == Name::Hitch { 1 } else { 2 }];
+        for (gpu, device) in gpus
+            .split_whitespace()
+            .flat_map(|gpu| devices.iter().map(move |it| (gpu, it)))
+        {
             let mut command = Command::new(concat!(
                 env!("CARGO_MANIFEST_DIR"),
                 "/../testing/with-radeon"
@@ -295,15 +302,20 @@ fn the_virtual_radeon_matches_lavapipe() {
                 env!("CARGO_BIN_EXE_hotshade-demos"),
                 &demo.to_string(),
             ]);
-            command.args("--device driver --samples 8 --out".split(' '));
+            command
+                .args(["--device", device, "--samples", "8", "--out"])
+                .env("HOTSHADE_DIRECTORY", folder.path());
             let output = command
                 .arg(folder.path().join("picture.png"))
                 .output()
                 .unwrap();
             let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
             assert!(output.status.success() && text.contains("RADV"), "{text}");
+            let is_ours =
+                text.contains("by Hotshade, 0 by the driver") && !text.contains("warning");
+            assert_eq!(is_ours, *device == "radv", "{text}");
             let psnr = read_picture(&folder.path().join("picture.png")).psnr(&expected);
-            println!("{demo} on {gpu}: {psnr:.1} dB");
+            println!("{demo} on {gpu}, {device}: {psnr:.1} dB");
             assert!(psnr >= least, "{demo} on {gpu}: {psnr:.1} dB");
         }
     }

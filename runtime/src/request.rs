@@ -134,6 +134,13 @@ impl Request {
         self
     }
 
+    /// Leaves out a fragment shader's second blend source, for a pipeline whose blending has no use for
+    /// it. A log does not record such requests.
+    pub fn drop_second_blend_source(mut self) -> Self {
+        (self.options.drops_second_source, self.is_recorded) = (true, false);
+        self
+    }
+
     /// Turns bounds checks on, as they are by default, or off. Without them, an index out of range
     /// may read or write any of the GPU's memory.
     pub fn bounds_checks(mut self, enabled: bool) -> Self {

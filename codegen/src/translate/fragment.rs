@@ -12,10 +12,10 @@ use super::summary::Root;
 use super::types::Layout;
 use super::vertex::kind_of;
 use super::{Scalars, Translator};
-use crate::FragmentState;
 use crate::abi::{FragmentOutputs, FragmentStage, PixelValue, SamplePoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Op, SystemValue, Value};
+use crate::{FragmentState, Options};
 
 /// An input that comes through parameters.
 #[derive(Clone, Copy)]
@@ -97,9 +97,10 @@ impl<'a> Translator<'a> {
     pub(super) fn fragment_shader(
         &mut self,
         abi: &dyn FragmentStage,
-        state: &FragmentState,
+        options: &Options,
     ) -> Result<()> {
-        let (inputs, outputs) = (self.inputs()?, self.outputs()?);
+        let (state, inputs, mut outputs) = (&options.fragment, self.inputs()?, self.outputs()?);
+        outputs.retain(|io| !(options.drops_second_source && is_second_source(io)));
         let does = |root: Root| {
             self.buffers
                 .summaries

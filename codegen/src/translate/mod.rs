@@ -206,7 +206,7 @@ pub fn translate(
     (translator.tables).lay_out(&options.abi, &translator.reflection.layout);
     match (stage, abi.graphics()) {
         (Stage::Vertex, Some((abi, _))) => translator.vertex_shader(abi, &options.vertex)?,
-        (Stage::Fragment, Some((_, abi))) => translator.fragment_shader(abi, &options.fragment)?,
+        (Stage::Fragment, Some((_, abi))) => translator.fragment_shader(abi, options)?,
         _ => translator.compute_shader(options.zeroes_workgroup_memory)?,
     }
     let mut reflection = translator.reflection;

@@ -91,14 +91,8 @@ impl Route {
 
     /// Compiles a compute stage, or a vertex stage and perhaps a fragment stage, on this thread. Each
     /// request must be for [`Gpu::target`], and name the pipeline's whole layout.
-    ///
-    /// `blends_two_sources` says whether the pipeline's blending has a second source.
-    pub fn compile(
-        &self,
-        runtime: &Runtime,
-        requests: &[Request],
-        blends_two_sources: bool,
-    ) -> Result<Binaries<'_>> {
+    /// A second blend source that the pipeline does not use must be dropped.
+    pub fn compile(&self, runtime: &Runtime, requests: &[Request]) -> Result<Binaries<'_>> {
         let compile = |request: Request| {
             let ours = runtime.compile_part(&request.abi(Description::Radv(self.facts.abi)));
             let ours = ours.map_err(|error| Refusal::Compiler(error.to_string()))?;
@@ -119,11 +113,6 @@ impl Route {
                     .as_ref()
                     .and_then(|it| it.reflection().settings.as_ref())
                 {
-                    Some(StageSettings::Fragment(it)) if it.dual_source && !blends_two_sources => {
-                        return Err(Refusal::Unsupported(
-                            "a second blend source that is not used",
-                        ));
-                    }
                     Some(StageSettings::Fragment(settings)) => Fragment::new(settings)?,
                     _ => None,
                 };

@@ -154,6 +154,41 @@ fn the_demos_are_compared_with_a_vulkan_driver() {
 }
 
 #[test]
+#[ignore = "needs Debian's Mesa"]
+fn the_route_is_rehearsed_on_the_virtual_radeon() {
+    let folder = with_vectors(&["data = 1;"]);
+    let radeon = concat!(env!("CARGO_MANIFEST_DIR"), "/../with-radeon");
+    let line =
+        format!("run --vectors given --device radv --width 64 --patience 20 --through {radeon}");
+    let (passed, text) = run(PROGRAM, folder.path(), &line);
+    assert!(
+        passed && text.matches(" passed, 0 failed").count() == 4,
+        "{text}"
+    );
+    let report = fs::read_to_string(folder.path().join("results/report.txt")).unwrap();
+    assert!(
+        report.contains("RADV") && report.matches("with Hotshade's code").count() == 3,
+        "{report}"
+    );
+}
+
+#[test]
+#[ignore = "needs lavapipe: see testing/install/lavapipe"]
+fn the_report_says_why_the_route_cannot_be_used() {
+    let folder = with_vectors(&["data = 1;"]);
+    let (passed, text) = run(
+        PROGRAM,
+        folder.path(),
+        "run --vectors given --device radv --patience 20",
+    );
+    let report = fs::read_to_string(folder.path().join("results/report.txt")).expect(&text);
+    assert!(
+        !passed && report.contains("not RADV") && !report.contains("scheduled"),
+        "{report}"
+    );
+}
+
+#[test]
 fn a_wrong_answer_or_a_fault_fails_its_own_case_only() {
     let folder = with_vectors(&["data = 2;", "while data != 7 { data += 2; }", "data = 1;"]);
     let mut command = Command::new(PROGRAM);
@@ -195,7 +230,7 @@ fn what_is_missing_is_named() {
         ("replay nowhere", "target.txt"),
         (
             "run --vectors given --device hip --stage forms",
-            "only for NVIDIA",
+            "not for this device",
         ),
     ] {
         let (passed, text) = run(PROGRAM, folder.path(), line);

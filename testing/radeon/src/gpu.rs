@@ -1,6 +1,7 @@
 //! The one GPU of the process, and the settings that `with-radeon` passes in the environment.
 
 use std::env;
+use std::fs::File;
 
 use anyhow::{Context, Result};
 use hotshade_emulator::bare::Chip;
@@ -23,6 +24,8 @@ pub struct Gpu {
     pub passed_samples: u64,
     /// A register, and the bits to invert in each value that the driver writes to it.
     pub flip: Option<(Register, u32)>,
+    /// Where launches are written down in place of being run.
+    pub record: Option<File>,
 }
 
 impl Gpu {
@@ -45,11 +48,13 @@ impl Gpu {
             unsafe { libc::atexit(print_statistics) };
         }
         let flip = env::var("HOTSHADE_RADEON_FLIP").ok();
-        Ok(Self::new(
-            processor,
-            has_statistics,
-            flip.as_deref().map(parse_flip).transpose()?,
-        ))
+        let flip = flip.as_deref().map(parse_flip).transpose()?;
+        Ok(Self {
+            record: env::var_os("HOTSHADE_RADEON_RECORD")
+                .map(File::create)
+                .transpose()?,
+            ..Self::new(processor, has_statistics, flip)
+        })
     }
 
     pub fn new(
@@ -64,6 +69,7 @@ impl Gpu {
             back_ends: 1,
             passed_samples: 0,
             flip,
+            record: None,
         }
     }
 }

@@ -16,5 +16,6 @@ mod graphics;
 mod interpose;
 mod kernel;
 mod packets;
+mod record;
 mod registers;
 mod shaders;

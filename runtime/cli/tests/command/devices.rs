@@ -11,6 +11,7 @@ fn with_driver(project: &Project, line: &str, settings: &[(&str, &str)]) -> (i32
     command.args(line.split(' ')).current_dir(project.path("."));
     command.env("HOTSHADE_CUDA_DRIVER", hotshade_test_driver::path());
     command.env("HOTSHADE_HIP_RUNTIME", hotshade_test_driver::path());
+    command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, "absent.json")));
     let output = command.envs(settings.iter().copied()).output().unwrap();
     (
         output.status.code().unwrap(),
@@ -32,6 +33,7 @@ fn devices_says_what_is_usable_and_why_not() {
         "hip       Emulated Radeon 2 (gfx1100)",
         "hip       Emulated Radeon 3 (gfx1033)",
         "hip       Emulated Radeon 4 (gfx1201)",
+        "radv      not usable: Vulkan has found no GPU",
     ];
     assert_eq!((status, text.lines().count()), (0, starts.len()), "{text}");
     assert!(

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use hotshade_wgpu::Options;
 
-use crate::{Result, open};
+use crate::list::{Result, open};
 
 const DRAWS: u32 = 10_000;
 const ROUNDS: usize = 200;

@@ -168,6 +168,17 @@ impl Options {
         self
     }
 
+    /// The same without the start-up check, for tests on a GPU that runs nothing.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::radv`].
+    #[doc(hidden)]
+    pub unsafe fn require_unchecked_radv(mut self) -> Self {
+        self.radv.mode = radv::Mode::Unchecked;
+        self
+    }
+
     /// Passes each of the route's requests through `adjust`, which may choose the fast tier, for example.
     pub fn adjust_requests(
         mut self,

@@ -6,6 +6,7 @@
 mod commands;
 mod fragments;
 mod gpu;
+mod interfaces;
 mod native;
 mod radeon;
 mod render;
@@ -175,4 +176,4 @@ macro_rules! groups {
     };
 }
 
-groups!(commands fragments textures vertices);
+groups!(commands fragments interfaces textures vertices);

@@ -10,12 +10,12 @@ use crate::Case;
 use crate::gpu::noise;
 use crate::render::{Render, depth_test};
 
-const BETWEEN: &str = "struct Between { @builtin(position) at: vec4f, @location(0) @interpolate(flat) x: vec4f }
+pub const BETWEEN: &str = "struct Between { @builtin(position) at: vec4f, @location(0) @interpolate(flat) x: vec4f }
     @fragment fn fragment(in: Between) -> @location(0) vec4f { return in.x; }
     fn pixel(i: u32) -> vec4f { return vec4((vec2f(vec2(i % 12, i / 12 % 8)) + 0.5) / vec2(6, -4) + vec2(-1, 1), 0.5, 1); }
     fn corner(i: u32) -> vec2f { return (vec2f(bits(i).xy % vec2(224, 160)) / 16 - 0.9375) / vec2(6, 4) - 1; }";
 
-fn primitives(topology: PrimitiveTopology, source: &str) -> Render<'static> {
+pub fn primitives(topology: PrimitiveTopology, source: &str) -> Render<'static> {
     let mut render = Render::new(format!("{source} {BETWEEN}"));
     render.primitive.topology = topology;
     render

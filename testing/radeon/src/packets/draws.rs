@@ -4,7 +4,10 @@ use anyhow::{Result, bail};
 use hotshade_device::{Address, DrawRange, IndexBuffer, IndexFormat};
 
 use super::{CommandProcessor, SHADER_REGISTERS, join};
-use crate::registers::{VGT_DRAW_INITIATOR, VGT_INDEX_TYPE, VGT_NUM_INSTANCES};
+use crate::registers::{
+    SPI_SHADER_PGM_LO_ES, SPI_SHADER_PGM_LO_PS, VGT_DRAW_INITIATOR, VGT_INDEX_TYPE,
+    VGT_NUM_INSTANCES,
+};
 
 /// In the initiator: the vertices are counted, and have no indices.
 const COUNTED: u32 = 2;
@@ -22,6 +25,10 @@ impl CommandProcessor<'_> {
         count: u32,
     ) -> Result<()> {
         self.registers.set(VGT_DRAW_INITIATOR, initiator)?;
+        if let Some(file) = &mut self.gpu.record {
+            let programs = [SPI_SHADER_PGM_LO_ES, SPI_SHADER_PGM_LO_PS];
+            return crate::record::launch(file, &self.gpu.chip, &self.registers, count, &programs);
+        }
         let format = match (
             initiator & COUNTED,
             self.registers.get(VGT_INDEX_TYPE).bits(0, 2),

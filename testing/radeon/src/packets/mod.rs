@@ -13,6 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::gpu::Gpu;
+use crate::record;
 use crate::registers::{self, Register, Registers};
 
 macro_rules! opcodes {
@@ -91,8 +92,10 @@ fn join(low: u32, high: u32) -> u64 {
 
 impl<'a> CommandProcessor<'a> {
     pub fn new(gpu: &'a mut Gpu) -> Self {
+        let mut registers = Registers::new(gpu.flip);
+        registers.takes_any = gpu.record.is_some();
         Self {
-            registers: Registers::new(gpu.flip),
+            registers,
             gpu,
             indirect_base: 0,
             indices: (0, 0),
@@ -239,6 +242,15 @@ impl<'a> CommandProcessor<'a> {
     fn dispatch(&mut self, counts: [u32; 3], initiator: u32) -> Result<()> {
         self.registers
             .set(registers::COMPUTE_DISPATCH_INITIATOR, initiator)?;
+        if let Some(file) = &mut self.gpu.record {
+            return record::launch(
+                file,
+                &self.gpu.chip,
+                &self.registers,
+                counts[0],
+                &[registers::COMPUTE_PGM_LO],
+            );
+        }
         crate::compute::dispatch(self.gpu, &self.registers, counts)
     }
 }

@@ -26,6 +26,8 @@ pub enum Engine {
 pub struct Registers {
     values: Vec<Option<u32>>,
     flip: Option<(Register, u32)>,
+    /// Whether registers that are not modelled may be set, since nothing will run.
+    pub takes_any: bool,
 }
 
 impl Register {
@@ -81,6 +83,7 @@ impl Registers {
         let mut registers = Self {
             values: vec![None; 1 << 16],
             flip,
+            takes_any: false,
         };
         registers.clear_context();
         registers
@@ -97,7 +100,7 @@ impl Registers {
     pub fn set(&mut self, register: Register, value: u32) -> Result<()> {
         let slot = &mut self.values[usize::from(register.0)];
         ensure!(
-            slot.is_some() || register.is_known(),
+            slot.is_some() || self.takes_any || register.is_known(),
             "{register} is set to {value:#x}, and is not modelled"
         );
         let flipped = self
@@ -110,6 +113,13 @@ impl Registers {
 
     pub fn get(&self, register: Register) -> Value {
         Value(self.values[usize::from(register.0)].unwrap_or(0))
+    }
+
+    /// Those that have been set.
+    pub fn iter(&self) -> impl Iterator<Item = (Register, u32)> {
+        (0..=u16::MAX)
+            .zip(&self.values)
+            .filter_map(|(address, &value)| Some((Register(address), value?)))
     }
 
     /// An address in units of 256 bytes.

@@ -25,7 +25,7 @@ type Record = [[u8; 4]; 4];
 pub fn run<A: Api>(adapter: &Arc<A::Adapter>, traits: &Traits) -> Result<(), String> {
     let _span = tracing::info_span!("check_radv").entered();
     let mut options = Options::default().threads(1);
-    (options.directory, options.warms, options.radv.mode) = (None, false, Mode::Checking);
+    (options.directory, options.warms, options.radv.mode) = (None, false, Mode::Unchecked);
     let limits = wgpu::Limits {
         max_immediate_size: 4,
         ..Default::default()

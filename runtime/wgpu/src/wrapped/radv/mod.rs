@@ -31,8 +31,8 @@ pub(super) enum Mode {
     Preferred,
     /// What the route cannot compile is an error.
     Required,
-    /// As required, on the device that the start-up check runs on.
-    Checking,
+    /// As required, but without a start-up check. That check's own device is opened so.
+    Unchecked,
 }
 
 /// The part of the [`Options`](super::Options) that is about the route.
@@ -53,7 +53,7 @@ impl Settings {
     fn mode(&self) -> Result<Mode, Refusal> {
         let chosen = env::var("HOTSHADE_RADV").unwrap_or_default();
         match (self.mode, &*chosen.trim().to_ascii_lowercase()) {
-            (Mode::Required | Mode::Checking, _) => Ok(self.mode),
+            (Mode::Required | Mode::Unchecked, _) => Ok(self.mode),
             (_, "required") => Ok(Mode::Required),
             (_, "on" | "1" | "true") | (Mode::Preferred, "") => Ok(Mode::Preferred),
             (_, "") => Err(Refusal::Off(
@@ -165,7 +165,7 @@ impl<A: Api> Radv<A> {
                     .or_default() += 1;
                 Ok(())
             }
-            Mode::Required | Mode::Checking => Err(PipelineError::Linkage(
+            Mode::Required | Mode::Unchecked => Err(PipelineError::Linkage(
                 wgpu::ShaderStages::all(),
                 format!("the RADV route is required, but {refusal}"),
             )),
@@ -179,25 +179,28 @@ impl<A: Api> Radv<A> {
         state: &State,
         shaders: &[Shader],
     ) -> Result<Binaries<'a>, Refusal> {
-        let mut blends_two_sources = false;
-        if let Kind::Render(render) = &state.kind {
-            self.admit(render, shaders)?;
-            let blend = render.targets.iter().flatten().filter_map(|it| it.blend);
-            let mut parts = blend.flat_map(|it| [it.color, it.alpha]);
-            blends_two_sources = parts.any(|it| {
-                it.src_factor.ref_second_blend_source() || it.dst_factor.ref_second_blend_source()
-            });
-        }
         let mut requests = state::requests(state, shaders, route.gpu().target);
         if requests.is_empty() {
             return Err(Refusal::Unsupported(
                 "a kind of binding that Hotshade lacks",
             ));
         }
+        if let Kind::Render(render) = &state.kind {
+            self.admit(render, shaders)?;
+            let blends = render.targets.iter().flatten().filter_map(|it| it.blend);
+            let parts = blends.flat_map(|it| [it.color, it.alpha]);
+            let mut factors = parts.flat_map(|it| [it.src_factor, it.dst_factor]);
+            if let Some(fragment) = requests
+                .get_mut(1)
+                .filter(|_| !factors.any(|it| it.ref_second_blend_source()))
+            {
+                *fragment = fragment.clone().drop_second_blend_source();
+            }
+        }
         if let Some(adjust) = &self.settings.adjust {
             requests = requests.into_iter().map(&**adjust).collect();
         }
-        route.compile(runtime, &requests, blends_two_sources)
+        route.compile(runtime, &requests)
     }
 
     /// Refuses what our compiler takes, but RADV does not launch as that expects.

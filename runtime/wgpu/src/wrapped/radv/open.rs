@@ -56,7 +56,7 @@ pub unsafe fn open<A: Api>(
             return Err(Refusal::NoMarker("there is no directory".to_owned()));
         }
         let check = || match mode {
-            Mode::Checking => Ok(()),
+            Mode::Unchecked => Ok(()),
             _ => check::run::<A>(adapter, traits).map_err(Refusal::CheckFailed),
         };
         let descriptor = hal::ShaderModuleDescriptor {

@@ -7,15 +7,15 @@ use wgpu::naga::valid::{Capabilities, ValidationFlags, Validator};
 use wgpu::naga::{self, AddressSpace, ImageClass, ImageDimension, ScalarKind, TypeInner};
 use wgpu::{BindingType, TextureSampleType, TextureViewDimension};
 
-use crate::Result;
+use super::Result;
 
 /// The length given to a binding array that declares none.
 const UNSIZED_ARRAY_LENGTH: Option<NonZeroU32> = NonZeroU32::new(1024);
 
+/// The entries of each group, and the size of the immediate data.
 pub fn derive<'a>(
-    device: &wgpu::Device,
     stages: impl Iterator<Item = (&'a naga::Module, Option<&'a str>)>,
-) -> Result<wgpu::PipelineLayout> {
+) -> Result<(Vec<Vec<wgpu::BindGroupLayoutEntry>>, u32)> {
     let mut groups = Vec::<BTreeMap<u32, wgpu::BindGroupLayoutEntry>>::new();
     let mut immediate_size = 0;
     for (module, name) in stages {
@@ -57,20 +57,28 @@ pub fn derive<'a>(
                 .visibility |= visibility;
         }
     }
-    let groups = Vec::from_iter(groups.into_iter().map(|entries| {
-        let entries = &Vec::from_iter(entries.into_values());
+    let groups = groups
+        .into_iter()
+        .map(|entries| entries.into_values().collect());
+    Ok((groups.collect(), immediate_size))
+}
+
+pub fn create(
+    device: &wgpu::Device,
+    groups: &[Vec<wgpu::BindGroupLayoutEntry>],
+    immediate_size: u32,
+) -> wgpu::PipelineLayout {
+    let groups = Vec::from_iter(groups.iter().map(|entries| {
         device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
             label: None,
             entries,
         })
     }));
-    Ok(
-        device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-            label: None,
-            bind_group_layouts: &Vec::from_iter(groups.iter().map(Some)),
-            immediate_size,
-        }),
-    )
+    device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+        label: None,
+        bind_group_layouts: &Vec::from_iter(groups.iter().map(Some)),
+        immediate_size,
+    })
 }
 
 fn binding_type(space: AddressSpace, inner: &TypeInner) -> Result<BindingType> {
@@ -131,7 +139,7 @@ fn image_type(dimension: ImageDimension, arrayed: bool, class: ImageClass) -> Re
                     naga::StorageAccess::STORE => wgpu::StorageTextureAccess::WriteOnly,
                     _ => wgpu::StorageTextureAccess::ReadWrite,
                 },
-                format: crate::texture_format(&format!("{format:?}").into())?,
+                format: super::texture_format(&format!("{format:?}").into())?,
                 view_dimension,
             });
         }
