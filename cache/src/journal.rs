@@ -121,7 +121,7 @@ impl Journal {
         let Some(last) = self.last else { return false };
         let is_in_place = Reader::open(&self.path).and_then(|file| {
             let header = file.bytes(last.offset, RECORD_HEADER_BYTES)?;
-            let is_whole = !file.bytes(last.value_range().end - 1, 1)?.is_empty();
+            let is_whole = file.len()? >= last.value_range().end;
             Ok(is_whole && Record::parse(&header, last.offset) == Some(last))
         });
         !is_in_place.unwrap_or(false)
@@ -129,8 +129,16 @@ impl Journal {
 
     /// Adds a record. A file of an older version becomes one of the current version.
     pub fn append(&mut self, key: Key, stamp: u64, value: &[u8]) -> Result<(), Error> {
+        self.append_all(&[(key, stamp, value)])
+    }
+
+    /// Adds several, each with its key and its stamp, in one write.
+    pub fn append_all(&mut self, records: &[(Key, u64, &[u8])]) -> Result<(), Error> {
         let at = Error::at(&self.path);
-        if value.len() > MAX_VALUE_BYTES {
+        if records
+            .iter()
+            .any(|(.., value)| value.len() > MAX_VALUE_BYTES)
+        {
             return Err(at(io::ErrorKind::FileTooLarge.into()));
         }
         let (file, len) = self.lock().map_err(&at)?;
@@ -147,9 +155,13 @@ impl Journal {
             write_at(0, &self.format.header()).map_err(&at)?;
         }
         let offset = len.max(FILE_HEADER_BYTES).next_multiple_of(ALIGNMENT);
-        let record = Record::new(offset, Kind::Value, key, stamp, value);
-        write_at(offset, &record.encode(value)).map_err(&at)?;
-        self.last = Some(record);
+        let (mut bytes, mut last) = (Vec::new(), self.last);
+        for &(key, stamp, value) in records {
+            let record = Record::new(offset + bytes.len(), Kind::Value, key, stamp, value);
+            bytes.extend(last.insert(record).encode(value));
+        }
+        write_at(offset, &bytes).map_err(&at)?;
+        self.last = last;
         Ok(())
     }
 

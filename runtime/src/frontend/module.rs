@@ -25,8 +25,27 @@ pub(crate) struct Module {
 pub(crate) struct Packed {
     /// Says how much stack it takes to read.
     nesting: u32,
-    /// In postcard's encoding, deflated.
+    /// In postcard's encoding, as a deflate stream.
+    #[serde(serialize_with = "at_once")]
     bytes: Vec<u8>,
+}
+
+/// serde would otherwise write them one by one.
+fn at_once<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
+}
+
+/// A deflate stream that is not compressed. Compression would halve the size, but even at level 0
+/// it takes several times as long as all the rest of recording a pipeline.
+fn stored_blocks(bytes: &[u8]) -> Vec<u8> {
+    let mut stream = Vec::with_capacity(bytes.len() + 64);
+    for block in bytes.chunks(u16::MAX.into()).chain([&[][..]]) {
+        let (is_last, len) = (block.is_empty(), block.len() as u16);
+        stream.push(is_last.into());
+        stream.extend_from_slice([len, !len].map(u16::to_le_bytes).as_flattened());
+        stream.extend_from_slice(block);
+    }
+    stream
 }
 
 impl Extent {
@@ -63,10 +82,12 @@ impl Module {
     }
 
     pub fn pack(&self) -> Packed {
-        let bytes = self.extent.with_stack(|| keys::serialize(&self.inner));
+        let bytes = self
+            .extent
+            .with_stack(|| keys::serialize_onto(Vec::with_capacity(32 << 10), &self.inner));
         Packed {
             nesting: self.extent.nesting as u32,
-            bytes: miniz_oxide::deflate::compress_to_vec(&bytes, 1),
+            bytes: stored_blocks(&bytes),
         }
     }
 

@@ -62,7 +62,7 @@ impl Logged {
 
     /// About how long a source would be as text.
     pub fn text_bytes(source: &[u8]) -> usize {
-        source.len() * if source.first() == Some(&5) { 8 } else { 1 }
+        source.len() * if source.first() == Some(&5) { 4 } else { 1 }
     }
 
     pub fn is_in(bytes: &[u8]) -> bool {

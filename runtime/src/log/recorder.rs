@@ -190,13 +190,13 @@ impl Recorder {
             return Ok(());
         }
         let _span = tracing::info_span!("record").entered();
-        for (at, &key) in entry.sources.iter().enumerate() {
-            if !output.known.contains(&key) {
-                output.journal.append(key, 0, &encode_source(at)?)?;
-                output.known.insert(key);
+        let mut sources = Vec::new();
+        for (at, key) in entry.sources.iter().enumerate() {
+            if !output.known.contains(key) && !entry.sources[..at].contains(key) {
+                sources.push((*key, encode_source(at)?));
             }
         }
-        self.write_entry(&mut output, entry)
+        self.write_entry(&mut output, &sources, entry)
     }
 
     /// Reads the file again if another has taken its place, which may lack the sources of ours.
@@ -208,8 +208,16 @@ impl Recorder {
         Ok(())
     }
 
-    fn write_entry(&self, output: &mut Output, entry: &Entry) -> Result<(), FileError> {
-        (output.journal).append(entry.key, entry.stamp, &entry.value)?;
+    fn write_entry(
+        &self,
+        output: &mut Output,
+        sources: &[(Key, Vec<u8>)],
+        entry: &Entry,
+    ) -> Result<(), FileError> {
+        let records = sources.iter().map(|(key, value)| (*key, 0, &value[..]));
+        let records = records.chain([(entry.key, entry.stamp, &entry.value[..])]);
+        output.journal.append_all(&Vec::from_iter(records))?;
+        output.known.extend(sources.iter().map(|(key, _)| key));
         output.known.insert(entry.identity());
         self.versions.lock().written(entry);
         Ok(())
@@ -221,7 +229,7 @@ impl Recorder {
         for entry in revived.into_values() {
             self.catch_up(&mut output)?;
             if output.known.contains(&entry.identity()) {
-                self.write_entry(&mut output, &entry)?;
+                self.write_entry(&mut output, &[], &entry)?;
             }
         }
         Ok(())
