@@ -20,8 +20,8 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// The stack size of the runtime's own threads. Any other works too, but then a deep shader, and
-    /// all GLSL, takes a moment to get a stack of its own. The system commits only what is used.
+    /// The stack size of the runtime's own threads. Any other works too, but then parsing a shader may
+    /// take a moment to get a stack of its own. The system commits only what is used.
     pub const STACK_BYTES: usize = 64 << 20;
 
     /// The default settings, to be changed and built.

@@ -16,7 +16,7 @@ use crate::frontend::tokens::{comment_length, is_letter, tokens_in};
 const MAX_NESTING: usize = 1000;
 
 /// Short statements are counted together, up to this many bytes.
-const RUN_BYTES: usize = 1024;
+const RUN_BYTES: usize = 512;
 
 /// A constructor with longer arguments is picked without being looked at.
 const ARGUMENT_BYTES: usize = 256;
