@@ -17,9 +17,11 @@ impl Analysis {
             if op.has_effect() | op.is_control() {
                 self.note_structure(func, index, &mut construct);
             }
-            if self.nodes[index].flags & LIVE == 0
-                || (op.is_arithmetic() && self.keep_earlier(func, index))
-            {
+            if self.nodes[index].flags & LIVE == 0 {
+                continue;
+            }
+            if op.is_arithmetic() {
+                self.keep_earlier(func, index);
                 continue;
             }
             let mut next = Some(index as u32);
@@ -30,23 +32,20 @@ impl Analysis {
         }
     }
 
-    /// The common case, without branches. It declines if an operand is an alias.
+    /// The common case, for arithmetic, whose operands all come before it.
     #[inline]
-    fn keep_earlier(&mut self, func: &Function, user: usize) -> bool {
-        // A constant stands for the user, which is live already and no alias.
-        let [a, b, c] = *func.insts[user].args();
-        let operands = [a.slot().min(user), b.slot().min(user), c.slot().min(user)];
-        if operands.iter().fold(false, |any, &operand| {
-            any | (func.insts[operand].op == Op::Alias)
-        }) {
-            return false;
+    fn keep_earlier(&mut self, func: &mut Function, user: usize) {
+        for position in 0..3 {
+            let mut operand = func.insts[user].arg(position);
+            if func.op(operand) == Op::Alias {
+                operand = func.resolve(operand);
+                func.insts[user].set_arg(position, operand);
+            }
+            if let Some(node) = self.nodes.get_mut(operand.slot()) {
+                node.flags |= LIVE;
+                node.uses = node.uses.saturating_add(1);
+            }
         }
-        for operand in operands {
-            let node = &mut self.nodes[operand];
-            node.flags |= LIVE;
-            node.uses = node.uses.saturating_add((operand != user).into());
-        }
-        true
     }
 
     fn note_structure(&mut self, func: &Function, index: usize, construct: &mut u32) {

@@ -42,18 +42,18 @@ impl Analysis {
         let mut index = 0;
         while let Some((node, inst)) = self.nodes.get(index).zip(func.insts.get(index)) {
             let mut flags = node.flags;
-            if flags == MARKER && inst.op.opens_construct() {
+            if (flags == MARKER) & inst.op.opens_construct() {
                 index = inst.end_index();
             } else if flags != 0 {
                 self.live.push(Value::at(index));
-                flags |= if needs_vector(func, inst) { VECTOR } else { 0 };
+                flags |= u8::from(needs_vector(func, inst)) * VECTOR;
                 if inst.op.is_arithmetic() {
                     // A constant, as the operands that it lacks are, stands for the instruction itself.
                     let [a, b, c] = *inst.args();
                     let of = |operand: Value| self.nodes[operand.slot().min(index)].flags;
                     flags |= (of(a) | of(b) | of(c)) & SPREADING;
                     self.nodes[index].flags = flags;
-                    if flags & DIVERGENT == 0 && index > self.graph.first_unsettled {
+                    if (flags & DIVERGENT == 0) & (index > self.graph.first_unsettled) {
                         self.depend_on_all(index, inst.args());
                     }
                 } else if inst.op == Op::Extract && index < self.graph.first_unsettled {

@@ -482,7 +482,10 @@ impl Builder {
     fn twin_phi(&self, construct: &Construct, row: &[Value]) -> Option<Value> {
         let phis = self.func.def(construct.start.marker).end_index() + 1..self.func.insts.len();
         let mut last = phis.rev().take(TWIN_REACH).map(Value::at);
-        last.find(|&phi| self.func.list(&self.func.def(phi)) == row)
+        last.find(|&phi| {
+            let values = self.func.list(&self.func.insts[phi.index()]);
+            (values[0] == row[0]) & (values.last() == row.last()) && values == row
+        })
     }
 
     fn make_phis(&mut self, construct: &Construct) {

@@ -124,7 +124,11 @@ impl Builder {
             };
         }
         let (a, b) = select_unpredictable((b < a) & op.commutes(), (b, a), (a, b));
-        let ty = select_unpredictable(op.is_comparison(), Type::Bool, self.func.ty(a));
+        let ty = match op {
+            _ if op.is_comparison() => Type::Bool,
+            Op::And | Op::Or | Op::Xor => self.func.ty(a),
+            _ => Type::Word,
+        };
         if (a != b) & !a.max(b).is_constant() & (op != Op::PackHalves) {
             return self.compute(op, ty, a, b, Value::ZERO);
         }

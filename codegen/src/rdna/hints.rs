@@ -82,9 +82,12 @@ impl Hints {
             self.written[inst.dst] = self.clock;
         }
         let distance = self.clock - latest;
+        if latest <= self.settled || distance >= LATENCY {
+            self.stalled_at[self.clock as usize % 4] = self.stalled;
+            return 0;
+        }
         let stalls_since = self.stalled - self.stalled_at[latest as usize % 4];
-        let stall =
-            u32::from(latest > self.settled) * LATENCY.saturating_sub(distance + stalls_since);
+        let stall = LATENCY.saturating_sub(distance + stalls_since);
         self.stalled += stall;
         self.stalled_at[self.clock as usize % 4] = self.stalled;
         if stall < LEAST_STALL {

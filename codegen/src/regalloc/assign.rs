@@ -76,7 +76,9 @@ impl Walk<'_> {
             Role::Label => self.label(LabelId(inst.imm as u32)),
             Role::LoopEnd => drop(self.state.open_loops.pop()),
             _ => {
-                self.instruction(&inst);
+                if !inst.operands().is_empty() {
+                    self.instruction(&inst);
+                }
                 if self.program.edge(&inst, self.limits.file).is_some() {
                     self.edge(&inst);
                 }
@@ -131,16 +133,15 @@ impl Walk<'_> {
         let flags = self
             .read_in_place(inst)
             .unwrap_or_else(|| self.fetch_operands(inst));
-        let (mut shared, outside) = (None, self.temps.len() - 1);
+        let mut shared = None;
         if flags & (Operand::LAST | Operand::SHARES | Operand::TIED) != 0 {
-            for operand in &self.program.operands[inst.uses()] {
-                let flags = u8::from(operand.is_in(file)) * operand.flags;
-                let register = &mut self.temps[operand.index_in(file, outside)].register;
-                let dies = (flags & Operand::LAST != 0) & (*register != NOWHERE);
-                self.occupied.remove_if(*register as u8, dies);
-                *register |= u16::from(dies) * NOWHERE;
-                if flags & (Operand::SHARES | Operand::TIED) != 0 {
-                    shared = Some(*operand);
+            for index in inst.uses() {
+                let operand = self.program.operands[index];
+                if operand.is_in(file) && operand.has(Operand::LAST) {
+                    self.release(operand.temp());
+                }
+                if operand.is_in(file) && operand.has(Operand::SHARES | Operand::TIED) {
+                    shared = Some(operand);
                 }
             }
         }

@@ -5,7 +5,6 @@
 //! it is live everywhere in it. Such a temp never has a last use inside, and is dropped at the
 //! first label outside that does not need it.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{FILES, NO_TEMP, TempState};
@@ -72,7 +71,7 @@ pub struct Liveness {
 
 /// What is live where the walk is.
 struct Live<'a> {
-    /// By temp, and then one for the other operands, which is always live.
+    /// By temp.
     marks: &'a mut [Mark],
     /// For each file, what has become live since its last label. Some of it is dead again.
     logs: &'a mut [[Temp; FILES]],
@@ -100,7 +99,6 @@ impl Liveness {
         self.lives.iter_mut().for_each(|lives| lives.clear(program));
         self.marks.clear();
         self.marks.resize(program.temp_count(), Mark::Unused);
-        self.marks.push(Mark::Live);
         let most_logged = self.marks.len() + program.operands.len();
         let mut live = Live {
             marks: &mut self.marks,
@@ -173,10 +171,12 @@ impl Live<'_> {
     /// Returns whether `temp` dies here.
     #[inline(always)]
     fn insert(&mut self, temp: Temp, file: usize) -> bool {
-        let is_new = std::mem::replace(&mut self.marks[temp.index()], Mark::Live) != Mark::Live;
+        if std::mem::replace(&mut self.marks[temp.index()], Mark::Live) == Mark::Live {
+            return false;
+        }
         self.logs[self.logged[file] as usize][file] = temp;
-        self.logged[file] += u32::from(is_new);
-        let dies = is_new & (temp >= self.first_local);
+        self.logged[file] += 1;
+        let dies = temp >= self.first_local;
         self.locals[file] += u32::from(dies);
         dies
     }
@@ -199,9 +199,9 @@ impl Live<'_> {
 
     #[inline(always)]
     fn read(&mut self, operand: &mut Operand) {
-        let other = self.marks.len() as u32 - 1;
-        let temp = select_unpredictable(operand.is_temp(), operand.payload, other);
-        operand.flags |= u8::from(self.insert(Temp(temp), operand.file_index())) * Operand::LAST;
+        if operand.is_temp() && self.insert(operand.temp(), operand.file_index()) {
+            operand.flags |= Operand::LAST;
+        }
     }
 
     #[inline(always)]

@@ -109,7 +109,8 @@ impl Translator<'_> {
         }
         if kind == ScalarKind::Float {
             let special = match operator {
-                BinaryOperator::Multiply => self
+                // The smallest matrix has four numbers.
+                BinaryOperator::Multiply if (operands[0].len() | operands[1].len()) >= 4 => self
                     .linear_product(left, right)
                     .map(|rows| self.matrix_product(operands, rows)),
                 BinaryOperator::Add => self.contract(left, right, false)?,

@@ -79,6 +79,8 @@ struct Frame<'a> {
     function: &'a Function,
     summary: FunctionSummary,
     open_loops: u32,
+    /// Whether any of its expressions works on quads.
+    has_quads: bool,
 }
 
 pub fn root(function: &Function, mut pointer: Handle<Expression>) -> Option<Root> {
@@ -228,6 +230,8 @@ impl Summaries {
             function,
             summary,
             open_loops: 0,
+            has_quads: self.has_quads
+                && (function.expressions.iter()).any(|(_, expression)| needs_quads(expression)),
         }
     }
 
@@ -264,7 +268,7 @@ impl Summaries {
             match *statement {
                 Statement::Emit(ref range) => {
                     weight = range.index_range().len() as u64;
-                    if self.has_quads
+                    if frame.has_quads
                         && range
                             .clone()
                             .any(|handle| needs_quads(&frame.function.expressions[handle]))

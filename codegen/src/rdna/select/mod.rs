@@ -45,7 +45,10 @@ pub fn needs_vector(func: &Function, inst: &ir::Inst) -> bool {
         _ => op.is_float() || op.is_atomic() || op.is_double() || op.crosses_lanes(),
     });
     // Scalar loads have a cache of their own, which does not see vector stores.
-    ALWAYS.contains(inst.op) || (inst.op == Op::Load && func.is_writable(inst.address().memory))
+    match inst.op {
+        Op::Load => func.is_writable(inst.address().memory),
+        op => ALWAYS.contains(op),
+    }
 }
 
 /// What selection keeps track of on this target.
