@@ -357,6 +357,8 @@ impl Info {
             let number = self.numbers[generation] as u32;
             self.short_words[generation] = match self.format {
                 _ if self.halves != 0 || !self.is_narrow => 0,
+                // Its second source would take the place of the opcode.
+                Format::Sop1 | Format::Vop1 if self.src[1].dwords != 0 => 0,
                 Format::Sop1 => 0xbe80_0000 | number << 8,
                 Format::Sop2 => 0x8000_0000 | number << 23,
                 Format::Sopc => 0xbf00_0000 | number << 16,
