@@ -98,7 +98,7 @@ impl Facts {
     pub fn check_stub(&self, stage: Stage, binary: &[u8], needs_scratch: bool) -> Result<()> {
         let (header, _) = self.fields.split(binary)?;
         ensure(
-            binary[self.table.clone()] == self.tables[stage as usize],
+            binary.get(self.table.clone()) == Some(&self.tables[stage as usize]),
             "a stub has other registers than the probes",
         )?;
         ensure(
@@ -221,15 +221,15 @@ fn read_sgprs(
     if stage == Stage::Vertex {
         (sgprs.vertex_buffers, sgprs.launch) = (take(1)?, take(3)?);
     }
-    (sgprs.sets, sgprs.push_constants) = (first + sets[0][0], take(1)?);
+    (sgprs.sets, sgprs.push_constants) = (first.wrapping_add(sets[0][0]), take(1)?);
     if stage == Stage::Compute {
         (sgprs.dynamic_buffers, sgprs.launch) = (take(1).ok(), take(3)?);
     } else if compute.dynamic_buffers.is_some() {
         sgprs.dynamic_buffers = Some(take(1)?);
     }
     sgprs.end = first + (rsrc2 >> 1 & 0x1f) as u8;
-    let has_all_sets =
-        (0..MAX_BIND_GROUPS as u8).all(|set| sets[usize::from(set)] == [sets[0][0] + set, 1]);
+    let has_all_sets = (0..MAX_BIND_GROUPS as u8)
+        .all(|set| sets[usize::from(set)] == [sets[0][0].wrapping_add(set), 1]);
     // A vertex wave may also be told the layout of its group's workgroup memory, which it does not use.
     let is_known = has_all_sets && others.len() <= usize::from(stage == Stage::Vertex);
     is_known.then_some(sgprs).ok_or_else(unknown)

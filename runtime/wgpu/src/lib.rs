@@ -2,6 +2,7 @@
 //!
 //! [`instance`] takes the place of `wgpu::Instance::new`. The GPU's own driver still compiles the
 //! pipelines, but they are cached, recorded, and made ahead of time at the next start.
+//! With [`Options::radv`], Hotshade itself compiles them on a Radeon under Linux.
 //! [`Driver`] is the same for a program that asks for pipelines without waiting for them.
 //! [`Native`] gives an instance whose pipelines Hotshade itself compiles and runs.
 
@@ -30,3 +31,7 @@ unsafe fn instance_from_hal<A: wgpu::hal::Api>(
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/wgpu.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/radv.md")]
+struct RadvGuide;
