@@ -3,6 +3,8 @@
 //! A binary is a header, perhaps some statistics, and the code. The header is a copy of RADV's own
 //! structs, so its fields move between releases. [`probe`](crate::probe) finds the few that we change.
 
+use std::borrow::Cow;
+
 use hotshade::Pipeline;
 use hotshade::abi::StageSettings;
 use serde::{Deserialize, Serialize};
@@ -114,6 +116,11 @@ impl Fields {
         (header[self.vgprs], header[self.scratch_bytes]) = (8 * blocks, scratch);
         header[self.rsrc1] = rsrc1 & !(VGPR_BLOCKS | FLOAT_MODE) | (blocks - 1) | KEEPS_DENORMALS;
         header[self.rsrc1 + 1] = rsrc2 & !SCRATCH_ENABLED | u32::from(scratch != 0);
-        Ok(self.join(header, ours.code_object(), statistics.code_bytes))
+        // The header may tell the hardware to prefetch as much code as the stub had.
+        let mut code = Cow::from(ours.code_object());
+        if code.len() < header[self.sizes] as usize {
+            code.to_mut().resize(header[self.sizes] as usize, 0);
+        }
+        Ok(self.join(header, &code, statistics.code_bytes))
     }
 }

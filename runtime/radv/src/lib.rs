@@ -38,6 +38,8 @@ pub enum Refusal {
     Probe(&'static str),
     #[error("the start-up check failed: {0}")]
     CheckFailed(String),
+    #[error("the start-up check could not be run: {0}")]
+    CheckNotRun(String),
     #[error("an earlier start-up check never ended; delete {} to try again", .0.display())]
     Crashed(std::path::PathBuf),
     #[error("the start-up check cannot leave its marker on disk: {0}")]

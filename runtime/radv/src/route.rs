@@ -31,7 +31,8 @@ pub struct Route {
 
 impl Route {
     /// Probes the driver, and has `check` try the route on the GPU. Given a `directory`, that is done
-    /// once for each build of the driver and of Hotshade, and stubs are kept there too.
+    /// once for each build of the driver and of Hotshade and for each `check_source`, and stubs are kept
+    /// there too.
     ///
     /// # Safety
     ///
@@ -41,6 +42,7 @@ impl Route {
         device: &ash::Device,
         gpu: Gpu,
         directory: Option<&Path>,
+        check_source: &str,
         check: impl FnOnce() -> Result<()>,
     ) -> Result<Self> {
         // SAFETY: the caller vouches for the device.
@@ -52,6 +54,7 @@ impl Route {
             .update(&driver.global_key()?)
             .update(&probe::texture_bytes(&driver)?.to_le_bytes())
             .update(ours.as_bytes())
+            .update(check_source.as_bytes())
             .update(env!("SOURCE_HASH").as_bytes())
             .finalize();
         let folder = directory.map(|it| Folder::new(it, key.into()));

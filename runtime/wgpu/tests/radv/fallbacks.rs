@@ -10,10 +10,10 @@ use crate::{is_inner, on_radeon, outcome};
 
 /// A program that asks for the route unless `UNASKED` is set. `POSITION` adds an attribute to its position.
 fn program() {
-    // SAFETY: the GPU is virtual, or the route refuses it.
     let options = if env::var_os("UNASKED").is_some() {
         Options::default()
     } else {
+        // SAFETY: the GPU is virtual, or the route refuses it.
         unsafe { Options::default().radv() }
     };
     let (device, queue) = crate::list::open(Some(options)).unwrap();

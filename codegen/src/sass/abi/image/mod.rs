@@ -53,7 +53,7 @@ impl Lowering<'_> {
     }
 
     fn property(&mut self, property: TextureProperty) -> Value {
-        self.abi.texture_property(self.b, &self.request, property)
+        self.abi.texture_property(self.b, self.request, property)
     }
 
     /// Of the view's `level`. For an array, the third is its length.

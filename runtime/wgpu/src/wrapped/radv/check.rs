@@ -1,11 +1,12 @@
 //! The start-up check: one small draw and dispatch with our code, compared with the driver's own.
 //!
-//! Each runs on a device of its own, so that a failure cannot lose the program's.
+//! Each runs on a device of its own, so that what goes wrong there leaves no trace on the program's.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use hotshade_radv::Refusal;
 use wgpu::hal::Api;
 use wgpu::util::DeviceExt;
 use wgpu::{BindingResource, BindingType, BufferUsages, ShaderStages, TextureUsages};
@@ -13,6 +14,9 @@ use wgpu::{BindingResource, BindingType, BufferUsages, ShaderStages, TextureUsag
 use super::Mode;
 use crate::wrapped::Options;
 use crate::wrapped::validator::{self, Traits};
+
+/// A verdict holds only for the check that gave it.
+pub const SOURCE: &str = concat!(include_str!("check.rs"), include_str!("check.wgsl"));
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Rgba8Unorm;
@@ -22,7 +26,7 @@ const SAMPLES: u32 = 4;
 const RESULTS: usize = 256;
 type Record = [[u8; 4]; 4];
 
-pub fn run<A: Api>(adapter: &Arc<A::Adapter>, traits: &Traits) -> Result<(), String> {
+pub fn run<A: Api>(adapter: &Arc<A::Adapter>, traits: &Traits) -> Result<(), Refusal> {
     let _span = tracing::info_span!("check_radv").entered();
     let mut options = Options::default().threads(1);
     (options.directory, options.warms, options.radv.mode) = (None, false, Mode::Unchecked);
@@ -31,6 +35,12 @@ pub fn run<A: Api>(adapter: &Arc<A::Adapter>, traits: &Traits) -> Result<(), Str
         ..Default::default()
     };
     let results = |options: Option<Options>| {
+        // Only a failure of our own code is a verdict.
+        let fail = if options.is_some() {
+            Refusal::CheckFailed
+        } else {
+            Refusal::CheckNotRun
+        };
         let opened = validator::open::<A>(
             adapter.clone(),
             options,
@@ -38,33 +48,41 @@ pub fn run<A: Api>(adapter: &Arc<A::Adapter>, traits: &Traits) -> Result<(), Str
             wgpu::Features::IMMEDIATES,
             &limits,
         );
-        let (device, queue) = opened.ok_or("a device could not be opened")?;
+        let (device, queue) = opened.ok_or(Refusal::CheckNotRun(
+            "a device could not be opened".to_owned(),
+        ))?;
         let first_error = Arc::new(OnceLock::new());
         let noted = first_error.clone();
-        device.on_uncaptured_error(Arc::new(move |error| _ = noted.set(error.to_string())));
+        device.on_uncaptured_error(Arc::new(move |error| {
+            let lacks_memory = matches!(error, wgpu::Error::OutOfMemory { .. });
+            let _ = noted.set(if lacks_memory {
+                Refusal::CheckNotRun
+            } else {
+                fail
+            }(error.to_string()));
+        }));
         // wgpu panics when a device is lost.
         let results = panic::catch_unwind(AssertUnwindSafe(|| draw_and_dispatch(&device, &queue)));
         first_error.get().cloned().map_or(Ok(()), Err)?;
         results
             .ok()
             .flatten()
-            .ok_or("the GPU did not finish".to_owned())
+            .ok_or(fail("the GPU did not finish".to_owned()))
     };
-    compare(&results(None)?, &results(Some(options))?)
-}
-
-/// The compilers may round a colour differently.
-fn compare(theirs: &[Record], ours: &[Record]) -> Result<(), String> {
+    let theirs = results(None)?;
     if theirs.iter().all(|record| record[0] == theirs[0][0]) {
-        return Err("the driver's own code drew nothing".to_owned());
+        return Err(Refusal::CheckNotRun(
+            "the driver's own code drew nothing".to_owned(),
+        ));
     }
-    let differs = |(theirs, ours): &(&Record, &Record)| {
+    // The compilers may round a colour differently.
+    let differs = |(theirs, ours): &(&Record, Record)| {
         theirs[1..] != ours[1..] || (0..4).any(|it| theirs[0][it].abs_diff(ours[0][it]) > 1)
     };
-    match theirs.iter().zip(ours).find(differs) {
-        Some((theirs, ours)) => Err(format!(
+    match theirs.iter().zip(results(Some(options))?).find(differs) {
+        Some((theirs, ours)) => Err(Refusal::CheckFailed(format!(
             "Hotshade's code gave {ours:?}, and the driver's {theirs:?}"
-        )),
+        ))),
         None => Ok(()),
     }
 }

@@ -20,7 +20,7 @@ pub struct Wanted<'a> {
 /// The raw handles of a device that can import binaries.
 type Handles = (ash::Instance, ash::Device, Gpu);
 
-type Opened<A> = (Arc<<A as Api>::Device>, <A as Api>::Queue, Radv<A>);
+type Opened<A, More> = (Arc<<A as Api>::Device>, <A as Api>::Queue, More);
 
 /// It has the contract of `hal::Adapter::open`.
 pub unsafe fn open<A: Api>(
@@ -28,75 +28,95 @@ pub unsafe fn open<A: Api>(
     options: &Options,
     traits: &Traits,
     wanted: &Wanted<'_>,
-) -> Result<Opened<A>, DeviceError> {
+) -> Result<Opened<A, Radv<A>>, DeviceError> {
     let mode = options.radv.mode();
     // SAFETY: the caller keeps the same contract.
-    let (opened, handles) = match mode
-        .clone()
-        .and_then(|_| unsafe { vulkan::open::<A>(adapter, wanted) })
-    {
-        Ok((opened, handles)) => (opened, Ok(handles)),
+    let routed = (mode.clone())
+        .and_then(|mode| unsafe { with_route::<A>(adapter, options, traits, wanted, mode) });
+    let (device, queue, open) = match routed {
+        Ok((device, queue, open)) => {
+            tracing::info!("the RADV route is on, for {}", open.route.gpu());
+            (device, queue, Ok(open))
+        }
+        // The program gets a new device, since a check that hung the GPU may have lost the first.
         Err(refusal) => {
-            let Wanted {
-                features,
-                limits,
-                memory_hints,
-            } = *wanted;
+            if !matches!(refusal, Refusal::Off(_) | Refusal::OtherDriver(_)) {
+                tracing::warn!("the RADV route is not in use: {refusal}");
+            }
             // SAFETY: as above.
-            (
-                unsafe { hal::Adapter::open(&**adapter, features, limits, memory_hints) }?,
-                Err(refusal),
-            )
+            let opened = unsafe {
+                hal::Adapter::open(
+                    &**adapter,
+                    wanted.features,
+                    wanted.limits,
+                    wanted.memory_hints,
+                )
+            }?;
+            (opened.device.into(), opened.queue, Err(refusal))
         }
     };
-    let (device, mode) = (Arc::new(opened.device), mode.unwrap_or(Mode::Off));
-    let open = handles.and_then(|(instance, raw, gpu)| {
-        let directory = options.directory.as_ref().map(|it| it.join("radv"));
-        if directory.is_none() && mode == Mode::Preferred {
-            return Err(Refusal::NoMarker("there is no directory".to_owned()));
-        }
-        let check = || match mode {
-            Mode::Unchecked => Ok(()),
-            _ => check::run::<A>(adapter, traits).map_err(Refusal::CheckFailed),
-        };
-        let descriptor = hal::ShaderModuleDescriptor {
-            label: None,
-            runtime_checks: Default::default(),
-        };
-        // SAFETY: the module is valid, and it keeps the device alive for as long as the route lives.
-        unsafe {
-            let placeholder = ShaderModule::<A>::raw(
-                &device,
-                &descriptor,
-                hal::ShaderInput::SpirV(&Route::placeholder()?),
-            );
-            Ok(Open {
-                placeholder: ShaderModule::Raw(
-                    placeholder.map_err(|it| Refusal::Compiler(it.to_string()))?,
-                ),
-                route: Route::open(&instance, &raw, gpu, directory.as_deref(), check)?,
-            })
-        }
-    });
-    match &open {
-        Ok(open) => tracing::info!("the RADV route is on, for {}", open.route.gpu()),
-        Err(Refusal::Off(_) | Refusal::OtherDriver(_)) => {}
-        Err(refusal) => tracing::warn!("the RADV route is not in use: {refusal}"),
-    }
     let settings = Settings {
-        mode,
+        mode: mode.unwrap_or(Mode::Off),
         ..options.radv.clone()
     };
     let counts = Default::default();
     Ok((
         device,
-        opened.queue,
+        queue,
         Radv {
             open,
             settings,
             counts,
         },
     ))
+}
+
+unsafe fn with_route<A: Api>(
+    adapter: &Arc<A::Adapter>,
+    options: &Options,
+    traits: &Traits,
+    wanted: &Wanted<'_>,
+    mode: Mode,
+) -> Result<Opened<A, Open<A>>, Refusal> {
+    // SAFETY: the caller keeps the contract of `hal::Adapter::open`.
+    let (opened, (instance, raw, gpu)) = unsafe { vulkan::open::<A>(adapter, wanted) }?;
+    let (device, queue) = (Arc::new(opened.device), opened.queue);
+    // Without a check, there is no verdict to keep.
+    let directory = options
+        .directory
+        .as_ref()
+        .filter(|_| mode != Mode::Unchecked);
+    let directory = directory.map(|it| it.join("radv"));
+    if directory.is_none() && mode == Mode::Preferred {
+        return Err(Refusal::NoMarker("there is no directory".to_owned()));
+    }
+    let check = || match mode {
+        Mode::Unchecked => Ok(()),
+        _ => check::run::<A>(adapter, traits),
+    };
+    let descriptor = hal::ShaderModuleDescriptor {
+        label: None,
+        runtime_checks: Default::default(),
+    };
+    let placeholder = hal::ShaderInput::SpirV(&Route::placeholder()?);
+    // SAFETY: the module is valid, and it keeps the device alive for as long as the route lives.
+    let open = unsafe {
+        let placeholder = ShaderModule::<A>::raw(&device, &descriptor, placeholder);
+        Open {
+            placeholder: ShaderModule::Raw(
+                placeholder.map_err(|it| Refusal::Compiler(it.to_string()))?,
+            ),
+            route: Route::open(
+                &instance,
+                &raw,
+                gpu,
+                directory.as_deref(),
+                check::SOURCE,
+                check,
+            )?,
+        }
+    };
+    Ok((device, queue, open))
 }
 
 /// The chip and Mesa's version, if a program that asks for the [RADV route](Options::radv) would get it on
