@@ -284,7 +284,14 @@ fn the_virtual_radeon_matches_lavapipe() {
         (Name::Pathtracer, 35.0),
         (Name::Hitch, 40.0),
     ] {
-        let expected = demo.render(&driver, settings).unwrap();
+        // The lower part of `hitch` plots the times of its own run.
+        let comparable = |mut picture: Picture| {
+            if demo == Name::Hitch {
+                picture.rgb.truncate(picture.rgb.len() * 3 / 5);
+            }
+            picture
+        };
+        let expected = comparable(demo.render(&driver, settings).unwrap());
         let gpus = std::env::var("HOTSHADE_RADEON_GPUS").unwrap_or("gfx1033 gfx1100".to_owned());
         // With the driver's code, `hitch` would only show again what `scene` does.
         let devices = &["radv", "driver"][..if demo == Name::Hitch { 1 } else { 2 }];
@@ -314,7 +321,7 @@ fn the_virtual_radeon_matches_lavapipe() {
             let is_ours =
                 text.contains("by Hotshade, 0 by the driver") && !text.contains("warning");
             assert_eq!(is_ours, *device == "radv", "{text}");
-            let psnr = read_picture(&folder.path().join("picture.png")).psnr(&expected);
+            let psnr = comparable(read_picture(&folder.path().join("picture.png"))).psnr(&expected);
             println!("{demo} on {gpu}, {device}: {psnr:.1} dB");
             assert!(psnr >= least, "{demo} on {gpu}: {psnr:.1} dB");
         }
