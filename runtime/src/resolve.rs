@@ -28,6 +28,8 @@ pub(crate) struct Task {
     /// For the fast half of a tiered request, the source key of the optimized half.
     stands_in_for: Option<Key>,
     requested: Instant,
+    /// It is part of another compiler's job, so nobody will ask why it missed.
+    pub is_part: bool,
     /// What is done in its place, if it has to be linked first.
     linked: OnceLock<Box<Task>>,
 }
@@ -74,6 +76,7 @@ impl Resolver {
             source_key,
             stands_in_for,
             requested: Instant::now(),
+            is_part: false,
             linked: OnceLock::new(),
         }
     }
@@ -156,6 +159,9 @@ impl Resolver {
             Err(miss) => miss,
         };
         let mut pipeline = self.resolve_module(task)?;
+        if task.is_part {
+            return Ok(pipeline);
+        }
         let stand_in = task.stands_in_for.is_some();
         let noted = (self.history).explain_and_note(request, stand_in, &self.levels.disk);
         if let Origin::Compiled(reason) = &mut pipeline.origin {

@@ -44,7 +44,8 @@ impl Runtime {
     /// [foreign compiler](crate::foreign). That has the job, so this is neither counted nor recorded.
     pub fn compile_part(&self, request: &Request) -> Result<Pipeline, Error> {
         let resolver = &self.engine.resolver;
-        let task = resolver.task(request.clone(), request.key(), None);
+        let mut task = resolver.task(request.clone(), request.key(), None);
+        task.is_part = true;
         let product = Failure::catch_panic(|| task.run(resolver));
         let product = product.map_err(|failure| failure.named(&request.shader.name))?;
         Ok(product.native())
