@@ -10,7 +10,6 @@ const VGPR_GRANULE: u32 = 8;
 const FLOAT_MODE_SHIFT: u32 = 12;
 const ROUND_TO_EVEN_KEEP_DENORMALS: u32 = 0xf0;
 const DX10_CLAMP: u32 = 1 << 21;
-const IEEE_MODE: u32 = 1 << 23;
 const WGP_MODE: u32 = 1 << 29;
 const MEMORY_ORDERED: u32 = 1 << 30;
 const FORWARD_PROGRESS: u32 = 1 << 31;
@@ -137,11 +136,6 @@ impl KernelDescriptor {
     /// Whether `clamp` turns NaN into zero, on a generation with [`Features::NAN_MODES`].
     pub fn dx10_clamp(&self) -> bool {
         self.rsrc[0] & DX10_CLAMP != 0
-    }
-
-    /// Whether a signalling NaN wins in minima and maxima.
-    pub fn ieee_mode(&self) -> bool {
-        self.rsrc[0] & IEEE_MODE != 0
     }
 
     /// Whether a workgroup's waves may run on two compute units, which have an L0 cache each.
