@@ -411,7 +411,8 @@ impl Translator<'_> {
             return whole.part(last * words, words);
         }
         self.generate(words, |this, word| {
-            (1..=last).fold(this.at(whole, word), |otherwise, element| {
+            let beyond = this.at(whole, last * words + word);
+            (0..last).fold(beyond, |otherwise, element| {
                 let is_chosen = this.b.binary_with(Op::IEq, index, element);
                 let chosen = this.at(whole, element * words + word);
                 this.b.select(is_chosen, chosen, otherwise)

@@ -226,7 +226,8 @@ impl Translator<'_> {
         at
     }
 
-    /// Fills `choices` with each word offset that the indices may add, and when they do.
+    /// Fills `choices` with each word offset that the indices may add, and when they do. An index
+    /// out of range picks the last element, as it does in memory, so exactly one choice holds.
     fn list_choices(&mut self, mut next: Option<u32>) {
         let choices = &mut self.buffers.choices;
         choices.clear();
@@ -234,7 +235,12 @@ impl Translator<'_> {
         while let Some(step) = next.map(|index| self.buffers.steps[index as usize]) {
             let inner = choices.len();
             for element in 0..step.count {
-                let is_chosen = self.b.binary_with(Op::IEq, step.index, element);
+                let is_chosen = if element + 1 < step.count {
+                    self.b.binary_with(Op::IEq, step.index, element)
+                } else {
+                    let last = self.b.constant(element);
+                    self.b.binary(Op::ULe, last, step.index)
+                };
                 for choice in 0..inner {
                     let (condition, offset) = choices[choice];
                     let both = self.b.binary(Op::And, condition, is_chosen);
@@ -276,10 +282,11 @@ impl Translator<'_> {
             Place::Slots { first, step } => {
                 self.list_choices(step);
                 self.generate(words, |this, word| {
-                    // An index out of range gets the first choice.
                     let (b, first) = (&mut *this.b, first.plus(word));
-                    this.buffers.choices[1..].iter().fold(
-                        b.get(first),
+                    let choices = &this.buffers.choices;
+                    let (others, last) = choices.split_at(choices.len() - 1);
+                    others.iter().fold(
+                        b.get(first.plus(last[0].1)),
                         |otherwise, &(condition, offset)| {
                             b.select(condition, b.get(first.plus(offset)), otherwise)
                         },

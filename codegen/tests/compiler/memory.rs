@@ -70,6 +70,35 @@ fn an_index_out_of_range_stays_in_its_variable() {
 }
 
 #[test]
+fn an_index_out_of_range_means_the_last_element() {
+    let input: Vec<u32> = (0..48)
+        .map(|k| [0, 1, 2, 3, 4, 100_000, u32::MAX][k % 7])
+        .collect();
+    // A type of three elements, and the way from a dynamic index `#` to a scalar.
+    for (ty, path) in [
+        ("array<f32, 3>", "[#]"),
+        ("vec3f", "[#]"),
+        ("mat3x3f", "[#][#]"),
+        ("array<array<vec3f, 3>, 3>", "[#][#][#]"),
+    ] {
+        let at = |index: &str| path.replace('#', index);
+        let (far, [first, second, last]) = (at("far"), ["0", "1", "2"].map(at));
+        let accesses = format!(
+            "let far = input[i]; v{first} = 1; v{second} = 2; v{last} = 3; v{far} += 4;
+             let copy = v; output[i] = u32(v{far} + copy{far} * 10 + v{last} * 100);"
+        );
+        let expected = |i: u32| match input[i as usize] {
+            0 => 355,
+            1 => 366,
+            _ => 777,
+        };
+        let declaration = format!("var<private> v: {ty};");
+        expect(&declaration, &accesses, &input, expected);
+        expect("", &format!("var v: {ty}; {accesses}"), &input, expected);
+    }
+}
+
+#[test]
 fn a_negative_index_plus_one_is_in_range() {
     expect(
         "",
