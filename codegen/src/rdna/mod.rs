@@ -346,6 +346,7 @@ fn resources(
         pressure_model: PressureModel {
             has_scalar_unit: true,
             register_budget: vgprs_at_full_occupancy,
+            defers: true,
             overhead: Pressure {
                 scalar: select::scalar_overhead(func),
                 vector: 8,

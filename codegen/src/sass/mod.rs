@@ -164,6 +164,8 @@ fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
         pressure_model: PressureModel {
             has_scalar_unit: false,
             register_budget: REGISTER_BUDGET,
+            // Many shaders exceed so small a budget, and deferring does not save them registers.
+            defers: false,
             // Bounds checks take predicates, and addresses take registers.
             overhead: Pressure {
                 scalar: 2,

@@ -74,6 +74,8 @@ pub struct PressureModel {
     /// How many vector registers it is always worth using to hide latency, whatever that costs in
     /// occupancy.
     pub register_budget: usize,
+    /// Whether to [`defer`] values when the budget is exceeded, which takes two more walks.
+    pub defers: bool,
     /// What selection needs for values that are not in the IR.
     pub overhead: Pressure,
 }
@@ -162,7 +164,7 @@ impl Schedule {
             room: Pressure::default(),
         };
         walk.sink();
-        if excess(walk.state.peak, resources) > 0 {
+        if resources.pressure_model.defers && excess(walk.state.peak, resources) > 0 {
             walk.state.deferral.run(func, analysis, &mut deferred);
             walk.live = &deferred;
             walk.sink();
