@@ -118,6 +118,15 @@ impl Builder {
 
     /// Exactly `a` at 0 and exactly `b` at 1.
     pub fn mix(&mut self, a: Value, b: Value, t: Value) -> Value {
+        if let (Some(from), Some(to)) = (self.func.bits(a), self.func.bits(b)) {
+            let (from, to) = (f32::from_bits(from), f32::from_bits(to));
+            // One operation is as good as two if the distance between the ends is exact.
+            let distance = to - from;
+            if distance + from == to && to - distance == from {
+                let distance = self.float(distance);
+                return self.mul_add(distance, t, a);
+            }
+        }
         let rest = self.mul_subtract(t, a, a);
         self.mul_add(b, t, rest)
     }

@@ -5,7 +5,7 @@
 //! rules cannot loop.
 
 use super::Builder;
-use crate::ir::{Op, Type, Value};
+use crate::ir::{Inst, Op, Type, Value};
 
 const SIGN: u32 = 0x8000_0000;
 const FLOAT_ONE: u32 = 1f32.to_bits();
@@ -75,6 +75,14 @@ impl Builder {
             (Op::Xor, u32::MAX, _) => self.unary(Op::Not, a),
             (Op::ISub, ..) => self.binary_with(Op::IAdd, a, bits.wrapping_neg()),
             (Op::IMul, ..) if bits.is_power_of_two() => self.binary_with(Op::Shl, a, bits.ilog2()),
+            // Neighbouring cells of a grid or a hash then share one multiplication.
+            (Op::IMul, _, None) if self.func.with_constant(a, Op::IAdd).is_some() => {
+                let (x, addend) = self.func.with_constant(a, Op::IAdd)?;
+                let product = self
+                    .table
+                    .get(&Inst::pure(op, Type::Word, [x, b, Value::ZERO]))?;
+                self.binary_with(Op::IAdd, product, addend.wrapping_mul(bits))
+            }
             (Op::And, ..) if known.ones & !bits == 0 => a,
             (Op::And, ..) if known.ones & bits == 0 => self.typed_constant(self.func.ty(a), 0),
             (Op::UMin, ..) if known.max <= bits => a,

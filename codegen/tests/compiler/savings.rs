@@ -162,3 +162,35 @@ fn values_that_are_named_early_are_computed_late_where_registers_are_short() {
     });
     assert_eq!(for_the_deck("", &body).statistics.waves_per_simd, 16);
 }
+
+#[test]
+fn a_mix_of_constants_is_one_operation_if_both_ends_stay_exact() {
+    for (from, to, operations) in [(17f32, 2.5f32, 1), (1e8, 1.5, 2), (0.1, 700.0, 2)] {
+        let body = format!("output[i] = bitcast<u32>(mix({from:?}, {to:?}, f32(input[i % 2])));");
+        expect("", &body, &[0, 1], |i| [from, to][i as usize % 2].to_bits());
+        assert_eq!(count("", &body, "v_fma"), operations, "{body}");
+    }
+}
+
+#[test]
+fn neighbours_share_a_multiplication() {
+    let body = "let x = input[i]; output[i] = (x * 0x9e3779b9) ^ ((x - 1) * 0x9e3779b9);";
+    let mut input = Random(5).words(INVOCATIONS as usize);
+    input[0] = 0;
+    expect("", body, &input, |i| {
+        let x = input[i as usize];
+        x.wrapping_mul(0x9e37_79b9) ^ x.wrapping_sub(1).wrapping_mul(0x9e37_79b9)
+    });
+    assert_eq!(count("", body, "v_mul_lo"), 1);
+}
+
+#[test]
+fn an_images_descriptor_does_not_wait_for_a_uniform() {
+    let declarations = "@group(0) @binding(2) var<uniform> gain: u32;
+                        @group(0) @binding(3) var image: texture_2d<u32>;";
+    let body = "output[i] = gain * textureLoad(image, vec2(i), 0).x;";
+    let code = disassemble(&for_the_deck(declarations, body).code_object).unwrap();
+    let [descriptor, uniform] =
+        ["s_load_dwordx8", "s_buffer_load"].map(|it| code.rfind(it).unwrap());
+    assert!(descriptor < uniform, "{code}");
+}

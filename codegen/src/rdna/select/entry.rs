@@ -261,7 +261,7 @@ impl Selector<'_> {
             )
             .imm = offset as i32;
             if self.budget.schedules && more.is(ZERO) && near == pointer {
-                self.start_early();
+                self.start_early(pointer[0]);
             }
             self.target.entry.recent.insert(more, purpose, first);
             first
@@ -287,24 +287,32 @@ impl Selector<'_> {
         }))
     }
 
-    /// Moves the scalar load that was just emitted up, past at most one vector access.
-    fn start_early(&mut self) {
-        let (insts, mut accesses) = (&mut self.program.insts, 0);
-        let last = insts.len() - 1;
-        let passed = insts[..last]
+    /// Moves the scalar load that was just emitted up, past at most one vector access. Scalar loads
+    /// are all waited for at once, so each one that it joins saves a wait.
+    fn start_early(&mut self, pointer: Operand) {
+        let (program, mut accesses) = (&*self.program, 0);
+        let last = program.insts.len() - 1;
+        let passed = program.insts[..last]
             .iter()
             .rev()
             .take(DESCRIPTOR_LEAD)
             .take_while(|inst| {
-                inst.role == Role::Pure && {
-                    let class = opcode_of(inst).info().class;
-                    accesses += u32::from(class == Class::VmemLoad);
-                    // Its pointer comes from a scalar load, and scalar arithmetic may need SCC.
-                    !matches!(class, Class::Smem | Class::Salu) && accesses <= 1
-                }
+                inst.role == Role::Pure
+                    && match opcode_of(inst).info().class {
+                        // It may be passing SCC on.
+                        Class::Salu => false,
+                        Class::Smem => !program.operands[inst.defs()]
+                            .iter()
+                            .any(|def| def.is(pointer)),
+                        Class::VmemLoad => {
+                            accesses += 1;
+                            accesses == 1
+                        }
+                        _ => true,
+                    }
             });
         let first = last - passed.count();
-        insts[first..].rotate_right(1);
+        self.program.insts[first..].rotate_right(1);
     }
 
     pub(super) fn table_entry<const N: usize>(
