@@ -61,9 +61,8 @@ fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
         output.len() == emulated.len(),
         "the output has another length than the emulator's"
     );
-    let words =
-        |bytes: &[u8]| Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes));
-    let [real, ours] = [output, &emulated].map(|bytes| without_payloads(form, words(bytes)));
+    let [real, ours] =
+        [output, &emulated].map(|bytes| without_payloads(form, harness::words(bytes).collect()));
     let pairs = real.into_iter().zip(ours).enumerate();
     let mut differing =
         pairs.filter(|&(_, (real, ours))| real != ours && !is_close(form.opcode, real, ours));

@@ -103,6 +103,11 @@ fn changes_memory(form: &Inst) -> bool {
     )
 }
 
+/// A device's output as 32-bit words.
+pub fn words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes)
+}
+
 /// Each word that the threads stored, in rows of [`THREADS`].
 pub fn run(sm: &'static Sm, form: &Inst, device: &mut dyn Device) -> Result<Vec<u8>, Error> {
     let mut kernel = Builder {

@@ -5,6 +5,7 @@ mod demos;
 mod folding;
 mod forms;
 mod harness;
+mod programs;
 mod radv;
 mod report;
 mod shaders;
@@ -92,6 +93,9 @@ struct Setup {
     /// The width of the pictures in the `vulkan` stage
     #[arg(long, default_value = "640", value_parser = clap::value_parser!(u32).range(16..=3840))]
     width: u32,
+    /// How many random programs the `programs` stage runs
+    #[arg(long, default_value = "300", value_name = "N")]
+    programs: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -197,6 +201,7 @@ fn run(arguments: &Run) -> Result<()> {
                 "--out".into(),
                 arguments.setup.out.clone().into(),
                 format!("--width={}", arguments.setup.width).into(),
+                format!("--programs={}", arguments.setup.programs).into(),
                 format!("--from={from}").into(),
             ]);
             command.args(
@@ -233,6 +238,7 @@ fn replay(results: &Path) -> Result<()> {
             forms::replay as fn(&str, &mut Emulator) -> Result<()>,
         ),
         (Stage::Folding, folding::replay),
+        (Stage::Shaders, shaders::replay),
     ] {
         if !stage.suits(target.vendor()) {
             continue;

@@ -15,7 +15,7 @@ use hotshade_vectors::{Vector, run_and_compare};
 use hotshade_witnesses::{Witness, code_objects};
 use serde::{Deserialize, Serialize};
 
-use crate::{Setup, bundle, demos, folding, forms, shaders};
+use crate::{Setup, bundle, demos, folding, forms, programs, shaders};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Stage {
@@ -28,6 +28,7 @@ pub enum Stage {
     Forms,
     Folding,
     Shaders,
+    Programs,
     Demos,
     Vulkan,
 }
@@ -44,6 +45,7 @@ impl Stage {
             Self::Forms => "each instruction form against the emulator",
             Self::Folding => "each operator against the constant folder",
             Self::Shaders => "textures, subgroups, 16 and 64 bits against the emulator",
+            Self::Programs => "random programs against the emulator",
             Self::Demos => "the demos against the emulator",
             Self::Vulkan => "the demos against the Vulkan driver",
         }
@@ -54,11 +56,11 @@ impl Stage {
         vendor == Vendor::Nvidia || !matches!(self, Self::Container | Self::Safe | Self::Forms)
     }
 
-    /// Together they are below six minutes.
+    /// Together they are about six minutes.
     pub fn time_limit(self) -> Duration {
         Duration::from_secs(match self {
             // The first start of a driver can be slow.
-            Self::Route | Self::Vendor | Self::Forms | Self::Shaders => 30,
+            Self::Route | Self::Vendor | Self::Forms | Self::Shaders | Self::Programs => 30,
             Self::Container | Self::Folding => 15,
             Self::Safe | Self::Scheduled | Self::Spilled => 50,
             Self::Demos | Self::Vulkan => 40,
@@ -86,6 +88,7 @@ impl Stage {
             Self::Forms => forms::cases(target),
             Self::Folding => Ok(folding::cases()),
             Self::Shaders => Ok(shaders::cases()),
+            Self::Programs => Ok(programs::cases(target, setup.programs)),
             Self::Demos => Ok(demos::against_the_emulator(target)),
             Self::Vulkan => Ok(demos::against_vulkan(setup.width, setup.out.clone())),
         }

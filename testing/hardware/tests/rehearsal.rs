@@ -47,7 +47,7 @@ fn damage(file: &Path, pointer: &str) {
     let text = fs::read_to_string(file).unwrap();
     let mut record: Value = serde_json::from_str(text.lines().next().unwrap()).unwrap();
     let results = record.pointer_mut(pointer).unwrap();
-    *results = format!("7777{}", &results.as_str().unwrap()[4..]).into();
+    *results = format!("77777777{}", &results.as_str().unwrap()[8..]).into();
     fs::write(file, record.to_string()).unwrap();
 }
 
@@ -66,14 +66,14 @@ fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
     let bundled = folder
         .join("bundle")
         .join(Path::new(PROGRAM).file_name().unwrap());
-    let stages = "vendor container safe scheduled spilled forms folding shaders demos";
+    let stages = "vendor container safe scheduled spilled forms folding shaders programs demos";
     let line = format!(
-        "run --patience 20 --stage {}",
+        "run --patience 20 --programs 5 --stage {}",
         stages.replace(' ', " --stage ")
     );
     let (passed, text) = run(bundled, folder, &line);
     assert!(
-        passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 9,
+        passed && text.matches(" 0 failed, 0 skipped, 0 not run").count() == 10,
         "{text}"
     );
     let report = fs::read_to_string(folder.join("results/report.txt")).unwrap();
@@ -89,9 +89,10 @@ fn a_bundle_passes_the_stages_without_vulkan_and_its_records_replay() {
     assert!(passed && text.contains(", 0 differ"), "{text}");
     damage(&folder.join("results/forms.jsonl"), "/output");
     damage(&folder.join("results/folding.jsonl"), "/bindings/0/after");
+    damage(&folder.join("results/shaders.jsonl"), "/output");
     let (passed, text) = run(PROGRAM, folder, "replay results");
     assert!(
-        !passed && text.contains("0 records agree, 2 differ"),
+        !passed && text.contains("0 records agree, 3 differ"),
         "{text}"
     );
 }

@@ -33,7 +33,7 @@ pub trait Runner: Display + Sync {
     fn run(&self, shader: &Shader, text: &str) -> Result<Vec<u8>>;
 }
 
-/// One way for Hotshade to compile a program, which the emulator then runs.
+/// One way for Hotshade to compile a program. As a [`Runner`], it uses the emulator.
 #[derive(Clone, Copy)]
 pub struct Configuration {
     target: Target,
@@ -44,18 +44,20 @@ pub struct Configuration {
 impl Configuration {
     /// Each kind of code in both tiers, with all registers and with the fewest.
     pub fn all() -> Vec<Self> {
-        let mut all = Vec::new();
-        for target in Target::distinct() {
-            for tier in [Tier::Optimized, Tier::Fast] {
-                let limits = [None, Some(RegisterLimit::SMALLEST)];
-                all.extend(limits.map(|registers| Self {
+        Vec::from_iter(Target::distinct().flat_map(Self::of))
+    }
+
+    /// Both tiers, with all registers and with the fewest.
+    pub fn of(target: Target) -> impl Iterator<Item = Self> {
+        [Tier::Optimized, Tier::Fast]
+            .into_iter()
+            .flat_map(move |tier| {
+                [None, Some(RegisterLimit::SMALLEST)].map(|registers| Self {
                     target,
                     tier,
                     registers,
-                }));
-            }
-        }
-        all
+                })
+            })
     }
 
     /// Four, with both vendors, both tiers, and two shrunken register files.
@@ -103,23 +105,34 @@ impl Display for Configuration {
 
 impl Runner for Configuration {
     fn run(&self, shader: &Shader, _: &str) -> Result<Vec<u8>> {
+        self.run_on(&mut Emulator::new(self.target), shader)
+    }
+}
+
+impl Configuration {
+    /// The output buffer after one workgroup on `device`, which must be of this target.
+    pub fn run_on(&self, device: &mut dyn Device, shader: &Shader) -> Result<Vec<u8>> {
         let request = Request::new(shader, self.target).tier(self.tier).verify();
         let request = self
             .registers
             .into_iter()
             .fold(request, Request::register_limit);
         let pipeline = direct::compile(&request)?;
-        let mut device = Emulator::new(self.target);
         let kernel = device.load(pipeline.code_object(), pipeline.reflection())?;
-        let (mut dispatch, mut last) = (Dispatch::new(pipeline.reflection()), None);
+        let (mut dispatch, mut bound) = (Dispatch::new(pipeline.reflection()), Vec::new());
         for (binding, bytes) in (0..).zip(buffers()) {
             let address = device.upload(&bytes)?;
             dispatch.bind(0, binding, address, bytes.len() as u64);
-            last = Some((address, bytes.len()));
+            bound.push((address, bytes.len()));
         }
-        dispatch.launch(&mut device, kernel, Workgroups::Direct([1; 3]))?;
-        let (address, bytes) = last.expect("there are four buffers");
-        Ok(device.download(address, bytes)?)
+        dispatch.launch(device, kernel, Workgroups::Direct([1; 3]))?;
+        let &(address, bytes) = bound.last().expect("there are four buffers");
+        let answer = device.download(address, bytes)?;
+        device.unload(kernel)?;
+        for (address, _) in bound {
+            device.free(address)?;
+        }
+        Ok(answer)
     }
 }
 

@@ -4,11 +4,14 @@
 mod operations;
 mod textures;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hotshade::{Request, Shader, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};
 use hotshade_emulator::Emulator;
+use serde::{Deserialize, Serialize};
 
+use crate::harness::words;
 use crate::stage::Case;
 use textures::Scene;
 
@@ -27,6 +30,14 @@ struct Probe {
     tolerance: Option<f32>,
 }
 
+/// What a device made of one probe.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    name: String,
+    /// In base64.
+    output: String,
+}
+
 fn probes() -> impl Iterator<Item = Probe> {
     textures::probes().into_iter().chain(operations::probes())
 }
@@ -43,11 +54,24 @@ pub fn cases() -> Vec<Case> {
                 findings.is_skipped = true;
                 return Ok(());
             }
-            let mut reference = Emulator::new(device.target());
-            probe.compare(device, &mut reference, |request| request)
+            let output = probe.observe(device, |request| request)?;
+            findings.record = Some(serde_json::to_string(&Record {
+                name: probe.name.clone(),
+                output: BASE64_STANDARD.encode(&output),
+            })?);
+            probe.compare(&output, &mut Emulator::new(device.target()))
         })
     };
     probes().map(case).collect()
+}
+
+pub fn replay(record: &str, emulator: &mut Emulator) -> Result<()> {
+    let Record { name, output } = serde_json::from_str(record)?;
+    let probe = probes().find(|probe| probe.name == name);
+    probe
+        .with_context(|| format!("there is no shader `{name}`"))?
+        .compare(&BASE64_STANDARD.decode(output)?, emulator)
+        .context(name)
 }
 
 /// Numbers that look random, and are the same on every run.
@@ -75,11 +99,7 @@ impl Probe {
         )
     }
 
-    fn observe(
-        &self,
-        device: &mut dyn Device,
-        options: fn(Request) -> Request,
-    ) -> Result<Vec<u32>> {
+    fn observe(&self, device: &mut dyn Device, options: fn(Request) -> Request) -> Result<Vec<u8>> {
         let pipeline = direct::compile(&options(Request::new(
             &Shader::wgsl(&self.source()),
             device.target(),
@@ -107,25 +127,16 @@ impl Probe {
             output != input && output.iter().any(|&byte| byte != 0),
             "it gives nothing to compare"
         );
-        Ok(output
-            .as_chunks()
-            .0
-            .iter()
-            .copied()
-            .map(u32::from_le_bytes)
-            .collect())
+        Ok(output)
     }
 
-    fn compare(
-        &self,
-        device: &mut dyn Device,
-        reference: &mut Emulator,
-        options: fn(Request) -> Request,
-    ) -> Result<()> {
-        let pairs = self
-            .observe(device, options)?
-            .into_iter()
-            .zip(self.observe(reference, |request| request)?);
+    fn compare(&self, output: &[u8], reference: &mut Emulator) -> Result<()> {
+        let emulated = self.observe(reference, |request| request)?;
+        ensure!(
+            output.len() == emulated.len(),
+            "the output has another length than the emulator's"
+        );
+        let pairs = words(output).zip(words(&emulated));
         let is_close = |real: u32, ours: u32| {
             let (real, ours) = (f32::from_bits(real), f32::from_bits(ours));
             self.tolerance
@@ -168,11 +179,9 @@ mod tests {
         };
         for options in [|request| request, spilled, Request::safe_scheduling] {
             let failure = |probe: Probe| {
-                Some(format!(
-                    "{}: {:#}",
-                    probe.name,
-                    probe.compare(&mut ours, &mut theirs, options).err()?
-                ))
+                let output = probe.observe(&mut ours, options);
+                let outcome = output.and_then(|output| probe.compare(&output, &mut theirs));
+                Some(format!("{}: {:#}", probe.name, outcome.err()?))
             };
             let failures = Vec::from_iter(probes().filter_map(failure));
             assert!(failures.is_empty(), "{failures:#?}");
