@@ -4,14 +4,15 @@ use super::{Scalars, Translator};
 use crate::ir::{Op, Value};
 
 impl Translator<'_> {
-    /// The sum of the `count` products that `factors` gives.
+    /// The sum of the `count` products that `factors` gives. It starts from the last, which in
+    /// `matrix * vec4(point, 1)` takes no operation.
     fn sum_of_products(
         &mut self,
         count: u32,
         factors: impl Fn(&Self, u32) -> (Value, Value),
     ) -> Value {
-        let (x, y) = factors(self, 0);
-        (1..count).fold(self.b.binary(Op::FMul, x, y), |sum, index| {
+        let (x, y) = factors(self, count - 1);
+        (0..count - 1).rfold(self.b.binary(Op::FMul, x, y), |sum, index| {
             let (x, y) = factors(self, index);
             self.b.mul_add(x, y, sum)
         })
