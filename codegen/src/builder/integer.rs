@@ -78,6 +78,19 @@ impl Builder {
 
     /// Rounds towards zero. Dividing by zero, or the lowest number by -1, is dividing by one.
     pub fn signed_divide(&mut self, a: Value, b: Value) -> (Value, Value) {
+        if let Some(divisor @ 2..=0x4000_0000) = self.func.bits(b)
+            && divisor.is_power_of_two()
+            && !self.is_pair(a)
+            && !self.is_non_negative(a)
+        {
+            // A shift rounds down, so a negative number first gains one less than the divisor.
+            let (shift, sign) = (divisor.ilog2(), self.sign_bits(a));
+            let bias = self.binary_with(Op::UShr, sign, 32 - shift);
+            let biased = self.binary(Op::IAdd, a, bias);
+            let multiple = self.binary_with(Op::And, biased, divisor.wrapping_neg());
+            let quotient = self.binary_with(Op::IShr, biased, shift);
+            return (quotient, self.binary(Op::ISub, a, multiple));
+        }
         let magnitudes = [a, b].map(|value| self.absolute(value));
         let (quotient, remainder) = self.unsigned_divide(magnitudes[0], magnitudes[1]);
         let [a_sign, b_sign] = [a, b].map(|value| self.sign_bits(value));

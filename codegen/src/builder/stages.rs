@@ -71,10 +71,6 @@ impl Builder {
         )
     }
 
-    pub fn interpolate(&mut self, attribute: Value, [i, j]: [Value; 2]) -> Value {
-        self.ternary(Op::Interpolate, [attribute, i, j])
-    }
-
     pub fn of_vertex(&mut self, attribute: Value, vertex: u16) -> Value {
         self.read_across(
             Op::QuadShuffle,

@@ -226,8 +226,10 @@ operations! {
     Attribute "attribute" Input;
     /// Whether the lane is not a helper.
     IsLive "is_live" Special(0);
-    /// An `Attribute` at two barycentric coordinates.
-    Interpolate "interpolate" Pure(3);
+    /// An `Attribute` at the first barycentric coordinate, with the second at zero.
+    InterpolateI "interpolate_i" Pure(2);
+    /// The same `Attribute` at the second coordinate too. The last operand is that first step.
+    InterpolateJ "interpolate_j" Pure(3);
     /// The [`SystemValue`](super::SystemValue) `aux`, which all lanes of a wave share.
     WaveValue "wave_value" Input;
     /// Along the axis `aux`.

@@ -345,6 +345,7 @@ fn resources(
         max_scratch_bytes: generation.max_scratch_bytes(),
         pressure_model: PressureModel {
             has_scalar_unit: true,
+            loads_attributes: Opcode::LdsParamLoad.exists_on(generation),
             register_budget: vgprs_at_full_occupancy,
             defers: true,
             overhead: Pressure {

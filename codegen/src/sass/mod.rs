@@ -163,6 +163,7 @@ fn resources(sm: &Sm, func: &Function, options: &Options) -> Resources {
         max_scratch_bytes: cubin::MAX_LOCAL_BYTES,
         pressure_model: PressureModel {
             has_scalar_unit: false,
+            loads_attributes: false,
             register_budget: REGISTER_BUDGET,
             // Many shaders exceed so small a budget, and deferring does not save them registers.
             defers: false,

@@ -134,7 +134,8 @@ impl Walk<'_> {
         let earliest = ready.max(queues.next_access);
         ready = self.issue(value, earliest);
         self.state.queues.next_access = ready;
-        let is_quick = inst.op == Op::Attribute || self.is_uniform_load(value);
+        let is_quick =
+            (inst.op == Op::Attribute && self.loads_attributes) || self.is_uniform_load(value);
         if is_quick
             || inst.op.is_atomic()
             || matches!(

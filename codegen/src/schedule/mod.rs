@@ -71,6 +71,8 @@ impl Sub for Pressure {
 pub struct PressureModel {
     /// Whether uniform words are in the scalar file.
     pub has_scalar_unit: bool,
+    /// Whether a fragment shader loads its attributes. If not, interpolation reads them itself.
+    pub loads_attributes: bool,
     /// How many vector registers it is always worth using to hide latency, whatever that costs in
     /// occupancy.
     pub register_budget: usize,
@@ -145,6 +147,7 @@ struct Walk<'a> {
     live: &'a [Value],
     state: &'a mut Schedule,
     has_scalar_unit: bool,
+    loads_attributes: bool,
     /// The registers that are left for the current instruction's own pressure.
     room: Pressure,
 }
@@ -161,6 +164,7 @@ impl Schedule {
             live: &analysis.live,
             state: self,
             has_scalar_unit: resources.pressure_model.has_scalar_unit,
+            loads_attributes: resources.pressure_model.loads_attributes,
             room: Pressure::default(),
         };
         walk.sink();

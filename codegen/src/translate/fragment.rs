@@ -195,19 +195,27 @@ impl<'a> Translator<'a> {
             .unwrap_or(0);
         let weights = (input.delivery == Delivery::Interpolated)
             .then(|| abi.barycentrics(self.b, input.is_perspective, input.point));
-        self.generate(words, |this, index| {
-            let (vertex, word) = (index / input.io.words, index % input.io.words);
-            let attribute = this.b.attribute(first + word as usize / 4, word % 4);
-            let value = match weights {
-                Some(weights) => this.b.interpolate(attribute, weights),
-                None => this.b.of_vertex(attribute, vertex as u16),
-            };
-            if input.io.shape.scalar() == naga::Scalar::F16 {
-                this.b.unary(Op::FToHalf, value)
-            } else {
-                value
+        let attributes = self.generate(words, |this, index| {
+            let word = index % input.io.words;
+            this.b.attribute(first + word as usize / 4, word % 4)
+        });
+        let values = match weights {
+            // Each step is taken for all words in turn, so that none waits for the one before it.
+            Some([i, j]) => {
+                let halfway = self.map([attributes], |b, [it]| b.binary(Op::InterpolateI, it, i));
+                self.map([attributes, halfway], |b, [it, halfway]| {
+                    b.ternary(Op::InterpolateJ, [it, j, halfway])
+                })
             }
-        })
+            None => self.generate(words, |this, index| {
+                let vertex = index / input.io.words;
+                this.b.of_vertex(this.at(attributes, index), vertex as u16)
+            }),
+        };
+        match input.io.shape.scalar() {
+            naga::Scalar::F16 => self.map([values], |b, [value]| b.unary(Op::FToHalf, value)),
+            _ => values,
+        }
     }
 
     fn fragment_input(

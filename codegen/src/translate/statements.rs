@@ -77,10 +77,17 @@ impl<'a> Rest<'a> {
     }
 }
 
-fn is_discard(block: &Block) -> bool {
-    match &block[..] {
+/// Whether `if { accept } else { reject }` does nothing but discard. At the end of a function without
+/// a result, naga gives the other arm a `return`.
+fn only_discards(accept: &Block, reject: &Block, ends_function: bool) -> bool {
+    let discards = match &accept[..] {
         [Statement::Block(inner)] => matches!(inner[..], [Statement::Kill]),
         other => matches!(other, [Statement::Kill]),
+    };
+    match reject[..] {
+        [] => discards,
+        [Statement::Return { value: None }] => discards && ends_function,
+        _ => false,
     }
 }
 
@@ -196,16 +203,6 @@ impl<'a> Translator<'a> {
                 result,
             } => self.collective(op, collective_op, argument, result)?,
             Statement::Kill => self.b.discard_if(Value::TRUE),
-            Statement::If {
-                condition,
-                ref accept,
-                ref reject,
-            } if reject.is_empty() && is_discard(accept) => {
-                let condition = self.scalar(condition)?;
-                if condition != Value::FALSE {
-                    self.b.discard_if(condition);
-                }
-            }
             Statement::ControlBarrier(naga::Barrier::SUB_GROUP) => self
                 .b
                 .barrier(Barrier::SUBGROUP | Barrier::WORKGROUP_MEMORY | Barrier::STORAGE),
@@ -245,11 +242,13 @@ impl<'a> Translator<'a> {
                 ref reject,
             } => {
                 let condition = self.scalar(condition)?;
-                self.branch(
-                    condition,
-                    Rest::all(accept, ends_function),
-                    Rest::all(reject, ends_function),
-                );
+                if condition != Value::FALSE && only_discards(accept, reject, ends_function) {
+                    self.b.discard_if(condition);
+                } else {
+                    let [then, otherwise] =
+                        [accept, reject].map(|arm| Rest::all(arm, ends_function));
+                    self.branch(condition, then, otherwise);
+                }
             }
             Statement::Switch {
                 selector,

@@ -9,10 +9,19 @@ fn for_the_deck(declarations: &str, body: &str) -> Compiled {
     compile(&shader(declarations, body), &Options::new(Target::Gfx1030)).unwrap()
 }
 
+/// The Steam Deck's code for a whole shader.
+fn listing(source: &str) -> String {
+    disassemble(
+        &compile(source, &Options::new(Target::Gfx1030))
+            .unwrap()
+            .code_object,
+    )
+    .unwrap()
+}
+
 /// How often `text` is in the code for the Steam Deck.
 fn count(declarations: &str, body: &str, text: &str) -> usize {
-    let code = for_the_deck(declarations, body).code_object;
-    disassemble(&code).unwrap().matches(text).count()
+    listing(&shader(declarations, body)).matches(text).count()
 }
 
 const SPECIAL_FLOATS: [f32; 6] = [f32::NAN, -0.0, 1.0, 1.5, f32::NEG_INFINITY, 1e-40];
@@ -189,8 +198,72 @@ fn an_images_descriptor_does_not_wait_for_a_uniform() {
     let declarations = "@group(0) @binding(2) var<uniform> gain: u32;
                         @group(0) @binding(3) var image: texture_2d<u32>;";
     let body = "output[i] = gain * textureLoad(image, vec2(i), 0).x;";
-    let code = disassemble(&for_the_deck(declarations, body).code_object).unwrap();
+    let code = listing(&shader(declarations, body));
     let [descriptor, uniform] =
         ["s_load_dwordx8", "s_buffer_load"].map(|it| code.rfind(it).unwrap());
     assert!(descriptor < uniform, "{code}");
+}
+
+#[test]
+fn a_descriptor_is_loaded_ahead_of_scalar_arithmetic() {
+    let declarations = "@group(0) @binding(2) var image: texture_2d<u32>;";
+    let body = "let row = select(input[0] * 77, 5u, input[1] > 9);
+        output[i] = textureLoad(image, vec2(i, row), 0).x;";
+    let code = listing(&shader(declarations, body));
+    let [descriptor, product] = ["s_load_dwordx8", "s_mul_i32"].map(|it| code.find(it).unwrap());
+    assert!(descriptor < product, "{code}");
+}
+
+#[test]
+fn the_one_of_a_point_takes_no_operation() {
+    let body =
+        "let m = mat4x2f(bitcast<vec2f>(vec2(input[0], input[1])), vec2f(2), vec2f(3), vec2f(4));
+        let p = m * vec4(f32(i), f32(i + 1), f32(i + 2), 1);
+        output[i] = u32(p.x);";
+    expect("", body, &[5f32.to_bits(); 2], |i| 10 * i + 12);
+    assert_eq!(count("", body, "v_fma"), 3);
+    assert_eq!(
+        count("", body, "v_add_f32") + count("", body, "v_mul_f32"),
+        0
+    );
+}
+
+#[test]
+fn a_signed_number_is_divided_by_a_power_of_two_with_shifts() {
+    let mut input = Random(6).words(INVOCATIONS as usize);
+    input[..6].copy_from_slice(&[i32::MIN, i32::MAX, -1, -8, -9, 0].map(i32::cast_unsigned));
+    for divisor in [2, 8, 1 << 30] {
+        let body =
+            format!("let x = i32(input[i]); output[i] = u32(x / {divisor} * 3 + x % {divisor});");
+        expect("", &body, &input, |i| {
+            let x = input[i as usize].cast_signed();
+            (x / divisor)
+                .wrapping_mul(3)
+                .wrapping_add(x % divisor)
+                .cast_unsigned()
+        });
+        assert_eq!(count("", &body, "v_xor"), 0);
+    }
+}
+
+#[test]
+fn a_second_literal_comes_from_the_scalar_unit() {
+    let body = "output[i] = u32(f32(i) * 7 + 9);";
+    expect("", body, &[0], |i| 7 * i + 9);
+    assert_eq!(count("", body, "v_mov"), 0);
+}
+
+#[test]
+fn a_discard_that_ends_a_shader_needs_no_branch_around_it() {
+    let code = listing("@fragment fn f(@location(0) alpha: f32) { if alpha < 0.5 { discard; } }");
+    assert!(!code.contains("execz"), "{code}");
+}
+
+#[test]
+fn the_steps_of_interpolation_are_interleaved() {
+    let code = listing("@fragment fn f(@location(0) c: vec4f) -> @location(0) vec4f { return c; }");
+    assert!(
+        code.rfind("v_interp_p1").unwrap() < code.find("v_interp_p2").unwrap(),
+        "{code}"
+    );
 }

@@ -261,7 +261,7 @@ impl Selector<'_> {
             )
             .imm = offset as i32;
             if self.budget.schedules && more.is(ZERO) && near == pointer {
-                self.start_early(pointer[0]);
+                self.start_early(pointer);
             }
             self.target.entry.recent.insert(more, purpose, first);
             first
@@ -289,29 +289,27 @@ impl Selector<'_> {
 
     /// Moves the scalar load that was just emitted up, past at most one vector access. Scalar loads
     /// are all waited for at once, so each one that it joins saves a wait.
-    fn start_early(&mut self, pointer: Operand) {
+    fn start_early(&mut self, [low, high]: [Operand; 2]) {
         let (program, mut accesses) = (&*self.program, 0);
         let last = program.insts.len() - 1;
-        let passed = program.insts[..last]
-            .iter()
-            .rev()
-            .take(DESCRIPTOR_LEAD)
-            .take_while(|inst| {
-                inst.role == Role::Pure
-                    && match opcode_of(inst).info().class {
-                        // It may be passing SCC on.
-                        Class::Salu => false,
-                        Class::Smem => !program.operands[inst.defs()]
-                            .iter()
-                            .any(|def| def.is(pointer)),
-                        Class::VmemLoad => {
-                            accesses += 1;
-                            accesses == 1
-                        }
-                        _ => true,
+        let earlier = program.insts[..last].iter().rev();
+        let passed = earlier.take(DESCRIPTOR_LEAD).take_while(|inst| {
+            matches!(inst.role, Role::Pure | Role::Prefix)
+                && match opcode_of(inst).info().class {
+                    Class::Salu | Class::Smem => {
+                        let mut defs = program.operands[inst.defs()].iter();
+                        !defs.any(|def| def.is(low) || def.is(high))
                     }
-            });
-        let first = last - passed.count();
+                    Class::VmemLoad => {
+                        accesses += 1;
+                        accesses == 1
+                    }
+                    _ => true,
+                }
+        });
+        let mut first = last - passed.count();
+        // Nothing may come between an instruction that sets SCC and the one that reads it.
+        first += usize::from(program.insts[first - 1].role == Role::Prefix);
         self.program.insts[first..].rotate_right(1);
     }
 

@@ -133,7 +133,7 @@ impl Selector<'_> {
                     .plus(u32::from(earlier.registers()) + u32::from(inst.aux % 2))
             }
             Op::Attribute => self.attribute(inst.aux),
-            Op::Interpolate => self.interpolate(inst),
+            Op::InterpolateI | Op::InterpolateJ => self.interpolate(inst),
             Op::IsLive => self.copy(SCALAR, state.live),
             Op::Fetch => self.fetch(value, inst),
             Op::StoreParameter => self.store_parameter(inst),
@@ -168,17 +168,22 @@ impl Selector<'_> {
     }
 
     fn interpolate(&mut self, inst: Inst) -> Operand {
-        let [attribute, i, j] = [0, 1, 2].map(|index| self.operand(inst.arg(index)));
-        if attribute.is_temp() {
-            let partial = self.compute(VECTOR, Opcode::VInterpP10F32, &[attribute, i, attribute]);
-            return self.compute(VECTOR, Opcode::VInterpP2F32, &[attribute, j, partial]);
+        let [attribute, weight, halfway] = inst.args().map(|value| self.operand(value));
+        match (inst.op == Op::InterpolateI, attribute.is_temp()) {
+            (true, true) => self.compute(
+                VECTOR,
+                Opcode::VInterpP10F32,
+                &[attribute, weight, attribute],
+            ),
+            (false, true) => {
+                self.compute(VECTOR, Opcode::VInterpP2F32, &[attribute, weight, halfway])
+            }
+            (true, false) => self.read_parameter(Opcode::VInterpAttrP1F32, attribute, &[weight]),
+            (false, false) => {
+                let uses = [weight, halfway.with(Operand::TIED)];
+                self.read_parameter(Opcode::VInterpAttrP2F32, attribute, &uses)
+            }
         }
-        let partial = self.read_parameter(Opcode::VInterpAttrP1F32, attribute, &[i]);
-        self.read_parameter(
-            Opcode::VInterpAttrP2F32,
-            attribute,
-            &[j, partial.with(Operand::TIED)],
-        )
     }
 
     /// What one vertex has for an attribute that is in no register. The hardware counts the first last.

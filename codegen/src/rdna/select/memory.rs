@@ -84,15 +84,6 @@ impl Selector<'_> {
         (base, total & max_offset)
     }
 
-    /// Neighbouring accesses far into a memory share the register for their constant base.
-    fn scalar_offset(&mut self, base: Operand) -> Operand {
-        const PURPOSE: u64 = u64::MAX;
-        match base.bits() {
-            Some(_) => self.remember(base, PURPOSE, |this| this.in_scalar(base)),
-            None => base,
-        }
-    }
-
     /// The address operands of a vector access, up to where its data goes.
     fn address_operands(&mut self, at: Address) -> Operands {
         if at.memory == MemoryId::WORKGROUP {
@@ -106,7 +97,7 @@ impl Selector<'_> {
         let vector = if base.is_in(VECTOR) { base } else { NONE };
         let scalar = Some(base)
             .filter(|base| !base.is_in(VECTOR) && !base.is(ZERO))
-            .map(|base| self.scalar_offset(base));
+            .map(|base| self.in_shared_scalar(base));
         if at.memory == MemoryId::SCRATCH {
             return Operands::new(&[vector, scalar.unwrap_or(NONE), NONE], offset);
         }
@@ -231,7 +222,7 @@ impl Selector<'_> {
                 let base = if base.is(ZERO) {
                     NULL
                 } else {
-                    self.scalar_offset(base)
+                    self.in_shared_scalar(base)
                 };
                 match memory.table() {
                     Some(group) => (

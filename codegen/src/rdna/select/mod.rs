@@ -237,6 +237,15 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// The same, but neighbouring instructions share the register for a constant.
+    fn in_shared_scalar(&mut self, source: Operand) -> Operand {
+        const PURPOSE: u64 = u64::MAX;
+        match source.bits() {
+            Some(_) => self.remember(source, PURPOSE, |this| this.in_scalar(source)),
+            None => source,
+        }
+    }
+
     fn in_vector(&mut self, source: Operand) -> Operand {
         self.in_vector_at(source, 0)
     }

@@ -1,6 +1,6 @@
 //! Arithmetic on the vector unit, always in its three-operand form. Lowering shortens it.
 
-use hotshade_isa::rdna::Opcode;
+use hotshade_isa::rdna::{Features, Opcode};
 
 use super::scalar::sign_mask;
 use super::{SCALAR, Selector, VECTOR, is_literal, tables};
@@ -172,7 +172,14 @@ impl Selector<'_> {
     #[inline(never)]
     fn unload_bus(&mut self, valu: &mut Valu) {
         while let Some(index) = valu.excess() {
-            valu.sources[index] = self.in_vector(valu.sources[index]);
+            let source = valu.sources[index];
+            // Beside a vector register, the excess is a second literal. The scalar unit makes that
+            // sooner, and in parallel, but an instruction with two scalar sources cannot be paired.
+            let has_vector = valu.sources.iter().any(|it| it.is_in(VECTOR));
+            valu.sources[index] = match has_vector && !self.has(Features::PAIRS) {
+                true => self.in_shared_scalar(source),
+                false => self.in_vector(source),
+            };
         }
     }
 
