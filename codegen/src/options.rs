@@ -144,7 +144,6 @@ pub struct Options {
     /// that works only with this has a fault in its timing, not in its encoding.
     pub safe_scheduling: bool,
     /// Checks the IR and the register allocation, which is slow and never changes the code.
-    /// A build with debug assertions always does.
     #[serde(skip)]
     pub verify: bool,
 }

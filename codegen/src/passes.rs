@@ -97,7 +97,7 @@ impl<'a> Job<'a> {
         what: &str,
         check: impl FnOnce(&Memory) -> Result<(), String>,
     ) -> Result<()> {
-        if !(self.options.verify || cfg!(debug_assertions)) {
+        if !(self.options.verify || cfg!(all(feature = "verify", debug_assertions))) {
             return Ok(());
         }
         self.run("verify", |memory| check(memory)).map_err(|fault| {
