@@ -16,6 +16,14 @@ pub enum Numeric {
     Srgb,
 }
 
+impl Numeric {
+    /// Whether a shader gets integers from it, and not floats.
+    #[inline]
+    pub const fn is_integer(self) -> bool {
+        matches!(self, Self::Uint | Self::Sint)
+    }
+}
+
 /// How the channels of a format are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

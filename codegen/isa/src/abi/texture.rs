@@ -40,6 +40,12 @@ impl ViewDimension {
         }
     }
 
+    /// How many axes one layer, or one face of a cube, has.
+    #[inline]
+    pub const fn axes(self) -> usize {
+        self.coordinates() - self.is_cube() as usize
+    }
+
     /// Whether an access names a layer.
     pub const fn is_array(self) -> bool {
         use ViewDimension::*;

@@ -115,24 +115,16 @@ impl Reflection {
                 output.check_feeds(input, location)?;
             }
         }
-        let is_named = |varying: &Varying| matches!(varying, Varying::Named(_));
-        let named_at = |location| {
-            self.varyings
-                .iter()
-                .find(|it| it.location == location && is_named(&it.varying))
+        let named = || {
+            let varyings = self.varyings.iter();
+            varyings.filter(|it| matches!(it.varying, Varying::Named(_)))
         };
-        for (varying, _) in theirs
-            .parameters
-            .iter()
-            .filter(|(varying, _)| !own.parameters.contains(varying))
-        {
-            match (
-                fragment
-                    .varyings
-                    .iter()
-                    .find(|input| input.varying == *varying),
-                *varying,
-            ) {
+        for &(varying, _) in &theirs.parameters {
+            if own.parameters.contains(&varying) {
+                continue;
+            }
+            let input = fragment.varyings.iter().find(|it| it.varying == varying);
+            match (input, varying) {
                 (Some(input), Varying::Named(_)) if !self.varyings.is_empty() => {
                     return Err(input.mismatch(&self.varyings));
                 }
@@ -142,16 +134,11 @@ impl Reflection {
                         input.name
                     ));
                 }
-                (Some(input), _)
-                    if self
-                        .varyings
-                        .iter()
-                        .any(|it| it.name == input.name && is_named(&it.varying)) =>
-                {
+                (Some(input), _) if named().any(|it| it.name == input.name) => {
                     return Err(input.mismatch(&self.varyings));
                 }
                 (_, Varying::Location(location)) => {
-                    if let Some(output) = named_at(location) {
+                    if let Some(output) = named().find(|it| it.location == location) {
                         return Err(format!(
                             "`{}` has no location: link the vertex shader to the fragment shader",
                             output.name

@@ -440,17 +440,10 @@ impl<'a> Writer<'a> {
                 &[],
             ),
             Section::Info => {
-                put_words(
-                    file,
-                    attribute::REGCOUNT,
-                    &[symbol, kernel.registers + RESERVED_REGISTERS],
-                );
-                put_words(file, attribute::FRAME_SIZE, &[symbol, kernel.local_bytes]);
-                put_words(
-                    file,
-                    attribute::MIN_STACK_SIZE,
-                    &[symbol, kernel.local_bytes],
-                );
+                let mut record = |id, value| put_words(file, id, &[symbol, value]);
+                record(attribute::REGCOUNT, kernel.registers + RESERVED_REGISTERS);
+                record(attribute::FRAME_SIZE, kernel.local_bytes);
+                record(attribute::MIN_STACK_SIZE, kernel.local_bytes);
             }
             Section::Compatibility => put(file, &COMPATIBILITY),
             Section::KernelInfo => info::write(file, kernel, self.bank_symbol),
@@ -510,13 +503,8 @@ fn text(file: &mut Vec<u8>, kernel: &Kernel<'_>, bytes: usize) {
     [spin.control, nop.control] = [Control::stall(0); 2];
     let [spin, nop] = [spin, nop].map(|inst| kernel.sm.encode(&inst));
     let padding = std::iter::once(spin).chain(std::iter::repeat(nop));
-    for word in kernel
-        .code
-        .iter()
-        .copied()
-        .chain(padding)
-        .take(bytes / INSTRUCTION_BYTES as usize)
-    {
+    let words = kernel.code.iter().copied().chain(padding);
+    for word in words.take(bytes / INSTRUCTION_BYTES as usize) {
         file.extend_from_slice(&word.to_le_bytes());
     }
 }

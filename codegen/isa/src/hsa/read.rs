@@ -1,7 +1,7 @@
 //! Reads a code object, ours or clang's, as a loader does.
 
 use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64};
+use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{FileHeader, ProgramHeader, SymbolTable};
 use rmpv::Value;
 
@@ -75,7 +75,7 @@ fn malformed(error: object::Error) -> ReadError {
 pub(crate) struct Linked<'a> {
     pub processor: &'static Processor,
     pub image: Vec<u8>,
-    pub symbols: SymbolTable<'a, Header>,
+    symbols: SymbolTable<'a, Header>,
     pub metadata: Value,
 }
 
@@ -106,54 +106,49 @@ impl<'a> Linked<'a> {
             metadata: metadata(header, bytes)?,
         })
     }
+
+    /// The address of the symbol with this name.
+    pub fn address_of(&self, name: &str) -> Option<u64> {
+        let mut symbols = self.symbols.iter();
+        let symbol = symbols.find(|it| self.symbols.symbol_name(LE, it) == Ok(name.as_bytes()))?;
+        Some(symbol.st_value.get(LE))
+    }
+
+    /// The image from `address` on.
+    fn bytes_at(&self, address: u64) -> Option<&[u8]> {
+        self.image.get(usize::try_from(address).ok()?..)
+    }
+
+    /// The instructions of the function that starts at `entry`.
+    pub fn code_at(&self, entry: u64) -> Result<Vec<u32>, &'static str> {
+        if !entry.is_multiple_of(ENTRY_ALIGNMENT as u64) {
+            return Err("does not start at a multiple of 256");
+        }
+        let starts_there =
+            |it: &&Sym64<LE>| it.st_type() == elf::STT_FUNC && it.st_value.get(LE) == entry;
+        let function = self.symbols.iter().find(starts_there);
+        let size = function.ok_or("has no symbol at its entry")?.st_size;
+        let rest = self.bytes_at(entry);
+        let code = rest.and_then(|rest| rest.get(..usize::try_from(size.get(LE)).ok()?));
+        let words = code.ok_or("has its code outside the image")?.as_chunks().0;
+        Ok(words.iter().map(|&word| u32::from_le_bytes(word)).collect())
+    }
 }
 
 pub(crate) fn number(value: &Value) -> Option<u32> {
     u32::try_from(value.as_u64()?).ok()
 }
 
-/// The instructions of the function that starts at `entry`.
-pub(crate) fn code_at(
-    entry: u64,
-    symbols: &SymbolTable<'_, Header>,
-    image: &[u8],
-) -> Result<Vec<u32>, &'static str> {
-    if !entry.is_multiple_of(ENTRY_ALIGNMENT as u64) {
-        return Err("does not start at a multiple of 256");
-    }
-    let mut functions = symbols
-        .iter()
-        .filter(|symbol| symbol.st_type() == elf::STT_FUNC);
-    let function = functions.find(|symbol| symbol.st_value.get(LE) == entry);
-    let size = function
-        .ok_or("has no symbol at its entry")?
-        .st_size
-        .get(LE);
-    let rest = usize::try_from(entry)
-        .ok()
-        .and_then(|entry| image.get(entry..));
-    let code = rest.and_then(|rest| rest.get(..usize::try_from(size).ok()?));
-    let words = code.ok_or("has its code outside the image")?.as_chunks().0;
-    Ok(words.iter().map(|&word| u32::from_le_bytes(word)).collect())
-}
-
 /// Parses a code object.
 pub fn read(bytes: &[u8]) -> Result<CodeObject, ReadError> {
-    let Linked {
-        processor,
-        image,
-        symbols,
-        metadata,
-    } = Linked::parse(bytes, super::OSABI_AMDGPU_HSA, ReadError::NotHsa)?;
-    let kernels = metadata["amdhsa.kernels"].as_array();
+    let file = Linked::parse(bytes, super::OSABI_AMDGPU_HSA, ReadError::NotHsa)?;
+    let kernels = file.metadata["amdhsa.kernels"].as_array();
     let kernels = kernels.ok_or(ReadError::Metadata("amdhsa.kernels"))?.iter();
-    let kernels = kernels
-        .map(|entry| kernel(entry, &symbols, &image))
-        .collect::<Result<_, _>>()?;
+    let kernels = kernels.map(|entry| kernel(entry, &file));
     Ok(CodeObject {
-        processor,
-        image,
-        kernels,
+        processor: file.processor,
+        kernels: kernels.collect::<Result<_, _>>()?,
+        image: file.image,
     })
 }
 
@@ -196,11 +191,7 @@ fn metadata(header: &Header, bytes: &[u8]) -> Result<Value, ReadError> {
     Err(missing())
 }
 
-fn kernel(
-    metadata: &Value,
-    symbols: &SymbolTable<'_, Header>,
-    image: &[u8],
-) -> Result<KernelEntry, ReadError> {
+fn kernel(metadata: &Value, file: &Linked<'_>) -> Result<KernelEntry, ReadError> {
     let text = |key: &'static str| metadata[key].as_str().ok_or(ReadError::Metadata(key));
     let count = |key: &'static str| number(&metadata[key]).ok_or(ReadError::Metadata(key));
     let (name, symbol) = (text(".name")?, text(".symbol")?);
@@ -208,21 +199,13 @@ fn kernel(
         name: name.to_owned(),
         problem,
     };
-    let from = |address: u64| image.get(usize::try_from(address).ok()?..);
-
-    let is_descriptor = |entry: &&_| symbols.symbol_name(LE, entry) == Ok(symbol.as_bytes());
-    let address = symbols
-        .iter()
-        .find(is_descriptor)
-        .map(|entry| entry.st_value.get(LE));
+    let address = file.address_of(symbol);
     let address = address.ok_or_else(|| broken("has no descriptor symbol"))?;
-    let descriptor = from(address)
-        .and_then(<[u8]>::first_chunk)
-        .map(KernelDescriptor::from_bytes);
+    let descriptor = file.bytes_at(address).and_then(<[u8]>::first_chunk);
     let descriptor = descriptor.ok_or_else(|| broken("has its descriptor outside the image"))?;
-
+    let descriptor = KernelDescriptor::from_bytes(descriptor);
     let entry = address.wrapping_add_signed(descriptor.entry_offset);
-    let code = code_at(entry, symbols, image).map_err(broken)?;
+    let code = file.code_at(entry).map_err(broken)?;
     let required = &metadata[".reqd_workgroup_size"];
     let axis = |axis: usize| number(&required[axis]);
     Ok(KernelEntry {

@@ -189,12 +189,10 @@ pub(crate) fn link(contents: &Contents<'_>) -> Vec<u8> {
     let symbols = layout.symbols(contents);
     for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
         put(at[table], bytes_of_slice(&symbols));
+        let second = at[names] + 2 + name.len();
         put(at[names] + 1, name.as_bytes());
-        put(at[names] + 2 + name.len(), name.as_bytes());
-        put(
-            at[names] + 2 + 2 * name.len(),
-            contents.data_suffix.as_bytes(),
-        );
+        put(second, name.as_bytes());
+        put(second + name.len(), contents.data_suffix.as_bytes());
     }
     put(at[HASH], HASH_TABLE.map(u32::to_le_bytes).as_flattened());
     put(

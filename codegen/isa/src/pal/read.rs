@@ -1,12 +1,11 @@
 //! Reads a graphics stage, as a driver would.
 
-use object::LittleEndian as LE;
 use object::elf;
 use rmpv::Value;
 
 use super::{OSABI_AMDGPU_PAL, ReadError, Register, RegisterValues};
 use crate::abi::{MAX_PARAMETERS, StageSettings, Varying, VertexAttribute, VertexFormat};
-use crate::hsa::read::{Linked, code_at, number};
+use crate::hsa::read::{Linked, number};
 use crate::rdna::{Generation, Processor};
 
 /// A vertex or fragment shader as it lies in a device's memory.
@@ -42,12 +41,8 @@ pub fn is_shader(bytes: &[u8]) -> bool {
 
 /// Parses a graphics stage.
 pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
-    let Linked {
-        processor,
-        image,
-        symbols,
-        metadata,
-    } = Linked::parse(bytes, OSABI_AMDGPU_PAL, ReadError::NotShader)?;
+    let file = Linked::parse(bytes, OSABI_AMDGPU_PAL, ReadError::NotShader)?;
+    let (processor, metadata) = (file.processor, &file.metadata);
     let pipeline = &metadata["amdpal.pipelines"][0];
     let stages = &pipeline[".hardware_stages"];
     let is_vertex = stages[".gs"].is_map();
@@ -67,24 +62,19 @@ pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
         name: name.clone(),
         problem,
     };
-    let function = symbols
-        .iter()
-        .find(|entry| symbols.symbol_name(LE, entry) == Ok(symbol.as_bytes()));
-    let entry = function
-        .ok_or_else(|| broken("has no symbol"))?
-        .st_value
-        .get(LE);
-    let code = code_at(entry, &symbols, &image).map_err(broken)?;
+    let entry = file.address_of(&symbol);
+    let entry = entry.ok_or_else(|| broken("has no symbol"))?;
+    let code = file.code_at(entry).map_err(broken)?;
 
     let registers = register_values(processor.generation, &pipeline[".registers"])
         .ok_or(ReadError::Metadata(".registers"))?;
-    let varyings = list(&metadata, "hotshade.parameters", varying)?;
+    let varyings = list(metadata, "hotshade.parameters", varying)?;
     if varyings.len() > MAX_PARAMETERS {
         return Err(broken("has more than 32 parameters"));
     }
     let settings = if is_vertex {
         let mut settings = registers.vertex_settings();
-        settings.attributes = list(&metadata, "hotshade.attributes", attribute)?;
+        settings.attributes = list(metadata, "hotshade.attributes", attribute)?;
         settings.parameters = varyings;
         StageSettings::Vertex(settings)
     } else {
@@ -100,7 +90,7 @@ pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
         vgprs: count(".vgpr_count")?,
         scratch_bytes: count(".scratch_memory_size")?,
         name,
-        image,
+        image: file.image,
         entry,
         code,
         registers,

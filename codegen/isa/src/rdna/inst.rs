@@ -115,6 +115,12 @@ impl Registers {
         let first = usize::from(self.first.code());
         first..first + usize::from(self.count)
     }
+
+    /// Each of them.
+    #[inline]
+    pub fn each(self) -> impl Iterator<Item = Operand> {
+        (0..self.count).map(move |index| self.first.plus(index.into()))
+    }
 }
 
 impl Inst {

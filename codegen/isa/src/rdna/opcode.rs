@@ -162,7 +162,7 @@ impl Slot {
 /// and 64 bits, W is a 16-bit integer, P and Q are pairs of H and of W, and M is F or H.
 pub(super) mod slots {
     use super::Accepts::{self, *};
-    use super::{Slot, Traits, Type};
+    use super::{Slot, Type};
 
     const fn slot(accepts: Accepts, dwords: u8, ty: Type) -> Slot {
         Slot {
@@ -206,25 +206,6 @@ pub(super) mod slots {
     pub const Q: Slot = slot(Any, 1, Type::PairOfBits16);
     pub const VQ: Slot = slot(Vgpr, 1, Type::PairOfBits16);
     pub const M: Slot = slot(Any, 1, Type::Mixed);
-
-    /// The `op_sel` bits of the slots that take half a register.
-    pub const fn halves([dst, _]: [Slot; 2], [a, b, c, _]: [Slot; 4]) -> u8 {
-        let sources = a.ty.is_half() as u8 | (b.ty.is_half() as u8) << 1;
-        sources | (c.ty.is_half() as u8) << 2 | (dst.ty.is_half() as u8) << 3
-    }
-
-    pub const fn are_narrow(
-        [dst, carry]: [Slot; 2],
-        [a, b, c, d]: [Slot; 4],
-        traits: Traits,
-    ) -> bool {
-        let implicit = Traits::SETS_EXEC
-            .union(Traits::READS_VCC)
-            .union(Traits::READS_M0);
-        dst.dwords | a.dwords | b.dwords | c.dwords <= 1
-            && carry.dwords | d.dwords == 0
-            && !traits.intersects(implicit)
-    }
 
     /// `given`, followed by absent slots.
     pub const fn padded<const N: usize>(given: &[Slot]) -> [Slot; N] {
@@ -349,7 +330,19 @@ impl Info {
     }
 
     /// Fills in the fields that follow from the others.
-    pub(super) const fn completed(mut self) -> Self {
+    pub(super) const fn completed(mut self, opcode: Opcode) -> Self {
+        let ([dst, carry], [a, b, c, d]) = (self.dst, self.src);
+        let sources = a.ty.is_half() as u8 | (b.ty.is_half() as u8) << 1;
+        self.halves = sources | (c.ty.is_half() as u8) << 2 | (dst.ty.is_half() as u8) << 3;
+        let implicit = Traits::SETS_EXEC
+            .union(Traits::READS_VCC)
+            .union(Traits::READS_M0);
+        self.is_narrow = (matches!(self.class, Class::Salu) || self.class.is_valu())
+            && !matches!(self.format, Format::Vinterp)
+            && !matches!(opcode, Opcode::VSwapB32 | Opcode::VSwapB16)
+            && dst.dwords | a.dwords | b.dwords | c.dwords <= 1
+            && carry.dwords | d.dwords == 0
+            && !self.traits.intersects(implicit);
         self.is_plain_vector =
             self.is_narrow && self.halves == 0 && !self.has(Traits::TIED) && self.has_vop3_form();
         let mut generation = 0;
@@ -430,37 +423,17 @@ macro_rules! opcodes {
             src: slots::padded(&[$(slots::$src),*]),
             traits: Traits::empty()$(.union(Traits::$trait))*,
             swapped: [$(Some(Opcode::$swapped),)? None][0],
-            halves: slots::halves(
-                slots::padded(&[$(slots::$dst),*]),
-                slots::padded(&[$(slots::$src),*]),
-            ),
-            is_narrow: matches!(Class::$class, Class::Salu | Class::Valu | Class::Transcendental)
-                && !matches!(Format::$format, Format::Vinterp)
-                && !matches!(Opcode::$name, Opcode::VSwapB32 | Opcode::VSwapB16)
-                && slots::are_narrow(
-                    slots::padded(&[$(slots::$dst),*]),
-                    slots::padded(&[$(slots::$src),*]),
-                    Traits::empty()$(.union(Traits::$trait))*,
-                ),
+            halves: 0,
+            is_narrow: false,
             is_plain_vector: false,
             numbers: by_generation($numbers, Traits::empty()$(.union(Traits::$trait))*),
             short_words: [0; super::Generation::ALL.len()],
-        }.completed(),)*];
+        }.completed(Opcode::$name),)*];
     };
 }
 pub(super) use opcodes;
 
 impl Opcode {
-    /// The opcode for which `opcode as u16` is `index`.
-    #[inline]
-    pub const fn from_index(index: u16) -> Option<Self> {
-        if (index as usize) < Self::ALL.len() {
-            Some(Self::ALL[index as usize])
-        } else {
-            None
-        }
-    }
-
     /// Whether `generation` has it.
     #[inline]
     pub const fn exists_on(self, generation: Generation) -> bool {

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use super::layout::{Field, Layout};
 use super::{
     Accepts, Addressing, Class, DataFormat, Dpp, Export, Features, Format, Generation,
-    ImageControl, Inst, Opcode, Operand, OutputScale, ParameterLoad, Scope, Sdwa, Slot, Traits,
-    Type,
+    ImageControl, Inst, Opcode, Operand, OutputScale, ParameterLoad, Registers, Scope, Sdwa, Slot,
+    Traits, Type,
 };
 
 /// The rule that an instruction breaks.
@@ -96,7 +96,7 @@ impl Inst {
 
     /// Whether it may have the scattered addresses that it has: unused numbers must be zero.
     fn can_scatter(&self, generation: Generation, numbers: [u8; 4]) -> bool {
-        let fits = |range: super::Registers| {
+        let fits = |range: Registers| {
             range.first.index() + usize::from(range.count) <= Operand::VGPRS.into()
         };
         let named = self.addresses().count();
@@ -144,15 +144,7 @@ impl Inst {
         let info = self.opcode.info();
         let is_atomic = info.class == Class::VmemAtomic;
         if !(is_atomic && self.dst == Operand::NONE) {
-            let dwords = self.destination().count;
-            check_slot(
-                "the destination",
-                self.dst,
-                Slot {
-                    dwords,
-                    ..info.dst[0]
-                },
-            )?;
+            check_slot("the destination", self.destination(), info.dst[0])?;
         }
         let reserved = match info.format {
             Format::Vopc if info.has(Traits::SETS_EXEC) => self.dst != Operand::EXEC_LO,
@@ -163,7 +155,8 @@ impl Inst {
             let (place, operand) = ("the destination", self.dst);
             return Err(Illegal::Operand { place, operand });
         }
-        check_slot("the carry", self.carry, info.dst[1])?;
+        let (first, count) = (self.carry, info.dst[1].dwords);
+        check_slot("the carry", Registers { first, count }, info.dst[1])?;
         for (index, &operand) in self.src.iter().enumerate() {
             let optional = matches!(
                 (info.format, index),
@@ -177,15 +170,7 @@ impl Inst {
                 return Err(Illegal::Operand { place, operand });
             }
             if !(optional && operand == Operand::NONE) {
-                let dwords = self.source(index).count;
-                check_slot(
-                    SOURCES[index],
-                    operand,
-                    Slot {
-                        dwords,
-                        ..info.src[index]
-                    },
-                )?;
+                check_slot(SOURCES[index], self.source(index), info.src[index])?;
             }
             let returns_in_place = is_atomic && info.format != Format::Global && index == 3;
             let tied = info.is_tied(index) || (returns_in_place && self.dst != Operand::NONE);
@@ -384,7 +369,10 @@ pub(super) fn scalar_values(sources: &[Operand]) -> usize {
     sources.iter().enumerate().filter(on_bus).count()
 }
 
-fn check_slot(place: &'static str, operand: Operand, slot: Slot) -> Result<(), Illegal> {
+/// `given` says how wide the operand is, since that may depend on more than the opcode.
+fn check_slot(place: &'static str, given: Registers, mut slot: Slot) -> Result<(), Illegal> {
+    let operand = given.first;
+    slot.dwords = given.count;
     let register = operand.is_sgpr() || (operand == Operand::NULL && slot.dwords <= 2);
     // An inline float is an `f64` in a 64-bit slot, so an integer opcode has no use for it.
     let takes_floats = slot.ty == Type::F64 || (slot.dwords == 1 && slot.ty != Type::Bits16);

@@ -336,7 +336,7 @@ fn waits_take_each_generations_instructions() {
 #[test]
 fn opcodes_are_found_by_index_and_mnemonic() {
     for &opcode in Opcode::ALL {
-        assert_eq!(Opcode::from_index(opcode as u16), Some(opcode));
+        assert_eq!(Opcode::ALL[opcode as usize], opcode);
         assert_eq!(Opcode::from_mnemonic(opcode.mnemonic()), Some(opcode));
         let name = format!("{opcode:?}").to_lowercase();
         assert_eq!(name, opcode.mnemonic().replace('_', ""));
@@ -344,5 +344,4 @@ fn opcodes_are_found_by_index_and_mnemonic() {
             assert_eq!(swapped.info().swapped, Some(opcode));
         }
     }
-    assert_eq!(Opcode::from_index(Opcode::ALL.len() as u16), None);
 }
