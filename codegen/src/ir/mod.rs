@@ -456,11 +456,9 @@ impl Function {
         (self.workgroup_size, self.unused_groups) = ([1; 3], 0);
         self.is_precise = false;
         (self.is_unchecked, self.stage, self.needs_quads) = (false, Stage::Compute, false);
-        (
-            self.workgroup_bytes,
-            self.scratch_bytes,
-            self.immediate_bytes,
-        ) = (0, 0, 0);
+        self.workgroup_bytes = 0;
+        self.scratch_bytes = 0;
+        self.immediate_bytes = 0;
     }
 
     /// The value that the next instruction will have.

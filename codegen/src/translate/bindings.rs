@@ -8,9 +8,9 @@ use naga::{
     TypeInner,
 };
 
-use super::Translator;
 use super::places::{InMemory, Place};
 use super::types::Shape;
+use super::{Translator, layout_error};
 use crate::builder::Builder;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Buffer, Known, MemoryId, Op, Value};
@@ -25,10 +25,6 @@ pub struct Bound {
     count: u32,
     /// For an array of buffers, the start of its first.
     buffer: Option<InMemory>,
-}
-
-pub fn layout_error(message: impl ToString) -> Error {
-    Error::new(ErrorKind::Layout, message.to_string())
 }
 
 impl Translator<'_> {
@@ -54,14 +50,10 @@ impl Translator<'_> {
                 BindingKind::StorageBuffer
             }
             (AddressSpace::Storage { .. }, _) => BindingKind::ReadOnlyStorageBuffer,
-            (
-                _,
-                TypeInner::Image {
-                    class: ImageClass::Storage { .. },
-                    ..
-                },
-            ) => BindingKind::StorageTexture,
-            (_, TypeInner::Image { .. }) => BindingKind::Texture,
+            (_, TypeInner::Image { class, .. }) => match class {
+                ImageClass::Storage { .. } => BindingKind::StorageTexture,
+                _ => BindingKind::Texture,
+            },
             (_, TypeInner::Sampler { .. }) => BindingKind::Sampler,
             _ => return None,
         };
@@ -89,12 +81,7 @@ impl Translator<'_> {
         let Some((declared, element)) = self.declared(global) else {
             return Err(Error::unsupported("task and ray payloads"));
         };
-        let BindingLayout {
-            group,
-            binding,
-            kind,
-            ..
-        } = declared;
+        let (group, binding, kind) = (declared.group, declared.binding, declared.kind);
         let Some((number, layout)) = self.tables.find(group, binding) else {
             return Err(layout_error(format!(
                 "the layout lacks @group({group}) @binding({binding})"
@@ -102,13 +89,9 @@ impl Translator<'_> {
         };
         self.b.func.unused_groups &= !(1 << group);
         let given = layout.kind;
-        if kind != given
-            && (kind, given)
-                != (
-                    BindingKind::ReadOnlyStorageBuffer,
-                    BindingKind::StorageBuffer,
-                )
-        {
+        let only_reads =
+            kind == BindingKind::ReadOnlyStorageBuffer && given == BindingKind::StorageBuffer;
+        if kind != given && !only_reads {
             return Err(layout_error(format!(
                 "@group({group}) @binding({binding}) is a {kind:?} in the shader and a {given:?} in the layout"
             )));

@@ -103,12 +103,12 @@ impl Translator<'_> {
         })
     }
 
-    /// The built-ins that every stage has.
-    pub(super) fn subgroup_input(&mut self, io: IoVariable<'_>) -> Option<Value> {
+    /// The built-ins that every stage has. Any other input is not supported in this `role`.
+    pub(super) fn subgroup_input(&mut self, io: IoVariable<'_>, role: &str) -> Result<Value> {
         match io.binding {
-            Binding::BuiltIn(BuiltIn::SubgroupSize) => Some(Value::small(SUBGROUP_LANES)),
-            Binding::BuiltIn(BuiltIn::SubgroupInvocationId) => Some(self.b.lane_id()),
-            _ => None,
+            Binding::BuiltIn(BuiltIn::SubgroupSize) => Ok(Value::small(SUBGROUP_LANES)),
+            Binding::BuiltIn(BuiltIn::SubgroupInvocationId) => Ok(self.b.lane_id()),
+            _ => Err(misplaced(io, role)),
         }
     }
 
@@ -134,9 +134,7 @@ impl Translator<'_> {
                 let own = self.b.binary_with(Op::UShr, index, SUBGROUP_LANES.ilog2());
                 self.b.read_across(Op::ReadFirst, 0, own, Value::ZERO)
             }
-            _ => self
-                .subgroup_input(io)
-                .ok_or_else(|| misplaced(io, "a compute shader's input"))?,
+            _ => self.subgroup_input(io, "a compute shader's input")?,
         };
         Ok(self.gather(&[word]))
     }

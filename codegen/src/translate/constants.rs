@@ -4,7 +4,7 @@ use naga::{Expression, Handle, Literal, Type};
 
 use super::places::Place;
 
-use super::{Evaluated, Scalars, Translator};
+use super::{Evaluated, Scalars, Translator, invalid};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{MemoryId, Value};
 
@@ -105,9 +105,7 @@ impl Translator<'_> {
             }
             _ => {
                 let span = module.global_expressions.get_span(handle).to_range();
-                return Err(
-                    Error::new(ErrorKind::Invalid, "naga left a constant unevaluated").at(span),
-                );
+                return Err(invalid("naga left a constant unevaluated").at(span));
             }
         }
         Ok(())

@@ -5,17 +5,12 @@ use naga::{Expression, Handle, Range, RelationalFunction, Scalar, ScalarKind, Ty
 
 use super::places::{Place, Pointee};
 use super::types::{Layout, Shape};
-use super::{Evaluated, Scalars, Translator};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Evaluated, Scalars, Translator, invalid};
+use crate::error::{Error, Result};
 use crate::ir::{Op, Value};
 
 /// A dynamic index into more constants than this reads them from memory.
 const MAX_SELECTED_CONSTANTS: u32 = 8;
-
-#[cold]
-fn invalid(message: &str) -> Error {
-    Error::new(ErrorKind::Invalid, message)
-}
 
 impl Translator<'_> {
     #[inline]
@@ -39,6 +34,12 @@ impl Translator<'_> {
     #[inline(always)]
     pub(super) fn defined(&self, handle: Handle<Expression>) -> Evaluated {
         self.buffers.values[self.frame.first_value + handle.index()]
+    }
+
+    #[inline(always)]
+    pub(super) fn argument(&self, index: u32) -> Evaluated {
+        let first = self.frame.first_value - self.frame.function.arguments.len();
+        self.buffers.values[first + index as usize]
     }
 
     #[inline(always)]
@@ -76,12 +77,8 @@ impl Translator<'_> {
 
     #[cold]
     fn skipped(&self, handle: Handle<Expression>) -> Error {
-        invalid("a `continue` skips this value, which the `continuing` block uses").at(self
-            .frame
-            .function
-            .expressions
-            .get_span(handle)
-            .to_range())
+        let span = self.frame.function.expressions.get_span(handle).to_range();
+        invalid("a `continue` skips this value, which the `continuing` block uses").at(span)
     }
 
     #[inline(always)]
@@ -141,16 +138,13 @@ impl Translator<'_> {
                 self.module_constant(self.shader.module.constants[constant].init)?
             }
             Expression::ZeroValue(ty) => self.zero_value(ty)?,
-            Expression::FunctionArgument(index) => {
-                self.buffers.values
-                    [self.frame.first_value - self.frame.function.arguments.len() + index as usize]
+            Expression::FunctionArgument(index) => self.argument(index),
+            Expression::LocalVariable(local) => {
+                Evaluated::Pointer(self.buffers.locals[self.frame.first_local + local.index()])
             }
-            Expression::LocalVariable(local) => Evaluated::Pointer(
-                self.buffers.locals[self.frame.first_local + local.index()].place,
-            ),
             // Only a pointer that nothing reads or writes can name a global that is not in use.
             Expression::GlobalVariable(global) => match self.buffers.globals[global.index()] {
-                Some(variable) => Evaluated::Pointer(variable.place),
+                Some(variable) => Evaluated::Pointer(variable),
                 None => {
                     let shape = self.shape(self.shader.module.global_variables[global].ty);
                     Evaluated::Pointer(self.keep(Place::Zeros, shape.unwrap_or(Shape::Opaque)))

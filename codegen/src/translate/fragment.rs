@@ -6,12 +6,11 @@ use hotshade_isa::abi::{
 };
 use naga::{Binding, BuiltIn, EarlyDepthTest, Interpolation, Sampling, ScalarKind};
 
-use super::bindings::layout_error;
 use super::stages::{IoVariable, check_parameters, misplaced, rank, varying_scalar, varyings};
 use super::summary::Root;
 use super::types::Layout;
 use super::vertex::kind_of;
-use super::{Scalars, Translator};
+use super::{Scalars, Translator, layout_error};
 use crate::abi::{FragmentOutputs, FragmentStage, PixelValue, SamplePoint};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Op, SystemValue, Value};
@@ -253,9 +252,7 @@ impl<'a> Translator<'a> {
             }
             Binding::BuiltIn(BuiltIn::SampleMask) => abi.pixel_value(self.b, PixelValue::Coverage),
             Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
-            _ => self
-                .subgroup_input(io)
-                .ok_or_else(|| misplaced(io, "a fragment shader's input"))?,
+            _ => self.subgroup_input(io, "a fragment shader's input")?,
         };
         Ok(self.gather(&[word]))
     }

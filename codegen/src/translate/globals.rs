@@ -3,11 +3,10 @@
 use hotshade_isa::abi::max_workgroup_bytes;
 use naga::{AddressSpace, GlobalVariable, Handle, Type};
 
-use super::bindings::layout_error;
 use super::places::{InMemory, Place, Pointee};
 use super::summary::Root;
 use super::types::{Layout, Shape};
-use super::{Scalars, Translator, Variable};
+use super::{Scalars, Translator, Variable, layout_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::MemoryId;
 
@@ -51,7 +50,7 @@ impl<'a> Translator<'a> {
         Ok(match self.frame.result {
             _ if !self.b.is_reachable() => None,
             Some(variable) => {
-                let Pointee { place, shape, .. } = self.buffers.places[variable.place];
+                let Pointee { place, shape, .. } = self.buffers.places[variable];
                 Some(self.load_scalars(place, shape)?)
             }
             None => Some(Scalars::NONE),
@@ -89,7 +88,7 @@ impl<'a> Translator<'a> {
             }
             _ => self.declare_binding(global)?,
         };
-        Ok(self.variable(place, shape))
+        Ok(self.keep(place, shape))
     }
 
     fn allocate_workgroup_memory(&mut self, ty: Handle<Type>, shape: Shape) -> Result<Place> {

@@ -18,12 +18,6 @@ impl Translator<'_> {
         first
     }
 
-    fn set_results(&mut self, first: Slot, results: Scalars) {
-        for (word, &value) in (0..).zip(&self.buffers.scalars[results.range()]) {
-            self.b.set(first.plus(word), value);
-        }
-    }
-
     fn take_results(&mut self, first: Slot, words: u32) -> Scalars {
         let results = self.generate(words, |this, word| this.b.get(first.plus(word)));
         self.b.release_slots(first);
@@ -46,7 +40,7 @@ impl Translator<'_> {
         );
         self.b.open_if(is_live);
         let results = write(self)?;
-        self.set_results(first, results);
+        self.store_slots(first, results);
         self.b.close();
         Ok(self.take_results(first, otherwise.len() as u32))
     }
@@ -67,7 +61,7 @@ impl Translator<'_> {
         let (chosen, is_served) = self.choose_descriptors(entries, Op::ReadFirst, Value::ZERO);
         self.b.open_if(is_served);
         let results = access(self, chosen)?;
-        self.set_results(first, results);
+        self.store_slots(first, results);
         self.b.exit(rounds);
         self.b.close();
         self.b.close();
@@ -102,7 +96,7 @@ impl Translator<'_> {
                 this.b.get(first.plus(word)),
             )
         });
-        self.set_results(first, results);
+        self.store_slots(first, results);
         let is_done = self.b.binary(Op::IEq, rest, Value::ZERO);
         self.b.exit_if(rounds, is_done);
         self.b.close();

@@ -9,10 +9,11 @@ use naga::{
 use super::bindings::Bound;
 use super::conversions::convert;
 use super::places::Place;
-use super::{Evaluated, Scalars, Translator};
+use super::types::has_long_texels;
+use super::{Evaluated, Scalars, Translator, invalid};
 use crate::abi::TextureProperty::{self, Levels, Size};
 use crate::builder::ImageRequest;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{ImageAccess, ImageAction, Level, Op, Value};
 
 type Operand = Handle<Expression>;
@@ -54,10 +55,7 @@ fn texture_format(format: StorageFormat) -> TextureFormat {
 impl Translator<'_> {
     fn entry(&mut self, handle: Operand) -> Result<Entry> {
         let (Place::Entry { binding, element }, _) = self.pointee(handle)? else {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                "a texture or sampler is not a binding",
-            ));
+            return Err(invalid("a texture or sampler is not a binding"));
         };
         let Bound { layout, number, .. } = self.buffers.bindings[binding as usize];
         Ok(Entry {
@@ -82,10 +80,7 @@ impl Translator<'_> {
             class,
         } = *ty
         else {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                "an operand is not a texture",
-            ));
+            return Err(invalid("an operand is not a texture"));
         };
         let entry = self.entry(image)?;
         let mut access = ImageAccess::new(
@@ -171,10 +166,7 @@ impl Translator<'_> {
             ImageClass::Depth { .. } if request.access.action != ImageAction::Gather => {
                 texel.part(0, 1)
             }
-            ImageClass::Storage {
-                format: StorageFormat::R64Uint,
-                ..
-            } => self.generate(8, |this, word| {
+            _ if has_long_texels(class) => self.generate(8, |this, word| {
                 if word < 2 {
                     this.at(texel, word)
                 } else {
@@ -339,19 +331,13 @@ impl Translator<'_> {
             Some(AtomicFunction::Max) => ImageAction::UMax,
             Some(AtomicFunction::Exchange { compare: None }) => ImageAction::Swap,
             Some(_) => {
-                return Err(Error::new(
-                    ErrorKind::Invalid,
-                    "textures lack this atomic operation",
-                ));
+                return Err(invalid("textures lack this atomic operation"));
             }
         };
         let (mut request, _) = self.texel_request(action, image, coordinate, layer)?;
         let data = self.scalars(value)?;
-        for (word, &value) in request
-            .data
-            .iter_mut()
-            .zip(&self.buffers.scalars[data.range()])
-        {
+        let data = &self.buffers.scalars[data.range()];
+        for (word, &value) in request.data.iter_mut().zip(data) {
             *word = value;
         }
         let write = |this: &mut Self, [texture]: [Value; 1]| {
@@ -387,7 +373,7 @@ impl Translator<'_> {
                 self.properties(&request, &[Levels])?
             }
             ImageQuery::Size { level } => {
-                let axes = dimension.coordinates() - usize::from(dimension.is_cube());
+                let axes = dimension.axes();
                 let (size, [level]) = (
                     self.properties(&request, &[0, 1, 2].map(Size)[..axes])?,
                     self.words(level)?,

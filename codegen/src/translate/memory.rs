@@ -7,9 +7,9 @@ use super::operators::by_kind;
 use super::places::{InMemory, Place};
 use super::types::{Layout, Leaf, Shape};
 use super::widths::extend;
-use super::{Evaluated, Scalars, Translator};
+use super::{Evaluated, Scalars, Translator, invalid};
 use crate::builder::Slot;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{Address, Op, Value};
 
 fn is_long_atomic(shape: Shape) -> bool {
@@ -19,7 +19,7 @@ fn is_long_atomic(shape: Shape) -> bool {
 impl InMemory {
     fn writable_class(self) -> Result<Slot> {
         self.class
-            .ok_or_else(|| Error::new(ErrorKind::Invalid, "a write goes to read-only memory"))
+            .ok_or_else(|| invalid("a write goes to read-only memory"))
     }
 
     fn is_half(self, leaf: Leaf) -> bool {
@@ -202,10 +202,7 @@ impl Translator<'_> {
         result: Option<Handle<Expression>>,
     ) -> Result<()> {
         let (Place::Memory(memory), _) = self.pointee(pointer)? else {
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                "an atomic must be in memory",
-            ));
+            return Err(invalid("an atomic must be in memory"));
         };
         let (class, scalar, operand) = (
             memory.writable_class()?,
@@ -276,8 +273,7 @@ impl Translator<'_> {
 
     pub(super) fn array_length(&mut self, pointer: Handle<Expression>) -> Result<Scalars> {
         let (Place::Memory(memory), Shape::Array { stride, .. }) = self.pointee(pointer)? else {
-            return Err(Error::new(
-                ErrorKind::Invalid,
+            return Err(invalid(
                 "only an array in a buffer has a length at run time",
             ));
         };

@@ -63,12 +63,8 @@ const MAX_INLINED_WEIGHT: u64 = 2_000_000;
 /// The most IR instructions, or scalars of values, that translating it may make.
 const MAX_SCALARS: usize = 2_000_000;
 
-/// A variable of the shader, or a function's result.
-#[derive(Clone, Copy)]
-struct Variable {
-    place: usize,
-    words: u32,
-}
+/// A variable of the shader, or a function's result, as an index into [`Buffers::places`].
+type Variable = usize;
 
 /// A function that is being inlined.
 #[derive(Clone)]
@@ -142,11 +138,10 @@ pub fn translate(
     buffers: &mut Buffers,
 ) -> Result<Reflection> {
     let Some(entry) = shader.module.entry_points.get(shader.entry_point) else {
-        let message = format!(
-            "the module has no entry point number {}",
-            shader.entry_point
-        );
-        return Err(Error::new(ErrorKind::Invalid, message));
+        let number = shader.entry_point;
+        return Err(invalid(format!(
+            "the module has no entry point number {number}"
+        )));
     };
     let stage = crate::stage(entry.stage);
     check_stage(entry, abi, options)?;
@@ -240,6 +235,16 @@ fn check_stage(entry: &naga::EntryPoint, abi: &dyn Abi, options: &Options) -> Re
         .span_iter()
         .find_map(|(_, span)| span.to_range());
     Err(Error::new(ErrorKind::Unsupported, message).at(span))
+}
+
+#[cold]
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Invalid, message)
+}
+
+#[cold]
+fn layout_error(message: impl ToString) -> Error {
+    Error::new(ErrorKind::Layout, message.to_string())
 }
 
 #[cold]

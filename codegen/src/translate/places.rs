@@ -1,9 +1,9 @@
 //! Symbolic pointers: walking into them, and loading and storing the scalars there.
 
 use super::types::{Layout, Shape};
-use super::{Scalars, Translator};
+use super::{Scalars, Translator, invalid};
 use crate::builder::{AliasClass, Slot};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::ir::{Address, MemoryId, Op, Value};
 
 #[derive(Clone, Copy)]
@@ -172,10 +172,7 @@ impl Translator<'_> {
             if let (Place::Zeros, Shape::Bindings { element, .. }) = (place, shape) {
                 return Ok((place, self.shape(element)?));
             }
-            return Err(Error::new(
-                ErrorKind::Invalid,
-                "a struct cannot have a dynamic index",
-            ));
+            return Err(invalid("a struct cannot have a dynamic index"));
         };
         let last = elements.count.map_or(u32::MAX, |count| count - 1);
         let element = match place {
@@ -337,10 +334,7 @@ impl Translator<'_> {
             }
             Place::Memory(memory) => self.store_to_memory(memory, shape, scalars)?,
             _ => {
-                return Err(Error::new(
-                    ErrorKind::Invalid,
-                    "a store goes to read-only memory",
-                ));
+                return Err(invalid("a store goes to read-only memory"));
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use hotshade_isa::abi::{MAX_PARAMETERS, StageSettings, Varying};
 use naga::{Binding, Handle, Scalar, Type, TypeInner};
 
 use super::types::Shape;
-use super::{Evaluated, Scalars, Translator};
+use super::{Evaluated, Scalars, Translator, invalid};
 use crate::error::{Error, ErrorKind, Result};
 
 /// An input or an output of the entry point.
@@ -88,7 +88,7 @@ impl<'a> Translator<'a> {
         let (module, mut io_variables) =
             (self.shader.module, Vec::<IoVariable<'a>>::with_capacity(16));
         let mut add = |binding: &'a Option<Binding>, ty: Handle<Type>| {
-            let unbound = || Error::new(ErrorKind::Invalid, "an input or output has no location");
+            let unbound = || invalid("an input or output has no location");
             let shape = self.shape(ty)?;
             io_variables.push(IoVariable {
                 binding: binding.as_ref().ok_or_else(unbound)?,

@@ -3,12 +3,12 @@
 use naga::{Block, Expression, Function, Handle, Statement};
 
 use super::operators::has_precise;
-use super::places::{InMemory, Place};
+use super::places::{InMemory, Place, Pointee};
 use super::summary::Root;
 use super::switch::{Cases, Search, Switch};
-use super::{Evaluated, Frame, Translator, Variable, prefetch};
+use super::{Evaluated, Frame, Translator, invalid, prefetch};
 use crate::builder::{Builder, Depth};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::ir::{Barrier, Op, Value};
 
 #[derive(Clone, Copy)]
@@ -226,12 +226,7 @@ impl<'a> Translator<'a> {
 
     fn control_statement(&mut self, statement: &'a Statement, ends_function: bool) -> Result<()> {
         let targets = self.buffers.jump_targets.last().copied();
-        let stray = || {
-            Error::new(
-                ErrorKind::Invalid,
-                "`break` or `continue` has nowhere to go",
-            )
-        };
+        let stray = || invalid("`break` or `continue` has nowhere to go");
         match *statement {
             Statement::Block(ref block) => {
                 self.tasks.push(Task::Run(Rest::all(block, ends_function)))
@@ -286,7 +281,7 @@ impl<'a> Translator<'a> {
             Statement::Return { value } => {
                 if let (Some(value), Some(result)) = (value, self.frame.result) {
                     let value = self.value(value)?;
-                    self.store_through(result.place, value)?;
+                    self.store_through(result, value)?;
                 }
                 if !ends_function {
                     self.b.exit(self.frame.body);
@@ -354,12 +349,15 @@ impl<'a> Translator<'a> {
         let depth = self.b.open_loop();
         let region = self.buffers.summaries.of_loop(naga_loop.body);
         for index in 0..self.buffers.summaries.writes(&region).len() {
-            let variable = match self.buffers.summaries.writes(&region)[index] {
+            let pointer = match self.buffers.summaries.writes(&region)[index] {
                 Root::Local(local) => {
                     Some(self.buffers.locals[self.frame.first_local + local.index()])
                 }
                 Root::Global(global) => self.buffers.globals[global.index()],
-                Root::Argument(index) => self.pointed_variable(index as usize),
+                Root::Argument(index) => match self.argument(index) {
+                    Evaluated::Pointer(pointer) => Some(pointer),
+                    _ => None,
+                },
                 Root::Shared => {
                     self.b.carry(Builder::STORAGE_CLASS);
                     self.b.carry(Builder::WORKGROUP_CLASS);
@@ -367,33 +365,27 @@ impl<'a> Translator<'a> {
                 }
                 Root::Discard | Root::Atomic | Root::Quads => None,
             };
-            match variable.map(|variable| (self.place(variable.place), variable.words)) {
-                Some((Place::Slots { first, .. }, words)) => {
-                    (0..words).for_each(|word| self.b.carry(first.plus(word)))
-                }
-                Some((
-                    Place::Memory(InMemory {
-                        class: Some(class), ..
-                    }),
-                    _,
-                )) => self.b.carry(class),
-                Some((Place::Entry { .. }, _)) => self.b.carry(Builder::STORAGE_CLASS),
-                _ => {}
+            if let Some(pointer) = pointer {
+                self.carry_through(pointer);
             }
         }
         depth
     }
 
-    /// All that a store through a pointer argument may change.
-    fn pointed_variable(&self, index: usize) -> Option<Variable> {
-        let arguments = &self.frame.function.arguments;
-        let Evaluated::Pointer(place) =
-            self.buffers.values[self.frame.first_value - arguments.len() + index]
-        else {
-            return None;
-        };
-        let words = self.buffers.places[place].words + self.index_reach(self.place(place));
-        Some(Variable { place, words })
+    /// Has the loop carry all that a store through a pointer may change.
+    fn carry_through(&mut self, pointer: usize) {
+        let Pointee { place, words, .. } = self.buffers.places[pointer];
+        match place {
+            Place::Slots { first, .. } => {
+                let words = words + self.index_reach(place);
+                (0..words).for_each(|word| self.b.carry(first.plus(word)))
+            }
+            Place::Memory(InMemory {
+                class: Some(class), ..
+            }) => self.b.carry(class),
+            Place::Entry { .. } => self.b.carry(Builder::STORAGE_CLASS),
+            _ => {}
+        }
     }
 
     fn start_iteration(&mut self, iteration: Iteration<'a>) {
@@ -445,7 +437,7 @@ impl<'a> Translator<'a> {
     }
 
     fn forget_from(&mut self, handle: Handle<Expression>, first_hidden: Value) {
-        let is_hidden = match self.buffers.values[self.frame.first_value + handle.index()] {
+        let is_hidden = match self.defined(handle) {
             Evaluated::Scalars(scalars) => self.buffers.scalars[scalars.range()]
                 .iter()
                 .any(|value| value.is_from(first_hidden)),
@@ -571,11 +563,10 @@ impl<'a> Translator<'a> {
         let caller = self.callers.pop().expect("every call has a caller");
         let callee = std::mem::replace(&mut self.frame, caller);
         if let (Some(result), Some(variable)) = (result, callee.result) {
-            let value = match self.place(variable.place) {
-                Place::Slots { first, .. } => {
-                    Evaluated::Scalars(self.load_slots(first, variable.words))
-                }
-                _ => Evaluated::Stored(variable.place),
+            let Pointee { place, words, .. } = self.buffers.places[variable];
+            let value = match place {
+                Place::Slots { first, .. } => Evaluated::Scalars(self.load_slots(first, words)),
+                _ => Evaluated::Stored(variable),
             };
             self.define(result, value);
         }

@@ -159,21 +159,15 @@ fn words_of(scalar: Scalar) -> u32 {
     1 + u32::from(scalar.width == 8)
 }
 
+pub fn has_long_texels(class: ImageClass) -> bool {
+    matches!(class, ImageClass::Storage { format, .. } if format == StorageFormat::R64Uint)
+}
+
 fn holds(inner: &TypeInner) -> u8 {
     match (inner, inner.scalar().map(|scalar| scalar.width)) {
         (TypeInner::Atomic(scalar), _) if scalar.width == 8 => LONG | LONG_ATOMIC,
-        (
-            TypeInner::Image {
-                class:
-                    ImageClass::Storage {
-                        format: StorageFormat::R64Uint,
-                        ..
-                    },
-                ..
-            },
-            _,
-        )
-        | (_, Some(8)) => LONG,
+        (TypeInner::Image { class, .. }, _) if has_long_texels(*class) => LONG,
+        (_, Some(8)) => LONG,
         (_, Some(2)) => HALF,
         (_, Some(naga::BOOL_WIDTH)) => BOOLEAN,
         _ => 0,
@@ -448,19 +442,11 @@ impl Types {
         Some((elements.shape, index.saturating_mul(elements.stride)))
     }
 
-    /// The shape and byte offset of each member of a struct.
-    pub fn members(
-        &self,
-        handle: Handle<Type>,
-        layout: Layout,
-    ) -> impl Iterator<Item = (Shape, u32)> {
-        (0..self.member_count(handle)).map(move |index| self.member(handle, index, layout))
-    }
-
     pub fn member_count(&self, handle: Handle<Type>) -> u32 {
         self.entries[handle.index()].member_count
     }
 
+    /// The shape and byte offset of a member of a struct.
     #[inline]
     pub fn member(&self, handle: Handle<Type>, index: u32, layout: Layout) -> (Shape, u32) {
         let member = self.members[(self.entries[handle.index()].first_member + index) as usize];
@@ -486,7 +472,8 @@ impl Types {
                 scalar,
             }));
         } else if let Shape::Struct(handle) = shape {
-            for (member, member_offset) in self.members(handle, layout) {
+            for index in 0..self.member_count(handle) {
+                let (member, member_offset) = self.member(handle, index, layout);
                 self.leaves(member, layout, offset + member_offset, leaves);
             }
         } else if let Some(elements) = self.elements(shape, layout) {

@@ -7,7 +7,7 @@
 use naga::{Expression, Handle, LocalVariable, Statement};
 
 use super::operators::single_operation;
-use super::places::Place;
+use super::places::{Place, Pointee};
 use super::statements::NagaLoop;
 use super::{Evaluated, Translator};
 use crate::builder::evaluate;
@@ -99,10 +99,9 @@ impl Translator<'_> {
 
     fn local_constant(&self, local: Handle<LocalVariable>) -> Option<u32> {
         let variable = self.buffers.locals[self.frame.first_local + local.index()];
-        match self.place(variable.place) {
-            Place::Slots { first, .. } if variable.words == 1 => {
-                self.b.func.bits(self.b.get(first))
-            }
+        let Pointee { place, words, .. } = self.buffers.places[variable];
+        match place {
+            Place::Slots { first, .. } if words == 1 => self.b.func.bits(self.b.get(first)),
             _ => None,
         }
     }
@@ -136,7 +135,7 @@ impl Translator<'_> {
                 let value = if other.needs_pre_emit() {
                     self.value(handle).ok()?
                 } else {
-                    self.buffers.values[self.frame.first_value + handle.index()]
+                    self.defined(handle)
                 };
                 let Evaluated::Scalars(scalars) = value else {
                     return None;

@@ -3,8 +3,8 @@
 use super::places::{InMemory, Place, Pointee};
 use super::summary::Usage;
 use super::types::Shape;
-use super::{Evaluated, Translator, Variable};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Evaluated, Translator, Variable, invalid};
+use crate::error::Result;
 use crate::ir::Value;
 
 /// A copy takes this much at a time.
@@ -40,14 +40,7 @@ impl Translator<'_> {
             }
             place
         };
-        Ok(self.variable(place, shape))
-    }
-
-    #[inline]
-    pub(super) fn variable(&mut self, place: Place, shape: Shape) -> Variable {
-        let place = self.keep(place, shape);
-        let words = self.buffers.places[place].words;
-        Variable { place, words }
+        Ok(self.keep(place, shape))
     }
 
     /// A variable that every path writes before it is read.
@@ -56,7 +49,7 @@ impl Translator<'_> {
             return self.declare_variable(shape, Usage::default(), None);
         }
         let place = self.allocate_scratch(shape)?;
-        Ok(self.variable(place, shape))
+        Ok(self.keep(place, shape))
     }
 
     /// Memory that holds `value`, so that it can be indexed.
@@ -115,18 +108,13 @@ impl Translator<'_> {
     /// `pointer` indexes the places.
     #[inline]
     pub(super) fn store_through(&mut self, pointer: usize, value: Evaluated) -> Result<()> {
-        match (&self.buffers.places[pointer], value) {
-            (
-                &Pointee {
-                    place: Place::Slots { first, step: None },
-                    ..
-                },
-                Evaluated::Scalars(scalars),
-            ) => {
+        let pointee = &self.buffers.places[pointer];
+        match (pointee.place, value) {
+            (Place::Slots { first, step: None }, Evaluated::Scalars(scalars)) => {
                 self.store_slots(first, scalars);
                 Ok(())
             }
-            (pointee, _) => self.store(pointee.place, pointee.shape, value),
+            _ => self.store(pointee.place, pointee.shape, value),
         }
     }
 
@@ -134,7 +122,7 @@ impl Translator<'_> {
         match value {
             Evaluated::Scalars(scalars) => self.store_scalars(place, shape, scalars),
             Evaluated::Stored(source) => self.copy(place, self.place(source), shape),
-            _ => Err(Error::new(ErrorKind::Invalid, "a pointer cannot be stored")),
+            _ => Err(invalid("a pointer cannot be stored")),
         }
     }
 

@@ -7,10 +7,9 @@ use hotshade_isa::abi::{
 };
 use naga::{Binding, BuiltIn, Scalar, ScalarKind};
 
-use super::bindings::layout_error;
 use super::conversions::convert;
 use super::stages::{IoVariable, check_parameters, misplaced, rank, varying_scalar, varyings};
-use super::{Scalars, Translator};
+use super::{Scalars, Translator, layout_error};
 use crate::VertexState;
 use crate::abi::VertexStage;
 use crate::error::{Error, ErrorKind, Result};
@@ -160,9 +159,7 @@ impl Translator<'_> {
             }
             Binding::BuiltIn(BuiltIn::DrawIndex) => self.b.system_value(SystemValue::DrawIndex),
             Binding::BuiltIn(BuiltIn::ViewIndex) => self.b.system_value(SystemValue::ViewIndex),
-            _ => self
-                .subgroup_input(io)
-                .ok_or_else(|| misplaced(io, "a vertex shader's input"))?,
+            _ => self.subgroup_input(io, "a vertex shader's input")?,
         };
         Ok(self.gather(&[word]))
     }

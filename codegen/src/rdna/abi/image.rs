@@ -26,7 +26,7 @@ pub fn data_words(access: ImageAccess) -> usize {
 pub fn lower_image(abi: &impl Abi, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     let (mut request, access) = (*request, request.access);
     let dimension = access.dimension;
-    let axes = dimension.coordinates() - usize::from(dimension.is_cube());
+    let axes = dimension.axes();
     if dimension.is_cube() {
         project_on_cube(abi, b, &mut request);
     } else if access.has_sampler() {
@@ -47,13 +47,9 @@ pub fn lower_image(abi: &impl Abi, b: &mut Builder, request: &ImageRequest) -> [
     words.extend((access.level == Level::Biased).then_some(request.level));
     words.extend(access.compares.then_some(request.reference));
     if access.level == Level::Gradients {
-        words.extend(
-            request
-                .gradients
-                .iter()
-                .flat_map(|gradient| &gradient[..axes])
-                .copied(),
-        );
+        for gradient in request.gradients {
+            words.extend(gradient.into_iter().take(axes));
+        }
     }
     words.extend(request.coordinates.into_iter().take(axes));
     words.extend((dimension.is_array() || dimension.is_cube()).then_some(request.layer));

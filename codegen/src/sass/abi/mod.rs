@@ -48,7 +48,7 @@ impl SassAbi {
 
 impl Abi for SassAbi {
     fn image(&self, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
-        image::lower_image(self, b, request)
+        image::lower_image(b, request)
     }
 
     fn texture_property(

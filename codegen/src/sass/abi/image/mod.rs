@@ -11,23 +11,20 @@ mod storage;
 
 use hotshade_isa::abi::{ViewDimension, nvidia};
 
-use super::SassAbi;
-use crate::abi::{Abi, TextureProperty, descriptor_word};
+use crate::abi::{TextureProperty, descriptor_word};
 use crate::builder::{Builder, ImageRequest};
 use crate::ir::{ImageAccess, ImageAction, Op, Value};
 
 /// One built-in, while it is being built.
 struct Lowering<'a> {
-    abi: &'a SassAbi,
     b: &'a mut Builder,
     request: &'a ImageRequest,
     dimension: ViewDimension,
 }
 
-pub fn lower_image(abi: &SassAbi, b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
+pub fn lower_image(b: &mut Builder, request: &ImageRequest) -> [Value; 4] {
     let access = request.access;
     let mut lowering = Lowering {
-        abi,
         b,
         request,
         dimension: access.dimension,
@@ -39,26 +36,15 @@ pub fn lower_image(abi: &SassAbi, b: &mut Builder, request: &ImageRequest) -> [V
     }
 }
 
-/// Where an integer access goes in the whole texture.
-struct Texel {
-    /// The third is its layer, unless the texture is 3D.
-    position: [Value; 3],
-    is_inside: Value,
-}
-
 impl Lowering<'_> {
     fn view_word(&mut self, index: u32) -> Value {
         let group = self.request.access.texture_group;
         descriptor_word(self.b, group, self.request.texture, index)
     }
 
-    fn property(&mut self, property: TextureProperty) -> Value {
-        self.abi.texture_property(self.b, self.request, property)
-    }
-
     /// Of the view's `level`. For an array, the third is its length.
     fn size(&mut self, axis: usize, level: Value) -> Value {
-        let size = self.property(TextureProperty::Size(axis as u32));
+        let size = TextureProperty::Size(axis as u32).load(self.b, self.request);
         if level == Value::ZERO {
             return size;
         }
@@ -112,14 +98,14 @@ impl Lowering<'_> {
         self.b.binary(Op::And, holds, is_below)
     }
 
+    /// Where an integer access goes in the whole texture, and whether that is inside it. The third
+    /// coordinate is its layer, unless the texture is 3D.
+    ///
     /// An entry that is not bound has no size, so nothing is inside it.
-    fn locate(&mut self, level: Value) -> Texel {
+    fn locate(&mut self, level: Value) -> ([Value; 3], Value) {
         let (mut position, mut is_inside) = (self.request.coordinates, Value::TRUE);
-        for (axis, &coordinate) in position
-            .iter()
-            .enumerate()
-            .take(self.dimension.coordinates())
-        {
+        let axes = self.dimension.coordinates();
+        for (axis, &coordinate) in position[..axes].iter().enumerate() {
             let size = self.size(axis, level);
             is_inside = self.and_below(is_inside, coordinate, size);
         }
@@ -129,7 +115,7 @@ impl Lowering<'_> {
             is_inside = self.and_below(is_inside, layer, layers);
         }
         if self.request.level != Value::ZERO || self.dimension.is_multisampled() {
-            let count = self.property(TextureProperty::Levels);
+            let count = TextureProperty::Levels.load(self.b, self.request);
             is_inside = self.and_below(is_inside, self.request.level, count);
             if self.dimension.is_multisampled() {
                 let first = self.b.binary(Op::IMul, layer, count);
@@ -140,10 +126,7 @@ impl Lowering<'_> {
             let first = self.view_word(nvidia::FIRST_LAYER_WORD);
             position[2] = self.b.binary(Op::IAdd, first, layer);
         }
-        Texel {
-            position,
-            is_inside,
-        }
+        (position, is_inside)
     }
 
     fn load(&mut self) -> [Value; 4] {
@@ -152,10 +135,7 @@ impl Lowering<'_> {
         } else {
             self.request.level
         };
-        let Texel {
-            position: [x, y, z],
-            is_inside,
-        } = self.locate(level);
+        let ([x, y, z], is_inside) = self.locate(level);
         let (handle, first_level) = (
             self.view_word(nvidia::HANDLE_WORD),
             self.view_word(nvidia::FIRST_LEVEL_WORD),

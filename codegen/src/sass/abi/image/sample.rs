@@ -85,7 +85,7 @@ impl Lowering<'_> {
             }
             _ => least,
         };
-        let levels = self.property(TextureProperty::Levels);
+        let levels = TextureProperty::Levels.load(self.b, self.request);
         let last = self.b.binary(Op::ISub, levels, Value::ONE);
         let last = self.b.unary(Op::UToF, last);
         (
@@ -95,7 +95,7 @@ impl Lowering<'_> {
     }
 
     fn lod_of_gradients(&mut self) -> Value {
-        let axes = self.dimension.coordinates() - usize::from(self.dimension.is_cube());
+        let axes = self.dimension.axes();
         let [along_x, along_y] = self.request.gradients.map(|mut gradient| {
             if self.dimension.is_cube() {
                 gradient = self.gradient_on_face(gradient);

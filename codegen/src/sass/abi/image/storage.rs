@@ -3,20 +3,15 @@
 use arrayvec::ArrayVec;
 use hotshade_isa::abi::{Channels, Numeric, TextureFormat, nvidia};
 
-use super::{Lowering, Texel};
+use super::Lowering;
 use crate::builder::Builder;
 use crate::ir::{ImageAccess, ImageAction, Op, Value};
 
 impl Lowering<'_> {
     pub(super) fn access_storage(&mut self, format: TextureFormat) -> [Value; 4] {
         let (stored, request) = (nvidia::stored_format(format), self.request);
-        let (
-            Texel {
-                position: [x, y, z],
-                is_inside,
-            },
-            bytes,
-        ) = (self.locate(Value::ZERO), stored.channels().bytes());
+        let ([x, y, z], is_inside) = self.locate(Value::ZERO);
+        let bytes = stored.channels().bytes();
         let mut operands: ArrayVec<Value, 7> =
             [self.b.binary_with(Op::Shl, x, bytes.ilog2()), y, z]
                 .into_iter()
@@ -75,7 +70,7 @@ fn greatest(numeric: Numeric, width: u32) -> u32 {
 }
 
 fn decode(b: &mut Builder, stored: Channels, count: usize, words: [Value; 4]) -> [Value; 4] {
-    let is_integer = matches!(stored.numeric, Numeric::Uint | Numeric::Sint);
+    let is_integer = stored.numeric.is_integer();
     let mut texel = [
         Value::ZERO,
         Value::ZERO,
