@@ -21,7 +21,8 @@ pub enum ErrorKind {
 }
 
 /// What is wrong with a shader, and where.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     /// The kind of fault.
     pub kind: ErrorKind,
@@ -30,14 +31,6 @@ pub struct Error {
     /// Its bytes, as [`Source::files`](crate::Source::files) counts them. It may be undefined.
     pub span: Span,
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl From<Box<Error>> for Error {
     fn from(error: Box<Error>) -> Self {

@@ -65,6 +65,12 @@ impl<'a> Lowerer<'a, '_> {
         self.body.function.expressions.append(expression, self.span)
     }
 
+    /// The operand of type `ty` that `expression` computes.
+    #[inline]
+    pub(super) fn compute(&mut self, ty: impl Into<Type>, expression: Expression) -> Operand<'a> {
+        Operand::value(ty, self.emit(expression))
+    }
+
     /// Adds an expression that is a name, a constant, or the result of a statement.
     pub(super) fn add_unemitted(&mut self, expression: Expression) -> Value {
         self.body.flush();
@@ -139,15 +145,21 @@ impl<'a> Lowerer<'a, '_> {
         Ok(self.place(ty, Place::local(pointer)))
     }
 
-    /// Leaves the loop unless `condition` holds, in the form that the compiler knows how to unroll.
-    pub(super) fn break_unless(&mut self, condition: Operand<'a>) {
-        let (condition, mut reject) = (self.number(condition), Block::new());
-        reject.push(Statement::Break, self.span);
+    /// Adds an `if` on a loaded condition.
+    pub(super) fn branch(&mut self, condition: Operand<'a>, [accept, reject]: [Block; 2]) {
+        let condition = self.number(condition);
         self.push(Statement::If {
             condition,
-            accept: Block::new(),
+            accept,
             reject,
         });
+    }
+
+    /// Leaves the loop unless `condition` holds, in the form that the compiler knows how to unroll.
+    pub(super) fn break_unless(&mut self, condition: Operand<'a>) {
+        let mut reject = Block::new();
+        reject.push(Statement::Break, self.span);
+        self.branch(condition, [Block::new(), reject]);
     }
 
     /// Builds a loop whose `uint` counter runs from zero to below `count`.

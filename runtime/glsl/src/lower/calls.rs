@@ -2,11 +2,15 @@
 
 use naga::Statement;
 
-use super::functions::{Overload, Parameter, both};
+use super::functions::{Parameter, both};
 use super::*;
 use crate::syntax::ExprKind;
 
 impl<'a> Lowerer<'a, '_> {
+    fn parameters(&self, overload: usize) -> &'a [Parameter] {
+        self.functions.overloads[overload].parameters
+    }
+
     /// The type that a constructor names, as in `vec2` or `Light[4]`.
     fn called_type(&mut self, mut callee: &Expr<'a>) -> Result<Option<Type>> {
         let mut sizes = Vec::new();
@@ -30,15 +34,11 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Expr<'a>],
         span: Span,
     ) -> Result<Operand<'a>> {
-        let (name, mut built_in, mut own) = (
-            if let ExprKind::Name(name) = callee.kind {
-                Some(name)
-            } else {
-                None
-            },
-            None,
-            Vec::new(),
-        );
+        let name = match callee.kind {
+            ExprKind::Name(name) => Some(name),
+            _ => None,
+        };
+        let (mut built_in, mut own) = (None, Vec::new());
         if let Some(name) = name {
             match self.scope.lookup(name) {
                 Some(Meaning::Operand(_) | Meaning::Global(_)) if self.dialect.version != 110 => {
@@ -72,10 +72,8 @@ impl<'a> Lowerer<'a, '_> {
             .alloc_slice_fill_copy(arguments.len(), Operand::VOID);
         for (at, (operand, argument)) in operands.iter_mut().zip(arguments).enumerate() {
             let writes = |&index: &usize| {
-                self.functions.overloads[index]
-                    .parameters
-                    .get(at)
-                    .is_some_and(|it| it.flags.contains(Flags::OUT))
+                let parameter = self.parameters(index).get(at);
+                parameter.is_some_and(|it| it.flags.contains(Flags::OUT))
             };
             *operand = match argument.kind {
                 ExprKind::String if built_in.is_some() => Operand::VOID,
@@ -94,11 +92,8 @@ impl<'a> Lowerer<'a, '_> {
         };
         let best = self.best_overload(&own, operands);
         let is_exact = |index: usize| {
-            self.functions.overloads[index]
-                .parameters
-                .iter()
-                .zip(&*operands)
-                .all(|(it, operand)| it.ty == operand.ty)
+            let mut pairs = self.parameters(index).iter().zip(&*operands);
+            pairs.all(|(it, operand)| it.ty == operand.ty)
         };
         if let Some(function) = built_in
             && !matches!(best, Ok(Some(index)) if is_exact(index) || !self.fits_exactly(function, operands))
@@ -129,25 +124,16 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Operand<'a>],
     ) -> Result<Option<usize>> {
         let cost = |(parameter, argument): (&Parameter, &Operand<'a>)| {
-            let inward = parameter
-                .flags
-                .contains(Flags::IN)
-                .then(|| self.conversion_cost(argument.ty, parameter.ty));
-            let outward = parameter
-                .flags
-                .contains(Flags::OUT)
-                .then(|| self.conversion_cost(parameter.ty, argument.ty));
-            Some(inward.unwrap_or(Some(0))?.max(outward.unwrap_or(Some(0))?))
+            let cost = |direction, from, to| match parameter.flags.contains(direction) {
+                true => self.conversion_cost(from, to),
+                false => Some(0),
+            };
+            let inward = cost(Flags::IN, argument.ty, parameter.ty)?;
+            Some(inward.max(cost(Flags::OUT, parameter.ty, argument.ty)?))
         };
-        let costs = |index: usize| {
-            self.functions.overloads[index]
-                .parameters
-                .iter()
-                .zip(arguments)
-                .map(cost)
-        };
+        let costs = |index: usize| self.parameters(index).iter().zip(arguments).map(cost);
         let is_viable = |&index: &usize| {
-            self.functions.overloads[index].parameters.len() == arguments.len()
+            self.parameters(index).len() == arguments.len()
                 && costs(index).all(|cost| cost.is_some())
         };
         let viable = || candidates.iter().copied().filter(is_viable);
@@ -171,16 +157,9 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn call_overload(&mut self, index: usize, arguments: &[Operand<'a>]) -> Result<Operand<'a>> {
-        let Overload {
-            parameters,
-            result: ty,
-            ..
-        } = self.functions.overloads[index];
-        if let Some(opcode) = self.functions.overloads[index]
-            .syntax
-            .qualifiers
-            .instruction
-        {
+        let overload = self.functions.overloads[index];
+        let (parameters, ty) = (overload.parameters, overload.result);
+        if let Some(opcode) = overload.syntax.qualifiers.instruction {
             return self.call_instruction(opcode, ty, arguments);
         }
         let (mut passed, mut copies) = (Vec::with_capacity(arguments.len()), Vec::new());

@@ -95,13 +95,7 @@ impl<'a> Lowerer<'a, '_> {
                 return self.zero(ty);
             }
             let bits = self.arena.alloc_slice_fill_copy(scalars, 0);
-            return Ok(Operand::new(
-                ty,
-                Data::Constant(Constant {
-                    bits,
-                    is_expression: true,
-                }),
-            ));
+            return Ok(Operand::known(ty, bits, true));
         } else if count.map_or(self.types.array(ty).is_none(), |count| count != items.len()) {
             return self.construct_from_parts(ty, &mut vec![Operand::VOID; items.len()]);
         }
@@ -215,13 +209,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         if let (Class::Combined, [texture, sampler]) = (ty.class, arguments)
             && texture.ty == Type::Opaque(wanted)
-            && matches!(
-                sampler.ty,
-                Type::Opaque(Opaque {
-                    class: Class::Sampler,
-                    ..
-                })
-            )
+            && matches!(sampler.ty, Type::Opaque(it) if it.class == Class::Sampler)
         {
             let handles = texture.handles.map(|&own| {
                 &*self.arena.alloc(Handles {

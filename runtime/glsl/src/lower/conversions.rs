@@ -70,7 +70,7 @@ impl<'a> Lowerer<'a, '_> {
             Some(bits) => self.folded(ty, &[operand], |_| bits),
             None => {
                 let (size, value) = (vector_size(size), self.number(operand));
-                Operand::value(ty, self.emit(Expression::Splat { size, value }))
+                self.compute(ty, Expression::Splat { size, value })
             }
         }
     }

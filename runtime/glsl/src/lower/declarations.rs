@@ -108,15 +108,8 @@ impl<'a> Lowerer<'a, '_> {
         block: Option<(Flags, &Layout)>,
     ) -> Result<StructId> {
         let id = self.types.new_struct(name);
-        for (
-            at,
-            Variables {
-                qualifiers,
-                ty,
-                declarators,
-            },
-        ) in members.iter().enumerate()
-        {
+        for (at, variables) in members.iter().enumerate() {
+            let (qualifiers, declarators) = (&variables.qualifiers, variables.declarators);
             let mut placement = Placement::default();
             if let Some((allowed, outer)) = block {
                 self.allow_flags(qualifiers, allowed, "a member of this block")?;
@@ -125,7 +118,7 @@ impl<'a> Lowerer<'a, '_> {
             } else {
                 self.allow_only(qualifiers, Flags::PRECISE, "a member of a struct")?;
             }
-            let base = self.specified_type(ty)?;
+            let base = self.specified_type(&variables.ty)?;
             for (index, declarator) in declarators.iter().enumerate() {
                 let mut ty = self.variable_type(base, declarator)?;
                 let is_last = at + 1 == members.len() && index + 1 == declarators.len();
@@ -329,7 +322,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             None => None,
         };
-        let constant = value.filter(|value| value.constant().is_some_and(|it| it.is_expression));
+        let constant = value.filter(|value| value.is_constant_expression());
         if value.is_some()
             && constant.is_none()
             && (flags.contains(Flags::CONST) || storage == Storage::Uniform)
@@ -366,12 +359,9 @@ impl<'a> Lowerer<'a, '_> {
                         ..global
                     },
                 )?;
-                if let (Some(initializer), None) = (
-                    declarator
-                        .initializer
-                        .filter(|_| storage == Storage::Private),
-                    constant,
-                ) {
+                if let (Some(initializer), None) = (declarator.initializer, constant)
+                    && storage == Storage::Private
+                {
                     self.interface.initializers.push((
                         id,
                         initializer,

@@ -146,16 +146,7 @@ impl<'a> Lowerer<'a, '_> {
     /// An input, as the one place that may write to it sees it.
     fn input_place(&mut self, id: GlobalId) -> Result<Operand<'a>> {
         let input = self.global_place(id)?;
-        Ok(match input.data {
-            Data::Place(&place) => self.place(
-                input.ty,
-                Place {
-                    read_only: None,
-                    ..place
-                },
-            ),
-            _ => input,
-        })
+        Ok(self.with_read_only(input, None))
     }
 
     fn used_built_ins(&self, storage: Storage) -> Vec<(GlobalId, BuiltIn, Numeric)> {

@@ -199,17 +199,10 @@ impl<'a> Lowerer<'a, '_> {
         }
         let result = self.variable_with(left)?;
         self.extend_block(&mut due, |this| this.store(result, right))?;
-        let (accept, reject) = if operator == Binary::LogicalAnd {
-            (due, Block::new())
-        } else {
-            (Block::new(), due)
-        };
-        let condition = self.number(left);
-        self.push(Statement::If {
-            condition,
-            accept,
-            reject,
-        });
+        match operator {
+            Binary::LogicalAnd => self.branch(left, [due, Block::new()]),
+            _ => self.branch(left, [Block::new(), due]),
+        }
         self.load(result)
     }
 
@@ -241,7 +234,7 @@ impl<'a> Lowerer<'a, '_> {
             && (condition.bits().is_some() || ty.numeric().is_some_and(|ty| !ty.is_matrix()))
         {
             blocks.into_iter().for_each(|block| self.append(block));
-            let is_expression = |it: &Operand<'_>| it.constant().is_some_and(|it| it.is_expression);
+            let is_expression = |it: &Operand<'_>| it.is_constant_expression();
             return Ok(
                 match condition.bits().map(|truth| arms[usize::from(truth == 0)]) {
                     Some(chosen) if arms.iter().chain([&condition]).all(is_expression) => chosen,
@@ -257,12 +250,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.extend_block(block, |this| this.store(result, arm))?;
             }
         }
-        let (condition, [accept, reject]) = (self.number(condition), blocks);
-        self.push(Statement::If {
-            condition,
-            accept,
-            reject,
-        });
+        self.branch(condition, blocks);
         self.load(result)
     }
 }

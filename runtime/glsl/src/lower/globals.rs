@@ -23,8 +23,9 @@ impl GlobalId {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Storage {
+    #[default]
     Private,
     Input,
     Output,
@@ -37,7 +38,7 @@ pub enum Storage {
 }
 
 /// A variable or a whole block.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Global<'a> {
     pub name: &'a str,
     pub ty: Type,
@@ -79,17 +80,8 @@ impl<'a> Global<'a> {
             name,
             ty,
             storage,
-            flags: Flags::empty(),
-            layout: Layout::default(),
             span,
-            is_block: false,
-            awaits_size: false,
-            initial: None,
-            built_in: None,
-            indices: 0,
-            bindings: [None; 2],
-            handles: [None; 2],
-            memory: None,
+            ..Self::default()
         }
     }
 
@@ -128,10 +120,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// `invariant name;` or `precise name;`.
     pub(super) fn add_flags(&mut self, name: Name, flags: Flags) -> Result<()> {
-        let variable = self.expression(&Expr {
-            kind: crate::syntax::ExprKind::Name(name.symbol),
-            span: name.span,
-        })?;
+        let variable = self.expression(&name.into())?;
         if let Data::Place(&Place {
             global: Some(id), ..
         }) = variable.data

@@ -125,6 +125,22 @@ impl<'a> Operand<'a> {
         Self::new(ty.into(), Data::Value(value))
     }
 
+    /// A constant with these scalars.
+    pub fn known(ty: Type, bits: &'a [u64], is_expression: bool) -> Self {
+        Self::new(
+            ty,
+            Data::Constant(Constant {
+                bits,
+                is_expression,
+            }),
+        )
+    }
+
+    /// Whether GLSL calls it a constant expression.
+    pub fn is_constant_expression(self) -> bool {
+        self.constant().is_some_and(|it| it.is_expression)
+    }
+
     pub fn constant(self) -> Option<Constant<'a>> {
         match self.data {
             Data::Constant(constant) => Some(constant),
@@ -181,6 +197,18 @@ impl<'a> Lowerer<'a, '_> {
         Operand::new(ty, Data::Place(self.arena.alloc(place)))
     }
 
+    /// The same operand. If it is a place, `read_only` says what forbids writing to it.
+    pub(super) fn with_read_only(
+        &self,
+        operand: Operand<'a>,
+        read_only: Option<&'static str>,
+    ) -> Operand<'a> {
+        match operand.data {
+            Data::Place(&place) => self.place(operand.ty, Place { read_only, ..place }),
+            _ => operand,
+        }
+    }
+
     pub(super) fn scalar(&self, scalar: Scalar, bits: u64) -> Operand<'a> {
         self.folded(Numeric::vector(scalar, 1), &[], |_| bits)
     }
@@ -200,13 +228,9 @@ impl<'a> Lowerer<'a, '_> {
         from: &[Operand<'a>],
         component: impl FnMut(usize) -> u64,
     ) -> Operand<'a> {
-        let constant = Constant {
-            bits: self.arena.alloc_slice_fill_with(ty.components(), component),
-            is_expression: from
-                .iter()
-                .all(|it| it.constant().is_some_and(|it| it.is_expression)),
-        };
-        Operand::new(ty.into(), Data::Constant(constant))
+        let bits = self.arena.alloc_slice_fill_with(ty.components(), component);
+        let is_expression = from.iter().all(|it| it.is_constant_expression());
+        Operand::known(ty.into(), bits, is_expression)
     }
 
     fn scalar_value(&mut self, scalar: Scalar, bits: u64) -> Value {
@@ -328,13 +352,7 @@ impl<'a> Lowerer<'a, '_> {
                 .arena
                 .alloc_slice_fill_with(count, |_| scalars.next().copied().unwrap_or(0));
             let is_expression = constants().all(|part| part.is_expression);
-            return Ok(Operand::new(
-                ty,
-                Data::Constant(Constant {
-                    bits,
-                    is_expression,
-                }),
-            ));
+            return Ok(Operand::known(ty, bits, is_expression));
         } else if self.is_checking {
             return Ok(Operand::value(ty, self.nothing));
         }
@@ -356,7 +374,7 @@ impl<'a> Lowerer<'a, '_> {
             ty: self.naga_type(ty)?,
             components,
         };
-        Ok(Operand::value(ty, self.emit(composed)))
+        Ok(self.compute(ty, composed))
     }
 
     /// A scalar, vector or matrix whose components or columns `part` gives.

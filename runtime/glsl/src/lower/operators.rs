@@ -150,7 +150,7 @@ impl<'a> Lowerer<'a, '_> {
                 self.number(left),
                 self.number(right),
             );
-            return Operand::value(ty, self.emit(Expression::Binary { op, left, right }));
+            return self.compute(ty, Expression::Binary { op, left, right });
         };
         // A vector on the left is one row.
         let inner = usize::from(right.numeric().rows);
@@ -269,10 +269,7 @@ impl<'a> Lowerer<'a, '_> {
             }
             None => {
                 let argument = self.number(vector);
-                Operand::value(
-                    Type::BOOL,
-                    self.emit(Expression::Relational { fun, argument }),
-                )
+                self.compute(Type::BOOL, Expression::Relational { fun, argument })
             }
         }
     }
@@ -346,13 +343,13 @@ impl<'a> Lowerer<'a, '_> {
         let ty = accept.ty;
         let [condition, accept, reject] =
             [condition, accept, reject].map(|operand| self.number(operand));
-        Operand::value(
+        self.compute(
             ty,
-            self.emit(Expression::Select {
+            Expression::Select {
                 condition,
                 accept,
                 reject,
-            }),
+            },
         )
     }
 }

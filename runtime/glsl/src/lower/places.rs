@@ -154,13 +154,8 @@ impl<'a> Lowerer<'a, '_> {
             };
             self.note_length(key, index as u32 + 1);
         }
-        if let (
-            Data::Place(&Place {
-                global: Some(global),
-                ..
-            }),
-            Type::Array(_),
-        ) = (whole.data, whole.ty)
+        if let (Data::Place(place), Type::Array(_)) = (whole.data, whole.ty)
+            && let Some(global) = place.global
         {
             self.note_index(global, index.bits())?;
         }
@@ -231,13 +226,13 @@ impl<'a> Lowerer<'a, '_> {
                 let (size, vector) = (vector_size(ty.rows), self.number(whole));
                 let pattern =
                     pattern.map(|component| SwizzleComponent::XYZW[usize::from(component)]);
-                Operand::value(
+                self.compute(
                     ty,
-                    self.emit(Expression::Swizzle {
+                    Expression::Swizzle {
                         size,
                         vector,
                         pattern,
-                    }),
+                    },
                 )
             }
         })
@@ -268,7 +263,7 @@ impl<'a> Lowerer<'a, '_> {
                 match place.target {
                     Target::Words(words, laid) => self.elements_after(words, laid),
                     Target::Pointer(array) | Target::Typed(array, _) | Target::Blocks(array, _) => {
-                        Operand::value(Type::UINT, self.emit(Expression::ArrayLength(array)))
+                        self.compute(Type::UINT, Expression::ArrayLength(array))
                     }
                 }
             }

@@ -38,7 +38,7 @@ struct Local<'a> {
 /// Functions are built when a call reaches them, in the middle of the caller and in any order. This
 /// says which of the names that are known by then a function can see.
 #[derive(Clone, Copy, Default)]
-pub struct View {
+struct View {
     /// The locals before this are those of callers.
     first_local: usize,
     first_in_block: usize,
@@ -104,23 +104,6 @@ impl<'a> Scope<'a> {
             self.global_index.set(symbol, self.globals.len());
         }
     }
-
-    /// Opens a block, or with a horizon, a function. Returns what [`Self::close`] needs.
-    pub fn open(&mut self, horizon: Option<usize>) -> (View, usize) {
-        let outer = self.view;
-        self.view.first_in_block = self.locals.len();
-        if horizon.is_some() {
-            (self.view.first_local, self.view.horizon) = (self.locals.len(), horizon);
-        }
-        (outer, self.locals.len())
-    }
-
-    pub fn close(&mut self, (outer, first): (View, usize)) {
-        for local in self.locals.drain(first..).rev() {
-            self.innermost.set(local.symbol, local.hidden);
-        }
-        self.view = outer;
-    }
 }
 
 impl<'a> Lowerer<'a, '_> {
@@ -154,14 +137,22 @@ impl<'a> Lowerer<'a, '_> {
         Ok(())
     }
 
+    /// Runs `read` in a block, or with a horizon, in a function.
     pub(super) fn in_scope<T>(
         &mut self,
         horizon: Option<usize>,
         read: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let outer = self.scope.open(horizon);
+        let (outer, first) = (self.scope.view, self.scope.locals.len());
+        self.scope.view.first_in_block = first;
+        if horizon.is_some() {
+            (self.scope.view.first_local, self.scope.view.horizon) = (first, horizon);
+        }
         let result = read(self);
-        self.scope.close(outer);
+        for local in self.scope.locals.drain(first..).rev() {
+            self.scope.innermost.set(local.symbol, local.hidden);
+        }
+        self.scope.view = outer;
         result
     }
 }

@@ -220,12 +220,9 @@ impl<'a> Lowerer<'a, '_> {
         match *declaration {
             Declaration::Variables(variables) => self.local_variables(variables, needs_storage),
             Declaration::Qualifiers(qualifiers, names) if qualifiers.flags == Flags::PRECISE => {
-                for name in names {
+                for &name in names {
                     self.at(name.span);
-                    let variable = self.expression(&Expr {
-                        kind: crate::syntax::ExprKind::Name(name.symbol),
-                        span: name.span,
-                    })?;
+                    let variable = self.expression(&name.into())?;
                     self.make_precise(variable);
                 }
                 Ok(())
@@ -328,15 +325,9 @@ impl<'a> Lowerer<'a, '_> {
             return Ok(if is_const { value } else { value.demoted() });
         }
         let variable = self.variable_with(value)?;
-        Ok(match variable.data {
-            Data::Place(&place) if is_const => self.place(
-                value.ty,
-                Place {
-                    read_only: Some("a constant"),
-                    ..place
-                },
-            ),
-            _ => variable,
+        Ok(match is_const {
+            true => self.with_read_only(variable, Some("a constant")),
+            false => variable,
         })
     }
 

@@ -45,21 +45,18 @@ struct Splitter {
 impl Slot {
     pub fn binding(&self, is_between_stages: bool, blends_two: bool) -> Binding {
         let has = |flag| self.flags.contains(flag);
-        let (interpolation, sampling) = match () {
-            _ if !is_between_stages => (None, None),
-            _ if has(Flags::FLAT) || !self.ty.scalar.is_float() => {
-                (Some(Interpolation::Flat), None)
-            }
-            _ => (
-                Some(if has(Flags::NOPERSPECTIVE) {
-                    Interpolation::Linear
-                } else {
-                    Interpolation::Perspective
-                }),
-                has(Flags::SAMPLE)
-                    .then_some(Sampling::Sample)
-                    .or(has(Flags::CENTROID).then_some(Sampling::Centroid)),
-            ),
+        let sampling = match (has(Flags::SAMPLE), has(Flags::CENTROID)) {
+            (true, _) => Some(Sampling::Sample),
+            (false, is_centroid) => is_centroid.then_some(Sampling::Centroid),
+        };
+        let (interpolation, sampling) = if !is_between_stages {
+            (None, None)
+        } else if has(Flags::FLAT) || !self.ty.scalar.is_float() {
+            (Some(Interpolation::Flat), None)
+        } else if has(Flags::NOPERSPECTIVE) {
+            (Some(Interpolation::Linear), sampling)
+        } else {
+            (Some(Interpolation::Perspective), sampling)
         };
         let blend_src = blends_two.then(|| self.index.unwrap_or(0));
         Binding::Location {
@@ -215,14 +212,12 @@ impl<'a> Lowerer<'a, '_> {
         mut name: String,
         inherited: Inherited,
     ) -> Result<()> {
-        let (
-            Inherited {
-                global,
-                flags,
-                component,
-            },
-            is_wide,
-        ) = (inherited, ty.scalar.bits() == 64);
+        let Inherited {
+            global,
+            flags,
+            component,
+        } = inherited;
+        let is_wide = ty.scalar.bits() == 64;
         let is_interpolated = self.source.stage == Stage::Fragment
             && splitter.is_between_stages
             && !flags.contains(Flags::FLAT);

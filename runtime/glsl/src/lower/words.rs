@@ -37,13 +37,7 @@ impl Words<'_> {
     pub fn can_store_at_once(self, ty: Type, laid: &Laid<'_>) -> bool {
         match (ty, &laid.shape) {
             (_, Shape::Scalar) => true,
-            (
-                Type::Numeric(vector),
-                &Shape::Elements {
-                    stride: stride @ (1 | 2),
-                    ..
-                },
-            ) => {
+            (Type::Numeric(vector), &Shape::Elements { stride, .. }) if matches!(stride, 1 | 2) => {
                 !vector.is_matrix()
                     && self.is_aligned()
                     && (stride * u32::from(vector.rows)).is_multiple_of(4)
@@ -119,7 +113,7 @@ impl<'a> Lowerer<'a, '_> {
 
     fn load_word(&mut self, words: Words<'a>) -> Operand<'a> {
         let (pointer, shift) = self.word_at(words);
-        let word = Operand::value(Type::UINT, self.emit(Expression::Load { pointer }));
+        let word = self.compute(Type::UINT, Expression::Load { pointer });
         if shift.bits() == Some(0) {
             word
         } else {
@@ -194,7 +188,7 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The length of the array without a size that starts at `words`.
     pub(super) fn elements_after(&mut self, words: &Words<'a>, array: &Laid<'_>) -> Operand<'a> {
-        let length = Operand::value(Type::UINT, self.emit(Expression::ArrayLength(words.array)));
+        let length = self.compute(Type::UINT, Expression::ArrayLength(words.array));
         let bytes = self.scaled(Some(length), 4, 0);
         let bytes = self.math(
             naga::MathFunction::Max,

@@ -2,7 +2,7 @@
 
 use naga::Span;
 
-use super::{Dialect, Kind, Preprocessor, Token, condition};
+use super::{Dialect, Kind, Preprocessor, Token, condition, innermost};
 use crate::error::{Result, descend, invalid};
 
 /// An `#if` that is open.
@@ -16,10 +16,7 @@ pub struct Conditional {
 
 impl<'a> Preprocessor<'a, '_> {
     fn next_in_line(&mut self) -> Result<Option<Token>> {
-        let file = self
-            .files
-            .last_mut()
-            .expect("the shader's own file stays open");
+        let file = innermost(&mut self.files);
         file.lexer.next_in_line(self.names)
     }
 
@@ -43,11 +40,7 @@ impl<'a> Preprocessor<'a, '_> {
     pub(super) fn directive(&mut self) -> Result<()> {
         loop {
             if let Some(name) = self.next_in_line()? {
-                match if name.kind == Kind::Word {
-                    self.names.text(name.symbol)
-                } else {
-                    ""
-                } {
+                match name.word(self.names) {
                     word @ ("if" | "ifdef" | "ifndef" | "elif" | "else" | "endif") => {
                         self.conditional(name, word)?
                     }
@@ -60,10 +53,7 @@ impl<'a> Preprocessor<'a, '_> {
                 return Ok(());
             }
             self.file().lexer.skip_to_directive()?;
-            let file = self
-                .files
-                .last_mut()
-                .expect("the shader's own file stays open");
+            let file = innermost(&mut self.files);
             if file.lexer.next(self.names)?.kind == Kind::End {
                 return Ok(());
             }

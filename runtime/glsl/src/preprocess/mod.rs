@@ -119,11 +119,13 @@ pub fn include_directives(text: &str) -> Vec<String> {
     paths
 }
 
+fn innermost<'f, 'a>(files: &'f mut [File<'a>]) -> &'f mut File<'a> {
+    files.last_mut().expect("the shader's own file stays open")
+}
+
 impl<'a> Preprocessor<'a, '_> {
     fn file(&mut self) -> &mut File<'a> {
-        self.files
-            .last_mut()
-            .expect("the shader's own file stays open")
+        innermost(&mut self.files)
     }
 
     fn text_of(&self, file: u32) -> &'a str {
@@ -167,10 +169,7 @@ impl<'a> Preprocessor<'a, '_> {
     fn next_from_file(&mut self) -> Result<Token> {
         loop {
             let is_outermost = self.files.len() == 1;
-            let file = self
-                .files
-                .last_mut()
-                .expect("the shader's own file stays open");
+            let file = innermost(&mut self.files);
             let token = file.lexer.next(self.names)?;
             if token.kind == Kind::End {
                 if let Some(open) = file.conditionals.last() {

@@ -115,6 +115,15 @@ impl Token {
         self.kind == punctuation(text)
     }
 
+    /// Its text if it is a word, and otherwise empty.
+    #[inline]
+    pub fn word<'a>(&self, names: &Names<'a>) -> &'a str {
+        match self.kind {
+            Kind::Word => names.text(self.symbol),
+            _ => "",
+        }
+    }
+
     pub fn text<'t>(&'t self, names: &Names<'t>) -> &'t str {
         match &self.kind {
             Kind::Punctuation(bytes) => str::from_utf8(bytes).unwrap_or("").trim_end_matches('\0'),

@@ -165,6 +165,13 @@ pub struct Expr<'a> {
     pub span: Span,
 }
 
+impl From<Name> for Expr<'_> {
+    fn from(Name { symbol, span }: Name) -> Self {
+        let kind = ExprKind::Name(symbol);
+        Self { kind, span }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum ExprKind<'a> {
     /// The bits are as `fold` keeps them.

@@ -103,12 +103,7 @@ impl<'a, 't> Parser<'a, 't> {
 
     /// Empty unless the token is a word.
     fn word_at(&self, at: usize) -> &'a str {
-        let token = self.token(at);
-        if token.kind == Kind::Word {
-            self.names.text(token.symbol)
-        } else {
-            ""
-        }
+        self.token(at).word(self.names)
     }
 
     fn next(&mut self) -> &'t Token {

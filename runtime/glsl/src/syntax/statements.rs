@@ -1,6 +1,6 @@
 //! Statements.
 
-use super::{Declaration, Expr, ExprKind, Loop, Parser, Statement, StatementKind as Is, Variables};
+use super::{Declaration, Expr, Loop, Parser, Statement, StatementKind as Is, Variables};
 use crate::error::Result;
 use crate::preprocess::Kind;
 
@@ -141,8 +141,7 @@ impl<'a> Parser<'a, '_> {
                 ty,
                 declarators,
             }));
-            let (kind, span) = (ExprKind::Name(declarator.name.symbol), declarator.name.span);
-            condition = Some(Expr { kind, span });
+            condition = Some(declarator.name.into());
         } else if !is_for || !self.peek().is(";") {
             condition = Some(self.expression()?);
         }

@@ -177,7 +177,7 @@ impl<'a> Lowerer<'a, '_> {
         };
         let result = self.temporary(ty.into())?;
         let body = self.new_block(|this| {
-            let expected = Operand::value(Type::UINT, this.emit(Expression::Load { pointer }));
+            let expected = this.compute(Type::UINT, Expression::Load { pointer });
             let old = this.regroup(expected, ty.scalar);
             this.store(result, old)?;
             let new = match function {

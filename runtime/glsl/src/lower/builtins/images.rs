@@ -6,6 +6,8 @@ use super::texture_names::Operation;
 use super::*;
 use crate::types::{Class, Dimension, Opaque};
 
+const INT: Numeric = Numeric::vector(Scalar::I32, 1);
+
 impl<'a> Lowerer<'a, '_> {
     pub(super) fn call_texel_function(
         &mut self,
@@ -21,10 +23,10 @@ impl<'a> Lowerer<'a, '_> {
                 (level.is_some() == ty.has_levels()).then(|| self.size(texture, ty, level))
             }
             Operation::Levels if ty.has_levels() => {
-                Some(self.query(texture, ImageQuery::NumLevels, 1))
+                Some(self.query(texture, ImageQuery::NumLevels, INT))
             }
             Operation::Samples if ty.is_multisampled => {
-                Some(self.query(texture, ImageQuery::NumSamples, 1))
+                Some(self.query(texture, ImageQuery::NumSamples, INT))
             }
             Operation::Fetch if ty.is_shadow || ty.dimension == Dimension::Cube => None,
             Operation::Fetch | Operation::Load => {
@@ -38,13 +40,16 @@ impl<'a> Lowerer<'a, '_> {
         Ok(result.transpose()?.filter(|_| rest.is_empty()))
     }
 
-    fn query(&mut self, texture: Operand<'a>, query: ImageQuery, size: u8) -> Result<Operand<'a>> {
+    /// The answer has type `ty`, and not naga's `uint`s.
+    pub(super) fn query(
+        &mut self,
+        texture: Operand<'a>,
+        query: ImageQuery,
+        ty: Numeric,
+    ) -> Result<Operand<'a>> {
         let image = self.texture_value(texture)?;
-        let answer = Operand::value(
-            Type::vector(Scalar::U32, size),
-            self.emit(Expression::ImageQuery { image, query }),
-        );
-        Ok(self.convert(answer, Scalar::I32))
+        let answer = self.compute(ty.of(Scalar::U32), Expression::ImageQuery { image, query });
+        Ok(self.convert(answer, ty.scalar))
     }
 
     fn size(
@@ -58,11 +63,15 @@ impl<'a> Lowerer<'a, '_> {
             level.map(|level| self.number(level)),
         );
         let axes = if is_cube { 2 } else { ty.axes() };
-        let size = self.query(texture, ImageQuery::Size { level }, axes)?;
+        let size = self.query(
+            texture,
+            ImageQuery::Size { level },
+            Numeric::vector(Scalar::I32, axes),
+        )?;
         if !ty.is_arrayed {
             return Ok(size);
         }
-        let mut layers = self.query(texture, ImageQuery::NumLayers, 1)?;
+        let mut layers = self.query(texture, ImageQuery::NumLayers, INT)?;
         if is_cube && ty.class == Class::Image {
             layers = self.apply(Binary::Divide, layers, self.int(6));
         }

@@ -173,9 +173,9 @@ impl<'a> Lowerer<'a, '_> {
             Action::Reduce(function) => self.reduce(function, x),
             Action::Test(fun, _) => {
                 let argument = self.number(x);
-                Operand::value(
+                self.compute(
                     generic.of(Scalar::Bool),
-                    self.emit(Expression::Relational { fun, argument }),
+                    Expression::Relational { fun, argument },
                 )
             }
             Action::Select => self.select(argument(2), y, x),
@@ -207,10 +207,7 @@ impl<'a> Lowerer<'a, '_> {
                 }
                 let wide = self.convert(x, Scalar::F32);
                 let expr = self.number(wide);
-                let change = Operand::value(
-                    wide.ty,
-                    self.emit(Expression::Derivative { axis, ctrl, expr }),
-                );
+                let change = self.compute(wide.ty, Expression::Derivative { axis, ctrl, expr });
                 self.convert(change, generic.scalar)
             }
             Action::Fence(barrier, waits) => self.barrier(barrier, waits)?,

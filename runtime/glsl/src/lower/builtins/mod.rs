@@ -114,19 +114,8 @@ impl<'a> Lowerer<'a, '_> {
                 .flatten()
         });
         self.library.functions.set(name, Some(function));
-        function.filter(|it| {
-            self.library.is_in_formula()
-                || !matches!(
-                    it,
-                    Function::Rows([
-                        Row {
-                            is_hidden: true,
-                            ..
-                        },
-                        ..
-                    ])
-                )
-        })
+        let is_hidden = matches!(function, Some(Function::Rows(rows)) if rows[0].is_hidden);
+        function.filter(|_| !is_hidden || self.library.is_in_formula())
     }
 
     /// Whether it takes these arguments without converting any.

@@ -32,14 +32,10 @@ impl<'a> Lowerer<'a, '_> {
         function: TextureFunction,
         arguments: &[Operand<'a>],
     ) -> Result<Option<Operand<'a>>> {
-        let Some((
-            &texture @ Operand {
-                ty: Type::Opaque(ty),
-                ..
-            },
-            rest,
-        )) = arguments.split_first()
-        else {
+        let Some((&texture, rest)) = arguments.split_first() else {
+            return Ok(None);
+        };
+        let Type::Opaque(ty) = texture.ty else {
             return Ok(None);
         };
         let is_cube = ty.dimension == Dimension::Cube;
@@ -177,15 +173,8 @@ impl<'a> Lowerer<'a, '_> {
 
     /// The size of the first level, as floats.
     fn extent(&mut self, lookup: &Lookup<'a>) -> Result<Operand<'a>> {
-        let (image, query) = (
-            self.texture_value(lookup.texture)?,
-            ImageQuery::Size { level: None },
-        );
-        let size = Operand::value(
-            Type::vector(Scalar::U32, lookup.ty.axes()),
-            self.emit(Expression::ImageQuery { image, query }),
-        );
-        Ok(self.convert(size, Scalar::F32))
+        let ty = Numeric::vector(Scalar::F32, lookup.ty.axes());
+        self.query(lookup.texture, ImageQuery::Size { level: None }, ty)
     }
 
     fn sample(&mut self, mut lookup: Lookup<'a>, is_explicit: bool) -> Result<Operand<'a>> {
@@ -216,13 +205,8 @@ impl<'a> Lowerer<'a, '_> {
             _ if !ty.has_levels() || (is_plain && (is_explicit || lookup.gradients.is_some())) => {
                 SampleLevel::Zero
             }
-            _ if is_plain => {
-                if has_derivatives {
-                    SampleLevel::Auto
-                } else {
-                    SampleLevel::Zero
-                }
-            }
+            _ if is_plain && has_derivatives => SampleLevel::Auto,
+            _ if is_plain => SampleLevel::Zero,
             _ if ty.is_shadow => {
                 return self.unsupported(
                     "a shadow lookup at another level",
