@@ -161,7 +161,7 @@ impl Chip {
             &mut statistics,
         );
         self.memory.forget_writers();
-        outcome.map_err(|fault| Error::Fault(Box::new(fault)))?;
+        outcome?;
         Ok(statistics)
     }
 

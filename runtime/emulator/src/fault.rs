@@ -172,6 +172,20 @@ pub enum Cause {
     StepBudget(u64),
 }
 
+impl Cause {
+    #[cold]
+    pub(crate) fn bad_resource(words: &[u32], kind: &'static str) -> Self {
+        let words = words.to_vec();
+        Self::BadResource { words, kind }
+    }
+}
+
+impl From<Fault> for hotshade_device::Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(Box::new(fault))
+    }
+}
+
 fn in_lane(lane: Option<u32>) -> String {
     lane.map_or(String::new(), |lane| format!(" in lane {lane}"))
 }

@@ -84,6 +84,15 @@ impl Vector {
         }
     }
 
+    /// Zeros, of which these lanes count as unwritten.
+    #[inline(always)]
+    pub const fn poisoned(poison: u32) -> Self {
+        Self {
+            poison,
+            ..Self::ZERO
+        }
+    }
+
     /// The lanes, of which those in `exec` are about to reach `sink`.
     #[inline]
     pub fn require(&self, exec: u32, sink: &'static str) -> Checked<&Lanes> {

@@ -377,6 +377,6 @@ impl Device for Emulator {
         self.on_arrays.after_launch();
         self.memory.forget_writers();
         self.memory.free(arguments)?;
-        outcome.map_err(|fault| Error::Fault(Box::new(fault)))
+        Ok(outcome?)
     }
 }

@@ -39,16 +39,12 @@ impl<'a> ColorTarget<'a> {
             present,
             written: present & attachment.write_mask,
         };
-        if target.blend.is_some() && target.is_integer() {
+        if target.blend.is_some() && target.numeric.is_integer() {
             return refuse(format!(
                 "colour target {location} holds integers, which cannot be blended"
             ));
         }
         Ok(target)
-    }
-
-    fn is_integer(&self) -> bool {
-        matches!(self.numeric, Numeric::Uint | Numeric::Sint)
     }
 
     fn uses(&self, factors: &[BlendFactor]) -> bool {
@@ -87,7 +83,7 @@ impl<'a> ColorTarget<'a> {
         let suits = match format {
             Uint16 => self.numeric == Numeric::Uint,
             Sint16 => self.numeric == Numeric::Sint,
-            Float16 | Unorm16 | Snorm16 => !self.is_integer(),
+            Float16 | Unorm16 | Snorm16 => !self.numeric.is_integer(),
             _ => true,
         };
         if !suits || (first | second) & !format.channels() != 0 {

@@ -153,8 +153,7 @@ impl DeviceDraw<'_> {
 
 /// Each of `runs` fills registers from its first on. Where scratch memory needs it, its address follows.
 fn bind<'a>(shader: &'a Shader, runs: &[(u8, &[u32])], scratch_sgpr: u8) -> Bound<'a> {
-    let sets_up_scratch =
-        shader.registers.scratch_enabled() && !shader.code.generation.has(Features::READY_SCRATCH);
+    let sets_up_scratch = shader.sets_up_scratch();
     let scratch = sets_up_scratch.then_some((scratch_sgpr, &SCRATCH_BASE[..]));
     let runs = runs.iter().copied().chain(scratch);
     let sgprs = runs.flat_map(|(first, values)| (first..).zip(values.iter().copied()));

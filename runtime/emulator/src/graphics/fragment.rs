@@ -124,14 +124,12 @@ impl<'a> FragmentStage<'a> {
                 && !(settings.dual_source && target.location != 0)
         };
         let mut colors = Vec::new();
-        for target in targets
-            .colors
-            .iter()
-            .filter(is_exported)
-            .filter(|target| target.needed_channels()[0] != 0)
-        {
-            target.check(settings)?;
-            colors.push((target, target.needed_channels()));
+        for target in targets.colors.iter().filter(is_exported) {
+            let needed = target.needed_channels();
+            if needed[0] != 0 {
+                target.check(settings)?;
+                colors.push((target, needed));
+            }
         }
         // Testing early is only quicker, unless the shader affects the tests or has other effects.
         let order_shows =

@@ -215,7 +215,7 @@ fn in_parallel<S: Send, T: Send>(
     count: usize,
     state: impl Fn() -> S + Sync,
     work: impl Fn(&mut S, usize) -> Result<T, Fault> + Sync,
-) -> (Vec<S>, Result<Vec<T>, Error>) {
+) -> (Vec<S>, Result<Vec<T>, Fault>) {
     let next = AtomicUsize::new(0);
     let worker = |_| {
         let (mut state, mut outcomes) = (state(), Vec::new());
@@ -235,9 +235,6 @@ fn in_parallel<S: Send, T: Send>(
     let (states, outcomes): (Vec<S>, Vec<_>) = (0..workers).into_par_iter().map(worker).unzip();
     let mut outcomes = Vec::from_iter(outcomes.into_iter().flatten());
     outcomes.sort_unstable_by_key(|outcome| outcome.0);
-    let results: Result<_, Fault> = outcomes.into_iter().map(|outcome| outcome.1).collect();
-    (
-        states,
-        results.map_err(|fault| Error::Fault(Box::new(fault))),
-    )
+    let results = outcomes.into_iter().map(|outcome| outcome.1);
+    (states, results.collect())
 }

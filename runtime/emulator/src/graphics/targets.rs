@@ -130,10 +130,7 @@ pub fn resolve_layers(
     if shape(&source) != shape(&target) || source.samples == 1 || target.samples != 1 {
         return refuse("a resolve goes from several samples to one, of the same size and format");
     }
-    let is_integer = matches!(
-        source.format.channels().numeric,
-        Numeric::Uint | Numeric::Sint
-    );
+    let is_integer = source.format.channels().numeric.is_integer();
     for (from, to) in source
         .pixels()
         .zip(target.pixels())

@@ -212,14 +212,7 @@ impl Outputs<'_> {
             self.registers.loads_primitive_index(),
         );
         let (mut vertices, mut primitives) = (0u32, 0u32);
-        for (lane, id) in self
-            .group
-            .vertices
-            .iter()
-            .skip(first)
-            .take(LANES)
-            .enumerate()
-        {
+        for (lane, id) in (0..LANES).zip(self.group.vertices.iter().skip(first)) {
             wave.vgpr_mut(entry::vertex_vgpr(self.generation))
                 .set_lane(lane, Scalar::known(id.vertex));
             if loads_instance {
@@ -228,14 +221,7 @@ impl Outputs<'_> {
             }
             vertices |= 1 << lane;
         }
-        for (lane, primitive) in self
-            .group
-            .primitives
-            .iter()
-            .skip(first)
-            .take(LANES)
-            .enumerate()
-        {
+        for (lane, primitive) in (0..LANES).zip(self.group.primitives.iter().skip(first)) {
             let packed = primitive.vertices[..self.corners]
                 .iter()
                 .rfold(0, |packed, &vertex| {

@@ -9,7 +9,8 @@ use hotshade_isa::rdna::Opcode::*;
 
 use super::division;
 use crate::float::{flush, half_toward_zero, max, min, saturate};
-use crate::lanes::{LANES, Lanes, lanes_of};
+use crate::lanes::{LANES, Lanes, Vector, lanes_of};
+use crate::texture::cube;
 
 /// A type that a lane's bits are read as.
 pub trait Lane: Copy {
@@ -42,12 +43,22 @@ lane_types! {
 
 /// One instruction's sources and result. Inactive lanes may get any result.
 pub struct Alu<'a> {
-    pub sources: [&'a Lanes; 3],
-    pub result: &'a mut Lanes,
-    pub exec: u32,
+    sources: [&'a Lanes; 3],
+    result: &'a mut Lanes,
+    exec: u32,
 }
 
-impl Alu<'_> {
+impl<'a> Alu<'a> {
+    #[inline(always)]
+    pub fn new([a, b, c]: [&'a Vector; 3], result: &'a mut Lanes, exec: u32) -> Self {
+        let sources = [&a.lanes, &b.lanes, &c.lanes];
+        Self {
+            sources,
+            result,
+            exec,
+        }
+    }
+
     #[inline(always)]
     pub fn three<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T, T) -> R) {
         let [a, b, c] = self.sources;
@@ -245,23 +256,9 @@ impl Alu<'_> {
 /// The face that a direction meets, its parts along that face, and its part along the major axis.
 #[inline(always)]
 fn onto_cube(x: f32, y: f32, z: f32) -> [f32; 4] {
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        if z < 0.0 {
-            [5.0, -x, -y, z]
-        } else {
-            [4.0, x, -y, z]
-        }
-    } else if y.abs() >= x.abs() {
-        if y < 0.0 {
-            [3.0, x, -z, y]
-        } else {
-            [2.0, x, z, y]
-        }
-    } else if x < 0.0 {
-        [1.0, z, -y, x]
-    } else {
-        [0.0, -z, -y, x]
-    }
+    let face = cube::face_of([x, y, z]);
+    let [u, v, _] = cube::onto_face(face, [x, y, z]);
+    [face as f32, u, v, [x, y, z][face as usize / 2]]
 }
 
 #[inline(always)]

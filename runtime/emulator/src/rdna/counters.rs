@@ -177,15 +177,8 @@ impl Counters {
             };
             load.map(|load| (register, load))
         };
-        let read = op
-            .reads
-            .iter()
-            .find_map(|&register| obstacle(register, false));
-        match read.or_else(|| {
-            op.writes
-                .iter()
-                .find_map(|&register| obstacle(register, true))
-        }) {
+        let read = op.reads.iter().find_map(|&it| obstacle(it, false));
+        match read.or_else(|| op.writes.iter().find_map(|&it| obstacle(it, true))) {
             None => Ok(()),
             Some((register, load)) => stop(Cause::MissingWait {
                 register: register.to_string(),

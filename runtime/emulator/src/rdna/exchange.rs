@@ -80,19 +80,12 @@ pub fn is_plain_swizzle(imm: i32) -> bool {
 /// `ds_bpermute` and `ds_swizzle`. An inactive lane reads as zero.
 pub fn permute_through_lds(inst: &Inst, file: &mut RegisterFile) {
     let (first, imm, exec) = (file.vgpr(inst.src[0]), inst.imm as usize, file.exec());
+    let swizzled = |lane: usize| match imm & 0x8000 {
+        0 => (lane & imm | imm >> 5) ^ imm >> 10,
+        _ => lane & !3 | imm >> (2 * (lane % 4)) & 3,
+    };
     let value = match inst.src[1] {
-        Operand::NONE if imm & 0x8000 != 0 => {
-            gather(first, exec, |lane| {
-                Some(lane & !3 | imm >> (2 * (lane % 4)) & 3)
-            })
-            .0
-        }
-        Operand::NONE => {
-            gather(first, exec, |lane| {
-                Some((lane & imm | imm >> 5) ^ imm >> 10)
-            })
-            .0
-        }
+        Operand::NONE => gather(first, exec, |lane| Some(swizzled(lane))).0,
         data => {
             let (mut value, _) = gather(file.vgpr(data), exec, |lane| {
                 Some((first.lanes[lane] as usize + imm) / 4)
@@ -139,10 +132,7 @@ fn from_quad(value: &Vector, place: usize) -> Vector {
 #[inline(always)]
 fn weigh(inst: &Inst, parameter: &Vector, weight: &Vector, sum: &Vector) -> Vector {
     let signs = [0, 1, 2].map(|index| u32::from(inst.neg >> index & 1) << 31);
-    let mut result = Vector {
-        poison: parameter.poison | weight.poison | sum.poison,
-        ..Vector::ZERO
-    };
+    let mut result = Vector::poisoned(parameter.poison | weight.poison | sum.poison);
     for lane in 0..LANES {
         let float = |value: &Vector, index: usize| f32::from_bits(value.lanes[lane] ^ signs[index]);
         let value = float(parameter, 0).mul_add(float(weight, 1), float(sum, 2));

@@ -51,12 +51,10 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
             _ => execute_pair(inst, file),
         };
     }
-    let exec = file.exec();
     let [a, b, mut c] = [0, 1, 2].map(|index| *source(inst, index, file, &mut None));
     if info.format == Format::Vopc {
-        let bits = compare::halves(inst.opcode, &a.lanes, &b.lanes) & exec;
-        let poison = (a.poison | b.poison) & exec;
-        return file.set_sgpr(inst.dst, Scalar { bits, poison });
+        let bits = compare::halves(inst.opcode, &a.lanes, &b.lanes);
+        return file.set_mask(inst.dst, bits, a.poison | b.poison);
     }
     let is_high = inst.op_sel & 8 != 0;
     if is_high && (info.is_tied(2) || inst.opcode == VSwapB16) {
@@ -168,10 +166,7 @@ fn execute_mixed(inst: &Inst, file: &mut RegisterFile) -> Checked {
         }
         value
     });
-    let mut result = Vector {
-        poison: a.poison | b.poison | c.poison,
-        ..Vector::ZERO
-    };
+    let mut result = Vector::poisoned(a.poison | b.poison | c.poison);
     let fma = |a: f32, b, c| {
         if inst.clamp {
             saturate(a.mul_add(b, c))
@@ -179,11 +174,7 @@ fn execute_mixed(inst: &Inst, file: &mut RegisterFile) -> Checked {
             a.mul_add(b, c)
         }
     };
-    let mut alu = Alu {
-        sources: [&a.lanes, &b.lanes, &c.lanes],
-        result: &mut result.lanes,
-        exec: !0,
-    };
+    let mut alu = Alu::new([&a, &b, &c], &mut result.lanes, !0);
     if inst.opcode == VFmaMixF32 {
         alu.three(fma);
         file.set_vgpr(inst.dst, &result);
@@ -199,15 +190,8 @@ fn execute_mixed(inst: &Inst, file: &mut RegisterFile) -> Checked {
 
 /// An opcode whose 16-bit sources and result are in the low half.
 pub fn evaluate(opcode: Opcode, clamp: bool, [a, b, c]: [&Vector; 3]) -> Vector {
-    let mut result = Vector {
-        poison: a.poison | b.poison | c.poison,
-        ..Vector::ZERO
-    };
-    let mut alu = Alu {
-        sources: [&a.lanes, &b.lanes, &c.lanes],
-        result: &mut result.lanes,
-        exec: !0,
-    };
+    let mut result = Vector::poisoned(a.poison | b.poison | c.poison);
+    let mut alu = Alu::new([a, b, c], &mut result.lanes, !0);
     let slot = opcode.info().dst[0];
     match slot.is_float() {
         true => alu.evaluate_half_float(opcode),

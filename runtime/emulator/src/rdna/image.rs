@@ -29,10 +29,7 @@ pub fn execute(op: &Op, file: &mut RegisterFile, global: &mut Global<'_>) -> Che
     let mut results = [[0; 4]; LANES];
     // A null descriptor gives zeros and ignores writes.
     if words != [0; 8] {
-        let bad = || Cause::BadResource {
-            words: words.into(),
-            kind: "an image",
-        };
+        let bad = || Cause::bad_resource(&words, "an image");
         let image = descriptors::image_from_words(global.generation, words).ok_or_else(bad)?;
         numeric = image.plane.format.channels().numeric;
         let operation = Operation::new(inst, variant, &image, file, global)?;
@@ -270,10 +267,7 @@ impl<'a> Operation<'a> {
         results: &mut [Texel; LANES],
     ) -> Checked {
         let words: [u32; 4] = file.tuple(self.inst.source(2))?;
-        let bad = || Cause::BadResource {
-            words: words.into(),
-            kind: "a sampler",
-        };
+        let bad = || Cause::bad_resource(&words, "a sampler");
         let sampler = descriptors::sampler_from_words(global.generation, words).ok_or_else(bad)?;
         let mut quad_levels = [0.0; LANES / 4];
         if has_implicit_level(self.inst) {

@@ -153,18 +153,17 @@ impl Op {
         let [reads, writes]: [Box<[_]>; 2] =
             match variant.as_ref().and_then(|it| it.registers(inst)) {
                 Some(registers) => registers,
-                None => [
-                    decoded
+                None => {
+                    let reads = decoded
                         .insts()
                         .flat_map(Inst::reads)
-                        .flat_map(each)
-                        .collect(),
-                    decoded
+                        .flat_map(Registers::each);
+                    let writes = decoded
                         .insts()
                         .flat_map(Inst::writes)
-                        .flat_map(each)
-                        .collect(),
-                ],
+                        .flat_map(Registers::each);
+                    [reads.collect(), writes.collect()]
+                }
             };
         let has_dpp = inst.has_dpp() || matches!(variant, Some(Variant::Dpp(_)));
         let waits = info.class == Class::Wait || info.format == Format::Vinterp;
@@ -416,10 +415,6 @@ fn narrow_literal(inst: &mut Inst) {
     if inst.literal >> 15 == 0x1_ffff && (0..4).all(is_narrow) {
         inst.literal &= 0xffff;
     }
-}
-
-fn each(registers: Registers) -> impl Iterator<Item = Operand> {
-    (0..registers.count).map(move |index| registers.first.plus(index.into()))
 }
 
 /// Refuses legal instructions that the hardware gets wrong or that are not emulated.

@@ -106,13 +106,7 @@ fn run<'a>(
                 source(quick, inst, 1, file, spare_b),
             );
             if let Some(Scalar { bits, poison }) = quick.compare(a, b) {
-                file.set_sgpr(
-                    inst.dst,
-                    Scalar {
-                        bits: bits & exec,
-                        poison: poison & exec,
-                    },
-                )?;
+                file.set_mask(inst.dst, bits, poison)?;
                 break;
             }
             let value = match quick.operation {

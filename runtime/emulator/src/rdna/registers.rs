@@ -116,6 +116,13 @@ impl RegisterFile {
         Ok(())
     }
 
+    /// Writes a lane mask, in which the inactive lanes are zero.
+    #[inline(always)]
+    pub fn set_mask(&mut self, operand: Operand, bits: u32, poison: u32) -> Checked {
+        let (bits, poison) = (bits & self.exec(), poison & self.exec());
+        self.set_sgpr(operand, Scalar { bits, poison })
+    }
+
     /// Writes the registers of a scalar tuple.
     pub fn set_sgprs(&mut self, first: Operand, values: &[Scalar]) -> Checked {
         let mut registers = (0..).zip(values).filter(|_| first.is_sgpr());

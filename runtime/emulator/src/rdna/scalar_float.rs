@@ -39,12 +39,7 @@ pub fn execute(inst: &Inst, twin: Opcode, file: &mut RegisterFile) -> Checked {
     let bits = if info.halves == 0 {
         let (mut result, mut vector) = ([0; LANES], *inst);
         vector.opcode = twin;
-        let mut alu = Alu {
-            sources: [&a.lanes, &b.lanes, &c.lanes],
-            result: &mut result,
-            exec: 1,
-        };
-        alu.evaluate(&vector);
+        Alu::new([&a, &b, &c], &mut result, 1).evaluate(&vector);
         if inst.clamp {
             saturate(f32::from_bits(result[0])).to_bits()
         } else {

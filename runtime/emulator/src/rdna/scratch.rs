@@ -93,8 +93,7 @@ impl Scratch {
         }
         let words: [u32; 4] = file.tuple(inst.source(1))?;
         if words != [low, high | 1 << 31, DESCRIPTOR[2], DESCRIPTOR[3]] {
-            let (words, kind) = (words.into(), "the wave's scratch memory");
-            return stop(Cause::BadResource { words, kind });
+            return stop(Cause::bad_resource(&words, "the wave's scratch memory"));
         }
         // It is added after the swizzle, so it counts the bytes of all lanes.
         Ok(file.scalar(inst, 2).require(ADDRESS)? / LANES as u32)

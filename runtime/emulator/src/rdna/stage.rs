@@ -52,6 +52,11 @@ impl Shader {
         })
     }
 
+    /// Whether its waves must point at their own scratch memory.
+    pub(crate) fn sets_up_scratch(&self) -> bool {
+        self.registers.scratch_enabled() && !self.code.generation.has(Features::READY_SCRATCH)
+    }
+
     pub(crate) fn load(
         target: Target,
         code_object: &[u8],
@@ -218,8 +223,6 @@ impl<'a> StageWave<'a> {
             // The primitive mask lies between.
             _ => (Stage::Fragment, shader.registers.user_sgprs() + 1),
         };
-        let sets_up_scratch =
-            shader.registers.scratch_enabled() && !code.generation.has(Features::READY_SCRATCH);
         Self {
             wave: Wave::new(0, code, settings.is_timed),
             shared: Shared {
@@ -229,7 +232,7 @@ impl<'a> StageWave<'a> {
                 coherence: Coherence::new(code, 1, false, false),
             },
             stage,
-            scratch_offset_sgpr: sets_up_scratch.then_some(scratch_offset_sgpr),
+            scratch_offset_sgpr: shader.sets_up_scratch().then_some(scratch_offset_sgpr),
             has_run: vec![false; code.ops.len()],
             steps: 0,
             step_budget: settings.step_budget,

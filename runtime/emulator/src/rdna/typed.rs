@@ -25,10 +25,7 @@ pub fn execute(
             (format, Some(swizzle))
         }
     };
-    let bad = || Cause::BadResource {
-        words: words.into(),
-        kind: "a buffer with a format",
-    };
+    let bad = || Cause::bad_resource(&words, "a buffer with a format");
     let channels = format.channels(global.generation).ok_or_else(bad)?;
     if inst.opcode.info().class == Class::VmemStore {
         return store(

@@ -156,14 +156,13 @@ impl ImageVariant {
     }
 
     fn registers(&self, inst: &Inst) -> [Box<[Operand]>; 2] {
-        let each = |registers: rdna::Registers, is_short: bool| {
-            let count = if is_short {
-                registers.count.div_ceil(2)
-            } else {
-                registers.count
-            };
-            let present = (0..count).filter(move |_| registers.first != Operand::NONE);
-            present.map(move |index| registers.first.plus(index.into()))
+        let each = |mut registers: rdna::Registers, is_short: bool| {
+            if registers.first == Operand::NONE {
+                registers.count = 0;
+            } else if is_short {
+                registers.count = registers.count.div_ceil(2);
+            }
+            registers.each()
         };
         let others =
             (1..4).flat_map(|index| each(inst.source(index), index == 3 && self.has_short_data));

@@ -73,9 +73,8 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let (mut a, mut b, mut c) = (None, None, None);
     let (a, b) = (source(inst, 0, file, &mut a), source(inst, 1, file, &mut b));
     if info.format == Format::Vopc {
-        let bits = compare::narrow(inst.opcode, &a.lanes, &b.lanes) & exec;
-        let poison = (a.poison | b.poison) & exec;
-        return file.set_sgpr(inst.dst, Scalar { bits, poison });
+        let bits = compare::narrow(inst.opcode, &a.lanes, &b.lanes);
+        return file.set_mask(inst.dst, bits, a.poison | b.poison);
     }
     let mut result = Vector::ZERO;
     if inst.opcode == VCndmaskB32 {
@@ -85,13 +84,7 @@ fn execute_one(inst: &Inst, file: &mut RegisterFile) -> Checked {
         result.poison |= mask.poison;
     } else {
         let c = source(inst, 2, file, &mut c);
-        let sources = [&a.lanes, &b.lanes, &c.lanes];
-        Alu {
-            sources,
-            result: &mut result.lanes,
-            exec,
-        }
-        .evaluate(inst);
+        Alu::new([a, b, c], &mut result.lanes, exec).evaluate(inst);
         // As after any write to a part of a register, the rest counts as written.
         result.poison = a.poison
             | b.poison

@@ -50,10 +50,7 @@ impl Window {
             (Some(found), _) if is_raw(&found) => Ok(Self::Buffer(found)),
             (_, Addressing::Offset) => stop(Cause::BadDescriptor(words)),
             (Some(found), _) if is_structured(&found) => Ok(Self::Buffer(found)),
-            _ => stop(Cause::BadResource {
-                words: words.into(),
-                kind: "a buffer of records",
-            }),
+            _ => stop(Cause::bad_resource(&words, "a buffer of records")),
         }
     }
 
@@ -169,8 +166,7 @@ pub fn data_registers(inst: &Inst) -> impl Iterator<Item = (u64, Operand)> + use
         Class::VmemLoad => inst.destination(),
         _ => inst.source(3),
     };
-    (0..registers.count)
-        .map(move |dword| (4 * u64::from(dword), registers.first.plus(dword.into())))
+    (0..).step_by(4).zip(registers.each())
 }
 
 #[inline]

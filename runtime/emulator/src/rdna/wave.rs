@@ -109,18 +109,13 @@ impl<'a> Wave<'a> {
         match (op.class, op.queue) {
             (Class::Valu | Class::Transcendental, _) => {
                 self.hazards.vector(op)?;
-                match op.twin {
-                    Some(twin) => scalar_float::execute(inst, twin, &mut self.file)?,
-                    None if inst.format() == Format::Vintrp => self.interpolate(inst, ports)?,
-                    None => match &op.variant {
-                        Some(variant) => variants::execute(
-                            &op.decoded,
-                            variant,
-                            &mut self.file,
-                            vector::execute,
-                        )?,
-                        None => vector::execute(&op.decoded, &mut self.file)?,
-                    },
+                match (op.twin, &op.variant) {
+                    (Some(twin), _) => scalar_float::execute(inst, twin, &mut self.file)?,
+                    _ if inst.format() == Format::Vintrp => self.interpolate(inst, ports)?,
+                    (_, Some(variant)) => {
+                        variants::execute(&op.decoded, variant, &mut self.file, vector::execute)?
+                    }
+                    (None, None) => vector::execute(&op.decoded, &mut self.file)?,
                 }
             }
             (Class::Salu, _) => match op.twin {

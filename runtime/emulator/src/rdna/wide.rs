@@ -41,7 +41,6 @@ fn wide_source(inst: &Inst, index: usize, file: &RegisterFile) -> [Vector; 2] {
 #[inline(always)]
 pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let info = inst.opcode.info();
-    let exec = file.exec();
     let [a, b, mut c] = [0, 1, 2].map(|index| wide_source(inst, index, file));
     let has_carry_in = info.src[2].accepts == Accepts::Sgpr;
     let mask = match has_carry_in {
@@ -62,20 +61,11 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
             [&a[0].lanes, &a[1].lanes],
             [&b[0].lanes, &b[1].lanes],
         );
-        return file.set_sgpr(
-            inst.dst,
-            Scalar {
-                bits: bits & exec,
-                poison: poison & exec,
-            },
-        );
+        return file.set_mask(inst.dst, bits, poison);
     }
 
     let is_float = info.src[0].is_float() || info.dst[0].is_float();
-    let mut result = [Vector {
-        poison,
-        ..Vector::ZERO
-    }; 2];
+    let mut result = [Vector::poisoned(poison); 2];
     if !is_float && !matches!(inst.opcode, VLshrrevB64 | VAshrrevI64) {
         // No high word reaches the low one, and LLVM leaves them unwritten when it wants only that.
         result[0].poison = a[0].poison | b[0].poison | c[0].poison | mask.poison;
@@ -94,13 +84,7 @@ pub fn execute(inst: &Inst, file: &mut RegisterFile) -> Checked {
     for (index, word) in (0..info.dst[0].dwords.into()).zip(&result) {
         file.set_vgpr(inst.dst.plus(index), word);
     }
-    file.set_sgpr(
-        inst.carry,
-        Scalar {
-            bits: carries & exec,
-            poison: poison & exec,
-        },
-    )
+    file.set_mask(inst.carry, carries, poison)
 }
 
 #[inline(always)]

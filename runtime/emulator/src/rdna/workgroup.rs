@@ -84,12 +84,10 @@ impl workgroup::Waves for Waves<'_> {
                 .unwrap_or(wave.counters.released(wgp_mode))
         });
         self.shared.coherence.pass_barrier(finished);
-        for wave in self
-            .waves
-            .iter_mut()
-            .filter(|wave| wave.state == State::AtBarrier)
-        {
-            wave.state = State::Running;
+        for wave in &mut self.waves {
+            if wave.state == State::AtBarrier {
+                wave.state = State::Running;
+            }
         }
     }
 

@@ -55,7 +55,7 @@ pub fn encode(format: TextureFormat, texel: Texel) -> u128 {
 /// What a texel holds in the channels that its format lacks.
 #[inline(always)]
 pub fn absent(numeric: Numeric) -> Texel {
-    [0, 0, 0, if is_integer(numeric) { 1 } else { ONE }]
+    [0, 0, 0, if numeric.is_integer() { 1 } else { ONE }]
 }
 
 /// Each of `selectors` is 0 or 1 for that constant, or 4 plus a channel of `texel`.
@@ -69,7 +69,7 @@ pub fn swizzled(texel: Texel, selectors: [u8; 4], numeric: Numeric) -> Texel {
 
 /// A channel in 16 bits. A float is rounded toward zero, and an integer saturates.
 pub fn shortened(channel: u32, numeric: Numeric) -> u32 {
-    match is_integer(numeric) {
+    match numeric.is_integer() {
         true => encode_channel(numeric, 16, channel) & 0xffff,
         false => half_toward_zero(f32::from_bits(channel)).into(),
     }
@@ -78,7 +78,7 @@ pub fn shortened(channel: u32, numeric: Numeric) -> u32 {
 /// A channel or a coordinate from the low 16 bits of `word`.
 pub fn lengthened(word: u32, numeric: Numeric) -> u32 {
     decode_channel(
-        if is_integer(numeric) {
+        if numeric.is_integer() {
             numeric
         } else {
             Numeric::Float
@@ -86,11 +86,6 @@ pub fn lengthened(word: u32, numeric: Numeric) -> u32 {
         16,
         word & 0xffff,
     )
-}
-
-#[inline(always)]
-pub fn is_integer(numeric: Numeric) -> bool {
-    matches!(numeric, Numeric::Uint | Numeric::Sint)
 }
 
 /// As [`decode`], for any channels.

@@ -3,7 +3,8 @@
 use std::ops::Neg;
 
 /// A direction as seen from `face`: along its u, along its v, and outwards.
-fn onto_face<T: Neg<Output = T>>(face: u32, [x, y, z]: [T; 3]) -> [T; 3] {
+#[inline]
+pub fn onto_face<T: Neg<Output = T>>(face: u32, [x, y, z]: [T; 3]) -> [T; 3] {
     match face {
         0 => [-z, -y, x],
         1 => [z, -y, -x],
@@ -26,7 +27,8 @@ fn from_face<T: Neg<Output = T>>(face: u32, [u, v, out]: [T; 3]) -> [T; 3] {
 }
 
 /// In a tie z wins, and then y.
-fn face_of(direction: [f32; 3]) -> u32 {
+#[inline]
+pub fn face_of(direction: [f32; 3]) -> u32 {
     let [x, y, z] = direction.map(f32::abs);
     let axis = if z >= x && z >= y {
         2

@@ -2,7 +2,7 @@
 
 use hotshade_device::linear::Level;
 use hotshade_device::{AddressMode, Filter, SamplerDescription};
-use hotshade_isa::abi::{Numeric, ViewDimension};
+use hotshade_isa::abi::Numeric;
 
 use super::{Texel, Texels, codec, cube};
 use crate::float::saturate;
@@ -51,7 +51,7 @@ impl Texels<'_> {
     pub fn lod(&self, along_x: [f32; 3], along_y: [f32; 3]) -> f32 {
         let size = self.levels[0].size;
         let squared = |gradient: [f32; 3]| -> f32 {
-            (0..self.axes())
+            (0..self.dimension.axes())
                 .map(|axis| (gradient[axis] * size[axis] as f32).powi(2))
                 .sum()
         };
@@ -64,7 +64,7 @@ impl Texels<'_> {
             return [0; 4];
         }
         let lod = lookup.lod.max(sampler.min_lod).min(sampler.max_lod);
-        let (filter, mip_filter) = match codec::is_integer(self.channels.numeric) {
+        let (filter, mip_filter) = match self.channels.numeric.is_integer() {
             true => (Filter::Nearest, Filter::Nearest),
             false if lod > 0.0 => (sampler.min_filter, sampler.mip_filter),
             false => (sampler.mag_filter, sampler.mip_filter),
@@ -97,21 +97,12 @@ impl Texels<'_> {
     }
 
     #[inline(always)]
-    fn axes(&self) -> usize {
-        match self.dimension {
-            ViewDimension::D1 | ViewDimension::D1Array => 1,
-            ViewDimension::D3 => 3,
-            _ => 2,
-        }
-    }
-
-    #[inline(always)]
     fn footprint(&self, lookup: &Lookup, level: &Level, shift: f32) -> Footprint {
         let mut footprint = Footprint {
             first: [0; 3],
             shares: [0.0; 3],
         };
-        for axis in 0..self.axes() {
+        for axis in 0..self.dimension.axes() {
             let mut coordinate = lookup.coordinates[axis];
             if self.dimension.is_cube() || coordinate.is_nan() {
                 coordinate = saturate(coordinate);
@@ -139,7 +130,7 @@ impl Texels<'_> {
         let Footprint { first, shares } = self.footprint(lookup, level, 0.5);
         let weights = shares.map(|share| [1.0 - share, share]);
         let mut sum = [0.0; 4];
-        for corner in 0..1 << self.axes() {
+        for corner in 0..1 << self.dimension.axes() {
             let step = [corner & 1, corner >> 1 & 1, corner >> 2 & 1];
             let weight = weights[0][step[0]] * weights[1][step[1]] * weights[2][step[2]];
             // An infinity without weight must not spoil the sum.
@@ -218,7 +209,7 @@ impl Texels<'_> {
         let (numeric, color) = (self.channels.numeric, sampler.border.channels());
         std::array::from_fn(|channel| match self.channels.bits[channel] {
             0 => codec::absent(numeric)[channel],
-            _ if codec::is_integer(numeric) => color[channel] as u32,
+            _ if numeric.is_integer() => color[channel] as u32,
             _ => color[channel].to_bits(),
         })
     }
@@ -234,7 +225,7 @@ impl Texels<'_> {
             let [inner_x, inner_y] = [x, y].map(|part| part.clamp(0, last));
             let three = [[inner_x, inner_y], [x, inner_y], [inner_x, y]]
                 .map(|position| at(position).unwrap_or_default());
-            if codec::is_integer(self.channels.numeric) {
+            if self.channels.numeric.is_integer() {
                 return three[0];
             }
             std::array::from_fn(|channel| {
