@@ -296,10 +296,8 @@ impl<'a> Translator<'a> {
                     else {
                         continue;
                     };
-                    let (slot, color) = (
-                        location as usize + usize::from(is_second_source(&io)),
-                        self.color(io, result),
-                    );
+                    let slot = location as usize + usize::from(is_second_source(&io));
+                    let color = self.color(io, result);
                     let covers = state.alpha_to_coverage && location == 0;
                     if covers && slot == 0 {
                         written.coverage_alpha = Some(color[3]);

@@ -92,10 +92,8 @@ impl<'a> Translator<'a> {
     }
 
     fn allocate_workgroup_memory(&mut self, ty: Handle<Type>, shape: Shape) -> Result<Place> {
-        let (offset, layout) = (
-            self.b.func.workgroup_bytes,
-            self.buffers.types.workgroup_layout(ty),
-        );
+        let offset = self.b.func.workgroup_bytes;
+        let layout = self.buffers.types.workgroup_layout(ty);
         let bytes = match layout {
             Layout::Host => u64::from(self.host_bytes(ty)),
             _ => u64::from(layout.word_bytes()) * u64::from(self.buffers.types.words(shape)),

@@ -34,10 +34,8 @@ impl Translator<'_> {
         if !self.has_helpers {
             return write(self);
         }
-        let (first, is_live) = (
-            self.result_slots(otherwise.iter().copied()),
-            self.b.is_live(),
-        );
+        let first = self.result_slots(otherwise.iter().copied());
+        let is_live = self.b.is_live();
         self.b.open_if(is_live);
         let results = write(self)?;
         self.store_slots(first, results);

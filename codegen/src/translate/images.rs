@@ -264,10 +264,8 @@ impl Translator<'_> {
         for axis in 0..2 {
             let texels = self.b.unary(Op::UToF, self.at(size, axis));
             let texel = self.b.unary(Op::FRcp, texels);
-            let (low, high) = (
-                self.b.scale(texel, 0.5),
-                self.b.scale_and_offset(texel, -0.5, 1.0),
-            );
+            let low = self.b.scale(texel, 0.5);
+            let high = self.b.scale_and_offset(texel, -0.5, 1.0);
             let coordinate = &mut request.coordinates[axis as usize];
             *coordinate = self.b.clamp(*coordinate, low, high);
         }
@@ -374,10 +372,8 @@ impl Translator<'_> {
             }
             ImageQuery::Size { level } => {
                 let axes = dimension.axes();
-                let (size, [level]) = (
-                    self.properties(&request, &[0, 1, 2].map(Size)[..axes])?,
-                    self.words(level)?,
-                );
+                let size = self.properties(&request, &[0, 1, 2].map(Size)[..axes])?;
+                let [level] = self.words(level)?;
                 self.map([size], |b, [side]| match b.binary(Op::UShr, side, level) {
                     halved if halved == side => side,
                     halved => b.binary(Op::UMax, halved, Value::ONE),

@@ -28,10 +28,8 @@ fn component(b: &mut Builder, function: M, scalar: Scalar, mut operands: [Value;
         operands = operands.map(|operand| b.narrow_float(operand));
     }
     let ([x, y, z, w], kind, bits) = (operands, scalar.kind, 8 * u32::from(scalar.width));
-    let (min, max) = (
-        by_kind(kind, [Op::UMin, Op::IMin, Op::FMin]),
-        by_kind(kind, [Op::UMax, Op::IMax, Op::FMax]),
-    );
+    let min = by_kind(kind, [Op::UMin, Op::IMin, Op::FMin]);
+    let max = by_kind(kind, [Op::UMax, Op::IMax, Op::FMax]);
     let (is_float, is_signed) = (kind == ScalarKind::Float, kind == ScalarKind::Sint);
     match function {
         M::Abs if is_float => b.unary(Op::FAbs, x),

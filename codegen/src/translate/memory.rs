@@ -204,11 +204,9 @@ impl Translator<'_> {
         let (Place::Memory(memory), _) = self.pointee(pointer)? else {
             return Err(invalid("an atomic must be in memory"));
         };
-        let (class, scalar, operand) = (
-            memory.writable_class()?,
-            self.scalar_type(value),
-            self.scalars(value)?,
-        );
+        let class = memory.writable_class()?;
+        let scalar = self.scalar_type(value);
+        let operand = self.scalars(value)?;
         let mut data: ArrayVec<Value, 4> = self.buffers.scalars[operand.range()]
             .iter()
             .copied()

@@ -92,10 +92,8 @@ impl Translator<'_> {
         left: Handle<Expression>,
         right: Handle<Expression>,
     ) -> Result<Scalars> {
-        let (mut operands, scalar) = (
-            [self.numbers(left)?, self.numbers(right)?],
-            self.scalar_type(left),
-        );
+        let mut operands = [self.numbers(left)?, self.numbers(right)?];
+        let scalar = self.scalar_type(left);
         let kind = scalar.kind;
         if scalar.width == 2
             && matches!(

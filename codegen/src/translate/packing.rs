@@ -38,10 +38,8 @@ impl Translator<'_> {
                 Packing::ClampedSigned => b.clamp_signed(x, !largest as i32, largest as i32),
 
                 Packing::Unorm | Packing::Snorm => {
-                    let (low, high) = (
-                        b.float(if packing.is_signed() { -1.0 } else { 0.0 }),
-                        b.float(1.0),
-                    );
+                    let low = b.float(if packing.is_signed() { -1.0 } else { 0.0 });
+                    let high = b.float(1.0);
                     let clamped = b.clamp(x, low, high);
                     let scaled = b.scale(clamped, largest as f32);
                     let raised = b.binary_with(Op::FAdd, scaled, 0.5f32.to_bits());

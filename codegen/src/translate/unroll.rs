@@ -121,10 +121,8 @@ impl Translator<'_> {
             },
             Expression::Binary { op, left, right } => {
                 let (op, swapped) = single_operation(op, self.kind(left))?;
-                let (a, b) = (
-                    self.predict(left, counter, depth?)?,
-                    self.predict(right, counter, depth?)?,
-                );
+                let a = self.predict(left, counter, depth?)?;
+                let b = self.predict(right, counter, depth?)?;
                 evaluate(op, if swapped { [b, a, 0] } else { [a, b, 0] })
             }
             Expression::Unary {

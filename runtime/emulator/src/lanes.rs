@@ -108,10 +108,8 @@ impl Vector {
             return;
         }
         // Eight lanes at a time, from a table, is what the optimiser turns into whole-vector blends.
-        let (ours, theirs) = (
-            self.lanes.as_chunks_mut::<8>().0,
-            other.lanes.as_chunks::<8>().0,
-        );
+        let ours = self.lanes.as_chunks_mut::<8>().0;
+        let theirs = other.lanes.as_chunks::<8>().0;
         for (part, byte) in mask.to_le_bytes().into_iter().enumerate() {
             for (lane, taken) in SPREAD_BITS[usize::from(byte)].iter().enumerate() {
                 ours[part][lane] = theirs[part][lane] & taken | ours[part][lane] & !taken;

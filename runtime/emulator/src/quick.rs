@@ -242,11 +242,9 @@ impl Quick {
         if self.modified >> index & 1 == 0 {
             return register;
         }
-        let (cleared, flipped, parts) = (
-            splat(self.cleared[index]),
-            splat(self.flipped[index]),
-            parts_of(register),
-        );
+        let cleared = splat(self.cleared[index]);
+        let flipped = splat(self.flipped[index]);
+        let parts = parts_of(register);
         *bytemuck::cast_mut(&mut spare.lanes) =
             parts!(|i| _mm256_xor_si256(_mm256_andnot_si256(cleared, parts[i]), flipped));
         spare.poison = register.poison;
@@ -268,12 +266,10 @@ impl Quick {
     #[target_feature(enable = "avx2,fma")]
     pub fn evaluate(&self, a: &Vector, b: &Vector, c: &Vector) -> Value {
         use Operation::*;
-        let (poison, a, b, c) = (
-            a.poison | b.poison | c.poison,
-            parts_of(a),
-            parts_of(b),
-            parts_of(c),
-        );
+        let poison = a.poison | b.poison | c.poison;
+        let a = parts_of(a);
+        let b = parts_of(b);
+        let c = parts_of(c);
         let flushed = self.flushes.then(|| [flush(a), flush(b), flush(c)]);
         let [a, b, c] = flushed.as_ref().map_or([a, b, c], <[_; 3]>::each_ref);
         let count = |part| _mm256_and_si256(part, splat(31));

@@ -96,11 +96,9 @@ pub fn binary(operator: Binary, scalar: Scalar, a: u64, b: u64) -> u64 {
             _ => compare(operator, x, y),
         };
     }
-    let (x, y, count) = (
-        to_integer(scalar, a),
-        to_integer(scalar, b),
-        b as u32 % scalar.bits().max(32),
-    );
+    let x = to_integer(scalar, a);
+    let y = to_integer(scalar, b);
+    let count = b as u32 % scalar.bits().max(32);
     let result = match operator {
         Binary::Add => x + y,
         Binary::Subtract => x - y,

@@ -54,10 +54,8 @@ pub fn read(bytes: &[u8]) -> Result<ShaderObject, ReadError> {
             .ok_or(ReadError::Metadata(key))
     };
     let count = |key: &'static str| number(&stage[key]).ok_or(ReadError::Metadata(key));
-    let (name, symbol) = (
-        text(pipeline, ".name")?,
-        text(stage, ".entry_point_symbol")?,
-    );
+    let name = text(pipeline, ".name")?;
+    let symbol = text(stage, ".entry_point_symbol")?;
     let broken = |problem| ReadError::Kernel {
         name: name.clone(),
         problem,

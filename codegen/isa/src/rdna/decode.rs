@@ -162,10 +162,8 @@ fn read(generation: Generation, words @ [first, second, _]: [u32; 3]) -> Option<
         return Some(inst);
     }
     let (format, low, count) = identify(first)?;
-    let (mut inst, codes) = (
-        Inst::bare(opcode(format, bits(first, low, count))?),
-        Codes::of(generation),
-    );
+    let mut inst = Inst::bare(opcode(format, bits(first, low, count))?);
+    let codes = Codes::of(generation);
     inst.vop3 = format == Format::Vop3;
     let has_sdwa = generation.has(Features::SDWA);
     match (format.is_short_valu(), first & 0x1ff) {

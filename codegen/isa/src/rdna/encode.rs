@@ -131,12 +131,10 @@ fn fields(generation: Generation, inst: &Inst) -> (u32, Option<u32>) {
     let codes = Codes::of(generation);
     let op = u32::from(inst.opcode.info().raw_number(generation));
     let [dst, a, b] = [inst.dst, inst.src[0], inst.second()];
-    let (dst, a, b, imm) = (
-        codes.byte(dst),
-        codes.byte(a),
-        codes.byte(b),
-        inst.imm as u32,
-    );
+    let dst = codes.byte(dst);
+    let a = codes.byte(a);
+    let b = codes.byte(b);
+    let imm = inst.imm as u32;
     let word = match inst.format() {
         Format::Sop1 => 0xbe80_0000 | dst << 16 | op << 8 | a,
         Format::Sop2 => 0x8000_0000 | op << 23 | dst << 16 | b << 8 | a,

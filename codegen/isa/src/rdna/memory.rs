@@ -119,10 +119,8 @@ pub fn instruction(
     values: &Values,
 ) -> Inst {
     let (info, codes) = (opcode.info(), Codes::of(generation));
-    let (is_set, scalar) = (
-        |field| values[field] != 0,
-        |field| codes.operand(values[field]),
-    );
+    let is_set = |field| values[field] != 0;
+    let scalar = |field| codes.operand(values[field]);
     let vector = |field| Operand::vgpr(values[field] as u16);
     let optional = |present: bool, operand| if present { operand } else { Operand::NONE };
     let unused = 32 - layout.bits(Offset).max(1);

@@ -289,10 +289,8 @@ impl Text {
             _ if inst.src[0] != Operand::NONE => write!(f, "{}, ", inst.src[0])?,
             _ => {}
         }
-        let (channel, wait) = (
-            ["x", "y", "z", "w"][usize::from(load.channel)],
-            load.wait_vdst,
-        );
+        let channel = ["x", "y", "z", "w"][usize::from(load.channel)];
+        let wait = load.wait_vdst;
         write!(f, "attr{}.{channel}", load.attribute)?;
         match self.generation {
             _ if inst.format() == Format::Vintrp => Ok(()),

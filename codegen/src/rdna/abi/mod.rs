@@ -91,10 +91,8 @@ impl RdnaAbi<'_> {
             has_valid_mask: has_flags && done && b.func.stage == Stage::Fragment,
         };
         let enabled = (0..4).map(|index| u16::from(words[index].is_some()) << index);
-        let (enabled, words) = (
-            enabled.sum(),
-            b.tuple(&words.map(|word| word.unwrap_or(Value::ZERO))),
-        );
+        let enabled = enabled.sum();
+        let words = b.tuple(&words.map(|word| word.unwrap_or(Value::ZERO)));
         b.effect(Op::Export, enabled, words, export.pack() as u32);
     }
 }

@@ -75,11 +75,9 @@ impl<'a> ColorTarget<'a> {
     /// Checks that a shader which exports this colour does so in a way that suits the target.
     pub fn check(&self, settings: &FragmentSettings) -> Result<(), Error> {
         use ExportFormat::*;
-        let (location, format, [first, second]) = (
-            self.location,
-            settings.colors[self.location],
-            self.needed_channels(),
-        );
+        let location = self.location;
+        let format = settings.colors[self.location];
+        let [first, second] = self.needed_channels();
         let suits = match format {
             Uint16 => self.numeric == Numeric::Uint,
             Sint16 => self.numeric == Numeric::Sint,
@@ -170,10 +168,8 @@ impl BlendInputs {
             BlendFactor::Zero => 0.0,
             _ => value * self.factor(factor, channel),
         };
-        let (new, old) = (
-            product(source, equation.source),
-            product(destination, equation.destination),
-        );
+        let new = product(source, equation.source);
+        let old = product(destination, equation.destination);
         match equation.operation {
             BlendOperation::Add => new + old,
             BlendOperation::Subtract => new - old,

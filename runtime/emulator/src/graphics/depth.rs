@@ -19,10 +19,8 @@ pub fn test(
     let mut new_depth = None;
     if let Some(surface) = &targets.depth {
         // Both are compared as the format holds them, and no format holds a negative depth.
-        let (at, bits) = (
-            surface.at(pixel, sample),
-            texture::encode(surface.format, [(depth + 0.0).to_bits(); 4]),
-        );
+        let at = surface.at(pixel, sample);
+        let bits = texture::encode(surface.format, [(depth + 0.0).to_bits(); 4]);
         let value = |bits: u128| f32::from_bits(texture::decode(surface.format, bits)[0]);
         let stored = surface.texels.load_bits(at).unwrap_or(0);
         passes_depth = state.depth_test.holds(value(bits), value(stored));
@@ -30,14 +28,10 @@ pub fn test(
     }
     let mut passes = passes_depth;
     if let Some(surface) = &targets.stencil {
-        let (at, face) = (
-            surface.at(pixel, sample),
-            state.stencil[usize::from(!is_front)],
-        );
-        let (stored, mask) = (
-            surface.texels.load_bits(at).unwrap_or(0) as u8,
-            state.stencil_read_mask,
-        );
+        let at = surface.at(pixel, sample);
+        let face = state.stencil[usize::from(!is_front)];
+        let stored = surface.texels.load_bits(at).unwrap_or(0) as u8;
+        let mask = state.stencil_read_mask;
         let passes_stencil = face.comparison.holds(reference & mask, stored & mask);
         let operation = match (passes_stencil, passes_depth) {
             (false, _) => face.fail,

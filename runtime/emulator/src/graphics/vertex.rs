@@ -207,10 +207,8 @@ impl Outputs<'_> {
     /// Gives the `index`th of `waves` waves its vertices and primitives.
     fn start(&mut self, wave: &mut StageWave<'_>, index: usize, waves: usize) {
         let first = index * LANES;
-        let (loads_instance, loads_index) = (
-            self.registers.loads_instance(),
-            self.registers.loads_primitive_index(),
-        );
+        let loads_instance = self.registers.loads_instance();
+        let loads_index = self.registers.loads_primitive_index();
         let (mut vertices, mut primitives) = (0u32, 0u32);
         for (lane, id) in (0..LANES).zip(self.group.vertices.iter().skip(first)) {
             wave.vgpr_mut(entry::vertex_vgpr(self.generation))
@@ -455,10 +453,8 @@ impl Ports for Outputs<'_> {
 
     fn store_to_ring(&mut self, address: u64, value: Scalar, ticket: Ticket) -> Checked {
         let stride = u64::from(self.shaded.layout.stride);
-        let (offset, own_start) = (
-            address.wrapping_sub(self.ring_start),
-            self.wave.first as u64 * stride,
-        );
+        let offset = address.wrapping_sub(self.ring_start);
+        let own_start = self.wave.first as u64 * stride;
         let in_wave = offset.wrapping_sub(own_start);
         if in_wave >= LANES as u64 * stride || !address.is_multiple_of(4) {
             return stop(Cause::Protocol(

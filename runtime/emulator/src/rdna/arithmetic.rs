@@ -63,11 +63,9 @@ impl<'a> Alu<'a> {
     pub fn three<T: Lane, R: Lane>(&mut self, operation: impl Fn(T, T, T) -> R) {
         let [a, b, c] = self.sources;
         for lane in 0..LANES {
-            let (a, b, c) = (
-                T::from_lane(a[lane]),
-                T::from_lane(b[lane]),
-                T::from_lane(c[lane]),
-            );
+            let a = T::from_lane(a[lane]);
+            let b = T::from_lane(b[lane]);
+            let c = T::from_lane(c[lane]);
             self.result[lane] = operation(a, b, c).to_lane();
         }
     }

@@ -141,10 +141,8 @@ impl Coherence {
     pub fn check_order(&self, earlier: Access, now: Access, space: Space, address: u64) -> Checked {
         let crosses = earlier.wave != now.wave && earlier.epoch < now.epoch;
         if crosses && !self.released[earlier.wave as usize].covers(earlier.ticket) {
-            let (other_wave, counter) = (
-                earlier.wave,
-                earlier.ticket.queue.counter_name(self.generation),
-            );
+            let other_wave = earlier.wave;
+            let counter = earlier.ticket.queue.counter_name(self.generation);
             return stop(Cause::UnfinishedAtBarrier {
                 space,
                 address,

@@ -39,10 +39,8 @@ impl Division {
 
     /// `v_div_scale`: `value`, which is one of the other two, scaled; and whether the quotient is.
     pub fn scale(&self, value: f64, denominator: f64, numerator: f64) -> (f64, bool) {
-        let (up, down) = (
-            value * 2f64.powi(self.shift),
-            value * 2f64.powi(-self.shift),
-        );
+        let up = value * 2f64.powi(self.shift);
+        let down = value * 2f64.powi(-self.shift);
         let only =
             |operand: f64, scaled: f64| (if value == operand { scaled } else { value }, true);
         if numerator == 0.0 || denominator == 0.0 {

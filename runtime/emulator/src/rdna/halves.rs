@@ -133,10 +133,8 @@ fn execute_pair(inst: &Inst, file: &mut RegisterFile) -> Checked {
     let [mut low, high] =
         [(inst.op_sel, inst.neg), (inst.op_sel_hi, inst.abs)].map(|(halves, negated)| {
             let [a, b, c] = [0, 1, 2].map(|index| {
-                let (shift, sign) = (
-                    16 * (halves >> index & 1),
-                    u32::from(negated >> index & 1) << 15,
-                );
+                let shift = 16 * (halves >> index & 1);
+                let sign = u32::from(negated >> index & 1) << 15;
                 Vector {
                     lanes: sources[index].lanes.map(|lane| lane >> shift ^ sign),
                     ..sources[index]

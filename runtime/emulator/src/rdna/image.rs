@@ -378,10 +378,8 @@ impl<'a> Operation<'a> {
         let [along_x, along_y] = [1, 2].map(|step| {
             let (point, other_layer) = self.point(first + step);
             if self.control.dim == Dim::Cube && other_layer % 6 != layer % 6 {
-                let (from, to) = (
-                    cube::direction(layer % 6, origin),
-                    cube::direction(other_layer % 6, point),
-                );
+                let from = cube::direction(layer % 6, origin);
+                let to = cube::direction(other_layer % 6, point);
                 return cube::project_gradient(from, [0, 1, 2].map(|axis| to[axis] - from[axis]));
             }
             [0, 1, 2].map(|axis| point[axis] - origin[axis])

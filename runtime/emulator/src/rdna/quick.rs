@@ -101,10 +101,8 @@ fn run<'a>(
         wave.hazards.vector(op)?;
         let (mut quick, mut inst, mut second) = (first, &op.decoded.inst, second.as_ref());
         loop {
-            let (a, b) = (
-                source(quick, inst, 0, file, spare_a),
-                source(quick, inst, 1, file, spare_b),
-            );
+            let a = source(quick, inst, 0, file, spare_a);
+            let b = source(quick, inst, 1, file, spare_b);
             if let Some(Scalar { bits, poison }) = quick.compare(a, b) {
                 file.set_mask(inst.dst, bits, poison)?;
                 break;

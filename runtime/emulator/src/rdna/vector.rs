@@ -146,11 +146,9 @@ pub fn source<'a>(
     });
     if is_modified {
         let sign = if is_half { 15 } else { 31 };
-        let (shift, cleared, flipped) = (
-            16 * is_set(inst.op_sel),
-            is_set(inst.abs) << sign,
-            is_set(inst.neg) << sign,
-        );
+        let shift = 16 * is_set(inst.op_sel);
+        let cleared = is_set(inst.abs) << sign;
+        let flipped = is_set(inst.neg) << sign;
         for lane in &mut value.lanes {
             *lane = *lane >> shift & !cleared ^ flipped;
         }

@@ -57,10 +57,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn interface_block(&mut self, block: &'a InterfaceBlock<'a>) -> Result<()> {
-        let (mut storage, mut layout) = (
-            self.storage(&block.qualifiers)?,
-            self.layout(&block.qualifiers)?,
-        );
+        let mut storage = self.storage(&block.qualifiers)?;
+        let mut layout = self.layout(&block.qualifiers)?;
         let (name, mut flags) = (self.text(block.name.symbol), block.qualifiers.flags);
         self.at(block.name.span);
         let allowed = match storage {

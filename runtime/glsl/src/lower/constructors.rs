@@ -182,10 +182,8 @@ impl<'a> Lowerer<'a, '_> {
             return Ok(from);
         }
         let one = self.scalar(ty.scalar, fold::from_float(ty.scalar, 1.0));
-        let (zero, diagonal) = (
-            self.scalar(ty.scalar, 0),
-            if shape.is_scalar() { from } else { one },
-        );
+        let zero = self.scalar(ty.scalar, 0);
+        let diagonal = if shape.is_scalar() { from } else { one };
         let mut columns = Vec::new();
         for column in 0..ty.columns {
             let (mut parts, mut kept) = (Vec::new(), 0);

@@ -44,10 +44,8 @@ impl<'a> Lowerer<'a, '_> {
         if !ty.scalar.is_narrow() {
             return Operand::value(ty, value);
         }
-        let (held, unused) = (
-            Operand::value(ty.of(ty.scalar.held_as()), value),
-            32 - ty.scalar.bits(),
-        );
+        let held = Operand::value(ty.of(ty.scalar.held_as()), value);
+        let unused = 32 - ty.scalar.bits();
         let wrapped = if ty.scalar.is_signed() {
             let raised = self.apply(Binary::ShiftLeft, held, self.uint(unused));
             self.apply(Binary::ShiftRight, raised, self.uint(unused))

@@ -60,10 +60,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     pub(super) fn specified_type(&mut self, specifier: &TypeSpecifier<'a>) -> Result<Type> {
-        let (span, text) = (
-            specifier.span,
-            specifier.name.map_or("struct", |name| self.text(name)),
-        );
+        let span = specifier.span;
+        let text = specifier.name.map_or("struct", |name| self.text(name));
         self.at(span);
         let base = match (specifier.members, specifier.name) {
             (Some(members), name) => {

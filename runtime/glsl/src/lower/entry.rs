@@ -220,10 +220,8 @@ impl<'a> Lowerer<'a, '_> {
         );
         for slot in port {
             if self.globals[slot.global.index()].handles[0].is_some() {
-                let (place, value) = (
-                    self.slot_place(slot)?,
-                    self.components(whole, slot.component, slot.ty.rows)?,
-                );
+                let place = self.slot_place(slot)?;
+                let value = self.components(whole, slot.component, slot.ty.rows)?;
                 self.store(place, value)?;
             }
         }
@@ -249,10 +247,8 @@ impl<'a> Lowerer<'a, '_> {
                 let distance = self.part(variable, index);
                 self.load(distance)
             });
-            let (used, ty) = (
-                used.collect::<Result<Vec<_>>>()?,
-                self.types.array_of(Type::FLOAT, Length::Fixed(count)),
-            );
+            let used = used.collect::<Result<Vec<_>>>()?;
+            let ty = self.types.array_of(Type::FLOAT, Length::Fixed(count));
             variable = self.compose(ty, &used)?;
         }
         Ok((Binding::BuiltIn(role), self.load(variable)?))

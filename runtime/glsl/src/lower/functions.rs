@@ -273,10 +273,8 @@ impl<'a> Lowerer<'a, '_> {
                     sampler: None,
                 }))
             };
-            let (own, sampler) = (
-                next(self)?,
-                next(self)?.map(|sampler| &*self.arena.alloc(sampler)),
-            );
+            let own = next(self)?;
+            let sampler = next(self)?.map(|sampler| &*self.arena.alloc(sampler));
             operand.handles = own.map(|own| &*self.arena.alloc(Handles { sampler, ..own }));
         }
         if flags.contains(Flags::OUT) {

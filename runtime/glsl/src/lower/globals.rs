@@ -383,10 +383,8 @@ impl<'a> Lowerer<'a, '_> {
         };
         let is_open = matches!(space, AddressSpace::Storage { .. }) && blocks.iter().any(is_open);
         let count = NonZeroU32::new(bytes.div_ceil(stride)).filter(|_| !is_open);
-        let (base, size) = (
-            self.add_type(element),
-            count.map_or(ArraySize::Dynamic, ArraySize::Constant),
-        );
+        let base = self.add_type(element);
+        let size = count.map_or(ArraySize::Dynamic, ArraySize::Constant);
         let ty = self.add_type(TypeInner::Array { base, size, stride });
         let members = vec![StructMember {
             name: None,

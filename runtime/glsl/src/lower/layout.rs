@@ -192,10 +192,8 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             (rows, columns)
         };
-        let (natural, vector_bytes) = (
-            width * u32::from(length.next_power_of_two()),
-            width * u32::from(length),
-        );
+        let natural = width * u32::from(length.next_power_of_two());
+        let vector_bytes = width * u32::from(length);
         let mut align = if rules.packing == Packing::Scalar {
             width
         } else {
@@ -346,10 +344,8 @@ impl<'a> Lowerer<'a, '_> {
         let span = size.next_multiple_of(naga_align);
         let fits = is_block || (span == size && size.is_multiple_of(least));
         let typed = naga_members.filter(|_| fits).map(|members| {
-            let (name, inner) = (
-                Some(self.types.structure(id).name.to_owned()),
-                TypeInner::Struct { members, span },
-            );
+            let name = Some(self.types.structure(id).name.to_owned());
+            let inner = TypeInner::Struct { members, span };
             let ty = self
                 .module
                 .types

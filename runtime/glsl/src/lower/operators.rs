@@ -145,11 +145,9 @@ impl<'a> Lowerer<'a, '_> {
 
     fn product(&mut self, ty: Numeric, left: Operand<'a>, right: Operand<'a>) -> Operand<'a> {
         let (Some(a), Some(b)) = (left.constant(), right.constant()) else {
-            let (op, left, right) = (
-                BinaryOperator::Multiply,
-                self.number(left),
-                self.number(right),
-            );
+            let op = BinaryOperator::Multiply;
+            let left = self.number(left);
+            let right = self.number(right);
             return self.compute(ty, Expression::Binary { op, left, right });
         };
         // A vector on the left is one row.
@@ -212,11 +210,9 @@ impl<'a> Lowerer<'a, '_> {
         if !is_scaling {
             (left, right) = (self.splat(left, shape.rows), self.splat(right, shape.rows));
         }
-        let (op, left, right) = (
-            naga_operator(operator),
-            self.number(left),
-            self.number(right),
-        );
+        let op = naga_operator(operator);
+        let left = self.number(left);
+        let right = self.number(right);
         let value = self.emit(Expression::Binary { op, left, right });
         let may_overflow = matches!(
             operator,

@@ -152,11 +152,9 @@ impl<'a> Lowerer<'a, '_> {
                 self.show(selector.ty)
             ));
         };
-        let (selector, mut cases, mut labels) = (
-            self.number(selector),
-            Vec::<SwitchCase>::new(),
-            FxHashSet::default(),
-        );
+        let selector = self.number(selector);
+        let mut cases = Vec::<SwitchCase>::new();
+        let mut labels = FxHashSet::default();
         self.body.switches += 1;
         for statement in body {
             self.at(statement.span);
@@ -286,10 +284,8 @@ impl<'a> Lowerer<'a, '_> {
         declarator: &Declarator<'a>,
         needs_storage: bool,
     ) -> Result<Operand<'a>> {
-        let (ty, is_const) = (
-            self.variable_type(base, declarator)?,
-            flags.contains(Flags::CONST),
-        );
+        let ty = self.variable_type(base, declarator)?;
+        let is_const = flags.contains(Flags::CONST);
         if self.types.summary(ty).has_opaque {
             return self.invalid("only a uniform or a parameter can hold a texture or a sampler");
         }

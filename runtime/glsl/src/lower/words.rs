@@ -72,10 +72,8 @@ impl<'a> Lowerer<'a, '_> {
         if let Some(index) = index.bits() {
             return words.plus(stride.saturating_mul(index as u32));
         }
-        let (unit, index) = (
-            words.unit.min(1 << stride.trailing_zeros().min(4)),
-            self.convert(index, Scalar::U32),
-        );
+        let unit = words.unit.min(1 << stride.trailing_zeros().min(4));
+        let index = self.convert(index, Scalar::U32);
         let mut units = self.scaled(Some(index), stride / unit, 0);
         if words.units.is_some() {
             let earlier = self.scaled(words.units, words.unit / unit, 0);
@@ -161,10 +159,8 @@ impl<'a> Lowerer<'a, '_> {
         }
         // Other invocations may write the rest of the word at the same time.
         global.map(|global| self.note(Fact::AtomicWords(global)));
-        let ((pointer, shift), unsigned) = (
-            self.word_at(*words),
-            self.regroup(value, Scalar::integer(bits, false)),
-        );
+        let (pointer, shift) = self.word_at(*words);
+        let unsigned = self.regroup(value, Scalar::integer(bits, false));
         let [own, mask] = [
             self.convert(unsigned, Scalar::U32),
             self.uint((1 << bits) - 1),

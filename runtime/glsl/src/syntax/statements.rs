@@ -127,11 +127,9 @@ impl<'a> Parser<'a, '_> {
         let start = is_for.then(|| self.simple_statement()).transpose()?;
         let (mut declared, mut condition, mut step) = (None, None, None);
         if self.is_at_declaration() {
-            let (qualifiers, ty, declarator) = (
-                self.qualifiers()?,
-                self.type_specifier()?,
-                self.declarator()?,
-            );
+            let qualifiers = self.qualifiers()?;
+            let ty = self.type_specifier()?;
+            let declarator = self.declarator()?;
             if declarator.initializer.is_none() {
                 return self.expected("`=`");
             }

@@ -211,10 +211,8 @@ impl RegisterValues {
 
     /// The settings of a fragment shader that reads `varyings`, unless an export format is unknown.
     pub fn fragment_settings(&self, varyings: &[Varying]) -> Option<FragmentSettings> {
-        let (mut formats, channels) = (
-            self.get(Register::SPI_SHADER_COL_FORMAT),
-            self.get(Register::CB_SHADER_MASK),
-        );
+        let mut formats = self.get(Register::SPI_SHADER_COL_FORMAT);
+        let channels = self.get(Register::CB_SHADER_MASK);
         let mut colors = [ExportFormat::Nothing; MAX_COLOR_TARGETS];
         for target in (0..MAX_COLOR_TARGETS).filter(|target| channels >> (4 * target) & 15 != 0) {
             colors[target] = *ExportFormat::ALL.get(formats as usize & 15)?;

@@ -136,10 +136,8 @@ impl Lowering<'_> {
             self.request.level
         };
         let ([x, y, z], is_inside) = self.locate(level);
-        let (handle, first_level) = (
-            self.view_word(nvidia::HANDLE_WORD),
-            self.view_word(nvidia::FIRST_LEVEL_WORD),
-        );
+        let handle = self.view_word(nvidia::HANDLE_WORD);
+        let first_level = self.view_word(nvidia::FIRST_LEVEL_WORD);
         let level = self.b.binary(Op::IAdd, first_level, level);
         let operands = if self.dimension == ViewDimension::D3 {
             [x, y, z, level]

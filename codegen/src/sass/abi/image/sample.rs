@@ -67,10 +67,8 @@ impl Lowering<'_> {
     }
 
     fn handle(&mut self, state: Value) -> Value {
-        let (table, is_bound) = (
-            [0, 1].map(|word| self.view_word(nvidia::HANDLES_WORD + word)),
-            self.is_bound(),
-        );
+        let table = [0, 1].map(|word| self.view_word(nvidia::HANDLES_WORD + word));
+        let is_bound = self.is_bound();
         self.b.load_through(table, state, is_bound)
     }
 
@@ -115,16 +113,12 @@ impl Lowering<'_> {
     /// The quotient rule, for coordinates that run from zero to one.
     fn gradient_on_face(&mut self, gradient: [Value; 3]) -> [Value; 3] {
         let (b, direction) = (&mut *self.b, self.request.coordinates);
-        let (face, scale, point) = (
-            Face::of(b, direction),
-            cube::scale_of(b, direction),
-            cube::normalized(b, direction),
-        );
-        let (point, change, half) = (
-            face.parts(b, point),
-            face.parts(b, gradient),
-            b.scale(scale, 0.5),
-        );
+        let face = Face::of(b, direction);
+        let scale = cube::scale_of(b, direction);
+        let point = cube::normalized(b, direction);
+        let point = face.parts(b, point);
+        let change = face.parts(b, gradient);
+        let half = b.scale(scale, 0.5);
         [0, 1, 2].map(|axis| {
             let numerator = b.mul_subtract(point[axis], change[2], change[axis]);
             b.binary(Op::FMul, numerator, half)
@@ -261,15 +255,11 @@ impl Lowering<'_> {
     ) -> ([Value; 2], Value) {
         let size = self.size(axis, level);
         let (b, offset) = (&mut *self.b, self.request.offset[axis]);
-        let (size, minus_half, offset) = (
-            b.unary(Op::UToF, size),
-            b.float(-0.5),
-            b.unary(Op::IToF, offset),
-        );
-        let (position, texel) = (
-            b.mul_add(coordinate, size, minus_half),
-            b.unary(Op::FRcp, size),
-        );
+        let size = b.unary(Op::UToF, size);
+        let minus_half = b.float(-0.5);
+        let offset = b.unary(Op::IToF, offset);
+        let position = b.mul_add(coordinate, size, minus_half);
+        let texel = b.unary(Op::FRcp, size);
         let below = b.unary(Op::FFloor, position);
         let centres = [0.5f32, 1.5].map(|step| {
             let step = b.binary_with(Op::FAdd, offset, step.to_bits());
@@ -300,14 +290,10 @@ impl Lowering<'_> {
 
     /// One if the sampler's test of the reference against `depth` holds, and otherwise zero.
     fn compare(&mut self, depth: Value) -> Value {
-        let (clamps, outcomes) = (
-            self.view_word(nvidia::CLAMPS_REFERENCE_WORD),
-            self.sampler_word(nvidia::COMPARISON_WORD),
-        );
-        let (clamps, one) = (
-            self.b.binary(Op::INe, clamps, Value::ZERO),
-            self.b.float(1.0),
-        );
+        let clamps = self.view_word(nvidia::CLAMPS_REFERENCE_WORD);
+        let outcomes = self.sampler_word(nvidia::COMPARISON_WORD);
+        let clamps = self.b.binary(Op::INe, clamps, Value::ZERO);
+        let one = self.b.float(1.0);
         let [if_less, if_equal, if_greater] = [1, 2, 4].map(|bit| {
             let holds = self.has_bit(outcomes, bit);
             self.b.select(holds, one, Value::ZERO)
@@ -334,10 +320,8 @@ impl Lowering<'_> {
         let [is_linear, blends] =
             [nvidia::LINEAR, nvidia::LINEAR_LEVELS].map(|bit| self.has_bit(state, bit));
         let fine = self.b.unary(Op::FFloor, lod);
-        let (share, coarse) = (
-            self.b.subtract(lod, fine),
-            self.b.binary_with(Op::FAdd, fine, 1f32.to_bits()),
-        );
+        let share = self.b.subtract(lod, fine);
+        let coarse = self.b.binary_with(Op::FAdd, fine, 1f32.to_bits());
         let share = self.weight(blends, share, Op::FLt);
         let needs_coarse = self.b.binary(Op::FLt, Value::ZERO, share);
         let coarse_guard = self.b.binary(Op::And, needs_coarse, is_bound);
@@ -346,10 +330,8 @@ impl Lowering<'_> {
             let [lower_left, lower_right, upper_right, upper_left] =
                 texels.map(|depth| self.compare(depth));
             let [across, down] = shares.map(|share| self.weight(is_linear, share, Op::FLe));
-            let (upper, lower) = (
-                self.b.mix(upper_left, upper_right, across),
-                self.b.mix(lower_left, lower_right, across),
-            );
+            let upper = self.b.mix(upper_left, upper_right, across);
+            let lower = self.b.mix(lower_left, lower_right, across);
             self.b.mix(upper, lower, down)
         });
         let blended = self.b.mix(fine, coarse, share);

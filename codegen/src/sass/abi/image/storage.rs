@@ -30,13 +30,11 @@ impl Lowering<'_> {
             ImageAction::Swap => ImageAction::Store,
             action => action,
         };
-        let (access, handle) = (
-            ImageAccess {
-                format: Some(stored),
-                ..self.plain_access(action)
-            },
-            self.view_word(nvidia::SURFACE_WORD),
-        );
+        let access = ImageAccess {
+            format: Some(stored),
+            ..self.plain_access(action)
+        };
+        let handle = self.view_word(nvidia::SURFACE_WORD);
         let words = self.instruction(access, handle, is_inside, &operands);
         if access.writes() {
             return words;
@@ -104,11 +102,9 @@ fn decode(b: &mut Builder, stored: Channels, count: usize, words: [Value; 4]) ->
 /// A quotient by a constant, with one correction step. That makes it the nearest float, as a
 /// texture unit gives it.
 fn exact_quotient(b: &mut Builder, dividend: Value, divisor: f32) -> Value {
-    let (estimate, reciprocal, minus_divisor) = (
-        b.scale(dividend, divisor.recip()),
-        b.float(divisor.recip()),
-        b.float(-divisor),
-    );
+    let estimate = b.scale(dividend, divisor.recip());
+    let reciprocal = b.float(divisor.recip());
+    let minus_divisor = b.float(-divisor);
     let residue = b.mul_add(estimate, minus_divisor, dividend);
     b.mul_add(residue, reciprocal, estimate)
 }

@@ -58,10 +58,8 @@ impl<'a> Lowerer<'a, '_> {
         ty: Opaque,
         level: Option<Operand<'a>>,
     ) -> Result<Operand<'a>> {
-        let (is_cube, level) = (
-            ty.dimension == Dimension::Cube,
-            level.map(|level| self.number(level)),
-        );
+        let is_cube = ty.dimension == Dimension::Cube;
+        let level = level.map(|level| self.number(level));
         let axes = if is_cube { 2 } else { ty.axes() };
         let size = self.query(
             texture,
@@ -215,10 +213,8 @@ impl<'a> Lowerer<'a, '_> {
         ) else {
             return Ok(None);
         };
-        let (result, value) = (
-            Operand::new(value.ty, Data::Unavailable),
-            self.number(value),
-        );
+        let result = Operand::new(value.ty, Data::Unavailable);
+        let value = self.number(value);
         self.push(match fun {
             Some(fun) => Statement::ImageAtomic {
                 image,

@@ -147,11 +147,9 @@ impl<'a> Lowerer<'a, '_> {
         arguments: &[Operand<'a>],
     ) -> Result<Operand<'a>> {
         let argument = |at: usize| arguments.get(at).copied().unwrap_or(Operand::VOID);
-        let (x, y, are_constant) = (
-            argument(0),
-            argument(1),
-            arguments.iter().all(|it| it.constant().is_some()),
-        );
+        let x = argument(0);
+        let y = argument(1);
+        let are_constant = arguments.iter().all(|it| it.constant().is_some());
         Ok(match action {
             Action::Math(function) => self.math(function, generic, arguments),
             Action::Formula(text) => self.formula(text, generic, arguments)?,
@@ -264,15 +262,13 @@ impl<'a> Lowerer<'a, '_> {
             rows,
             columns,
         } = matrix.numeric();
-        let (ty, rows, columns) = (
-            Numeric {
-                scalar,
-                rows: columns,
-                columns: rows,
-            },
-            usize::from(rows),
-            usize::from(columns),
-        );
+        let ty = Numeric {
+            scalar,
+            rows: columns,
+            columns: rows,
+        };
+        let rows = usize::from(rows);
+        let columns = usize::from(columns);
         match matrix.constant() {
             Some(constant) => self.folded(ty, &[matrix], |at| {
                 constant.bits[at % columns * rows + at / columns]
@@ -291,15 +287,13 @@ impl<'a> Lowerer<'a, '_> {
         let Some(constant) = matrix.constant() else {
             return self.math(function, ty, &[matrix]);
         };
-        let (values, all) = (
-            Vec::from_iter(
-                constant
-                    .bits
-                    .iter()
-                    .map(|&bits| fold::to_float(scalar, bits)),
-            ),
-            (1 << rows) - 1,
+        let values = Vec::from_iter(
+            constant
+                .bits
+                .iter()
+                .map(|&bits| fold::to_float(scalar, bits)),
         );
+        let all = (1 << rows) - 1;
         let determinant = minor(&values, all, all);
         self.folded(ty, &[matrix], |at| {
             let (column, row) = (at / usize::from(rows), at % usize::from(rows));

@@ -193,10 +193,8 @@ impl<'a> Lowerer<'a, '_> {
         } else {
             own
         };
-        let (operand, active) = (
-            self.convert(operand, ty.scalar),
-            self.formula("subgroupBallot(true)", ty, &[])?,
-        );
+        let operand = self.convert(operand, ty.scalar);
+        let active = self.formula("subgroupBallot(true)", ty, &[])?;
         let count = size.map_or_else(|| self.formula("gl_SubgroupSize", ty, &[]), Ok)?;
         let start = if own.scalar == Scalar::Bool {
             identity(op, ty.scalar) & 1
@@ -213,10 +211,8 @@ impl<'a> Lowerer<'a, '_> {
                 Reach::Exclusive => "subgroupBallotBitExtract(x, y) && y < gl_SubgroupInvocationID",
                 _ => "subgroupBallotBitExtract(x, y)",
             };
-            let (counts, theirs) = (
-                this.formula(counts, ty, &[active, lane])?,
-                this.formula("subgroupShuffle(x, y)", ty, &[operand, lane])?,
-            );
+            let counts = this.formula(counts, ty, &[active, lane])?;
+            let theirs = this.formula("subgroupShuffle(x, y)", ty, &[operand, lane])?;
             let so_far = this.load(total)?;
             let joined = match op {
                 Op::Min => this.math(MathFunction::Min, ty, &[so_far, theirs]),

@@ -74,10 +74,8 @@ impl TextureFunction {
             if is_shadow && legacy.is_none() {
                 return None;
             }
-            let (projects, levels) = (
-                take(name, "Proj"),
-                [("Lod", Level::Explicit), ("Grad", Level::Gradient)],
-            );
+            let projects = take(name, "Proj");
+            let levels = [("Lod", Level::Explicit), ("Grad", Level::Gradient)];
             Operation::Sample {
                 projects,
                 level: take_one(name, &levels).unwrap_or(Level::Implicit),

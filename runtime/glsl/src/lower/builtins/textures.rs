@@ -178,10 +178,8 @@ impl<'a> Lowerer<'a, '_> {
     }
 
     fn sample(&mut self, mut lookup: Lookup<'a>, is_explicit: bool) -> Result<Operand<'a>> {
-        let (ty, has_derivatives) = (
-            lookup.ty,
-            self.source.stage == Stage::Fragment && lookup.ty.has_levels(),
-        );
+        let ty = lookup.ty;
+        let has_derivatives = self.source.stage == Stage::Fragment && lookup.ty.has_levels();
         if lookup
             .offset
             .is_some_and(|offset| offset.constant().is_none())
@@ -282,10 +280,8 @@ impl<'a> Lowerer<'a, '_> {
             };
             point = self.formula(text, point.numeric(), &[point, extent, moved])?;
         }
-        let (image, sampler) = (
-            self.texture_value(lookup.texture)?,
-            self.sampler_value(lookup.texture)?,
-        );
+        let image = self.texture_value(lookup.texture)?;
+        let sampler = self.sampler_value(lookup.texture)?;
         let [array_index, offset, depth_ref] =
             [lookup.layer, lookup.offset, lookup.reference].map(|it| it.map(|it| self.number(it)));
         let coordinate = self.number(point);
