@@ -107,10 +107,8 @@ pub fn compare<P: Peer>(
     entry: &str,
     runs: u32,
 ) -> Result<Comparison<P::Figures>> {
-    let (parse, mut frontend) = (
-        || entry::parse(source.language, &source.text),
-        Duration::MAX,
-    );
+    let parse = || entry::parse(source.language, &source.text);
+    let mut frontend = Duration::MAX;
     (0..runs).try_for_each(|_| timed(&mut frontend, parse).map(drop))?;
     let (module, info) = parse()?;
     let mut points = module.entry_points.iter();

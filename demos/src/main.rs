@@ -130,13 +130,11 @@ fn describe_pipelines(gpu: &Gpu) -> String {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    let (name, settings) = (
-        arguments.demo,
-        Settings {
-            width: arguments.width,
-            samples: arguments.samples,
-        },
-    );
+    let name = arguments.demo;
+    let settings = Settings {
+        width: arguments.width,
+        samples: arguments.samples,
+    };
     let gpu = arguments.open()?;
     say(format!("Running `{name}` on {}", gpu.name()));
     let mut demo = name.start(&gpu, settings)?;

@@ -464,10 +464,8 @@ impl Builder {
                 inst.arg(0)
             };
             for row in (0..self.flow.merged.len()).map(|row| row * width) {
-                let (taken, later) = (
-                    self.flow.rows[row + column],
-                    self.flow.rows[row + width - 1],
-                );
+                let taken = self.flow.rows[row + column];
+                let later = self.flow.rows[row + width - 1];
                 self.flow.rows[row + width - 1] = self.select(condition, taken, later);
             }
             exit = previous;

@@ -132,10 +132,8 @@ impl Builder {
         };
         let whole_word = self.binary_with(Op::And, count, 32);
         let is_far = self.binary(Op::INe, whole_word, Value::ZERO);
-        let (source, sink) = (
-            self.select(is_far, fill, moved),
-            self.select(is_far, moved, merged),
-        );
+        let source = self.select(is_far, fill, moved);
+        let sink = self.select(is_far, moved, merged);
         if op == Op::Shl {
             [source, sink]
         } else {
@@ -177,10 +175,8 @@ impl Builder {
 
     pub fn long_to_double(&mut self, x: Value, signed: bool) -> Value {
         let [low, high] = self.words_of(x);
-        let (low, high) = (
-            self.word_to_double(low, false),
-            self.word_to_double(high, signed),
-        );
+        let low = self.word_to_double(low, false);
+        let high = self.word_to_double(high, signed);
         let scale = self.float(TWO_TO_32);
         self.mul_add(high, scale, low)
     }

@@ -42,10 +42,8 @@ impl Builder {
                 least.saturating_add(is_strict.into()),
             ));
         }
-        let (known, max) = (
-            self.func.known(value),
-            self.func.known(bound).max.saturating_sub(is_strict.into()),
-        );
+        let known = self.func.known(value);
+        let max = self.func.known(bound).max.saturating_sub(is_strict.into());
         if max < known.max && !value.is_constant() {
             self.assumptions.push(Assumption::Narrowed(value, known));
             self.func.narrow(value, max);

@@ -289,10 +289,8 @@ impl Backend {
                 (&func.constant_data, reflection.scratch_bytes);
             return pal::write(&shader);
         }
-        let (mut kernel, inputs) = (
-            hsa::Kernel::new(processor, name, code, func.workgroup_size),
-            self.selection.inputs(),
-        );
+        let mut kernel = hsa::Kernel::new(processor, name, code, func.workgroup_size);
+        let inputs = self.selection.inputs();
         kernel.constant_data = &func.constant_data;
         (kernel.vgprs, kernel.sgprs) = registers;
         (kernel.vgpr_spills, kernel.sgpr_spills) = (frame.vector.spills, frame.scalar.spills);
@@ -310,10 +308,8 @@ fn resources(
     func: &Function,
     options: &Options,
 ) -> Resources {
-    let (generation, vgprs_at_full_occupancy) = (
-        processor.generation,
-        occupancy::vgprs_at_full_occupancy(processor) as usize,
-    );
+    let generation = processor.generation;
+    let vgprs_at_full_occupancy = occupancy::vgprs_at_full_occupancy(processor) as usize;
     let asked = options.registers();
     let scalars = usize::from(
         asked

@@ -93,10 +93,8 @@ fn allocate_exports(done: u32, lines: &mut Vec<Line>) {
         let inst = Inst::new(opcode, dst, &[source, Operand::constant(bits)]);
         Line::Inst(inst.with_literal(if inst.has_literal() { bits } else { 0 }))
     };
-    let (wave, group) = (
-        sgpr(vertex_entry::WAVE_INFO_SGPR),
-        sgpr(vertex_entry::GROUP_INFO_SGPR),
-    );
+    let wave = sgpr(vertex_entry::WAVE_INFO_SGPR);
+    let group = sgpr(vertex_entry::GROUP_INFO_SGPR);
     let (primitives, vertices) = (sgpr(0), sgpr(1));
     lines.extend([
         with(Opcode::SAndB32, Operand::NULL, wave, 0xf << 24),

@@ -199,10 +199,8 @@ impl Walk<'_> {
         if !self.state.spills.starts.is_empty() {
             return;
         }
-        let (mut starts, mut uses) = (
-            std::mem::take(&mut self.state.spills.starts),
-            std::mem::take(&mut self.state.spills.uses),
-        );
+        let mut starts = std::mem::take(&mut self.state.spills.starts);
+        let mut uses = std::mem::take(&mut self.state.spills.uses);
         // Shifted by two, so that filling leaves each start where the one before it ends.
         starts.resize(self.program.temp_count() + 2, 0);
         self.for_each_use(|temp, _| starts[temp.index() + 2] += 1);

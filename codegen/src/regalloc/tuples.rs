@@ -23,10 +23,8 @@ impl Walk<'_> {
     }
 
     fn vacant_run(&mut self, width: usize, locked: RegisterSet) -> Option<u8> {
-        let (free, alignment) = (
-            self.allowed - self.occupied - locked,
-            self.limits.alignment(width),
-        );
+        let free = self.allowed - self.occupied - locked;
+        let alignment = self.limits.alignment(width);
         self.unwanted(free)
             .lowest_run(width, alignment)
             .or_else(|| free.lowest_run(width, alignment))

@@ -57,10 +57,8 @@ impl Walk<'_> {
     /// Hoists the invariants that pay out of the loop at `position` among the live instructions.
     pub(super) fn hoist(&mut self, mut position: usize, arm: u32, pressure: Pressure) {
         let body = self.state.arms[arm as usize];
-        let (room, mut taken) = (
-            (self.room - body.peak).max(Pressure::default()),
-            Pressure::default(),
-        );
+        let room = (self.room - body.peak).max(Pressure::default());
+        let mut taken = Pressure::default();
         while position + 1 < body.end as usize {
             position += 1;
             let value = self.live[position];

@@ -202,10 +202,8 @@ fn room(peak: Pressure, resources: &Resources) -> Pressure {
 impl Walk<'_> {
     fn forward(&mut self) {
         for (position, &value) in self.live.iter().enumerate() {
-            let (inst, place) = (
-                &self.func.insts[value.index()],
-                self.state.places[value.index()],
-            );
+            let inst = &self.func.insts[value.index()];
+            let place = self.state.places[value.index()];
             if place.is_sunk | place.is_hoisted | matches!(inst.op, Op::Phi | Op::Parameter) {
                 continue;
             }

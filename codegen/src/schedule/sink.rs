@@ -57,10 +57,8 @@ impl Walk<'_> {
         for (position, &value) in self.live.iter().enumerate().rev() {
             self.state.pressures[position] = at.live;
             at.peak = at.peak.max(at.live);
-            let (inst, place) = (
-                &self.func.insts[value.index()],
-                self.state.places[value.index()],
-            );
+            let inst = &self.func.insts[value.index()];
+            let place = self.state.places[value.index()];
             at.live = at.live - place.weight();
             if inst.op.is_arithmetic() && place.arm <= at.arm {
                 // Not a loop, so that each operand has branches of its own to predict.

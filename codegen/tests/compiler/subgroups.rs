@@ -142,10 +142,8 @@ fn floats_are_combined() {
     let small: fn(u32) -> f32 = |x| (x >> 28) as f32 - 5.0;
     let signs: fn(u32) -> f32 = |x| if x >> 30 == 0 { -2.0 } else { 1.0 };
     for ty in ["f32", "f16", "f64"] {
-        let (of_small, of_signs) = (
-            format!("{ty}(x >> 28) - 5"),
-            format!("{ty}(select(1, -2, x >> 30 == 0))"),
-        );
+        let of_small = format!("{ty}(x >> 28) - 5");
+        let of_signs = format!("{ty}(select(1, -2, x >> 30 == 0))");
         let (back, word) = ("u32(i32(#))", |x: f32| x as i32 as u32);
         check_collective("Add", [&of_small, back], small, word, |a, b| a + b, 0.0);
         check_collective(

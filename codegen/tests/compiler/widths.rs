@@ -239,11 +239,9 @@ fn halves_give_the_same_in_pairs_and_alone() {
         )
     };
     let expected = Vec::from_iter((0..128).map(|index| {
-        let (a, b, k) = (
-            &numbers[index & !3..],
-            &numbers[128 + (index & !3)..],
-            index % 4,
-        );
+        let a = &numbers[index & !3..];
+        let b = &numbers[128 + (index & !3)..];
+        let k = index % 4;
         let fused = f16::from_f32(
             a[k].to_f32()
                 .mul_add(b[3 - k].to_f32(), -a[[1, 1, 2, 0][k]].to_f32()),

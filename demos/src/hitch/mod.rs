@@ -59,10 +59,8 @@ impl Demo for Hitch {
             materials::COUNT
         );
         let lines = self.plays.iter().map(|play| {
-            let (worst, total) = (
-                milliseconds(play.worst()),
-                milliseconds(play.waits.iter().sum()),
-            );
+            let worst = milliseconds(play.worst());
+            let total = milliseconds(play.waits.iter().sum());
             format!(
                 "  {}: the longest wait is {worst:.2} ms, of {total:.1} ms in all; {}",
                 play.title, play.remark

@@ -179,10 +179,8 @@ fn warm(gpu: &Gpu, log: &Path) -> Result<Play> {
     let materials = Materials::new(gpu);
     if let Some(pipelines) = gpu.pipelines() {
         pipelines.warmup().wait();
-        let (loading, waits) = (
-            milliseconds(began.elapsed()),
-            create_on_arrival(gpu, &materials)?,
-        );
+        let loading = milliseconds(began.elapsed());
+        let waits = create_on_arrival(gpu, &materials)?;
         let missed = pipelines.calls().compiled;
         return Ok(Play {
             title: "Warm from a log",

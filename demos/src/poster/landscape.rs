@@ -94,10 +94,8 @@ fn sky(scene: &mut Scene, seconds: f64) {
     );
     for cloud in 0..14 {
         let x = (number(cloud + 300) * 800.0 + 3.0 * seconds) % 800.0 - 140.0;
-        let (y, length) = (
-            104.0 + 6.0 * f64::from(cloud),
-            50.0 + 90.0 * number(cloud + 400),
-        );
+        let y = 104.0 + 6.0 * f64::from(cloud);
+        let length = 50.0 + 90.0 * number(cloud + 400);
         let color = rgb(if cloud % 2 == 0 { 0xffc9a8 } else { 0xb8488c }).with_alpha(0.6);
         scene.draw_blurred_rounded_rect(
             HERE,
@@ -111,10 +109,8 @@ fn sky(scene: &mut Scene, seconds: f64) {
 
 fn night_sky(scene: &mut Scene, moon: &ImageBrush, seconds: f64) {
     for star in 0..150 {
-        let (x, y) = (
-            WIDTH * number(3 * star),
-            105.0 * number(3 * star + 1).powf(1.4),
-        );
+        let x = WIDTH * number(3 * star);
+        let y = 105.0 * number(3 * star + 1).powf(1.4);
         let twinkle = 0.75 + 0.25 * (2.0 * seconds + x).sin();
         let color = Color::WHITE.with_alpha((twinkle * (1.0 - y / 110.0)) as f32);
         fill(

@@ -72,10 +72,8 @@ impl Poster {
         text: &str,
     ) -> Result<()> {
         let font = skrifa::FontRef::new(self.font.data.data())?;
-        let (characters, metrics) = (
-            font.charmap(),
-            font.glyph_metrics(Size::new(size), LocationRef::default()),
-        );
+        let characters = font.charmap();
+        let metrics = font.glyph_metrics(Size::new(size), LocationRef::default());
         let glyphs = text
             .chars()
             .filter_map(|character| characters.map(character))

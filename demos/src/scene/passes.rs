@@ -248,10 +248,8 @@ impl Passes {
         seconds: f32,
     ) {
         const FIELD_OF_VIEW: f32 = 0.66;
-        let (sun, aspect) = (
-            controls.sun(),
-            targets.size[0] as f32 / targets.size[1] as f32,
-        );
+        let sun = controls.sun();
+        let aspect = targets.size[0] as f32 / targets.size[1] as f32;
         let focus = vec3(-0.15, 1.05, 0.0);
         let eye = focus
             + Mat4::from_rotation_y(0.1 + 0.4 * (0.15 * seconds).sin())

@@ -62,10 +62,8 @@ impl Generator {
         *out += &format!("struct S {{{} }};\n", list(&inner, || ""));
         let members = self.members(Some(&Shape::Struct(inner)));
         for (binding, storage, name) in [(0, "uniform U", "u"), (1, "buffer B", "b")] {
-            let (packing, order) = (
-                self.pick(&["std140", "std430", "scalar"]),
-                self.pick(&["", "", ", row_major"]),
-            );
+            let packing = self.pick(&["std140", "std430", "scalar"]);
+            let order = self.pick(&["", "", ", row_major"]);
             let qualifiers = [
                 "",
                 "",

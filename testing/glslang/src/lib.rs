@@ -86,10 +86,8 @@ impl Witness {
         Ok((0..programs.len()).map(move |index| {
             let Ok(mut file) = fs::File::open(folder.path().join(format!("{index}.comp.spv")))
             else {
-                let (log, name) = (
-                    String::from_utf8_lossy(&output.stderr),
-                    format!("{index}.comp:"),
-                );
+                let log = String::from_utf8_lossy(&output.stderr);
+                let name = format!("{index}.comp:");
                 bail!(
                     "glslang refuses it: {}",
                     log.lines()

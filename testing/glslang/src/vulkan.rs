@@ -41,10 +41,8 @@ impl Vulkan {
                 .enumerate_physical_devices()?
                 .first()
                 .context("there is no Vulkan device")?;
-            let (mut first, mut second) = (
-                vk::PhysicalDeviceVulkan11Features::default(),
-                vk::PhysicalDeviceVulkan12Features::default(),
-            );
+            let mut first = vk::PhysicalDeviceVulkan11Features::default();
+            let mut second = vk::PhysicalDeviceVulkan12Features::default();
             let mut features = vk::PhysicalDeviceFeatures2::default()
                 .push_next(&mut first)
                 .push_next(&mut second);
@@ -62,10 +60,8 @@ impl Vulkan {
                     .usage(usage),
                 None,
             )?;
-            let (needs, memories) = (
-                device.get_buffer_memory_requirements(buffer),
-                instance.get_physical_device_memory_properties(physical),
-            );
+            let needs = device.get_buffer_memory_requirements(buffer);
+            let memories = instance.get_physical_device_memory_properties(physical);
             let shared =
                 vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
             let suits = |&index: &u32| {

@@ -109,10 +109,8 @@ pub fn measure(
     note: &mut String,
 ) -> Result<Picture> {
     let began = Instant::now();
-    let (mut demo, canvas) = (
-        demo.start(gpu, settings)?,
-        Canvas::new(gpu, settings.size()),
-    );
+    let mut demo = demo.start(gpu, settings)?;
+    let canvas = Canvas::new(gpu, settings.size());
     let mut frame = || {
         let began = Instant::now();
         demo.draw(gpu, &canvas, None)?;

@@ -69,11 +69,9 @@ fn compare(form: &Inst, output: &[u8], emulator: &mut Emulator) -> Result<()> {
     let Some((index, (real, ours))) = differing.next() else {
         return Ok(());
     };
-    let (row, operands, more) = (
-        index / THREADS,
-        harness::operands(form, index % THREADS),
-        differing.count(),
-    );
+    let row = index / THREADS;
+    let operands = harness::operands(form, index % THREADS);
+    let more = differing.count();
     bail!(
         "on {operands:08x?}, result {row} is {real:#x}, but {ours:#x} in the emulator ({more} more differ)"
     )

@@ -40,10 +40,8 @@ pub fn dispatch(gpu: &mut Gpu, registers: &Registers, ends: [u32; 3]) -> Result<
         } else {
             registers.get(COMPUTE_START.plus(axis)).0
         };
-        let (count, sizes) = (
-            ends[usize::from(axis)].saturating_sub(first),
-            registers.get(COMPUTE_NUM_THREAD.plus(axis)),
-        );
+        let count = ends[usize::from(axis)].saturating_sub(first);
+        let sizes = registers.get(COMPUTE_NUM_THREAD.plus(axis));
         let smaller = u32::from(is_partial && sizes.bits(16, 16) != 0).min(count);
         let both = [
             (first, count - smaller, sizes.bits(0, 16)),

@@ -193,10 +193,8 @@ pub fn texture(
     texture: &CUDA_TEXTURE_DESC,
 ) -> Result<u64, u32> {
     use AddressMode::*;
-    let (has, stored) = (
-        |flag| texture.flags & flag != 0,
-        of.array.description.format,
-    );
+    let has = |flag| texture.flags & flag != 0;
+    let stored = of.array.description.format;
     let (channels, is_cube) = (stored.channels(), of.flags & CUBES != 0);
     let promoted = |numeric| plain(numeric, channels.bits[0], channels.count());
     let format = match channels.numeric {
@@ -212,7 +210,7 @@ pub fn texture(
         has(NORMALIZED) && has(SEAMLESS) == is_cube && has(SRGB) == (numeric == Numeric::Srgb),
         INVALID_VALUE,
     )?;
-    let has_integers = matches!(numeric, Numeric::Uint | Numeric::Sint);
+    let has_integers = numeric.is_integer();
     require(!(filters && has_integers), INVALID_VALUE)?;
     // GPUs are reported to apply a cube's address modes, and to read an integer's border as bits.
     require(!is_cube || texture.addressMode == [1; 3], INVALID_VALUE)?;

@@ -200,11 +200,9 @@ fn hip_errors_name_the_call_and_its_cause() {
 
 #[test]
 fn cuda_errors_name_the_call_and_its_cause() {
-    let (mut device, pipeline, other) = (
-        open(Api::Cuda, 1),
-        compile(Target::Sm90),
-        compile(Target::Gfx1100),
-    );
+    let mut device = open(Api::Cuda, 1);
+    let pipeline = compile(Target::Sm90);
+    let other = compile(Target::Gfx1100);
     let (code, reflection) = (pipeline.code_object(), pipeline.reflection());
     refused(
         device.load(other.code_object(), other.reflection()),
@@ -338,10 +336,8 @@ fn check_cube(mut device: GpuDevice) {
             };
             device.create_view(texture, &view).unwrap()
         });
-    let (sampler, seen) = (
-        device.create_sampler(&Default::default()).unwrap(),
-        device.allocate(4).unwrap(),
-    );
+    let sampler = device.create_sampler(&Default::default()).unwrap();
+    let seen = device.allocate(4).unwrap();
     let mut dispatch = Dispatch::new(pipeline.reflection());
     dispatch
         .bind(0, 0, seen, 4)

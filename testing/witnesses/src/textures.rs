@@ -226,10 +226,8 @@ pub fn all() -> Vec<Witness> {
         tolerance,
         ..Witness::new(name, 1, &[vec![0; 2 * HANDLES], input].concat(), expected)
     };
-    let (values, rows) = (
-        noise(64),
-        (0..12).flat_map(|row| (0..64).flat_map(move |id| fetches(id)[row])),
-    );
+    let values = noise(64);
+    let rows = (0..12).flat_map(|row| (0..64).flat_map(move |id| fetches(id)[row]));
     vec![
         with_scene(
             "texture_fetches",

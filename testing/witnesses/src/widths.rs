@@ -163,10 +163,8 @@ pub fn all() -> Vec<Witness> {
         u64::from(high & 0x800f_ffff | (995 + (high >> 20) % 96) << 20) << 32 | u64::from(low)
     };
     let wide = Vec::from_iter(input[..6 * ITEMS].as_chunks().0.iter().map(double));
-    let (items, wide_input) = (
-        || wide.as_chunks::<3>().0.iter().copied(),
-        words(wide.iter().copied()),
-    );
+    let items = || wide.as_chunks::<3>().0.iter().copied();
+    let wide_input = words(wide.iter().copied());
     let approximations: [fn(f64) -> f64; 2] = [f64::recip, |x| x.abs().sqrt().recip()];
     let approximated = approximations.into_iter().flat_map(|function| {
         items().map(move |[x, ..]| function(f64::from_bits(x)).to_bits() >> 32 << 32)

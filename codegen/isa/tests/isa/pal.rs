@@ -66,10 +66,8 @@ fn stages() -> [StageSettings; 2] {
 }
 
 fn object(generation: Generation, settings: &StageSettings) -> Vec<u8> {
-    let (processor, code) = (
-        Processor::of(generation.representative()).unwrap(),
-        code(generation),
-    );
+    let processor = Processor::of(generation.representative()).unwrap();
+    let code = code(generation);
     let mut shader = pal::Shader::new(processor, "main", &code, settings);
     (shader.constant_data, shader.scratch_bytes, shader.sgprs) = (b"constant", 48, 20);
     pal::write(&shader)

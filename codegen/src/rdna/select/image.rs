@@ -102,10 +102,8 @@ impl Selector<'_> {
         }
         self.program.need_registers(2 * words.len());
 
-        let (origin, mut defs) = (
-            self.program.new_temps(VECTOR, 4),
-            ArrayVec::<Operand, 4>::new(),
-        );
+        let origin = self.program.new_temps(VECTOR, 4);
+        let mut defs = ArrayVec::<Operand, 4>::new();
         let (role, dmask, returned) = match access.action {
             _ if access.writes() => (Role::Effect, (1 << data.len()) - 1, 0),
             ImageAction::Gather => (Role::Pure, 1 << access.component, 0xf),

@@ -104,10 +104,8 @@ impl Selector<'_> {
             channels: 0,
             has_offsets: access.has_offset,
         };
-        let (origin, mut defs) = (
-            self.program.new_temps(REGISTERS, 4),
-            ArrayVec::<Operand, 4>::new(),
-        );
+        let origin = self.program.new_temps(REGISTERS, 4);
+        let mut defs = ArrayVec::<Operand, 4>::new();
         let (role, opcode, own_modifiers) = match (access.action, access.format) {
             (ImageAction::Sample, _) => (Role::Pure, Opcode::Tex, 0),
             (ImageAction::Load, None) => (Role::Pure, Opcode::Tld, 0),

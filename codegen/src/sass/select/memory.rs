@@ -75,10 +75,8 @@ impl Selector<'_> {
         if offset.is(ZERO) {
             return table;
         }
-        let (offset, purpose) = (
-            self.in_register(offset),
-            Purpose::Address(MemoryId::of_table(group as u8)),
-        );
+        let offset = self.in_register(offset);
+        let purpose = Purpose::Address(MemoryId::of_table(group as u8));
         pair(self.remember(offset, purpose.into(), |this| {
             this.offset_address(table, offset)
         }))
@@ -88,19 +86,15 @@ impl Selector<'_> {
     /// offset in bytes within an array of buffers.
     fn load_entry(&mut self, index: usize, element: Operand) -> Operand {
         let buffer = self.tables.place(self.func.buffers[index]);
-        let (excess, offset) = (
-            buffer.table_offset & !MAX_OFFSET,
-            buffer.table_offset & MAX_OFFSET,
-        );
+        let excess = buffer.table_offset & !MAX_OFFSET;
+        let offset = buffer.table_offset & MAX_OFFSET;
         let start = if excess == 0 {
             element
         } else {
             self.add(element, Operand::constant(excess))
         };
-        let (table, words) = (
-            self.table_address(buffer.layout.group, start),
-            self.new_tuple::<4>(),
-        );
+        let table = self.table_address(buffer.layout.group, start);
+        let words = self.new_tuple::<4>();
         self.emit(
             Role::Pure,
             Opcode::Ldg,
@@ -324,10 +318,8 @@ impl Selector<'_> {
         } else {
             Order::Constant
         };
-        let (opcode, access) = (
-            by_memory(at.memory, [Opcode::Ldg, Opcode::Lds, Opcode::Ldl]),
-            self.access(at, element, words),
-        );
+        let opcode = by_memory(at.memory, [Opcode::Ldg, Opcode::Lds, Opcode::Ldl]);
+        let access = self.access(at, element, words);
         self.emit_access(
             Role::Pure,
             opcode,
@@ -401,10 +393,8 @@ impl Selector<'_> {
 
     pub(super) fn atomic(&mut self, value: Value, inst: Inst) -> Operand {
         let (at, element) = self.func.split_element(inst.address());
-        let (is_used, words) = (
-            self.needs_result(value),
-            1 + u32::from(inst.ty == Type::Words),
-        );
+        let is_used = self.needs_result(value);
+        let words = 1 + u32::from(inst.ty == Type::Words);
         let mut access = self.access(at, element, words);
         let operation = |atomic: Atomic| variant(atomic as u8);
         let general = if is_used {

@@ -42,10 +42,8 @@ impl Selector<'_> {
         if inst.op == Op::Ballot {
             return self.compute(Opcode::VoteAny, 0, &[self.predicate(inst.arg(0), true)]);
         }
-        let (x, lane) = (
-            self.in_register(self.operand(inst.arg(0))),
-            self.operand(inst.arg(1)),
-        );
+        let x = self.in_register(self.operand(inst.arg(0)));
+        let lane = self.operand(inst.arg(1));
         self.converge_lanes();
         match inst.op {
             Op::ReadFirst if !self.is_in_divergent_construct() => {
@@ -143,10 +141,8 @@ impl Selector<'_> {
 
     /// Compute shaders only swap and broadcast.
     fn quad_shuffle(&mut self, x: Operand, pattern: u16) -> Operand {
-        let (first, is_swap) = (
-            Operand::constant(u32::from(pattern & 3)),
-            pattern & 3 != pattern >> 2 & 3,
-        );
+        let first = Operand::constant(u32::from(pattern & 3));
+        let is_swap = pattern & 3 != pattern >> 2 & 3;
         if self.is_warp_full() {
             return self.compute(
                 if is_swap {
@@ -158,10 +154,8 @@ impl Selector<'_> {
                 &[x, first, QUADS],
             );
         }
-        let (own, first) = (
-            self.special_register(SpecialRegister::LaneId),
-            self.in_register(first),
-        );
+        let own = self.special_register(SpecialRegister::LaneId);
+        let first = self.in_register(first);
         let table = if is_swap { A ^ C } else { A & !B | C };
         let lane = self.compute_with(Opcode::Lop3, 0, table, &[own, Operand::constant(3), first]);
         self.read_if_active(x, lane)
@@ -211,10 +205,8 @@ impl Selector<'_> {
             )
         };
         let mut link = self.is_in_divergent_construct().then(|| {
-            let (active, lower) = (
-                self.active_lanes(),
-                self.special_register(SpecialRegister::LtMask),
-            );
+            let active = self.active_lanes();
+            let lower = self.special_register(SpecialRegister::LtMask);
             let candidates = self.compute_with(Opcode::Lop3, 0, A & B, &[active, lower, ZERO]);
             self.compute(Opcode::Flo, 0, &[candidates])
         });

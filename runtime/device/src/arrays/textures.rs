@@ -233,7 +233,7 @@ impl Textures {
             return Err(error);
         }
         let (channels, table) = (seen.channels(), record.table.map_or(0, |table| table.0));
-        let one = if matches!(channels.numeric, Numeric::Uint | Numeric::Sint) {
+        let one = if channels.numeric.is_integer() {
             1
         } else {
             1f32.to_bits()
@@ -380,10 +380,7 @@ impl ViewRecord {
             return Ok(());
         };
         // CUDA refuses to filter integers.
-        let is_integer = matches!(
-            self.format.channels().numeric,
-            Numeric::Uint | Numeric::Sint
-        );
+        let is_integer = self.format.channels().numeric.is_integer();
         let filters = if is_integer {
             nvidia::LINEAR | nvidia::LINEAR_LEVELS
         } else {

@@ -334,10 +334,8 @@ impl Alu<'_> {
         };
         if inst.opcode == IsetpEx {
             // Where the high words are equal, the low ones decide.
-            let (equal, low) = (
-                mask_of(|lane| a.lanes[lane] == b.lanes[lane]),
-                self.predicate(1),
-            );
+            let equal = mask_of(|lane| a.lanes[lane] == b.lanes[lane]);
+            let low = self.predicate(1);
             result = Scalar {
                 bits: bits & !equal | low.bits & equal,
                 poison: result.poison | low.poison,

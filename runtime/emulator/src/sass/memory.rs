@@ -267,10 +267,8 @@ impl<'a> Access<'a> {
                 return stop(Cause::BadGlobalDescriptor(descriptor));
             }
         }
-        let (low, high) = (
-            self.required(0, 0, "an address")?,
-            self.required(0, 1, "an address")?,
-        );
+        let low = self.required(0, 0, "an address")?;
+        let high = self.required(0, 1, "an address")?;
         self.require_data()?;
         let is_coherent =
             inst.opcode != Opcode::Stg || !matches!(inst.order, Order::Weak | Order::StrongSm);
@@ -334,10 +332,8 @@ pub fn part_of(word: Scalar, address: u32, width: Width) -> Scalar {
 /// The word around `address`, after a store of `width` there.
 #[inline(always)]
 fn with_part(word: Scalar, data: Scalar, address: u32, width: Width) -> Scalar {
-    let (shift, mask) = (
-        8 * (address % 4),
-        u32::MAX >> (32 - 8 * width.bytes().min(4)),
-    );
+    let shift = 8 * (address % 4);
+    let mask = u32::MAX >> (32 - 8 * width.bytes().min(4));
     let merge = |old: u32, new: u32| old & !(mask << shift) | (new & mask) << shift;
     Scalar {
         bits: merge(word.bits, data.bits),

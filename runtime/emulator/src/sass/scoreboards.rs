@@ -194,10 +194,8 @@ impl State {
 
 impl Pending {
     fn complaint(&self, touched: Places) -> String {
-        let (place, verb) = (
-            self.places & touched,
-            if self.is_written { "write" } else { "read" },
-        );
+        let place = self.places & touched;
+        let verb = if self.is_written { "write" } else { "read" };
         let cure = match self.covered_by {
             0 => format!("it sets no {verb} scoreboard"),
             mask => format!("a wait for scoreboard {} is missing", mask.trailing_zeros()),

@@ -8,10 +8,8 @@ use super::flow::{Flow, Node, Places, Problem, address_of};
 pub fn check(flow: &Flow<'_>) -> Result<(), Problem> {
     let mut work = Vec::new();
     for (index, producer) in flow.nodes.iter().enumerate() {
-        let (stall, least) = (
-            producer.inst.control.stall,
-            flow.sm.least_stall(producer.inst.opcode),
-        );
+        let stall = producer.inst.control.stall;
+        let least = flow.sm.least_stall(producer.inst.opcode);
         if cycles(producer) < least {
             return Err((
                 index,
@@ -107,10 +105,8 @@ fn too_early(
             let lead = WIDE_LEAD
                 * (u8::from(is_early_half) + u8::from(is_late_half))
                 * u8::from(is_register);
-            let (place, needed) = (
-                Places::range(access.file, number, 1),
-                latency.saturating_sub(lead),
-            );
+            let place = Places::range(access.file, number, 1);
+            let needed = latency.saturating_sub(lead);
             (elapsed < needed && !(place & unready).is_empty()).then_some((place, needed))
         })
     })

@@ -307,10 +307,8 @@ impl Warp {
 
     fn reduce(&mut self, inst: &Inst, exec: u32, unsure: u32) -> Checked {
         self.paths.require_converged()?;
-        let (source, sign) = (
-            self.file.register(inst.src[0], 0),
-            u32::from(inst.signed) << 31,
-        );
+        let source = self.file.register(inst.src[0], 0);
+        let sign = u32::from(inst.signed) << 31;
         let total = lanes_of(exec)
             .map(|lane| source.lanes[lane])
             .reduce(|a, b| match inst.opcode {
@@ -346,10 +344,8 @@ impl Warp {
 
     fn shuffle(&mut self, inst: &Inst, exec: u32, unsure: u32, banks: &Banks<'_>) -> Checked {
         self.paths.require_converged()?;
-        let (picks, bounds) = (
-            self.file.source(inst.src[1], 0, banks)?,
-            self.file.source(inst.src[2], 0, banks)?,
-        );
+        let picks = self.file.source(inst.src[1], 0, banks)?;
+        let bounds = self.file.source(inst.src[2], 0, banks)?;
         let (mut result, mut in_range) = (Vector::ZERO, Scalar::known(0));
         for lane in lanes_of(exec) {
             let (own, pick) = (lane as i32, (picks.lanes[lane] % LANES as u32) as i32);

@@ -26,10 +26,8 @@ pub fn execute(
 ) -> Checked {
     let (mut sources, mut poison) = ([[0; LANES]; 3], unsure);
     for (index, lanes) in sources.iter_mut().enumerate() {
-        let (operand, is_pair) = (
-            inst.src[index],
-            inst.opcode.accepts(index).contains(Accepts::PAIR),
-        );
+        let operand = inst.src[index];
+        let is_pair = inst.opcode.accepts(index).contains(Accepts::PAIR);
         let first = file.source(operand, 0, banks)?;
         let [low, high] = match operand {
             Operand::Immediate(_) if is_pair => [Vector::ZERO, first],

@@ -136,11 +136,9 @@ fn lds_atomics_need_no_order_among_themselves() {
 
 #[test]
 fn storage_needs_a_wait_before_the_barrier_and_an_invalidation_after() {
-    let (wait, barrier, invalidate) = (
-        control(SWaitcntVscnt),
-        control(SBarrier),
-        control(BufferGl0Inv),
-    );
+    let wait = control(SWaitcntVscnt);
+    let barrier = control(SBarrier);
+    let invalidate = control(BufferGl0Inv);
     let body = [store(v(0)), wait, barrier, invalidate, load(v(3), OTHER)];
     needs(&body, 1, "without a wait for vscnt");
     needs(&body, 3, "or a cache invalidation");

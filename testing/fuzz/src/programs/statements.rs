@@ -249,10 +249,8 @@ impl Generator {
     }
 
     fn block(&mut self, context: &Context) -> Node {
-        let (outer, count) = (
-            self.scope.len(),
-            self.pick(&[0, 1, 1, 2, 2, 3, 4]).min(self.budget + 1),
-        );
+        let outer = self.scope.len();
+        let count = self.pick(&[0, 1, 1, 2, 2, 3, 4]).min(self.budget + 1);
         let mut block = Vec::from_iter((0..count).map(|_| self.statement(context)));
         block.extend(self.note_scope(outer));
         block.extend(match self.random.u8(..12) {

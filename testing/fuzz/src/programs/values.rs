@@ -246,10 +246,8 @@ impl Generator {
     }
 
     fn integer(&mut self, scalar: Scalar, size: u32) -> Operation {
-        let (ty, bits) = (
-            Type::Vector(scalar, size),
-            scalar.integer_bits().unwrap_or(32),
-        );
+        let ty = Type::Vector(scalar, size);
+        let bits = scalar.integer_bits().unwrap_or(32);
         let (counts, shift) = (Type::Vector(Scalar::U32, size), self.pick(&["<<", ">>"]));
         let template = match self.random.u8(..16) {
             0 => return (format!("($0 {shift} ($1 % {bits}u))"), vec![ty, counts]),

@@ -105,10 +105,8 @@ impl Scene {
             )?;
         }
         let whole = description.view(self.dimension);
-        let (first_level, first_layer) = (
-            u32::from(whole.levels > 1),
-            u32::from(description.layers() > 1),
-        );
+        let first_level = u32::from(whole.levels > 1);
+        let first_layer = u32::from(description.layers() > 1);
         let view = ViewDescription {
             first_level,
             levels: if self.is_storage {
@@ -120,10 +118,8 @@ impl Scene {
             layers: whole.layers.min(description.layers() - first_layer),
             ..whole
         };
-        let (view, sampler) = (
-            device.create_view(texture, &view)?,
-            device.create_sampler(&self.sampler)?,
-        );
+        let view = device.create_view(texture, &view)?;
+        let sampler = device.create_sampler(&self.sampler)?;
         dispatch
             .bind_element(1, 0, self.is_in_array.into(), view)
             .bind_sampler(1, 1, sampler);

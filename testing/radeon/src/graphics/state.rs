@@ -144,10 +144,8 @@ fn depth_bias(registers: &Registers) -> Result<DepthBias> {
 }
 
 fn depth_and_stencil(registers: &Registers, state: &mut RenderState) -> Result<()> {
-    let (control, view) = (
-        registers.get(DB_DEPTH_CONTROL),
-        registers.get(DB_DEPTH_VIEW),
-    );
+    let control = registers.get(DB_DEPTH_CONTROL);
+    let view = registers.get(DB_DEPTH_VIEW);
     let comparison = |low| Comparison::ALL[control.bits(low, 3) as usize];
     if control.bit(1) {
         (state.depth_test, state.depth_write) = (comparison(4), control.bit(2) && !view.bit(24));
@@ -219,10 +217,8 @@ fn samples(registers: &Registers, state: &mut RenderState) -> Result<()> {
         for (sample, position) in (0..).zip(sample_positions(count)) {
             // Two signed sixteenths from the pixel's centre.
             let [x, y] = position.map(|part| (part - 8) as u32 & 15);
-            let (register, low) = (
-                PA_SC_AA_SAMPLE_LOCS.plus(4 * pixel + sample / 4),
-                8 * (sample % 4),
-            );
+            let register = PA_SC_AA_SAMPLE_LOCS.plus(4 * pixel + sample / 4);
+            let low = 8 * (sample % 4);
             registers.require(register, 0xff << low, (x | y << 4) << low)?;
         }
     }

@@ -94,10 +94,8 @@ pub fn read(
             });
         }
     }
-    let (control, depth_format) = (
-        registers.get(DB_DEPTH_CONTROL),
-        registers.get(DB_Z_INFO).bits(0, 2),
-    );
+    let control = registers.get(DB_DEPTH_CONTROL);
+    let depth_format = registers.get(DB_Z_INFO).bits(0, 2);
     let depth = match depth_format {
         _ if !control.bit(1) => None,
         0 => None,
@@ -137,11 +135,9 @@ fn depth_or_stencil(
         read == written,
         "it is read and written at different addresses"
     );
-    let (view, info, size) = (
-        registers.get(DB_DEPTH_VIEW),
-        registers.get(DB_Z_INFO),
-        registers.get(DB_DEPTH_SIZE_XY),
-    );
+    let view = registers.get(DB_DEPTH_VIEW);
+    let info = registers.get(DB_Z_INFO);
+    let size = registers.get(DB_DEPTH_SIZE_XY);
     let target = Target {
         address: read,
         format,

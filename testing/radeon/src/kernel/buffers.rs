@@ -50,10 +50,8 @@ pub struct MappingChange {
 }
 
 fn open_file() -> io::Result<&'static [AtomicU32]> {
-    let (protection, flags) = (
-        libc::PROT_READ | libc::PROT_WRITE,
-        libc::MAP_SHARED | libc::MAP_NORESERVE,
-    );
+    let protection = libc::PROT_READ | libc::PROT_WRITE;
+    let flags = libc::MAP_SHARED | libc::MAP_NORESERVE;
     // SAFETY: the mapping is new, is never removed, and is only ever reached through atomics here.
     unsafe {
         let fd = libc::memfd_create(c"virtual Radeon".as_ptr(), libc::MFD_CLOEXEC);
@@ -92,10 +90,8 @@ fn place(handle: u32) -> Result<Range<u64>> {
 }
 
 pub fn words(handle: u32) -> Result<&'static [AtomicU32]> {
-    let (file, place) = (
-        FILE.as_ref().context("cannot make the GPU's memory")?,
-        place(handle)?,
-    );
+    let file = FILE.as_ref().context("cannot make the GPU's memory")?;
+    let place = place(handle)?;
     Ok(&file[place.start as usize / 4..place.end as usize / 4])
 }
 

@@ -62,7 +62,7 @@ fn texture_description(
         Filter::Nearest => CU_TR_FILTER_MODE_POINT,
         Filter::Linear => CU_TR_FILTER_MODE_LINEAR,
     };
-    let has_integers = matches!(numeric, Numeric::Uint | Numeric::Sint);
+    let has_integers = numeric.is_integer();
     CUDA_TEXTURE_DESC {
         addressMode: sampler.address_modes.map(|mode| match mode {
             // A cube ignores address modes in WebGPU, but point sampling applies them on the hardware.
@@ -270,10 +270,8 @@ impl Arrays for GpuDevice {
             CU_RESOURCE_TYPE_MIPMAPPED_ARRAY,
             self.mipmapped(array.id)?.expose_provenance() as u64,
         );
-        let (texture, mut handle) = (
-            texture_description(array.description.levels, is_cube, format, sampler),
-            0,
-        );
+        let texture = texture_description(array.description.levels, is_cube, format, sampler);
+        let mut handle = 0;
         // SAFETY: it reads both structures and writes one handle.
         self.in_cuda(|driver, cuda| unsafe {
             call!(driver, cuda => cuTexObjectCreate(&mut handle, &resource, &texture, null())
@@ -290,10 +288,8 @@ impl Arrays for GpuDevice {
     }
 
     fn create_surface_object(&mut self, array: &Array, level: u32) -> Result<u32, Error> {
-        let (resource, mut handle) = (
-            resource(CU_RESOURCE_TYPE_ARRAY, self.level(array.id, level)? as u64),
-            0,
-        );
+        let resource = resource(CU_RESOURCE_TYPE_ARRAY, self.level(array.id, level)? as u64);
+        let mut handle = 0;
         // SAFETY: it reads the structure and writes one handle.
         self.in_cuda(|driver, cuda| unsafe {
             call!(driver, cuda => cuSurfObjectCreate(&mut handle, &resource))

@@ -72,10 +72,8 @@ fn depth_is_mapped_biased_and_clamped() {
 fn each_stencil_operation_follows_its_outcome_and_face() {
     use StencilOperation::*;
     let mut bench = Bench::new();
-    let (shaders, both) = (
-        bench.plain(),
-        bench.image(TextureFormat::Depth24PlusStencil8, 1),
-    );
+    let shaders = bench.plain();
+    let both = bench.image(TextureFormat::Depth24PlusStencil8, 1);
     bench.clear(both, ClearValue::Depth(0.5));
     let mut draw = draw_with(&shaders, bench.floats(1));
     draw.depth_stencil(both.view);
@@ -129,11 +127,9 @@ fn each_stencil_operation_follows_its_outcome_and_face() {
 #[test]
 fn blend_factors_and_operations_are_webgpus() {
     use BlendFactor::*;
-    let (source, stored, constant) = (
-        [0.5, 0.25, 2.0, 0.75],
-        [0.125, 4.0, 1.0, 0.5],
-        [3.0, 5.0, 7.0, 9.0],
-    );
+    let source = [0.5, 0.25, 2.0, 0.75];
+    let stored = [0.125, 4.0, 1.0, 0.5];
+    let constant = [3.0, 5.0, 7.0, 9.0];
     let mut bench = Bench::new();
     let (shaders, target) = (bench.plain(), bench.floats(1));
     let mut blended = |color, alpha, write_mask| {

@@ -394,10 +394,8 @@ fn sampling_after_discard(bench: &mut Bench) {
         levels: 3,
         ..TextureDescription::new(TextureDimension::D2, TextureFormat::R8Unorm, [64, 64, 1])
     };
-    let (texture, target) = (
-        bench.image_like(description, ViewDimension::D2),
-        bench.floats(1),
-    );
+    let texture = bench.image_like(description, ViewDimension::D2);
+    let target = bench.floats(1);
     bench
         .device
         .write_texture(
@@ -406,13 +404,11 @@ fn sampling_after_discard(bench: &mut Bench) {
             &Vec::from_iter(0..=255),
         )
         .unwrap();
-    let (sampler, count) = (
-        bench
-            .device
-            .create_sampler(&SamplerDescription::default())
-            .unwrap(),
-        bench.device.allocate(4).unwrap(),
-    );
+    let sampler = bench
+        .device
+        .create_sampler(&SamplerDescription::default())
+        .unwrap();
+    let count = bench.device.allocate(4).unwrap();
     let mut draw = draw_with(&shaders, target);
     draw.bind_view(0, 0, texture.view)
         .bind_sampler(0, 1, sampler)

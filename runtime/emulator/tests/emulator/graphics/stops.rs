@@ -276,11 +276,9 @@ fn settings_that_hang_the_hardware_are_refused() {
 fn a_draw_that_makes_no_sense_is_refused() {
     let mut bench = Bench::new();
     let (shaders, target) = (bench.plain(), bench.floats(1));
-    let (samples, integers, depth) = (
-        bench.floats(4),
-        bench.image(TextureFormat::R8Uint, 1),
-        bench.image(TextureFormat::Depth16Unorm, 1),
-    );
+    let samples = bench.floats(4);
+    let integers = bench.image(TextureFormat::R8Uint, 1);
+    let depth = bench.image(TextureFormat::Depth16Unorm, 1);
     let mut good = draw_with(&shaders, target);
     bench.draw(&mut good, &everywhere(0.0, [0.0; 4]));
     let mut refused = |change: &dyn Fn(&mut Draw<'_>), cause| {
