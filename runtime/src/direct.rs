@@ -3,14 +3,16 @@
 pub use hotshade_codegen::{Listing, RegisterLimit};
 
 use crate::error::Failure;
-use crate::frontend::Validated;
+use crate::frontend::{Specialization, Validated};
 use crate::pipeline::Code;
 use crate::shader::Content;
 use crate::{Error, Key, MissReason, Origin, Outline, Pipeline, Request, Shader};
 
 /// Parses and validates `shader` anew, and keeps nothing.
 pub fn parse(shader: &Shader) -> Result<Outline, Error> {
-    let parsed = Failure::catch_panic(|| Ok(Validated::new(&shader.content.source)?.outline()));
+    let source = &shader.content.source;
+    let parsed =
+        Failure::catch_panic(|| Ok(Validated::new(source, Specialization::NONE)?.outline()));
     parsed.map_err(|failure| failure.named(&shader.name))
 }
 

@@ -33,14 +33,7 @@ impl Language {
         let stage = match name.rsplit_once('.')? {
             (_, "wgsl") => return Some(Self::Wgsl),
             (stem, "glsl") => stem.rsplit(['.', '_', '-']).next()?,
-            (_, extension)
-                if matches!(
-                    extension,
-                    "comp" | "vert" | "frag" | "vs" | "fs" | "vsh" | "fsh"
-                ) =>
-            {
-                extension
-            }
+            (_, extension @ ("comp" | "vert" | "frag" | "vs" | "fs" | "vsh" | "fsh")) => extension,
             _ => return None,
         };
         match stage {
@@ -147,7 +140,9 @@ impl Content {
     pub fn validated(&self, on_parse: impl FnOnce()) -> Result<&Arc<Validated>, Failure> {
         let validated = self.validated.get_or_init(|| {
             on_parse();
-            Failure::catch_panic(|| Validated::new(&self.source).map(Arc::new))
+            Failure::catch_panic(|| {
+                Validated::new(&self.source, Specialization::NONE).map(Arc::new)
+            })
         });
         validated.as_ref().map_err(Failure::clone)
     }
@@ -165,7 +160,7 @@ impl Content {
             return self.validated(on_parse).cloned();
         }
         on_parse();
-        Failure::catch_panic(|| Validated::specialized(&self.source, specialization).map(Arc::new))
+        Failure::catch_panic(|| Validated::new(&self.source, specialization).map(Arc::new))
     }
 
     /// Its module, if naga accepts that.

@@ -11,6 +11,7 @@ use naga::{
 };
 
 use super::limits::Extent;
+use super::module::inner_blocks_mut;
 use crate::keys;
 
 /// A copy of a valid module, with its declarations in an order that depends only on what they mean,
@@ -254,22 +255,12 @@ impl Copier {
 
     fn calls_in(&mut self, block: &mut Block) {
         for statement in block.iter_mut() {
-            let inner = match statement {
-                Statement::Call { function, .. } => {
-                    *function = self.function(*function);
-                    continue;
-                }
-                Statement::Block(inner) => vec![inner],
-                Statement::If { accept, reject, .. } => vec![accept, reject],
-                Statement::Loop {
-                    body, continuing, ..
-                } => vec![body, continuing],
-                Statement::Switch { cases, .. } => {
-                    Vec::from_iter(cases.iter_mut().map(|case| &mut case.body))
-                }
-                _ => continue,
-            };
-            deeper(|| inner.into_iter().for_each(|inner| self.calls_in(inner)));
+            if let Statement::Call { function, .. } = statement {
+                *function = self.function(*function);
+            }
+            for inner in inner_blocks_mut(statement) {
+                deeper(|| self.calls_in(inner));
+            }
         }
     }
 

@@ -65,9 +65,7 @@ pub(super) fn parse(
     })?;
     let varyings = parsed.varyings.into_iter();
     let interface = Interface {
-        varyings: Vec::from_iter(
-            varyings.map(|it| super::link::declared(it.name, it.ty, it.location, it.has_location)),
-        ),
+        varyings: varyings.map(super::link::declared).collect(),
         initial_values: parsed.initial_values,
     };
     Ok((parsed.module, interface))

@@ -8,6 +8,7 @@
 use naga::{Arena, BinaryOperator, Expression, Handle, Module, Span, TypeInner};
 
 use super::canonical::operands;
+use super::module::functions;
 
 pub const REFUSAL: &str = "naga would misread this vector, which is made of other vectors, when it \
     gives the overrides their values: write out its components, or give Hotshade the WGSL as text";
@@ -63,10 +64,10 @@ pub fn misread(module: &Module) -> Option<Span> {
     if module.overrides.is_empty() {
         return None;
     }
-    let functions = module.functions.iter().map(|(_, function)| function);
-    let mut functions = functions.chain(module.entry_points.iter().map(|it| &it.function));
     match evaluate(module, &module.global_expressions, &[]) {
-        Ok(global) => functions.find_map(|it| evaluate(module, &it.expressions, &global).err()),
+        Ok(global) => {
+            functions(module).find_map(|it| evaluate(module, &it.expressions, &global).err())
+        }
         Err(span) => Some(span),
     }
 }

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::source_map::Refusal;
 use crate::ErrorKind;
 use crate::abi::MAX_IMMEDIATE_BYTES;
 use crate::error::Failure;
@@ -110,7 +111,7 @@ impl Group {
 pub fn measure_text(
     text: &str,
     tokens: impl Iterator<Item = Range<usize>>,
-) -> Result<Extent, (Failure, Range<usize>)> {
+) -> Result<Extent, Refusal> {
     let (mut group, mut outer) = (Group::default(), Vec::<Group>::new());
     let (mut extent, mut has_ended_statement) = (Extent::default(), false);
     for token in tokens {

@@ -20,18 +20,12 @@ fn name_hash(name: &str, ty: &str) -> u64 {
 }
 
 #[cfg(feature = "glsl")]
-pub(super) fn declared(
-    name: String,
-    ty: String,
-    location: u32,
-    has_location: bool,
-) -> DeclaredVarying {
-    let varying = if has_location {
-        Varying::Location(location)
-    } else {
-        Varying::Named(name_hash(&name, &ty))
+pub(super) fn declared(it: hotshade_glsl::Varying) -> DeclaredVarying {
+    let varying = match it.has_location {
+        true => Varying::Location(it.location),
+        false => Varying::Named(name_hash(&it.name, &it.ty)),
     };
-    DeclaredVarying::new(name, ty, location, varying)
+    DeclaredVarying::new(it.name, it.ty, it.location, varying)
 }
 
 /// What a vertex shader must know of an input.
@@ -151,18 +145,13 @@ impl Validated {
                 .map(|it| it.0)
                 .find(|&it| it == location),
         };
-        let input = inputs.iter().find(|input| wanted(input) == want);
         if let Some(source) = source {
-            return Ok((
-                source,
-                if has_location {
-                    Varying::Location(location)
-                } else {
-                    Varying::Named(name)
-                },
-            ));
+            return match has_location {
+                true => Ok((source, Varying::Location(location))),
+                false => Ok((source, Varying::Named(name))),
+            };
         }
-        let message = match input {
+        let message = match inputs.iter().find(|input| wanted(input) == want) {
             Some(input) => input.mismatch(outputs),
             None => format!(
                 "the vertex shader does not write the fragment shader's input at location {location}"
@@ -182,13 +171,8 @@ impl Validated {
         let is_named = |it: &Varying| matches!(it, Varying::Wanted { .. } | Varying::Named(_));
         let own = self.interface.varyings.iter();
         let mut named = own.filter(|own| is_named(&own.varying));
-        let Some(wanted) = request
-            .options
-            .vertex
-            .varyings
-            .as_ref()
-            .filter(|_| is_vertex)
-        else {
+        let wanted = request.options.vertex.varyings.as_ref();
+        let Some(wanted) = wanted.filter(|_| is_vertex) else {
             for own in named {
                 options
                     .to_mut()

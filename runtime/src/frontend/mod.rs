@@ -74,9 +74,8 @@ impl Shader {
             return Self::from_validated(module);
         }
         let module = Arc::new(Module::new(module, true));
-        let parsed = (module.clone(), SourceMap::default(), None);
         let digest = module.meaning().named;
-        let validated = Validated::checked(parsed, Some(info));
+        let validated = Validated::checked(module.clone(), SourceMap::default(), None, Some(info));
         Self {
             name: None,
             content: Content::already_validated(Source::Module(module), digest, validated),
@@ -97,30 +96,24 @@ pub(crate) struct Validated {
 }
 
 impl Validated {
-    pub fn new(source: &Source) -> Result<Self, Failure> {
-        Self::specialized(source, Specialization::NONE)
-    }
-
     /// Only GLSL text depends on the `specialization`.
-    pub fn specialized(
-        source: &Source,
-        specialization: Specialization<'_>,
-    ) -> Result<Self, Failure> {
-        let shared = |(module, map, interface)| {
-            let glsl = source.glsl().map(|_| interface);
-            (Arc::new(Module::new(module, false)), map, glsl)
+    pub fn new(source: &Source, specialization: Specialization<'_>) -> Result<Self, Failure> {
+        let (module, map, interface) = match source {
+            Source::Module(it) => {
+                return Self::checked(it.clone(), SourceMap::default(), None, None);
+            }
+            Source::Text(text) => parse(text, specialization)?,
+            Source::Logged(logged) => logged.to_module()?,
         };
-        let parsed = match source {
-            Source::Text(text) => shared(parse(text, specialization)?),
-            Source::Module(module) => (module.clone(), SourceMap::default(), None),
-            Source::Logged(logged) => shared(logged.to_module()?),
-        };
-        Self::checked(parsed, None)
+        let interface = source.glsl().map(|_| interface);
+        Self::checked(Module::new(module, false).into(), map, interface, None)
     }
 
     /// Only a module from GLSL text has an interface. Without `info`, this runs naga's validator.
     fn checked(
-        (module, map, interface): (Arc<Module>, SourceMap, Option<Interface>),
+        module: Arc<Module>,
+        map: SourceMap,
+        interface: Option<Interface>,
         info: Option<ModuleInfo>,
     ) -> Result<Self, Failure> {
         let extent = module.extent.check()?;

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::OnceLock;
 
-use naga::{Block, Expression, Handle, Statement, TypeInner};
+use naga::{Block, Expression, Function, Handle, Statement, TypeInner};
 
 use super::limits::Extent;
 use super::meaning::Meaning;
@@ -116,36 +116,25 @@ impl Drop for Module {
         if self.extent.nesting <= SHALLOW {
             return;
         }
-        let entry_points = self
-            .inner
-            .entry_points
-            .iter_mut()
-            .map(|entry| &mut entry.function);
-        let functions = self
-            .inner
-            .functions
-            .iter_mut()
-            .map(|(_, function)| function);
-        let bodies = functions
-            .chain(entry_points)
-            .map(|function| std::mem::take(&mut function.body));
-        let mut blocks = Vec::from_iter(bodies);
-        while let Some(block) = blocks.pop() {
-            for (statement, _) in block.span_into_iter() {
-                match statement {
-                    Statement::Block(inner) => blocks.push(inner),
-                    Statement::If { accept, reject, .. } => blocks.extend([accept, reject]),
-                    Statement::Loop {
-                        body, continuing, ..
-                    } => blocks.extend([body, continuing]),
-                    Statement::Switch { cases, .. } => {
-                        blocks.extend(cases.into_iter().map(|case| case.body))
-                    }
-                    _ => {}
-                }
-            }
+        let naga::Module {
+            functions,
+            entry_points,
+            ..
+        } = &mut self.inner;
+        let functions = functions.iter_mut().map(|(_, function)| function);
+        let functions = functions.chain(entry_points.iter_mut().map(|entry| &mut entry.function));
+        let mut blocks = Vec::from_iter(functions.map(|it| std::mem::take(&mut it.body)));
+        while let Some(mut block) = blocks.pop() {
+            let inner = block.iter_mut().flat_map(inner_blocks_mut);
+            blocks.extend(inner.map(std::mem::take));
         }
     }
+}
+
+/// The module's functions, and then those of its entry points.
+pub(super) fn functions(module: &naga::Module) -> impl Iterator<Item = &Function> {
+    let functions = module.functions.iter().map(|(_, function)| function);
+    functions.chain(module.entry_points.iter().map(|entry| &entry.function))
 }
 
 pub(super) fn inner_blocks(statement: &Statement) -> impl Iterator<Item = &Block> {
@@ -162,10 +151,20 @@ pub(super) fn inner_blocks(statement: &Statement) -> impl Iterator<Item = &Block
     blocks.into_iter().flatten().chain(cases)
 }
 
+pub(super) fn inner_blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
+    match statement {
+        Statement::Block(block) => vec![block],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Loop {
+            body, continuing, ..
+        } => vec![body, continuing],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        _ => Vec::new(),
+    }
+}
+
 fn statement_depth(module: &naga::Module) -> usize {
-    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    let functions = module.functions.iter().map(|(_, function)| function);
-    let mut blocks = Vec::from_iter(functions.chain(entry_points).map(|it| (&it.body, 1)));
+    let mut blocks = Vec::from_iter(functions(module).map(|it| (&it.body, 1)));
     let mut deepest = 0;
     while let Some((block, depth)) = blocks.pop() {
         deepest = deepest.max(depth);
@@ -210,10 +209,7 @@ fn constant_depth(module: &naga::Module) -> usize {
             }
             Expression::Constant(constant) => above(
                 &depths,
-                module
-                    .constants
-                    .try_get(constant)
-                    .map(|constant| constant.init),
+                module.constants.try_get(constant).map(|it| it.init),
             ),
             _ => 1,
         });

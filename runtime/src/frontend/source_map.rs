@@ -6,6 +6,9 @@ use std::sync::Arc;
 use crate::error::{Failure, File, Label};
 use crate::includes::Includes;
 
+/// A failure, and the bytes of the user's text that it is about.
+pub(super) type Refusal = (Failure, Range<usize>);
+
 /// Spans count bytes as if the files were joined, with one byte between each and the next.
 #[derive(Default)]
 pub(super) struct SourceMap {
@@ -84,7 +87,7 @@ impl SourceMap {
     }
 
     /// Points `failure` at some bytes of the shader's own text, as the user wrote it.
-    pub fn point_at_bytes(&self, failure: Failure, bytes: Range<usize>) -> Failure {
+    pub fn point_at_bytes(&self, (failure, bytes): Refusal) -> Failure {
         failure.with_labels(&self.files, Vec::from_iter(self.label(bytes, "")))
     }
 }

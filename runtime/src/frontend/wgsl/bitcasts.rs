@@ -20,6 +20,7 @@ use super::edits::Edits;
 use super::syntax::Syntax;
 use crate::ErrorKind;
 use crate::error::Failure;
+use crate::frontend::module::{functions, inner_blocks};
 
 pub const NOT_CONSTANT: &str = "naga cannot evaluate `bitcast` where a constant is needed: \
     use it in a `let` inside a function, or write its value as a literal";
@@ -108,16 +109,14 @@ fn operand_types(
     module: &Module,
     wrappers: &Wrappers,
 ) -> Vec<(Handle<Function>, TypeInner, Range<usize>)> {
-    let entry_points = module.entry_points.iter().map(|entry| &entry.function);
-    let functions = module.functions.iter().map(|(_, function)| function);
     let mut found = Vec::new();
-    for caller in functions.chain(entry_points) {
+    for caller in functions(module) {
         let context =
             ResolveContext::with_locals(module, &caller.local_variables, &caller.arguments);
         let (mut types, mut blocks) = (Typifier::new(), vec![&caller.body]);
         while let Some(block) = blocks.pop() {
             for statement in block {
-                blocks.extend(crate::frontend::module::inner_blocks(statement));
+                blocks.extend(inner_blocks(statement));
                 if let Statement::Call {
                     function,
                     arguments,

@@ -52,19 +52,14 @@ pub fn check<'a>(
     weights: &Weights<'a>,
     hoisted: &Hoisted,
 ) -> Result<(), Refusal> {
-    let structs = syntax
-        .declarations
-        .iter()
-        .filter(|it| it.kind == Kind::Struct);
-    let members = structs
-        .map(|it| syntax.items(it.name + 1).count() as u64)
-        .max();
+    let structs = syntax.names_of(Kind::Struct);
+    let members = structs.map(|name| syntax.items(name + 1).count() as u64);
     let mut meter = Meter {
         syntax,
         weights,
         hoisted,
         constness: Constness::new(syntax),
-        most_members: members.unwrap_or(0),
+        most_members: members.max().unwrap_or(0),
         types: 0,
         module: Work::default(),
         function: None,
@@ -85,9 +80,8 @@ pub fn check<'a>(
 /// Each mark is taken for an operation on a light constant, and for a visit to the heaviest type.
 pub fn is_surely_cheap(syntax: &Syntax<'_>, code: &[u8], marks: &[usize]) -> bool {
     let weights = Weights::new(syntax);
-    let constants = (syntax.declarations.iter()).filter(|it| it.kind == Kind::Constant);
     let (mut light, mut heavy) = (0, vec![("mat", MATRIX_EXPRESSIONS)]);
-    for name in constants.map(|constant| syntax.word(constant.name)) {
+    for name in syntax.names_of(Kind::Constant).map(|at| syntax.word(at)) {
         match weights.get(name).map(|it| (it.nodes(0), it.leaf)) {
             Some((nodes, _)) if nodes > LARGE_TABLE_NODES => return false,
             Some((nodes, leaf)) if nodes + leaf > LIGHT_EXPRESSIONS => {

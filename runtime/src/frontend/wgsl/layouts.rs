@@ -28,9 +28,7 @@ pub struct Attributes<'a> {
 
 pub fn export_attributes<'a>(syntax: &Syntax<'a>, edits: &mut Edits<'_>) -> Attributes<'a> {
     let mut attributes = Attributes::default();
-    let structs =
-        (syntax.declarations.iter()).filter(|it| syntax.has_align && it.kind == Kind::Struct);
-    for name in structs.map(|declaration| declaration.name) {
+    for name in syntax.names_of(Kind::Struct).filter(|_| syntax.has_align) {
         attributes
             .structs
             .insert(syntax.word(name), syntax.bytes(name..name + 1));

@@ -15,8 +15,6 @@ mod tables;
 mod vectors;
 mod weights;
 
-use std::ops::Range;
-
 use naga::Span;
 
 use self::edits::Edits;
@@ -24,13 +22,10 @@ use self::skim::Skimmed;
 use self::syntax::{Kind, Syntax};
 use self::weights::Weights;
 use super::limits::{self, Extent};
-use super::source_map::SourceMap;
+use super::source_map::{Refusal, SourceMap};
 use super::tokens::tokens;
 use crate::ErrorKind;
 use crate::error::Failure;
-
-/// A failure, and the bytes of the user's text that it is about.
-type Refusal = (Failure, Range<usize>);
 
 /// The edits put each vector constructor a few levels deeper than it was written.
 const ADDED_NESTING: usize = 8;
@@ -42,12 +37,13 @@ pub(super) fn parse(text: &str, map: &mut SourceMap) -> Result<naga::Module, Fai
     }
     let tokens = Vec::from_iter(tokens(text));
     let extent = limits::measure_text(text, tokens.iter().cloned());
-    with_stack(extent.map_err(|refusal| unedited(map, refusal))?, || {
+    let extent = extent.map_err(|it| map.point_at_bytes(it))?;
+    with_stack(extent, || {
         let syntax = Syntax::new(text, tokens, true);
         let mut edits = Edits::new(text);
         let weights = Weights::new(&syntax);
         let hoisted = tables::hoist_elements(&syntax, &weights, &mut edits);
-        cost::check(&syntax, &weights, &hoisted).map_err(|refusal| unedited(map, refusal))?;
+        cost::check(&syntax, &weights, &hoisted).map_err(|it| map.point_at_bytes(it))?;
         edit_and_parse(&syntax, edits, map)
     })
 }
@@ -89,13 +85,9 @@ fn edit_and_parse(
     let edited = edits.apply(&mut map.runs);
     let parsed = naga::front::wgsl::parse_str(&edited);
     let mut module = parsed.map_err(|error| explain(&error, &edited, map))?;
-    bitcasts::define(&mut module, &bitcasts).map_err(|refusal| unedited(map, refusal))?;
-    layouts::correct(&mut module, &attributes).map_err(|refusal| unedited(map, refusal))?;
+    bitcasts::define(&mut module, &bitcasts).map_err(|it| map.point_at_bytes(it))?;
+    layouts::correct(&mut module, &attributes).map_err(|it| map.point_at_bytes(it))?;
     Ok(module)
-}
-
-fn unedited(map: &SourceMap, (failure, bytes): Refusal) -> Failure {
-    map.point_at_bytes(failure, bytes)
 }
 
 fn explain(error: &naga::front::wgsl::ParseError, text: &str, map: &SourceMap) -> Failure {

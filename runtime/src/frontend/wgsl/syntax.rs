@@ -28,6 +28,7 @@ pub struct Declaration {
     pub is_local: bool,
 }
 
+#[derive(Default)]
 pub struct Syntax<'a> {
     pub text: &'a str,
     tokens: Vec<Range<usize>>,
@@ -55,13 +56,7 @@ impl<'a> Syntax<'a> {
             closers: Vec::from_iter(0..tokens.len() as u32),
             tokens,
             is_whole,
-            declarations: Vec::new(),
-            by_name: FxHashMap::default(),
-            functions: Vec::new(),
-            calls: Vec::new(),
-            bitcasts: Vec::new(),
-            has_align: false,
-            variables: OnceCell::new(),
+            ..Self::default()
         };
         let (mut open, mut function) = (Vec::new(), None);
         for at in 0..syntax.len() {
@@ -159,10 +154,14 @@ impl<'a> Syntax<'a> {
         self.declaration(name).map(|declaration| declaration.kind)
     }
 
+    /// The token that names each declaration of this kind.
+    pub fn names_of(&self, kind: Kind) -> impl Iterator<Item = usize> {
+        let of_kind = self.declarations.iter().filter(move |it| it.kind == kind);
+        of_kind.map(|declaration| declaration.name)
+    }
+
     pub fn has(&self, kind: Kind) -> bool {
-        self.declarations
-            .iter()
-            .any(|declaration| declaration.kind == kind)
+        self.names_of(kind).next().is_some()
     }
 
     /// Whether `name` is a variable, a `let`, a parameter or a local constant anywhere, so that

@@ -30,11 +30,8 @@ pub fn hoist_elements(
             && is_module_constant(syntax, name)
     };
     let mut hoisted = Hoisted::default();
-    let mut constants = syntax
-        .declarations
-        .iter()
-        .filter(|it| it.kind == Kind::Constant);
-    if !constants.any(|constant| is_table(syntax.word(constant.name))) {
+    let mut constants = syntax.names_of(Kind::Constant);
+    if !constants.any(|name| is_table(syntax.word(name))) {
         return hoisted;
     }
     let (mut names, mut end) = (FxHashMap::default(), 0);

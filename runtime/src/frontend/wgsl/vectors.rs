@@ -76,15 +76,9 @@ fn nested_constructors(syntax: &Syntax<'_>) -> Vec<Nested> {
         if has_aliases {
             ty = syntax.resolve_alias(ty);
         }
-        let size = match ty.as_bytes() {
-            [b'v', b'e', b'c', size @ (b'3' | b'4')]
-            | [
-                b'v',
-                b'e',
-                b'c',
-                size @ (b'3' | b'4'),
-                b'f' | b'h' | b'i' | b'u',
-            ] => usize::from(size - b'0'),
+        let size = match ty {
+            "vec3" | "vec3f" | "vec3h" | "vec3i" | "vec3u" => 3,
+            "vec4" | "vec4f" | "vec4h" | "vec4i" | "vec4u" => 4,
             _ => return None,
         };
         let open = syntax.after_template(name);

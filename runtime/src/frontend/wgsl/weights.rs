@@ -87,21 +87,14 @@ impl<'a> Weights<'a> {
             .fold(Weight::of_leaf(SCALAR), Weight::max)
     }
 
-    fn weigh(
-        &mut self,
-        syntax: &Syntax<'a>,
-        Declaration {
-            kind,
-            name,
-            is_local,
-        }: Declaration,
-    ) {
+    fn weigh(&mut self, syntax: &Syntax<'a>, declaration: Declaration) {
+        let (kind, name) = (declaration.kind, declaration.name);
         if matches!(kind, Kind::Function | Kind::Override) {
             return;
         }
         let word = syntax.word(name);
         let namesake = match syntax.declaration(word) {
-            Some(global) if is_local && !global.is_local => self.of_name(syntax, name),
+            Some(global) if declaration.is_local && !global.is_local => self.of_name(syntax, name),
             _ => self.get(word),
         };
         // This ends the recursion if the declarations form a cycle, which naga reports.
