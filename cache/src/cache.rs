@@ -67,6 +67,7 @@ pub struct Cache {
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
+#[derive(Default)]
 struct Shared {
     config: Config,
     files: OnceLock<Files>,
@@ -94,11 +95,7 @@ impl Cache {
     pub fn open(config: Config) -> Self {
         let shared = Arc::new(Shared {
             config,
-            files: OnceLock::new(),
-            warnings: Arc::default(),
-            unchecked_bytes: AtomicU64::new(0),
-            unchecked_records: AtomicU64::new(0),
-            closed: AtomicBool::new(false),
+            ..Shared::default()
         });
         let (tasks, receiver) = mpsc::channel();
         let keeper = Keeper(shared.clone());

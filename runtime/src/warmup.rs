@@ -174,26 +174,20 @@ impl Feeder {
                 step.shaders()
                     .map(|(key, bytes)| (key, bytes * MEMORY_PER_SOURCE_BYTE)),
             );
-            let kept = Vec::from_iter(needs.iter().map(|(key, _)| self.parsed.remove(key)));
+            let kept = Vec::from_iter(
+                needs
+                    .iter()
+                    .map(|(key, _)| Some(self.parsed.remove(key)?.0)),
+            );
             let cost = needs.iter().map(|(_, cost)| cost).sum();
             self.make_room(cost);
-            let Some(engine) = self
-                .engine
-                .upgrade()
-                .filter(|_| !self.shared.cancelled.load(Ordering::Relaxed))
-            else {
+            let is_cancelled = self.shared.cancelled.load(Ordering::Relaxed);
+            let Some(engine) = self.engine.upgrade().filter(|_| !is_cancelled) else {
                 break;
             };
-            let load = |(at, kept): (usize, Option<(Shader, usize)>)| {
-                kept.map(|(shader, _)| shader)
-                    .or_else(|| step.load_shader(at))
-            };
-            let Some(shaders) = kept
-                .into_iter()
-                .enumerate()
-                .map(load)
-                .collect::<Option<Vec<_>>>()
-            else {
+            let load = |(at, kept): (usize, Option<Shader>)| kept.or_else(|| step.load_shader(at));
+            let shaders: Option<Vec<_>> = kept.into_iter().enumerate().map(load).collect();
+            let Some(shaders) = shaders else {
                 self.shared.progress.lock().lost += 1;
                 continue;
             };

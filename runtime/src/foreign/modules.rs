@@ -17,12 +17,8 @@ pub(super) fn prepare<C: Compiler>(
     for (index, shader) in order.shaders.iter().enumerate() {
         let in_shader = |failure: Failure| failure.in_shader(shader);
         if shader.content.source.glsl().is_none() {
-            all.push(
-                resolver
-                    .valid_module(&shader.content)
-                    .map_err(in_shader)?
-                    .clone(),
-            );
+            let module = resolver.valid_module(&shader.content).map_err(in_shader)?;
+            all.push(module.clone());
             previous = None;
             continue;
         }

@@ -59,14 +59,11 @@ struct SourceEntry {
     text_bytes: usize,
 }
 
-/// Reads a log's records one by one.
-#[derive(Default)]
-struct Loader(Log);
-
-impl Loader {
+impl Log {
+    /// Reads a log's records one by one. [`Self::connect_sources`] must follow the last.
     fn add(&mut self, entry: JournalEntry, value: &[u8]) {
         if Logged::is_in(value) {
-            self.0.written.push(Entry {
+            self.written.push(Entry {
                 key: entry.key(),
                 stamp: entry.stamp(),
                 family: None,
@@ -79,38 +76,33 @@ impl Loader {
                 text_bytes: Logged::text_bytes(value),
                 entry,
             };
-            self.0.sources.insert(source.entry.key(), source);
+            self.sources.insert(source.entry.key(), source);
         }
     }
 
     /// Leaves out the pipelines whose sources are missing.
-    fn finish(self) -> Log {
-        let Self(mut log) = self;
-        let count = log.written.len();
-        log.written.retain_mut(|entry| {
+    fn connect_sources(&mut self) {
+        let count = self.written.len();
+        self.written.retain_mut(|entry| {
             let Some(logged) = Logged::read(&entry.value) else {
                 return false;
             };
             entry.sources = logged.shaders().iter().map(|it| it.source).collect();
-            let sources = || entry.sources.iter().map(|key| log.sources.get(key));
+            let sources = || entry.sources.iter().map(|key| self.sources.get(key));
             if sources().all(|source| source.is_some_and(|source| source.is_text)) {
                 entry.family = logged.family();
             }
             sources().all(|source| source.is_some())
         });
-        log.damaged = log.written.len() < count;
-        log
+        self.damaged |= self.written.len() < count;
     }
-}
 
-impl Log {
     /// Reads a log, or as much of it as is intact. A file that is missing, is no log or comes from
     /// a newer version is an error.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let mut loader = Loader::default();
-        let damaged = Journal::read(path.as_ref(), FORMAT, |e, value| loader.add(e, value))?;
-        let mut log = loader.finish();
-        log.damaged |= damaged;
+        let mut log = Self::default();
+        log.damaged = Journal::read(path.as_ref(), FORMAT, |entry, value| log.add(entry, value))?;
+        log.connect_sources();
         log.put_in_order();
         Ok(log)
     }
@@ -258,14 +250,10 @@ impl Log {
     /// Each pipeline, in order.
     pub(crate) fn steps(&self) -> impl Iterator<Item = Step<'_>> {
         self.order.iter().enumerate().filter_map(|(place, &at)| {
-            let logged = Logged::read(&self.written[at].value)?;
+            let entry = &self.written[at];
             Some(Step {
-                sources: self.written[at]
-                    .sources
-                    .iter()
-                    .map(|key| &self.sources[key])
-                    .collect(),
-                logged,
+                logged: Logged::read(&entry.value)?,
+                sources: entry.sources.iter().map(|key| &self.sources[key]).collect(),
                 is_stale: place >= self.order.len() - self.stale,
             })
         })

@@ -31,15 +31,13 @@ pub(super) enum Record<'a> {
     DescribedOrder(LoggedOrder, Vec<Settings>),
 }
 
-impl<'a> Record<'a> {
-    pub fn of_source(content: &'a Content) -> Self {
-        match &content.source {
-            Source::Text(text) if text.includes.is_empty() => Self::Text(&text.text),
-            Source::Text(text) => Self::TextWithIncludes(&text.text, text.includes.clone()),
-            Source::Logged(text) => Self::Module(text.clone()),
-            Source::Module(_) => Self::Naga(content.digest, module(content).pack()),
-        }
-    }
+pub(super) fn encode_source(content: &Content) -> Vec<u8> {
+    keys::serialize(&match &content.source {
+        Source::Text(text) if text.includes.is_empty() => Record::Text(&text.text),
+        Source::Text(text) => Record::TextWithIncludes(&text.text, text.includes.clone()),
+        Source::Logged(text) => Record::Module(text.clone()),
+        Source::Module(_) => Record::Naga(content.digest, module(content).pack()),
+    })
 }
 
 fn module(content: &Content) -> &Module {

@@ -8,11 +8,11 @@ use std::time::Duration;
 use hotshade_cache::Journal;
 use parking_lot::Mutex;
 
-use super::record::{Logged, LoggedOrder, LoggedPipeline, Record, Settings};
-use super::{Entry, FORMAT, Loader, Log};
+use super::record::{Logged, LoggedOrder, LoggedPipeline, Settings, encode_source};
+use super::{Entry, FORMAT, Log};
 use crate::foreign::{Compiler, Order};
 use crate::shader::Source;
-use crate::{FileError, Key, Request, Shader, keys};
+use crate::{FileError, Key, Request, Shader};
 
 /// A log that is open for appending, for [`Builder::record`](crate::Builder::record).
 #[derive(Debug)]
@@ -85,9 +85,9 @@ impl Entry {
 
 impl Output {
     fn open(path: &Path) -> Result<(Self, Versions), FileError> {
-        let mut loader = Loader::default();
-        let journal = Journal::open(path, FORMAT, |entry, value| loader.add(entry, value))?;
-        let (log, mut versions) = (loader.finish(), Versions::default());
+        let (mut log, mut versions) = (Log::default(), Versions::default());
+        let journal = Journal::open(path, FORMAT, |entry, value| log.add(entry, value))?;
+        log.connect_sources();
         log.written.iter().for_each(|entry| versions.written(entry));
         let pipelines = log.written.iter().map(Entry::identity);
         let known = pipelines.chain(log.sources.keys().copied()).collect();
@@ -154,7 +154,7 @@ impl Recorder {
     }
 
     pub(crate) fn record(&self, request: &Request, first_use: Duration) -> Result<(), FileError> {
-        let source = |_| Ok(keys::serialize(&Record::of_source(&request.shader.content)));
+        let source = |_| Ok(encode_source(&request.shader.content));
         self.write(&Entry::of(request, first_use), source)
     }
 
@@ -167,11 +167,7 @@ impl Recorder {
     ) -> Result<(), FileError> {
         let stages = Vec::from_iter(C::requests(order).iter().map(Settings::new));
         let logged = Logged::Order(LoggedOrder::new::<C>(order), stages);
-        let source = |at: usize| {
-            Ok(keys::serialize(&Record::of_source(
-                &order.shaders[at].content,
-            )))
-        };
+        let source = |at: usize| Ok(encode_source(&order.shaders[at].content));
         self.write(&Entry::new(key, logged, &order.shaders, first_use), source)
     }
 
@@ -179,7 +175,7 @@ impl Recorder {
     fn write(
         &self,
         entry: &Entry,
-        encode_source: impl Fn(usize) -> Result<Vec<u8>, FileError>,
+        source: impl Fn(usize) -> Result<Vec<u8>, FileError>,
     ) -> Result<(), FileError> {
         let mut output = self.output.lock();
         if !output.known.contains(&entry.identity()) {
@@ -193,7 +189,7 @@ impl Recorder {
         let mut sources = Vec::new();
         for (at, key) in entry.sources.iter().enumerate() {
             if !output.known.contains(key) && !entry.sources[..at].contains(key) {
-                sources.push((*key, encode_source(at)?));
+                sources.push((*key, source(at)?));
             }
         }
         self.write_entry(&mut output, &sources, entry)
