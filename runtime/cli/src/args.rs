@@ -304,21 +304,7 @@ impl Code {
 pub struct CachePlace {
     /// The cache directory [default: `hotshade` in the user's cache folder]
     #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
-}
-
-impl CachePlace {
-    pub fn is_default(&self) -> bool {
-        self.cache.is_none()
-    }
-
-    pub fn path(&self) -> Result<PathBuf> {
-        let path = self
-            .cache
-            .clone()
-            .or_else(hotshade::default_cache_directory);
-        path.context("this user has no cache folder; name one with --cache")
-    }
+    pub cache: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use hotshade::{Builder, CacheDirectory, CacheReport, FileError, Runtime, Target};
 use rayon::ThreadPool;
@@ -16,8 +16,8 @@ pub fn runtime_builder(arguments: &CacheUse, pool: &Arc<ThreadPool>) -> Result<B
     let mut builder = Runtime::builder()
         .thread_pool(pool.clone())
         .cache_bytes(arguments.cache_size.as_u64());
-    if !arguments.place.is_default() {
-        builder = builder.cache_directory(arguments.place.path()?);
+    if let Some(path) = &arguments.place.cache {
+        builder = builder.cache_directory(path);
     }
     for pack in &arguments.packs {
         ensure!(pack.is_file(), "there is no pack {}", pack.display());
@@ -57,8 +57,12 @@ pub fn run(command: &Cache, console: &Console) -> Result<()> {
 }
 
 fn open(place: &CachePlace) -> Result<(PathBuf, CacheDirectory)> {
-    let path = place.path()?;
-    if place.is_default() {
+    let path = place
+        .cache
+        .clone()
+        .or_else(hotshade::default_cache_directory);
+    let path = path.context("this user has no cache folder; name one with --cache")?;
+    if place.cache.is_none() {
         std::fs::create_dir_all(&path)?;
     }
     let directory = CacheDirectory::open(&path)?;
@@ -97,10 +101,10 @@ fn stats(place: &CachePlace, json: bool, console: &Console) -> Result<()> {
     Ok(())
 }
 
-fn verify(place: &CachePlace, console: &Console) -> Result<()> {
-    let report = open(place)?.1.inspect()?;
+/// Prints the problems, and counts the faults among them. A file from a newer version is none.
+fn print_problems(problems: &[FileError], console: &Console) -> usize {
     let mut faults = 0;
-    for problem in &report.problems {
+    for problem in problems {
         if let FileError::NewerVersion { .. } = problem {
             console.warn(problem);
         } else {
@@ -108,6 +112,12 @@ fn verify(place: &CachePlace, console: &Console) -> Result<()> {
             faults += 1;
         }
     }
+    faults
+}
+
+fn verify(place: &CachePlace, console: &Console) -> Result<()> {
+    let report = open(place)?.1.inspect()?;
+    let faults = print_problems(&report.problems, console);
     let intact = report.pipelines;
     console.print(format_args!(
         "{intact} pipelines intact, {faults} files damaged"
@@ -120,12 +130,7 @@ fn verify(place: &CachePlace, console: &Console) -> Result<()> {
 
 fn prune(place: &CachePlace, max_bytes: u64, console: &Console) -> Result<()> {
     let (path, directory) = open(place)?;
-    for problem in directory.prune(max_bytes) {
-        match problem {
-            FileError::NewerVersion { .. } => console.warn(problem),
-            _ => console.error(problem),
-        }
-    }
+    print_problems(&directory.prune(max_bytes), console);
     let report = directory.inspect()?;
     let (path, size) = (path.display(), ByteSize(report.disk_bytes));
     console.print(format_args!(

@@ -42,10 +42,7 @@ pub fn run(arguments: &Check, console: &Console) -> Result<()> {
     let arguments = &mut arguments.clone();
     let gpu = open_gpu(arguments)?;
     let arguments = &*arguments;
-    let is_vectors = |path: &Path| {
-        path.extension()
-            .is_some_and(|e| e.eq_ignore_ascii_case("jsonl"))
-    };
+    let is_vectors = |path: &Path| files::has_extension(path, "jsonl");
     let inputs = files::find(&arguments.vectors, is_vectors, ".jsonl");
     let texts = Vec::from_iter(inputs.iter().map(|input| (input.name(), input.read())));
     let lines = Vec::from_iter(texts.iter().flat_map(|(name, text)| lines(name, text)));
@@ -108,10 +105,7 @@ fn lines<'a>(name: &str, text: &'a Result<String, String>) -> Vec<Line<'a>> {
             return numbered.map(line).collect();
         }
         Ok(_) => "the file has no vectors".to_owned(),
-        Err(problem) => problem
-            .strip_prefix(&format!("{name}: "))
-            .unwrap_or(problem)
-            .to_owned(),
+        Err(problem) => problem.clone(),
     };
     vec![Line {
         place: name.to_owned(),

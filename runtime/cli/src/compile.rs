@@ -45,10 +45,19 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
     let request =
         |work: &Work| (work.stage != Stage::Vertex).then(|| runtime.request(&work.request));
     let early = Vec::from_iter(plan.iter().map(|work| work.as_ref().ok().and_then(request)));
+    let listing = arguments.emit.and_then(Emit::listing);
     let pending = Vec::from_iter(plan.into_iter().zip(early).map(|(work, handle)| {
         let work = work?;
         let handle = handle.unwrap_or_else(|| runtime.request(&work.request));
-        Ok::<_, Box<Row>>(start(work, handle, paths.as_mut(), arguments))
+        let entry = work.row.entry.as_deref().unwrap_or_default();
+        Ok::<_, Box<Row>>(Pending {
+            handle,
+            output: paths
+                .as_mut()
+                .map(|it| it.next(&work.short_path, entry, work.stage)),
+            request: listing.map(|listing| (work.request, listing)),
+            row: work.row,
+        })
     }));
 
     let json = arguments.shaders.json;
@@ -66,24 +75,6 @@ pub fn run(arguments: &Compile, pool: &Arc<ThreadPool>, console: &Console) -> Re
     runtime.flush();
     runtime.warnings().iter().for_each(|w| console.warn(w));
     Ok(())
-}
-
-fn start(
-    work: Work,
-    handle: Handle,
-    paths: Option<&mut OutputPaths>,
-    arguments: &Compile,
-) -> Pending {
-    let entry = work.row.entry.as_deref().unwrap_or_default();
-    Pending {
-        handle,
-        output: paths.map(|paths| paths.next(&work.short_path, entry, work.stage)),
-        request: arguments
-            .emit
-            .and_then(Emit::listing)
-            .map(|listing| (work.request, listing)),
-        row: work.row,
-    }
 }
 
 fn finish(pending: &Pending, arguments: &Compile, pool: &ThreadPool) -> Result<Figures, Failure> {

@@ -85,13 +85,12 @@ impl Input {
         }
     }
 
-    /// The file's text, or a message that starts with its name.
+    /// The file's text, or what is wrong with it.
     pub fn read(&self) -> Result<String, String> {
-        let describe = |problem: &dyn std::fmt::Display| format!("{}: {problem}", self.name());
-        if let Some(problem) = &self.problem {
-            return Err(describe(problem));
+        match &self.problem {
+            Some(problem) => Err(problem.clone()),
+            None => read_text(&self.path),
         }
-        read_text(&self.path).map_err(|problem| describe(&problem))
     }
 }
 

@@ -97,17 +97,22 @@ fn merge(logs: &[PathBuf], output: &Path, console: &Console) -> Result<()> {
     Ok(())
 }
 
+/// Reads as much of a log as is intact, and warns if that is not all of it.
+pub fn read(path: &Path, console: &Console) -> Result<Log, FileError> {
+    let log = Log::read(path)?;
+    if log.is_damaged() {
+        let (path, intact) = (path.display(), log.len());
+        console.warn(format_args!(
+            "{path} is damaged or cut off; {intact} pipelines are intact"
+        ));
+    }
+    Ok(log)
+}
+
 fn read_all(paths: &[PathBuf], console: &Console) -> Log {
     let mut all = Log::default();
     for path in paths {
-        match Log::read(path) {
-            Ok(log) if log.is_damaged() => {
-                let (path, intact) = (path.display(), log.len());
-                console.warn(format_args!(
-                    "{path} is damaged or cut off; {intact} pipelines are intact"
-                ));
-                all.merge(log);
-            }
+        match read(path, console) {
             Ok(log) => all.merge(log),
             Err(error) => console.error(error),
         }

@@ -165,10 +165,10 @@ fn read_shader(source: &Source, arguments: &Shaders) -> Result<Shader, String> {
         Stage::Fragment => args::Stage::Fragment,
         _ => args::Stage::Compute,
     });
-    let text = source.input.read()?;
+    let named = |problem| format!("{name}: {problem}");
+    let text = source.input.read().map_err(named)?;
     let language = languages::language(path, &text, stage.or(arguments.stage));
-    let language = language.map_err(|problem| format!("{name}: {problem}"))?;
-    let shader = Shader::new(language, &text).with_name(&name);
+    let shader = Shader::new(language.map_err(named)?, &text).with_name(&name);
     let shader = includes::resolve(shader, path, &arguments.include_folders);
     let define = |shader: Shader, (name, value): &(String, String)| shader.with_define(name, value);
     Ok(arguments.defines.iter().fold(shader, define))

@@ -8,7 +8,7 @@ use crate::console::Console;
 use crate::table;
 
 /// One line of `--json`. It has either `failure` or `figures`.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pipeline: Option<String>,
@@ -21,7 +21,7 @@ pub struct Row {
     pub figures: Option<Figures>,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct Failure {
     error: String,
     /// The file that `line` is in.
@@ -44,12 +44,8 @@ pub struct Figures {
     scalar_registers: u32,
     waves_per_simd: u32,
     spills: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub first_us: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub frontend_us: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub compile_us: Option<f64>,
+    #[serde(flatten)]
+    pub times: Option<Times>,
     #[serde(flatten)]
     pub details: Option<Details>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,12 +59,10 @@ pub struct Figures {
 impl Row {
     pub fn new(file: String, entry: Option<&EntryPoint>) -> Self {
         Self {
-            pipeline: None,
             file,
             entry: entry.map(|entry| entry.name.clone()),
             stage: entry.map(|entry| entry.stage.name()),
-            failure: None,
-            figures: None,
+            ..Self::default()
         }
     }
 
@@ -89,9 +83,7 @@ impl Failure {
     pub fn new(error: String) -> Self {
         Self {
             error,
-            in_file: None,
-            line: None,
-            column: None,
+            ..Self::default()
         }
     }
 }
@@ -137,19 +129,8 @@ impl Figures {
             ("waves", self.waves_per_simd.to_string()),
             ("spills", self.spills.to_string()),
         ];
-        let times = self.frontend_us.zip(self.compile_us);
-        match (times, self.miss_reason) {
-            (Some((frontend_us, compile_us)), _) => {
-                let first_us = self.first_us;
-                cells.extend(
-                    Times {
-                        first_us,
-                        frontend_us,
-                        compile_us,
-                    }
-                    .cells(),
-                );
-            }
+        match (self.times, self.miss_reason) {
+            (Some(times), _) => cells.extend(times.cells()),
             (None, Some(reason)) => cells.push(("cache", format!("miss ({reason})"))),
             (None, None) => cells.push(("cache", self.cache.to_owned())),
         }
@@ -171,23 +152,20 @@ pub fn print(rows: &[Row], json: bool, console: &Console) -> serde_json::Result<
     }
     let mut table = Vec::new();
     let has_pipelines = rows.iter().any(|row| row.pipeline.is_some());
-    for (row, figures) in rows
-        .iter()
-        .filter_map(|row| Some((row, row.figures.as_ref()?)))
-    {
+    for row in rows {
+        let Some(figures) = &row.figures else {
+            continue;
+        };
         let (file, entry) = (row.file.clone(), row.entry.clone().unwrap_or_default());
         // Printed code stands alone, so that it can be piped into an assembler.
         match figures.asm.as_ref().or(figures.ir.as_ref()) {
             Some(text) => console.print(format_args!("; {file:?}, {entry}\n{text}")),
             None => {
-                let pipeline =
-                    has_pipelines.then(|| ("pipeline", row.pipeline.clone().unwrap_or_default()));
-                table.push(Vec::from_iter(
-                    pipeline
-                        .into_iter()
-                        .chain([("file", file), ("entry", entry)])
-                        .chain(figures.cells()),
-                ));
+                let pipeline = || ("pipeline", row.pipeline.clone().unwrap_or_default());
+                let mut line = Vec::from_iter(has_pipelines.then(pipeline));
+                line.extend([("file", file), ("entry", entry)]);
+                line.extend(figures.cells());
+                table.push(line);
             }
         }
     }

@@ -7,7 +7,6 @@ use cpu_time::ThreadTime;
 use hotshade::{Error, Pipeline, Request, direct};
 use serde::{Deserialize, Serialize};
 
-use crate::rows::Figures;
 use crate::table;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -36,12 +35,6 @@ impl Times {
             ("repeated µs", format!("{:.1}", self.compile_us)),
             ("front end µs", format!("{:.1}", self.frontend_us)),
         ]
-    }
-
-    pub fn put_in(self, figures: &mut Figures) {
-        figures.first_us = self.first_us;
-        figures.frontend_us = Some(self.frontend_us);
-        figures.compile_us = Some(self.compile_us);
     }
 }
 

@@ -120,7 +120,7 @@ fn measure(subjects: &[Subject], arguments: &Bench) -> Result<Report> {
 fn add_to_rows(report: &Report, subjects: &[Subject], rows: &mut [Row]) {
     for (entry, subject) in report.entries.iter().zip(subjects) {
         if let Some(figures) = &mut rows[subject.row].figures {
-            entry.times.put_in(figures);
+            figures.times = Some(entry.times);
             figures.details = Some(entry.details.clone());
         }
     }

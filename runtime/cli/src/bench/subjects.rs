@@ -51,10 +51,10 @@ pub fn time_all(arguments: &Bench, keep: bool, console: &Console) -> (Vec<Row>, 
         let outcome = first.and_then(|(mut figures, first_us)| {
             let mut times = cpu::measure(&request, arguments.runs)?;
             times.first_us = Some(first_us);
-            times.put_in(&mut figures);
-            Ok((figures, times))
+            figures.times = Some(times);
+            Ok(figures)
         });
-        if keep && let Ok((_, times)) = outcome {
+        if keep && let Some(times) = outcome.as_ref().ok().and_then(|figures| figures.times) {
             subjects.push(Subject {
                 name: unique_name(&row, &mut names),
                 row: rows.len(),
@@ -62,7 +62,7 @@ pub fn time_all(arguments: &Bench, keep: bool, console: &Console) -> (Vec<Row>, 
                 times,
             });
         }
-        rows.push(row.with(outcome.map(|(figures, _)| figures).map_err(Failure::from)));
+        rows.push(row.with(outcome.map_err(Failure::from)));
     }
     (rows, subjects)
 }
@@ -98,16 +98,10 @@ fn from_log(path: &Path, arguments: &Shaders, console: &Console) -> Vec<Found> {
             .failed(Failure::new(problem))
             .into())]
     };
-    let log = match Log::read(path) {
+    let log = match crate::log::read(path, console) {
         Ok(log) => log,
         Err(error) => return refuse(error.to_string()),
     };
-    if log.is_damaged() {
-        let intact = log.len();
-        console.warn(format_args!(
-            "{name} is damaged or cut off; {intact} pipelines are intact"
-        ));
-    }
     let requests = log.requests(arguments.code.target());
     if let others @ 1.. = log.opaque() {
         console.warn(format_args!(
