@@ -208,15 +208,13 @@ pub fn bindings(entries: &[wgpu::BindGroupLayoutEntry]) -> Option<Vec<BindingLay
     use wgpu::{BindingType, BufferBindingType};
     let binding = |entry: &wgpu::BindGroupLayoutEntry| {
         let kind = match entry.ty {
-            BindingType::Buffer {
-                ty: BufferBindingType::Uniform,
-                ..
-            } => BindingKind::UniformBuffer,
-            BindingType::Buffer {
-                ty: BufferBindingType::Storage { read_only: true },
-                ..
-            } => BindingKind::ReadOnlyStorageBuffer,
-            BindingType::Buffer { .. } => BindingKind::StorageBuffer,
+            BindingType::Buffer { ty, .. } => match ty {
+                BufferBindingType::Uniform => BindingKind::UniformBuffer,
+                BufferBindingType::Storage { read_only: true } => {
+                    BindingKind::ReadOnlyStorageBuffer
+                }
+                BufferBindingType::Storage { read_only: false } => BindingKind::StorageBuffer,
+            },
             BindingType::Sampler(_) => BindingKind::Sampler,
             BindingType::Texture { .. } => BindingKind::Texture,
             BindingType::StorageTexture { .. } => BindingKind::StorageTexture,
@@ -235,8 +233,7 @@ pub fn layout<'a>(
     immediate_bytes: u32,
 ) -> Result<PipelineLayout, String> {
     let bindings = (0..).zip(groups).flat_map(|(group, bindings)| {
-        bindings.iter().map(move |&binding| {
-            let mut binding: BindingLayout = binding;
+        bindings.iter().copied().map(move |mut binding| {
             binding.group = group;
             binding
         })

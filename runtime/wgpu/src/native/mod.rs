@@ -12,7 +12,7 @@ mod pipelines;
 mod resources;
 mod surface;
 
-use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
 use hotshade::{Request, Runtime, Target};
@@ -95,18 +95,16 @@ impl Native {
         self.shared.fault.lock().clone()
     }
 
+    fn lock_device(&self) -> MutexGuard<'_, dyn Device + 'static> {
+        (self.shared.device.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// Runs `work` on the device. Any failure but a lack of memory loses the `wgpu::Device`.
     fn with_device<T>(
         &self,
         work: impl FnOnce(&mut dyn Device) -> Result<T, Error>,
     ) -> Result<T, DeviceError> {
-        let result = work(
-            &mut *self
-                .shared
-                .device
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        );
+        let result = work(&mut *self.lock_device());
         result.map_err(|error| match error {
             Error::OutOfMemory { .. } => DeviceError::OutOfMemory,
             other => self.lose(other.to_string()),
@@ -116,7 +114,7 @@ impl Native {
     /// Runs one command. A program that has turned bounds checks off relies on what a GPU does with a
     /// stray access, so that is no fault there. With checks on, it would be a fault of the compiler's.
     fn run(&self, command: &Command) -> Result<(), DeviceError> {
-        let mut device = (self.shared.device.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut device = self.lock_device();
         let names = || Vec::from_iter(command.stages().map(|stage| &*stage.name)).join(" or ");
         let strays = device.stray_accesses();
         device.forgive_stray_accesses(command.stages().any(|stage| stage.is_unchecked));
@@ -136,13 +134,7 @@ impl Native {
 
     /// wgpu cannot be told that freeing something failed.
     fn release(&self, free: impl FnOnce(&mut dyn Device) -> Result<(), Error>) {
-        if let Err(error) = free(
-            &mut *self
-                .shared
-                .device
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        ) {
+        if let Err(error) = free(&mut *self.lock_device()) {
             tracing::warn!(%error, "could not free a resource");
         }
     }

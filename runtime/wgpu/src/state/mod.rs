@@ -59,10 +59,7 @@ pub(crate) enum Kind {
 impl Kind {
     /// With all of wgpu's checks on.
     pub fn checked(self) -> State {
-        let stages = match &self {
-            Self::Compute(_) => 1,
-            Self::Render(render) => 1 + usize::from(render.fragment.is_some()),
-        };
+        let stages = self.entries().count();
         State {
             kind: self,
             checks: vec![wgpu::ShaderRuntimeChecks::checked(); stages],

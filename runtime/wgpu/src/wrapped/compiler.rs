@@ -10,17 +10,12 @@ use wgpu::{BindingType, SamplerBindingType};
 
 use super::radv::Radv;
 use super::resources::{
-    self, ComputePipeline, GroupLayout, LayoutFlags, NagaModule, Owned, PipelineLayout,
-    RenderPipeline, ShaderModule,
+    GroupLayout, LayoutFlags, NagaModule, Owned, PipelineLayout, ShaderModule, SharedPipeline,
+    make_compute, make_render,
 };
 use super::validator::{self, Traits};
 use crate::driver;
 use crate::state::{self, Compute, Kind, Render, State};
-
-pub(super) type Pipeline<A> = state::Pipeline<
-    Arc<resources::Pipeline<A, <A as Api>::ComputePipeline>>,
-    Arc<resources::Pipeline<A, <A as Api>::RenderPipeline>>,
->;
 
 pub(super) struct Compiler<A: Api> {
     device: Arc<A::Device>,
@@ -143,7 +138,7 @@ impl<A: Api> Compiler<A> {
         state: &State,
         shaders: &[Shader],
         layout: &PipelineLayout<A>,
-    ) -> Result<Option<(Pipeline<A>, Origin)>, hal::PipelineError> {
+    ) -> Result<Option<(SharedPipeline<A>, Origin)>, hal::PipelineError> {
         let Some(runtime) = self.runtime.upgrade() else {
             return Ok(None);
         };
@@ -162,7 +157,7 @@ impl<A: Api> Compiler<A> {
         kind: &Kind,
         layout: &PipelineLayout<A>,
         modules: [&ShaderModule<A>; 2],
-    ) -> Result<Pipeline<A>, hal::PipelineError> {
+    ) -> Result<SharedPipeline<A>, hal::PipelineError> {
         let stages = Vec::from_iter(kind.entries().zip(modules).map(|(entry, module)| Stage {
             module,
             entry_point: entry.name.as_deref().unwrap_or_default(),
@@ -177,8 +172,7 @@ impl<A: Api> Compiler<A> {
                     cache: None,
                 };
                 // SAFETY: the caller has validated it.
-                let made = unsafe { ComputePipeline::new(&self.device, &descriptor, self.cache()) };
-                Ok(state::Pipeline::Compute(made?.0))
+                unsafe { make_compute(&self.device, &descriptor, self.cache()) }
             }
             Kind::Render(state) => {
                 let descriptor = hal::RenderPipelineDescriptor {
@@ -197,8 +191,7 @@ impl<A: Api> Compiler<A> {
                     cache: None,
                 };
                 // SAFETY: the caller has validated it.
-                let made = unsafe { RenderPipeline::new(&self.device, &descriptor, self.cache()) };
-                Ok(state::Pipeline::Render(made?.0))
+                unsafe { make_render(&self.device, &descriptor, self.cache()) }
             }
         }
     }
@@ -224,11 +217,11 @@ impl<A: Api> Stage<'_, A> {
 
 impl<A: Api> foreign::Compiler for Compiler<A> {
     type State = State;
-    type Pipeline = Pipeline<A>;
+    type Pipeline = SharedPipeline<A>;
 
     crate::state::shared_format!();
 
-    fn is_in_use(pipeline: &Pipeline<A>) -> bool {
+    fn is_in_use(pipeline: &SharedPipeline<A>) -> bool {
         match pipeline {
             state::Pipeline::Compute(pipeline) => Arc::strong_count(pipeline) > 1,
             state::Pipeline::Render(pipeline) => Arc::strong_count(pipeline) > 1,
@@ -245,9 +238,14 @@ impl<A: Api> foreign::Compiler for Compiler<A> {
     }
 
     fn open_cache(&self, kept: Option<&[u8]>) {
-        // SAFETY: `data` is what this adapter and driver once gave, as the runtime has checked by
-        // its key and its checksum.
-        let open = |data| unsafe { Owned::<A, ()>::cache(&self.device, data) };
+        let (label, destroy) = (Some("hotshade"), A::Device::destroy_pipeline_cache);
+        let open = |data| {
+            let descriptor = hal::PipelineCacheDescriptor { label, data };
+            // SAFETY: `data` is what this adapter and driver once gave, as the runtime has checked by
+            // its key and its checksum.
+            let raw = unsafe { self.device.create_pipeline_cache(&descriptor) };
+            raw.map(|raw| Owned::new(&self.device, raw, destroy))
+        };
         let opened = open(None).map(|empty| {
             // SAFETY: it is this device's.
             let header = unsafe { self.device.pipeline_cache_get_data(&empty) };
@@ -271,7 +269,7 @@ impl<A: Api> foreign::Compiler for Compiler<A> {
         &self,
         order: &Order<State>,
         modules: &[&naga::Module],
-    ) -> Result<Pipeline<A>, String> {
+    ) -> Result<SharedPipeline<A>, String> {
         let State { kind, checks } = &order.state;
         let inexact = "`Driver` recorded it without naming its layout or its entry points";
         let layout = kind.layout().ok_or(inexact)?;

@@ -12,10 +12,10 @@ use wgpu::wgt;
 use super::Wrapped;
 use super::adapter::Queue;
 use super::encoder::Encoder;
-use super::manager::Manager;
+use super::manager::{Manager, compute_order, render_order};
 use super::resources::{
     ComputeDescriptor, ComputePipeline, GroupLayout, NagaModule, PipelineLayout, RawModules,
-    RenderDescriptor, RenderPipeline, ShaderModule,
+    RenderDescriptor, RenderPipeline, ShaderModule, make_compute, make_render,
 };
 
 type Result<T, E = DeviceError> = std::result::Result<T, E>;
@@ -71,12 +71,12 @@ impl<A: Api> hal::Device for Device<A> {
         descriptor: &ComputeDescriptor<'_, A>,
     ) -> Result<ComputePipeline<A>, PipelineError> {
         // SAFETY: the caller keeps the same contract.
-        let create =
-            |cache: Option<&_>| unsafe { ComputePipeline::new(&self.raw, descriptor, cache) };
-        match &self.manager {
-            Some(manager) => manager.compute(descriptor, create),
+        let create = |cache: Option<&_>| unsafe { make_compute(&self.raw, descriptor, cache) };
+        let made = match &self.manager {
+            Some(manager) => manager.make(compute_order(descriptor), descriptor.layout, create),
             None => create(None),
-        }
+        };
+        Ok(ComputePipeline(made?.into_compute()))
     }
 
     unsafe fn create_render_pipeline(
@@ -84,12 +84,12 @@ impl<A: Api> hal::Device for Device<A> {
         descriptor: &RenderDescriptor<'_, A>,
     ) -> Result<RenderPipeline<A>, PipelineError> {
         // SAFETY: the caller keeps the same contract.
-        let create =
-            |cache: Option<&_>| unsafe { RenderPipeline::new(&self.raw, descriptor, cache) };
-        match &self.manager {
-            Some(manager) => manager.render(descriptor, create),
+        let create = |cache: Option<&_>| unsafe { make_render(&self.raw, descriptor, cache) };
+        let made = match &self.manager {
+            Some(manager) => manager.make(render_order(descriptor), descriptor.layout, create),
             None => create(None),
-        }
+        };
+        Ok(RenderPipeline(made?.into_render()))
     }
 
     unsafe fn create_ray_tracing_pipeline(

@@ -8,14 +8,13 @@ use hotshade::{Origin, Runtime, Shader, Warmup};
 use hotshade_radv::Refusal;
 use wgpu::hal::{self, Api, PipelineError};
 
-use super::compiler::{Compiler, Pipeline};
+use super::compiler::Compiler;
 use super::pipelines::{CallsByLabel, Managed};
 use super::resources::{
-    ComputeDescriptor, ComputePipeline, LayoutFlags, PipelineLayout, RenderDescriptor,
-    RenderPipeline, ShaderModule,
+    ComputeDescriptor, LayoutFlags, PipelineLayout, RenderDescriptor, ShaderModule, SharedPipeline,
 };
 use super::{Options, RadvReport, exit};
-use crate::state::{self, Compute, Entry, Kind, Render, State, VertexBuffer};
+use crate::state::{Compute, Entry, Kind, Render, State, VertexBuffer};
 
 pub(super) struct Manager<A: Api> {
     /// It has the only handle to its runtime. So dropping it waits for every job, and nothing of the
@@ -51,67 +50,6 @@ impl<A: Api> Manager<A> {
         self.foreign.compiler().layout_flags
     }
 
-    pub fn compute(
-        &self,
-        descriptor: &ComputeDescriptor<'_, A>,
-        create: impl Fn(Option<&A::PipelineCache>) -> Result<ComputePipeline<A>, PipelineError>,
-    ) -> Result<ComputePipeline<A>, PipelineError> {
-        let stage = &descriptor.stage;
-        let kind = Kind::Compute(Compute {
-            layout: descriptor.layout.description.clone(),
-            entry: entry(stage),
-            zeroes_workgroup_memory: stage.zero_initialize_workgroup_memory,
-        });
-        let Some(order) = order(descriptor.label, kind, [stage]) else {
-            self.pass_on(descriptor.layout)?;
-            return create(None);
-        };
-        let made = self.make(order, descriptor.layout, |cache| {
-            Ok(state::Pipeline::Compute(create(cache)?.0))
-        });
-        Ok(ComputePipeline(made?.into_compute()))
-    }
-
-    pub fn render(
-        &self,
-        descriptor: &RenderDescriptor<'_, A>,
-        create: impl Fn(Option<&A::PipelineCache>) -> Result<RenderPipeline<A>, PipelineError>,
-    ) -> Result<RenderPipeline<A>, PipelineError> {
-        let hal::VertexProcessor::Standard {
-            vertex_buffers,
-            vertex_stage,
-        } = &descriptor.vertex_processor
-        else {
-            self.pass_on(descriptor.layout)?;
-            return create(None);
-        };
-        let buffer = |given: &hal::VertexBufferLayout<'_>| VertexBuffer {
-            stride: given.array_stride,
-            step_mode: given.step_mode,
-            attributes: given.attributes.to_vec(),
-        };
-        let kind = Kind::Render(Render {
-            layout: descriptor.layout.description.clone(),
-            vertex: entry(vertex_stage),
-            buffers: Vec::from_iter(vertex_buffers.iter().map(|it| it.as_ref().map(buffer))),
-            fragment: descriptor.fragment_stage.as_ref().map(entry),
-            targets: descriptor.color_targets.to_vec(),
-            primitive: descriptor.primitive,
-            depth_stencil: descriptor.depth_stencil.clone(),
-            multisample: descriptor.multisample,
-            multiview_mask: descriptor.multiview_mask,
-        });
-        let stages = std::iter::once(vertex_stage).chain(&descriptor.fragment_stage);
-        let Some(order) = order(descriptor.label, kind, stages) else {
-            self.pass_on(descriptor.layout)?;
-            return create(None);
-        };
-        let made = self.make(order, descriptor.layout, |cache| {
-            Ok(state::Pipeline::Render(create(cache)?.0))
-        });
-        Ok(RenderPipeline(made?.into_render()))
-    }
-
     /// Notes a pipeline that cannot be described, unless it is one of wgpu-core's own.
     fn pass_on(&self, layout: &PipelineLayout<A>) -> Result<(), PipelineError> {
         let refusal = Refusal::Unsupported("a passthrough, mesh or ray-tracing shader");
@@ -121,12 +59,17 @@ impl<A: Api> Manager<A> {
         }
     }
 
-    fn make(
+    /// Finds or makes the pipeline of an order. Without one, `create` is only passed on.
+    pub fn make(
         &self,
-        order: Order<State>,
+        order: Option<Order<State>>,
         layout: &PipelineLayout<A>,
-        create: impl FnOnce(Option<&A::PipelineCache>) -> Result<Pipeline<A>, PipelineError>,
-    ) -> Result<Pipeline<A>, PipelineError> {
+        create: impl FnOnce(Option<&A::PipelineCache>) -> Result<SharedPipeline<A>, PipelineError>,
+    ) -> Result<SharedPipeline<A>, PipelineError> {
+        let Some(order) = order else {
+            self.pass_on(layout)?;
+            return create(None);
+        };
         let (label, started) = (order.name.clone(), Instant::now());
         let _span = tracing::info_span!("create_pipeline", label).entered();
         let (compiler, mut routed) = (self.foreign.compiler(), None);
@@ -151,6 +94,46 @@ impl<A: Api> Manager<A> {
         self.calls.count(label, origin, started.elapsed());
         Ok(pipeline)
     }
+}
+
+/// `None` if it cannot be described.
+pub(super) fn compute_order<A: Api>(descriptor: &ComputeDescriptor<'_, A>) -> Option<Order<State>> {
+    let stage = &descriptor.stage;
+    let kind = Kind::Compute(Compute {
+        layout: descriptor.layout.description.clone(),
+        entry: entry(stage),
+        zeroes_workgroup_memory: stage.zero_initialize_workgroup_memory,
+    });
+    order(descriptor.label, kind, [stage])
+}
+
+/// `None` if it cannot be described, as one with a mesh shader cannot.
+pub(super) fn render_order<A: Api>(descriptor: &RenderDescriptor<'_, A>) -> Option<Order<State>> {
+    let hal::VertexProcessor::Standard {
+        vertex_buffers,
+        vertex_stage,
+    } = &descriptor.vertex_processor
+    else {
+        return None;
+    };
+    let buffer = |given: &hal::VertexBufferLayout<'_>| VertexBuffer {
+        stride: given.array_stride,
+        step_mode: given.step_mode,
+        attributes: given.attributes.to_vec(),
+    };
+    let kind = Kind::Render(Render {
+        layout: descriptor.layout.description.clone(),
+        vertex: entry(vertex_stage),
+        buffers: Vec::from_iter(vertex_buffers.iter().map(|it| it.as_ref().map(buffer))),
+        fragment: descriptor.fragment_stage.as_ref().map(entry),
+        targets: descriptor.color_targets.to_vec(),
+        primitive: descriptor.primitive,
+        depth_stencil: descriptor.depth_stencil.clone(),
+        multisample: descriptor.multisample,
+        multiview_mask: descriptor.multiview_mask,
+    });
+    let stages = std::iter::once(vertex_stage).chain(&descriptor.fragment_stage);
+    order(descriptor.label, kind, stages)
 }
 
 fn entry<A: Api>(stage: &Stage<'_, A>) -> Entry {

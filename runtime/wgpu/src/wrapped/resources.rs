@@ -20,24 +20,12 @@ pub struct Owned<A: Api, T> {
 }
 
 impl<A: Api, T> Owned<A, T> {
-    fn new(device: &Arc<A::Device>, raw: T, destroy: unsafe fn(&A::Device, T)) -> Self {
+    pub(super) fn new(device: &Arc<A::Device>, raw: T, destroy: unsafe fn(&A::Device, T)) -> Self {
         Self {
             raw: ManuallyDrop::new(raw),
             device: device.clone(),
             destroy,
         }
-    }
-
-    /// Makes a pipeline cache from `data`, which must be what this adapter and driver once gave.
-    pub(super) unsafe fn cache(
-        device: &Arc<A::Device>,
-        data: Option<&[u8]>,
-    ) -> Result<Owned<A, A::PipelineCache>, hal::PipelineCacheError> {
-        let label = Some("hotshade");
-        // SAFETY: the caller vouches for the data.
-        let raw =
-            unsafe { device.create_pipeline_cache(&hal::PipelineCacheDescriptor { label, data }) };
-        Ok(Owned::new(device, raw?, A::Device::destroy_pipeline_cache))
     }
 }
 
@@ -230,6 +218,12 @@ impl NagaModule {
     }
 }
 
+/// A pipeline of either kind, which the program and the runtime share.
+pub(super) type SharedPipeline<A> = state::Pipeline<
+    Arc<Pipeline<A, <A as Api>::ComputePipeline>>,
+    Arc<Pipeline<A, <A as Api>::RenderPipeline>>,
+>;
+
 pub(super) struct Pipeline<A: Api, T> {
     pub raw: Owned<A, T>,
     /// Vulkan may need it for as long as the pipeline is used.
@@ -252,72 +246,68 @@ pub(super) type RenderDescriptor<'a, A> = hal::RenderPipelineDescriptor<
     <A as Api>::PipelineCache,
 >;
 
-impl<A: Api> ComputePipeline<A> {
-    /// Has the inner back end make it, with `cache` unless the descriptor has one.
-    pub(super) unsafe fn new(
-        device: &Arc<A::Device>,
-        descriptor: &ComputeDescriptor<'_, A>,
-        cache: Option<&A::PipelineCache>,
-    ) -> Result<Self, PipelineError> {
-        let modules = RawModules::new(device, [descriptor.stage.module])?;
-        let inner = hal::ComputePipelineDescriptor {
-            label: descriptor.label,
-            layout: descriptor.layout.raw(),
-            stage: modules.stage(&descriptor.stage),
-            cache: descriptor.cache.or(cache),
-        };
-        // SAFETY: the caller keeps hal's contract.
-        let raw = unsafe { device.create_compute_pipeline(&inner) }?;
-        Ok(Self(Arc::new(Pipeline {
-            raw: Owned::new(device, raw, A::Device::destroy_compute_pipeline),
-            _layout: descriptor.layout.raw.clone(),
-        })))
-    }
+/// Has the inner back end make a compute pipeline, with `cache` unless the descriptor has one.
+pub(super) unsafe fn make_compute<A: Api>(
+    device: &Arc<A::Device>,
+    descriptor: &ComputeDescriptor<'_, A>,
+    cache: Option<&A::PipelineCache>,
+) -> Result<SharedPipeline<A>, PipelineError> {
+    let modules = RawModules::new(device, [descriptor.stage.module])?;
+    let inner = hal::ComputePipelineDescriptor {
+        label: descriptor.label,
+        layout: descriptor.layout.raw(),
+        stage: modules.stage(&descriptor.stage),
+        cache: descriptor.cache.or(cache),
+    };
+    // SAFETY: the caller keeps hal's contract.
+    let raw = unsafe { device.create_compute_pipeline(&inner) }?;
+    Ok(state::Pipeline::Compute(Arc::new(Pipeline {
+        raw: Owned::new(device, raw, A::Device::destroy_compute_pipeline),
+        _layout: descriptor.layout.raw.clone(),
+    })))
 }
 
-impl<A: Api> RenderPipeline<A> {
-    /// Has the inner back end make it, with `cache` unless the descriptor has one.
-    pub(super) unsafe fn new(
-        device: &Arc<A::Device>,
-        descriptor: &RenderDescriptor<'_, A>,
-        cache: Option<&A::PipelineCache>,
-    ) -> Result<Self, PipelineError> {
-        use hal::VertexProcessor::{Mesh, Standard};
-        let (first, task) = match &descriptor.vertex_processor {
-            Standard { vertex_stage, .. } => (vertex_stage, None),
-            Mesh {
-                task_stage,
-                mesh_stage,
-            } => (mesh_stage, task_stage.as_ref()),
-        };
-        let stages = [Some(first), task, descriptor.fragment_stage.as_ref()];
-        let modules = RawModules::new(device, stages.iter().flatten().map(|it| it.module))?;
-        let inner = hal::RenderPipelineDescriptor {
-            label: descriptor.label,
-            layout: descriptor.layout.raw(),
-            vertex_processor: match descriptor.vertex_processor {
-                Standard { vertex_buffers, .. } => Standard {
-                    vertex_buffers,
-                    vertex_stage: modules.stage(first),
-                },
-                Mesh { .. } => Mesh {
-                    task_stage: task.map(|stage| modules.stage(stage)),
-                    mesh_stage: modules.stage(first),
-                },
+/// Has the inner back end make a render pipeline, with `cache` unless the descriptor has one.
+pub(super) unsafe fn make_render<A: Api>(
+    device: &Arc<A::Device>,
+    descriptor: &RenderDescriptor<'_, A>,
+    cache: Option<&A::PipelineCache>,
+) -> Result<SharedPipeline<A>, PipelineError> {
+    use hal::VertexProcessor::{Mesh, Standard};
+    let (first, task) = match &descriptor.vertex_processor {
+        Standard { vertex_stage, .. } => (vertex_stage, None),
+        Mesh {
+            task_stage,
+            mesh_stage,
+        } => (mesh_stage, task_stage.as_ref()),
+    };
+    let stages = [Some(first), task, descriptor.fragment_stage.as_ref()];
+    let modules = RawModules::new(device, stages.iter().flatten().map(|it| it.module))?;
+    let inner = hal::RenderPipelineDescriptor {
+        label: descriptor.label,
+        layout: descriptor.layout.raw(),
+        vertex_processor: match descriptor.vertex_processor {
+            Standard { vertex_buffers, .. } => Standard {
+                vertex_buffers,
+                vertex_stage: modules.stage(first),
             },
-            primitive: descriptor.primitive,
-            depth_stencil: descriptor.depth_stencil.clone(),
-            multisample: descriptor.multisample,
-            fragment_stage: (descriptor.fragment_stage.as_ref()).map(|stage| modules.stage(stage)),
-            color_targets: descriptor.color_targets,
-            multiview_mask: descriptor.multiview_mask,
-            cache: descriptor.cache.or(cache),
-        };
-        // SAFETY: the caller keeps hal's contract.
-        let raw = unsafe { device.create_render_pipeline(&inner) }?;
-        Ok(Self(Arc::new(Pipeline {
-            raw: Owned::new(device, raw, A::Device::destroy_render_pipeline),
-            _layout: descriptor.layout.raw.clone(),
-        })))
-    }
+            Mesh { .. } => Mesh {
+                task_stage: task.map(|stage| modules.stage(stage)),
+                mesh_stage: modules.stage(first),
+            },
+        },
+        primitive: descriptor.primitive,
+        depth_stencil: descriptor.depth_stencil.clone(),
+        multisample: descriptor.multisample,
+        fragment_stage: (descriptor.fragment_stage.as_ref()).map(|stage| modules.stage(stage)),
+        color_targets: descriptor.color_targets,
+        multiview_mask: descriptor.multiview_mask,
+        cache: descriptor.cache.or(cache),
+    };
+    // SAFETY: the caller keeps hal's contract.
+    let raw = unsafe { device.create_render_pipeline(&inner) }?;
+    Ok(state::Pipeline::Render(Arc::new(Pipeline {
+        raw: Owned::new(device, raw, A::Device::destroy_render_pipeline),
+        _layout: descriptor.layout.raw.clone(),
+    })))
 }

@@ -58,19 +58,15 @@ pub(super) fn open<A: hal::Api>(
     limits: &wgpu::Limits,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
     let flags = wgpu::InstanceFlags::empty();
+    let unflagged = Traits {
+        flags,
+        ..traits.clone()
+    };
     let exposed = hal::ExposedAdapter::<Wrapped<A>> {
         adapter: Adapter {
             raw,
             formats: traits.formats.clone(),
-            managed: options.map(|it| {
-                (
-                    it.into(),
-                    Traits {
-                        flags,
-                        ..traits.clone()
-                    },
-                )
-            }),
+            managed: options.map(|it| (it.into(), unflagged)),
         },
         info: wgpu::AdapterInfo {
             backend: A::VARIANT,

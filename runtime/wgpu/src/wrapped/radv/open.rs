@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hotshade_radv::{Gpu, Refusal, Route};
-use wgpu::hal::{self, Api, DeviceError};
+use wgpu::hal::{self, Adapter as _, Api, DeviceError};
 
 use super::{Mode, Open, Radv, Settings, check};
 use crate::wrapped::Options;
@@ -44,14 +44,8 @@ pub unsafe fn open<A: Api>(
                 tracing::warn!("the RADV route is not in use: {refusal}");
             }
             // SAFETY: as above.
-            let opened = unsafe {
-                hal::Adapter::open(
-                    &**adapter,
-                    wanted.features,
-                    wanted.limits,
-                    wanted.memory_hints,
-                )
-            }?;
+            let opened =
+                unsafe { adapter.open(wanted.features, wanted.limits, wanted.memory_hints) }?;
             (opened.device.into(), opened.queue, Err(refusal))
         }
     };
@@ -59,16 +53,12 @@ pub unsafe fn open<A: Api>(
         mode: mode.unwrap_or(Mode::Off),
         ..options.radv.clone()
     };
-    let counts = Default::default();
-    Ok((
-        device,
-        queue,
-        Radv {
-            open,
-            settings,
-            counts,
-        },
-    ))
+    let radv = Radv {
+        open,
+        settings,
+        counts: Default::default(),
+    };
+    Ok((device, queue, radv))
 }
 
 unsafe fn with_route<A: Api>(
