@@ -6,7 +6,7 @@ use ash::vk::{self, DescriptorType as Type, ShaderStageFlags as Stages};
 use hotshade::abi::{ExportFormat, MAX_BIND_GROUPS};
 
 use super::{Fragment, PUSH_CONSTANT_BYTES, Vertex, source};
-use crate::vulkan::{self, CAPTURE_DATA, Driver};
+use crate::vulkan::{self, CAPTURE_DATA, Driver, Handle};
 use crate::{Refusal, Result};
 
 pub struct StubCompiler {
@@ -114,6 +114,32 @@ impl StubCompiler {
         taken
     }
 
+    /// The same for a compute stub. Given `binaries`, the driver takes those in place of compiling it.
+    fn with_compute<T>(
+        &self,
+        wgsl: &str,
+        binaries: Option<&[Handle]>,
+        take: impl FnOnce(vk::Pipeline) -> Result<T>,
+    ) -> Result<T> {
+        let binaries = binaries.map(|handles| vulkan::binary_info(std::ptr::null(), handles));
+        let device = &self.driver.device;
+        self.with_pipeline(
+            &[(Stages::COMPUTE, source::spirv(wgsl, false)?)],
+            |stages, flags| {
+                let mut info = vk::ComputePipelineCreateInfo::default()
+                    .stage(stages[0])
+                    .layout(self.layout);
+                match &binaries {
+                    Some(binaries) => info.p_next = binaries.as_next(),
+                    None => info = info.push_next(flags),
+                }
+                // SAFETY: the stub fits the layout, and a binary has the form that this driver gave.
+                unsafe { device.create_compute_pipelines(Default::default(), &[info], None) }
+            },
+            take,
+        )
+    }
+
     fn export<const N: usize>(&self, pipeline: vk::Pipeline) -> Result<[Vec<u8>; N]> {
         // SAFETY: it was just made on this device.
         let binaries = unsafe { self.driver.export(pipeline) }?;
@@ -121,23 +147,8 @@ impl StubCompiler {
     }
 
     pub fn compute(&self, size: [u32; 3], workgroup_bytes: u32) -> Result<Vec<u8>> {
-        let code = source::spirv(&source::compute(size, workgroup_bytes), false)?;
-        let [binary] = self.with_pipeline(
-            &[(Stages::COMPUTE, code)],
-            |stages, flags| {
-                let info = vk::ComputePipelineCreateInfo::default()
-                    .stage(stages[0])
-                    .layout(self.layout);
-                let infos = [info.push_next(flags)];
-                // SAFETY: the stub fits the layout.
-                unsafe {
-                    self.driver
-                        .device
-                        .create_compute_pipelines(Default::default(), &infos, None)
-                }
-            },
-            |pipeline| self.export(pipeline),
-        )?;
+        let wgsl = source::compute(size, workgroup_bytes);
+        let [binary] = self.with_compute(&wgsl, None, |pipeline| self.export(pipeline))?;
         Ok(binary)
     }
 
@@ -149,25 +160,10 @@ impl StubCompiler {
         names: [&std::ffi::CStr; N],
     ) -> Result<[Option<u64>; N]> {
         let handles = self.driver.import(&[binary])?;
-        let binaries = vulkan::binary_info(std::ptr::null(), &handles);
-        let code = source::spirv(&source::compute([1; 3], 0), false)?;
-        let found = self.with_pipeline(
-            &[(Stages::COMPUTE, code)],
-            |stages, _| {
-                let mut info = vk::ComputePipelineCreateInfo::default()
-                    .stage(stages[0])
-                    .layout(self.layout);
-                info.p_next = binaries.as_next();
-                // SAFETY: the binary has the form that this driver gave.
-                unsafe {
-                    self.driver
-                        .device
-                        .create_compute_pipelines(Default::default(), &[info], None)
-                }
-            },
+        let found = self.with_compute(&source::compute([1; 3], 0), Some(&handles), |pipeline| {
             // SAFETY: it was just made on this device.
-            |pipeline| Ok(names.map(|name| unsafe { self.driver.statistic(pipeline, name) }.ok()?)),
-        );
+            Ok(names.map(|name| unsafe { self.driver.statistic(pipeline, name) }.ok()?))
+        });
         self.driver.release(&handles);
         found
     }
