@@ -253,23 +253,19 @@ pub fn find_sass_kernel(
     let kernels =
         cubin::read(code_object).map_err(|error| Error::BadCodeObject(error.to_string()))?;
     let name = cubin::symbol_name(&reflection.entry_point);
-    match kernels.into_iter().find(|kernel| kernel.name == name) {
+    let fits = |size| size == reflection.launch_size();
+    let cause = match kernels.into_iter().find(|kernel| kernel.name == name) {
         Some(kernel) if kernel.sm.target != reflection.target => {
-            Err(Error::BadCodeObject(format!(
+            format!(
                 "it is for {}, not for {}",
                 kernel.sm.target, reflection.target
-            )))
+            )
         }
-        Some(kernel)
-            if kernel
-                .workgroup_size
-                .is_none_or(|size| size == reflection.launch_size()) =>
-        {
-            Ok(kernel)
+        Some(kernel) if kernel.workgroup_size.is_none_or(fits) => return Ok(kernel),
+        Some(_) => {
+            format!("kernel `{name}` requires another workgroup size than its reflection has")
         }
-        Some(_) => Err(Error::BadCodeObject(format!(
-            "kernel `{name}` requires another workgroup size than its reflection has"
-        ))),
-        None => Err(Error::BadCodeObject(format!("it has no kernel `{name}`"))),
-    }
+        None => format!("it has no kernel `{name}`"),
+    };
+    Err(Error::BadCodeObject(cause))
 }

@@ -104,9 +104,10 @@ pub struct ViewDescription {
     pub layers: u32,
 }
 
-/// The message of the first rule that does not hold.
-fn broken<'a>(rules: &[(bool, &'a str)]) -> Option<&'a str> {
-    rules.iter().find(|rule| !rule.0).map(|rule| rule.1)
+/// Fails with the message of the first rule that does not hold.
+fn check_rules(rules: &[(bool, &str)], error: fn(String) -> Error) -> Result<(), Error> {
+    let broken = rules.iter().find(|rule| !rule.0);
+    broken.map_or(Ok(()), |rule| Err(error(rule.1.to_owned())))
 }
 
 fn fits(first: u32, count: u32, total: u32) -> bool {
@@ -206,7 +207,7 @@ impl TextureDescription {
                 "its width and height are not whole blocks",
             ),
         ];
-        broken(&rules).map_or(Ok(()), |cause| Err(Error::BadTexture(cause.into())))
+        check_rules(&rules, Error::BadTexture)
     }
 
     /// Checks that `region` is inside the texture and takes `bytes`, and gives the format of its aspect.
@@ -239,9 +240,7 @@ impl TextureDescription {
             ((0..3).all(is_inside), "it is not inside its level"),
             ((0..2).all(is_whole), "it is not made of whole blocks"),
         ];
-        if let Some(cause) = broken(&rules) {
-            return Err(Error::BadRegion(cause.into()));
-        }
+        check_rules(&rules, Error::BadRegion)?;
         let needed = self.region_bytes(region);
         if needed != bytes as u64 {
             return Err(Error::BadRegion(format!(
@@ -318,9 +317,8 @@ impl TextureDescription {
                 "the faces of a cube must be square",
             ),
         ];
-        broken(&rules).map_or(Ok(seen.unwrap_or(stored)), |cause| {
-            Err(Error::BadView(cause.into()))
-        })
+        check_rules(&rules, Error::BadView)?;
+        Ok(seen.unwrap_or(stored))
     }
 
     fn format_of(&self, aspect: Aspect) -> Result<TextureFormat, String> {

@@ -146,10 +146,7 @@ pub fn image_of(generation: Generation, found: &ImageDescriptor) -> Option<Image
 }
 
 /// The descriptor of `sampler`.
-pub fn sampler_words(
-    generation: Generation,
-    sampler: &SamplerDescription,
-) -> Result<[u32; 4], Error> {
+pub fn sampler_words(generation: Generation, sampler: &SamplerDescription) -> [u32; 4] {
     let clamp = |mode| {
         CLAMPS
             .iter()
@@ -165,7 +162,7 @@ pub fn sampler_words(
         mip_filter: 1 + u32::from(sampler.mip_filter == Filter::Linear),
         border: sampler.border as u32,
     };
-    Ok(descriptor.pack(generation))
+    descriptor.pack(generation)
 }
 
 /// The sampler that `words` describe. It always has a comparison, which an instruction may ignore.

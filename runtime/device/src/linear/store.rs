@@ -210,7 +210,7 @@ impl Textures {
         description: &SamplerDescription,
     ) -> Result<Sampler, Error> {
         description.check()?;
-        let words = descriptors::sampler_words(generation(target), description)?;
+        let words = descriptors::sampler_words(generation(target), description);
         let id = SamplerId(self.next_id());
         self.samplers.insert(id);
         Ok(Sampler { id, words })
