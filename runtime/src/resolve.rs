@@ -230,10 +230,8 @@ impl Resolver {
 }
 
 fn compile(task: &Task, validated: &Validated, entry: usize) -> Result<Arc<Code>, Failure> {
-    let (output, tier) = (
-        validated.compile(entry, &task.request)?,
-        task.request.options.tier,
-    );
+    let output = validated.compile(entry, &task.request)?;
+    let tier = task.request.options.tier;
     Ok(Code::new(task.source_key, output, tier).into())
 }
 

@@ -213,10 +213,8 @@ impl TextureDescription {
     /// Checks that `region` is inside the texture and takes `bytes`, and gives the format of its aspect.
     pub fn check_region(&self, region: &Region, bytes: usize) -> Result<TextureFormat, Error> {
         let format = self.format_of(region.aspect).map_err(Error::BadRegion)?;
-        let (block, limits) = (
-            format.channels().block_size(),
-            self.level_size(region.level),
-        );
+        let block = format.channels().block_size();
+        let limits = self.level_size(region.level);
         let Region { origin, size, .. } = *region;
         let blocks = [block, block, 1];
         let is_inside = |axis: usize| {

@@ -115,10 +115,8 @@ pub fn measure_text(
     let (mut group, mut outer) = (Group::default(), Vec::<Group>::new());
     let (mut extent, mut has_ended_statement) = (Extent::default(), false);
     for token in tokens {
-        let (word, after) = (
-            &text.as_bytes()[token.clone()],
-            text.as_bytes().get(token.end),
-        );
+        let word = &text.as_bytes()[token.clone()];
+        let after = text.as_bytes().get(token.end);
         if std::mem::take(&mut has_ended_statement) && word != b"else" {
             group.chain = 0;
         }

@@ -24,10 +24,8 @@ fn draw(vertex: &str, fragment: &str) -> Vec<f32> {
 fn try_draw(vertex: &Shader, fragment: &Shader, links: bool) -> Result<Vec<f32>, String> {
     let format = TextureFormat::Rgba32Float;
     let fragment = Request::new(fragment, TARGET).color_targets([Some(ColorTarget::new(format))]);
-    let (fragment, mut vertex) = (
-        direct::compile(&fragment).unwrap(),
-        Request::new(vertex, TARGET),
-    );
+    let fragment = direct::compile(&fragment).unwrap();
+    let mut vertex = Request::new(vertex, TARGET);
     if links {
         vertex = vertex.linked_to(Some(&fragment));
     }

@@ -52,14 +52,10 @@ fn a_combined_sampler_goes_through_functions_arrays_and_structs() {
         Request::new(&shader, TARGET),
         &[3, 4, 7, 8, 3],
         |device, dispatch| {
-            let (low, high) = (
-                floats(device, &[1., 2., 3., 4.]),
-                floats(device, &[5., 6., 7., 8.]),
-            );
-            let (repeat, clamp) = (
-                sampler(device, AddressMode::Repeat),
-                sampler(device, AddressMode::ClampToEdge),
-            );
+            let low = floats(device, &[1., 2., 3., 4.]);
+            let high = floats(device, &[5., 6., 7., 8.]);
+            let repeat = sampler(device, AddressMode::Repeat);
+            let clamp = sampler(device, AddressMode::ClampToEdge);
             dispatch.bind_view(0, 0, low).bind_sampler(0, 500, repeat);
             dispatch
                 .bind_element(0, 1, 0, low)

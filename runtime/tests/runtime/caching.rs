@@ -150,10 +150,8 @@ fn an_unusable_directory_costs_one_warning() {
 fn an_exported_pack_serves_a_game_with_an_empty_cache() {
     let (build, game) = (tempdir().unwrap(), tempdir().unwrap());
     let shipped = compile(&on_disk(build.path()).build().unwrap(), &numbered(1));
-    let (directory, pack) = (
-        CacheDirectory::open(build.path()).unwrap(),
-        build.path().join("game.pack"),
-    );
+    let directory = CacheDirectory::open(build.path()).unwrap();
+    let pack = build.path().join("game.pack");
     assert_eq!(directory.export(&pack, &[]).unwrap().pipelines, 0);
     assert_eq!(directory.export(&pack, &[TARGET]).unwrap().pipelines, 1);
 

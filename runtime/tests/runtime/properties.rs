@@ -41,10 +41,8 @@ fn shader(inputs: Inputs) -> Shader {
     let get = |input: Input| inputs[input as usize];
     let operator = ["+", "*", "^", "/"][get(Input::Operator)];
     let (constant, binding) = (11 + get(Input::Constant), get(Input::Binding));
-    let (size, comment) = (
-        32 << get(Input::WorkgroupSize),
-        "/* */".repeat(get(Input::Comment)),
-    );
+    let size = 32 << get(Input::WorkgroupSize);
+    let comment = "/* */".repeat(get(Input::Comment));
     let unused = get(Input::UnusedFunction);
     if get(Input::IsGlsl) == 1 {
         let text = format!(

@@ -64,10 +64,8 @@ fn four_processes_at_once_agree() {
     let expected = project.outputs(&project.run("compile shaders --no-cache --json -o out"));
     std::thread::scope(|scope| {
         for process in 0..4 {
-            let (line, expected) = (
-                format!("compile shaders --cache c --json -o {process}"),
-                &expected,
-            );
+            let line = format!("compile shaders --cache c --json -o {process}");
+            let expected = &expected;
             scope.spawn(move || assert!(project.outputs(&project.run(&line)) == *expected));
         }
     });

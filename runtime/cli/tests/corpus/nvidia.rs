@@ -31,10 +31,8 @@ pub fn check_disassembly(sm: &Sm, all: &[Compiled]) {
 
 pub fn check_container(compiled: &Compiled) {
     let usage = hotshade_witnesses::nvidia_tools::run_on("cuobjdump -res-usage", &compiled.object);
-    let (registers, stack) = (
-        compiled.figure("vector_registers"),
-        cubin::read(&compiled.object).unwrap()[0].local_bytes,
-    );
+    let registers = compiled.figure("vector_registers");
+    let stack = cubin::read(&compiled.object).unwrap()[0].local_bytes;
     assert!(
         usage.contains(&format!("REG:{registers} STACK:{stack} ")),
         "{}: {usage}",

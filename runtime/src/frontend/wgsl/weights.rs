@@ -137,10 +137,8 @@ impl<'a> Weights<'a> {
 
     /// An array or a struct can only be a constructor or a name, followed by accessors.
     fn of_expression(&mut self, syntax: &Syntax<'a>, tokens: Range<usize>) -> Weight {
-        let (first, head) = (
-            tokens.start,
-            syntax.resolve_alias(syntax.word(tokens.start)),
-        );
+        let first = tokens.start;
+        let head = syntax.resolve_alias(syntax.word(tokens.start));
         let (mut weight, mut at);
         if head == "array" || syntax.kind(head) == Some(Kind::Struct) {
             let open = syntax.after_template(first);

@@ -51,10 +51,8 @@ pub fn compare(list: &str, name: Option<&str>) -> Result<()> {
     println!("On {gpu}, the least of {ROUNDS} rounds");
     let [stock_cpu, stock_wall, ..] = best[0];
     for (name, [cpu, wall, modules, opening]) in STARTS.iter().zip(best) {
-        let (by_cpu, by_wall) = (
-            stock_cpu.div_duration_f64(cpu),
-            stock_wall.div_duration_f64(wall),
-        );
+        let by_cpu = stock_cpu.div_duration_f64(cpu);
+        let by_wall = stock_wall.div_duration_f64(wall);
         println!(
             "{name:>27}: pipelines {cpu:.1?} of CPU ({by_cpu:.1} times faster), {wall:.1?} on the wall clock \
              ({by_wall:.1}); modules {modules:.1?} of CPU; device and warm-up {opening:.1?} of CPU"

@@ -64,10 +64,8 @@ pub fn compare(path: &Path) -> Result<()> {
     println!("The least of {ROUNDS} rounds");
     let [stock_wall, stock_cpu, ..] = best[0];
     for (name, [wall, cpu, modules, warmup]) in names.iter().zip(best) {
-        let (by_wall, by_cpu) = (
-            wall.div_duration_f64(stock_wall),
-            cpu.div_duration_f64(stock_cpu),
-        );
+        let by_wall = wall.div_duration_f64(stock_wall);
+        let by_cpu = cpu.div_duration_f64(stock_cpu);
         println!(
             "{name:>17}: pipelines {wall:.1?} ({by_wall:.4} of stock), or {cpu:.1?} of CPU ({by_cpu:.4}); \
              modules {modules:.1?} of CPU; warm-up {warmup:.1?}"

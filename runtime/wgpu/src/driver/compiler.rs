@@ -170,10 +170,8 @@ impl Compiler {
         state: &Compute,
         module: &Module,
     ) -> Result<wgpu::ComputePipeline, String> {
-        let (module, layout) = (
-            self.module(label, module)?,
-            self.layout(label, &state.layout)?,
-        );
+        let module = self.module(label, module)?;
+        let layout = self.layout(label, &state.layout)?;
         let descriptor = wgpu::ComputePipelineDescriptor {
             label,
             layout: layout.as_ref(),
@@ -200,10 +198,8 @@ impl Compiler {
             true => Ok(vertex_module.clone()),
             false => self.module(label, fragment),
         });
-        let (fragment_module, layout) = (
-            fragment_module.transpose()?,
-            self.layout(label, &state.layout)?,
-        );
+        let fragment_module = fragment_module.transpose()?;
+        let layout = self.layout(label, &state.layout)?;
         let buffers = Vec::from_iter(state.buffers.iter().map(|slot| {
             slot.as_ref().map(|buffer| wgpu::VertexBufferLayout {
                 array_stride: buffer.stride,

@@ -197,7 +197,7 @@ fn limits(target: Target) -> wgpu::Limits {
 
 fn capabilities(format: abi::TextureFormat, can_draw: bool) -> Can {
     let channels = format.channels();
-    let is_integer = matches!(channels.numeric, Numeric::Uint | Numeric::Sint);
+    let is_integer = channels.numeric.is_integer();
     let is_color = matches!(channels.packing, Packing::Plain | Packing::Reversed);
     let is_depth = matches!(
         channels.packing,

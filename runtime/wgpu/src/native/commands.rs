@@ -70,14 +70,12 @@ pub fn regions(
     base: &hal::TextureCopyBase,
     size: hal::CopyExtent,
 ) -> impl Iterator<Item = Region> + use<> {
-    let (level, origin) = (
-        base.mip_level,
-        [
-            base.origin.x,
-            base.origin.y,
-            base.origin.z + base.array_layer,
-        ],
-    );
+    let level = base.mip_level;
+    let origin = [
+        base.origin.x,
+        base.origin.y,
+        base.origin.z + base.array_layer,
+    ];
     base.aspect.iter().map(move |aspect| Region {
         level,
         aspect: match aspect {

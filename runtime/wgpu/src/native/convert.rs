@@ -71,10 +71,8 @@ pub fn view(
         other => other,
     });
     let range = descriptor.range;
-    let (levels, layers) = (
-        range.mip_range(texture.levels),
-        range.layer_range(texture.layers()),
-    );
+    let levels = range.mip_range(texture.levels);
+    let layers = range.layer_range(texture.layers());
     view.format = texture_format(descriptor.format)?;
     view.aspect = variants!(range.aspect, TextureAspect => Aspect: All DepthOnly = Depth StencilOnly = Stencil, else return None);
     (view.first_level, view.levels) = (levels.start, levels.len() as u32);

@@ -103,10 +103,8 @@ impl Native {
             Some(label) => format!("{kind} `{label}`"),
             None => format!("an unlabelled {kind}"),
         };
-        let (shader, pipeline) = (
-            labelled("shader", stage.module.shader.name()),
-            labelled("pipeline", label),
-        );
+        let shader = labelled("shader", stage.module.shader.name());
+        let pipeline = labelled("pipeline", label);
         Ok(Stage {
             kernel,
             code,

@@ -194,10 +194,8 @@ fn a_log_warms_the_next_run(gpu: &Gpu) {
         .warm(Log::read(log.path()).unwrap(), Budget::default())
         .wait();
     assert_eq!((done.total, done.compiled), (2, 2), "{done:?}");
-    let (compute, render) = (
-        second.compute(&add(3.0)),
-        second.render(&triangle(adding())),
-    );
+    let compute = second.compute(&add(3.0));
+    let render = second.render(&triangle(adding()));
     assert_eq!(
         [compute.origin(), render.origin()],
         [Some(Origin::Memory); 2]

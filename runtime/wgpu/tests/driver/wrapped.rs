@@ -263,10 +263,8 @@ fn a_bad_log_or_directory_costs_only_time() {
         warmed
     };
     run(folder.path());
-    let (path, whole) = (
-        log_of(folder.path()),
-        fs::read(log_of(folder.path())).unwrap(),
-    );
+    let path = log_of(folder.path());
+    let whole = fs::read(log_of(folder.path())).unwrap();
     let cut = whole[..whole.len() - 20].to_vec();
     for (content, intact) in [(cut, 2), (vec![0; 5000], 0), (b"a text".to_vec(), 0)] {
         fs::write(&path, content).unwrap();

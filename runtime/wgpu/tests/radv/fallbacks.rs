@@ -140,10 +140,8 @@ fn changed_driver(from: &str, to: &str) -> tempfile::TempDir {
     let original = env::var_os("XDG_CACHE_HOME")
         .map_or_else(home, PathBuf::from)
         .join("radv");
-    let (copy, suite) = (
-        tempfile::tempdir().unwrap(),
-        env::var("HOTSHADE_RADEON_SUITE").unwrap_or("trixie".into()),
-    );
+    let copy = tempfile::tempdir().unwrap();
+    let suite = env::var("HOTSHADE_RADEON_SUITE").unwrap_or("trixie".into());
     assert!(
         Command::new("cp")
             .arg("-as")

@@ -140,17 +140,13 @@ fn queries(gpu: &Gpu) -> Vec<f32> {
             count: 2,
         })
     };
-    let (samples, times) = (
-        set(wgpu::QueryType::Occlusion),
-        set(wgpu::QueryType::Timestamp),
-    );
+    let samples = set(wgpu::QueryType::Occlusion);
+    let times = set(wgpu::QueryType::Timestamp);
     let source = format!(
         "{SCREEN} @fragment fn fragment(@builtin(position) at: vec4f) -> @location(0) vec4f {{ if at.x > 4 {{ discard; }} return at; }}"
     );
-    let (pipeline, shape) = (
-        Render::new(source).pipeline(gpu),
-        Shape::flat(TextureFormat::Rgba32Float, 8, 8),
-    );
+    let pipeline = Render::new(source).pipeline(gpu);
+    let shape = Shape::flat(TextureFormat::Rgba32Float, 8, 8);
     let view = &shape.view(
         &gpu.device
             .create_texture(&shape.descriptor(TextureUsages::RENDER_ATTACHMENT)),

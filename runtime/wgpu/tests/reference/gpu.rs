@@ -60,10 +60,8 @@ pub fn noise(seed: u32) -> impl Iterator<Item = u8> {
 
 /// Texels of any format. Floats are from zero to two, so that none is a NaN.
 fn texels(format: TextureFormat, bytes: usize, seed: u32) -> Vec<u8> {
-    let (name, numbers) = (
-        format!("{format:?}"),
-        noise(seed).map(|byte| f32::from(byte) / 128.0),
-    );
+    let name = format!("{format:?}");
+    let numbers = noise(seed).map(|byte| f32::from(byte) / 128.0);
     match format {
         _ if name.ends_with("32Float") => numbers.flat_map(f32::to_le_bytes).take(bytes).collect(),
         _ if name.ends_with("16Float") => numbers
@@ -459,11 +457,9 @@ impl Gpu {
     /// Every sample of the first level of a view.
     pub fn dump(&self, shape: Shape, view: &wgpu::TextureView) -> Vec<f32> {
         let [width, height, depth] = shape.size;
-        let (x, y, z) = (
-            format!("i % {width}"),
-            format!("i / {width} % {height}"),
-            format!("i / {}", width * height),
-        );
+        let x = format!("i % {width}");
+        let y = format!("i / {width} % {height}");
+        let z = format!("i / {}", width * height);
         let place = match shape.dimension {
             TextureViewDimension::D1 => format!("{x}, 0"),
             TextureViewDimension::D2 => format!("vec2({x}, {y}), {z}"),

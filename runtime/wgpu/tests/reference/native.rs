@@ -308,10 +308,8 @@ fn a_stray_access_to_workgroup_memory_is_survived_only_if_the_program_turned_che
         if is_programs_choice {
             assert_eq!(gpu.read::<u32>(&words), [7, 3]);
         } else {
-            let (fault, place) = (
-                gpu.fault().unwrap(),
-                "`stray` of shader `few.wgsl`, in pipeline `exposure`",
-            );
+            let fault = gpu.fault().unwrap();
+            let place = "`stray` of shader `few.wgsl`, in pipeline `exposure`";
             assert!(fault.contains(place) && fault.contains("beyond"), "{fault}");
         }
     }

@@ -206,10 +206,8 @@ fn and_offset(call: &str, dimension: Dimension) -> Vec<String> {
 
 fn sampling(cases: &mut Vec<Case>) {
     for dimension in [D1, D2, D2Array, D3, Cube, CubeArray] {
-        let (color, depth) = (
-            shape(Rgba32Float, dimension),
-            shape(Depth16Unorm, dimension),
-        );
+        let color = shape(Rgba32Float, dimension);
+        let depth = shape(Depth16Unorm, dimension);
         let calls = |call: &str| and_offset(call, dimension);
         cases.extend(
             calls("textureSample(t, s, AT#)")
@@ -307,10 +305,8 @@ fn sampling(cases: &mut Vec<Case>) {
 
 fn samplers(cases: &mut Vec<Case>) {
     use AddressMode::*;
-    let (flat, level) = (
-        shape(Rgba32Float, D2),
-        "textureSampleLevel(t, s, AT, 4 * q.y - 1)",
-    );
+    let flat = shape(Rgba32Float, D2);
+    let level = "textureSampleLevel(t, s, AT, 4 * q.y - 1)";
     for mode in [ClampToEdge, Repeat, MirrorRepeat, ClampToBorder] {
         for filter in [FilterMode::Nearest, FilterMode::Linear] {
             let border_color =
@@ -362,14 +358,12 @@ fn samplers(cases: &mut Vec<Case>) {
 fn loads_and_queries(cases: &mut Vec<Case>) {
     for dimension in [D1, D2, D2Array, D3, Cube, CubeArray] {
         let color = shape(Rgba32Float, dimension);
-        let (level, layers) = (
-            format!("i % {}", color.levels),
-            if matches!(dimension, D2Array | CubeArray) {
-                "textureNumLayers(t)"
-            } else {
-                "0u"
-            },
-        );
+        let level = format!("i % {}", color.levels);
+        let layers = if matches!(dimension, D2Array | CubeArray) {
+            "textureNumLayers(t)"
+        } else {
+            "0u"
+        };
         let size = |level: &str| {
             let padding = match dimension {
                 D1 => ", 0, 0",

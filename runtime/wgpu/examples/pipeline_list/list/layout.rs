@@ -23,10 +23,8 @@ pub fn derive<'a>(
         let mut entries = module.entry_points.iter().enumerate();
         let found = entries.find(|(_, entry)| name.is_none_or(|name| name == entry.name));
         let (index, entry) = found.ok_or("an entry point is missing")?;
-        let (uses, visibility) = (
-            info.get_entry_point(index),
-            wgpu::hal::auxil::map_naga_stage(entry.stage),
-        );
+        let uses = info.get_entry_point(index);
+        let visibility = wgpu::hal::auxil::map_naga_stage(entry.stage);
         for (handle, global) in module.global_variables.iter() {
             let (inner, count) = match module.types[global.ty].inner {
                 TypeInner::BindingArray { base, size } => (

@@ -154,10 +154,8 @@ fn pipelines(
             attributes,
         })
     };
-    let (corner, shift) = (
-        wgpu::vertex_attr_array![0 => Uint8x2],
-        wgpu::vertex_attr_array![3 => Uint16x4],
-    );
+    let corner = wgpu::vertex_attr_array![0 => Uint8x2];
+    let shift = wgpu::vertex_attr_array![3 => Uint16x4];
     let render = device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
         label: None,
         layout: Some(&layout(&[Some(first)])),
@@ -208,10 +206,8 @@ fn draw_and_dispatch(device: &wgpu::Device, queue: &wgpu::Queue) -> Option<Vec<R
         Vec::from_iter((0..256_u32).map(|it| ((it * it).wrapping_mul(0x9e37_79b9) >> 24) as u8));
     let mut gains = [0.0_f32; 68];
     gains[64..].copy_from_slice(&[0.75, 0.5, 0.25, 1.0]);
-    let (vertices, gains) = (
-        buffer(&noise, BufferUsages::VERTEX),
-        buffer(bytemuck::cast_slice(&gains), BufferUsages::UNIFORM),
-    );
+    let vertices = buffer(&noise, BufferUsages::VERTEX);
+    let gains = buffer(bytemuck::cast_slice(&gains), BufferUsages::UNIFORM);
     let zeros = [0; RESULTS * size_of::<Record>()];
     let results = buffer(&zeros, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
     let read = buffer(&zeros, BufferUsages::COPY_DST | BufferUsages::MAP_READ);

@@ -178,10 +178,8 @@ mod vulkan {
             .downcast_ref()
             .ok_or_else(|| other_back_end(A::VARIANT))?;
         let gpu = identify(adapter)?;
-        let (instance, physical) = (
-            adapter.shared_instance().raw_instance(),
-            adapter.raw_physical_device(),
-        );
+        let instance = adapter.shared_instance().raw_instance();
+        let physical = adapter.raw_physical_device();
         let Wanted {
             features,
             limits,
