@@ -43,12 +43,14 @@ fn launch_and_compare(
         let (start, bytes) = (allocation.offset(GUARD_BYTES as u64), binding.before.len());
         dispatch.bind(binding.group, binding.binding, start, bytes as u64);
     }
-    dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups))?;
-    let mut verdict = Ok(());
+    let launched = dispatch.launch(device, kernel, Workgroups::Direct(vector.workgroups));
+    let mut verdict = launched.map_err(Into::into);
     for (binding, allocation) in bindings {
-        let guarded = device.download(allocation, binding.before.len() + 2 * GUARD_BYTES)?;
-        device.free(allocation)?;
-        verdict = verdict.and(binding.compare_guarded(&guarded));
+        verdict = verdict.and_then(|()| {
+            let bytes = binding.before.len() + 2 * GUARD_BYTES;
+            binding.compare_guarded(&device.download(allocation, bytes)?)
+        });
+        verdict = verdict.and(device.free(allocation).map_err(Into::into));
     }
     verdict
 }

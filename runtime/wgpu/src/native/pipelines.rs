@@ -169,6 +169,11 @@ impl Native {
             .map(|it| wait(&it, ShaderStages::FRAGMENT))
             .transpose()?;
         let vertex = wait(&vertex, ShaderStages::VERTEX)?;
+        let vertex = self.load(vertex, descriptor.label, vertex_stage)?;
+        let fragment = (fragment.zip(descriptor.fragment_stage.as_ref()))
+            .map(|(code, stage)| self.load(code, descriptor.label, stage))
+            .transpose()
+            .inspect_err(|_| self.unload(&vertex))?;
         let output = |target: &wgpu::ColorTargetState| {
             (
                 target.blend.map(convert::blend),
@@ -176,10 +181,8 @@ impl Native {
             )
         };
         Ok(RenderPipeline(Arc::new(Render {
-            vertex: self.load(vertex, descriptor.label, vertex_stage)?,
-            fragment: (fragment.zip(descriptor.fragment_stage.as_ref()))
-                .map(|(code, stage)| self.load(code, descriptor.label, stage))
-                .transpose()?,
+            vertex,
+            fragment,
             state: convert::render_state(
                 descriptor.primitive,
                 descriptor.depth_stencil.as_ref(),
