@@ -215,6 +215,20 @@ fn a_descriptor_is_loaded_ahead_of_scalar_arithmetic() {
 }
 
 #[test]
+fn a_textures_size_is_loaded_with_the_descriptors() {
+    let declarations = "@group(0) @binding(2) var<uniform> gain: u32;
+                        @group(0) @binding(3) var image: texture_2d<u32>;";
+    let code = listing(&shader(
+        declarations,
+        "output[i] = gain * textureDimensions(image).x;",
+    ));
+    assert!(
+        code.rfind("s_load").unwrap() < code.find("s_buffer_load").unwrap(),
+        "{code}"
+    );
+}
+
+#[test]
 fn the_one_of_a_point_takes_no_operation() {
     let body =
         "let m = mat4x2f(bitcast<vec2f>(vec2(input[0], input[1])), vec2f(2), vec2f(3), vec2f(4));

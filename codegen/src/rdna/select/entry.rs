@@ -260,7 +260,7 @@ impl Selector<'_> {
                 &uses,
             )
             .imm = offset as i32;
-            if self.budget.schedules && more.is(ZERO) && near == pointer {
+            if more.is(ZERO) && near == pointer {
                 self.start_early(pointer);
             }
             self.target.entry.recent.insert(more, purpose, first);
@@ -289,7 +289,10 @@ impl Selector<'_> {
 
     /// Moves the scalar load that was just emitted up, past at most one vector access. Scalar loads
     /// are all waited for at once, so each one that it joins saves a wait.
-    fn start_early(&mut self, [low, high]: [Operand; 2]) {
+    pub(super) fn start_early(&mut self, [low, high]: [Operand; 2]) {
+        if !self.budget.schedules {
+            return;
+        }
         let (program, mut accesses) = (&*self.program, 0);
         let last = program.insts.len() - 1;
         let earlier = program.insts[..last].iter().rev();

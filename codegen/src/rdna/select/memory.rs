@@ -204,6 +204,7 @@ impl Selector<'_> {
             *extra = self.program.new_temp(SCALAR);
         }
         make_tuple(defs);
+        let mut has_fixed_address = false;
         let (opcodes, operands) = match at.memory {
             MemoryId::IMMEDIATES if is_direct => (
                 tables::SCALAR_LOADS,
@@ -219,7 +220,8 @@ impl Selector<'_> {
             }
             memory => {
                 let (base, offset) = self.split_address(at, Opcode::SBufferLoadB32);
-                let base = if base.is(ZERO) {
+                has_fixed_address = base.is(ZERO);
+                let base = if has_fixed_address {
                     NULL
                 } else {
                     self.in_shared_scalar(base)
@@ -244,6 +246,12 @@ impl Selector<'_> {
             operands,
             0,
         );
+        // A texture's size is wanted before the coordinates that depend on it.
+        if let Some(group) = at.memory.table()
+            && has_fixed_address
+        {
+            self.start_early(self.target.entry.tables[group as usize]);
+        }
         words
     }
 
