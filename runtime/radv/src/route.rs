@@ -160,19 +160,19 @@ impl Route {
         if !beside.follows(vertex) {
             return Err(Refusal::Unsupported("stages that do not fit each other"));
         }
-        let pair = OnceLock::new();
-        let part = |stage: usize| {
-            let pair = pair.get_or_init(|| self.counted(self.compiler.graphics(vertex, beside)));
-            Ok(pair.as_ref().map_err(Refusal::clone)?[stage].clone())
-        };
-        let stages = [
-            Some(Interface::Vertex(vertex)),
-            fragment.map(Interface::Fragment),
-        ];
-        let stages = stages.into_iter().flatten().enumerate();
-        stages
-            .map(|(stage, interface)| self.stub(interface, || part(stage)))
-            .collect()
+        let mut by_product = None;
+        let first = self.stub(Interface::Vertex(vertex), || {
+            let [first, second] = self.counted(self.compiler.graphics(vertex, beside))?;
+            by_product = Some(second);
+            Ok(first)
+        })?;
+        let second = fragment.map(|fragment| {
+            let compile = || self.counted(self.compiler.fragment(fragment));
+            self.stub(Interface::Fragment(fragment), || {
+                by_product.map_or_else(compile, Ok)
+            })
+        });
+        [Ok(first)].into_iter().chain(second).collect()
     }
 
     fn counted<T>(&self, compiled: T) -> T {

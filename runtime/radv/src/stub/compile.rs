@@ -170,10 +170,21 @@ impl StubCompiler {
 
     /// The binaries of both stages.
     pub fn graphics(&self, vertex: &Vertex, fragment: &Fragment) -> Result<[Vec<u8>; 2]> {
+        self.link(&source::vertex(vertex), vertex, fragment)
+    }
+
+    /// The same fragment binary as [`Self::graphics`] gives, for less work.
+    pub fn fragment(&self, fragment: &Fragment) -> Result<Vec<u8>> {
+        let [_, binary] = self.link(&source::feeder(fragment), &Vertex::default(), fragment)?;
+        Ok(binary)
+    }
+
+    /// Compiles the vertex shader in `wgsl`, with the state that `vertex` needs, and a fragment stub.
+    fn link(&self, wgsl: &str, vertex: &Vertex, fragment: &Fragment) -> Result<[Vec<u8>; 2]> {
         let stages = [
             (
                 Stages::VERTEX,
-                source::spirv(&source::vertex(vertex), vertex.writes_point_size)?,
+                source::spirv(wgsl, vertex.writes_point_size)?,
             ),
             (
                 Stages::FRAGMENT,

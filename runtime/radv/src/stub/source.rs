@@ -60,6 +60,11 @@ fn parameters(count: u32, flat: u32) -> String {
     })
 }
 
+/// The values of those fields, from `n`. Equal ones would share one parameter.
+fn distinct_values(count: u32) -> String {
+    each(0..count, |it| format!("bitcast<f32>(n + {it}),"))
+}
+
 /// Its store keeps RADV from culling primitives in the shader, which our code does not do.
 pub fn vertex(interface: &Vertex) -> String {
     let (declarations, all) = resources();
@@ -67,10 +72,7 @@ pub fn vertex(interface: &Vertex) -> String {
     let attributes = each(buffers(), |it| format!("@location({it}) a{it}: u32,"));
     let fetched = each(buffers(), |it| format!(" + a{it}"));
     let outputs = parameters(interface.parameters, 0);
-    // Equal outputs would share one parameter.
-    let values = each(0..interface.parameters, |it| {
-        format!("bitcast<f32>(n + {it}),")
-    });
+    let values = distinct_values(interface.parameters);
     let count = u32::from(interface.clip_distances);
     let distances = format!("@builtin(clip_distances) distances: array<f32, {count}>");
     let distance_values = format!("array({})", each(0..count, |_| "x,".to_owned()));
@@ -88,6 +90,21 @@ pub fn vertex(interface: &Vertex) -> String {
         when(count != 0, &distances),
         when(interface.has_scratch, spill),
         when(count != 0, &distance_values),
+    )
+}
+
+/// The least vertex shader that feeds a fragment stub. Nobody takes its binary, so it needs no
+/// pointers. Its store spares RADV the work of adding code that culls.
+pub fn feeder(fragment: &Fragment) -> String {
+    let outputs = parameters(fragment.parameters, 0);
+    format!(
+        "@group(0) @binding(2) var<storage, read_write> sink: u32;
+        struct Out {{ @builtin(position) at: vec4f, {outputs} }}
+        @vertex fn main(@builtin(vertex_index) n: u32) -> Out {{
+            sink = n;
+            return Out(vec4f(), {});
+        }}",
+        distinct_values(fragment.parameters),
     )
 }
 
@@ -186,7 +203,7 @@ mod tests {
             } else {
                 ExportFormat::ALL[bits as usize % 10]
             });
-            sources.push(fragment(&Fragment {
+            let interface = Fragment {
                 parameters: bits % 5,
                 flat: bits % 7,
                 reads_primitive_index: has(0),
@@ -199,7 +216,8 @@ mod tests {
                 writes_memory: has(5),
                 per_sample: has(6),
                 tests_early: has(7) && !has(1),
-            }));
+            };
+            sources.extend([fragment(&interface), feeder(&interface)]);
         }
         sources.extend((0..18).map(|number| {
             vertex(&Vertex {
