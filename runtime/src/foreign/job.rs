@@ -86,7 +86,6 @@ impl<C: Compiler> Shared<C> {
             made.pipeline.get_or_init(|| pipeline);
             let new = Origin::Compiled(MissReason::New);
             origin = blob.as_ref().map_or(new, |blob| blob.add(key, disk));
-            let _ = self.keeper.send(Message::Made);
         }
         drop(making);
         Ok((made, origin))
@@ -141,7 +140,9 @@ impl<C: Compiler> Work for Task<C> {
 
     fn follow_up(&self, resolver: &Resolver) {
         let made = self.slot.made.wait();
-        if !self.order.is_replay && made.note_use() {
+        if self.order.is_replay {
+            let _ = self.shared.keeper.send(Message::Replayed);
+        } else if made.note_use() {
             (self.shared).record(resolver, &self.order, made.key, self.requested);
             let _ = self.shared.keeper.send(Message::FirstUse(made.key, None));
         }

@@ -27,8 +27,8 @@ pub(super) enum Message<State> {
     /// The program has asked for a pipeline for the first time in this run. Unless its job has
     /// recorded it, there is the order and the time of asking.
     FirstUse(Key, Option<(Order<State>, Instant)>),
-    /// The compiler has made a pipeline.
-    Made,
+    /// A warm-up has its pipeline, so the compiler's cache may have grown.
+    Replayed,
     /// Whoever waits for it learns that it is done when the sender is dropped.
     Save(#[expect(dead_code, reason = "it is only dropped")] Sender<()>),
     Stop,
@@ -61,7 +61,7 @@ impl<C: Compiler> Keeper<C> {
                         (self.shared).record(&self.engine.resolver, &order, key, requested);
                     }
                 }
-                Ok(Message::Made) => {}
+                Ok(Message::Replayed) => {}
                 Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return self.save(),
                 Ok(Message::Save(_)) | Err(RecvTimeoutError::Timeout) => {
                     self.save();
