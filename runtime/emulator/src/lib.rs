@@ -137,6 +137,11 @@ impl Emulator {
         &self.statistics
     }
 
+    /// How much of its memory is in use, which shows a program's leaks.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.memory.allocated_bytes()
+    }
+
     fn check_draws(&self) -> Result<(), Error> {
         self.can_draw().then_some(()).ok_or(Error::OnlyCompute)
     }

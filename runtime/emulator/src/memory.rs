@@ -104,6 +104,10 @@ impl Memory {
         }
     }
 
+    pub fn allocated_bytes(&self) -> u64 {
+        self.allocations.iter().map(|it| it.bytes).sum()
+    }
+
     /// Puts `words` at `address`, in place of any mapping that starts among them.
     pub fn map(&mut self, address: u64, words: &'static [AtomicU32], constant: bool) {
         let (start, bytes) = (address & self.address_bits, size_of_val(words) as u64);

@@ -76,7 +76,28 @@ fn compare(binding: &Binding, guarded: &[u8]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use hotshade::{Request, Runtime, Target};
+    use hotshade_emulator::Emulator;
+
     use super::*;
+
+    #[test]
+    fn a_failed_launch_leaves_nothing_on_the_device() {
+        let json = r#"{
+            "test": "store", "entry_point": "main", "workgroups": [1, 1, 1],
+            "wgsl": "@group(0) @binding(0) var<storage, read_write> o: u32; @compute @workgroup_size(1) fn main() { o = 1; }",
+            "bindings": [{"group": 0, "binding": 0, "kind": "storage_rw", "before": "AAAAAA=="}]
+        }"#;
+        let vector: Vector = serde_json::from_str(json).unwrap();
+        let request = vector.request(|shader| Request::new(shader, Target::Gfx1100));
+        let runtime = Runtime::builder().no_cache_directory().build().unwrap();
+        let pipeline = runtime.request(&request.unwrap()).wait().unwrap();
+        let mut device = Emulator::new(Target::Gfx1100);
+        run_and_compare(&mut device, &pipeline, &vector).unwrap();
+        device.set_step_budget(1);
+        run_and_compare(&mut device, &pipeline, &vector).unwrap_err();
+        assert_eq!(device.allocated_bytes(), 0);
+    }
 
     #[test]
     fn a_write_to_a_guard_or_a_read_only_binding_fails() {
