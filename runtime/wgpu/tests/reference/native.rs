@@ -1,8 +1,8 @@
 //! What lavapipe cannot answer: Hotshade's own behaviour, and results that the specification gives.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::mpsc::channel;
+use std::sync::{Arc, Mutex};
 
 use hotshade::{Request, Runtime, Target};
 use hotshade_emulator::Emulator;
@@ -50,6 +50,23 @@ fn a_second_run_compiles_nothing() {
     });
     assert!(first.compiled >= 3);
     assert_eq!((second.compiled, second.disk_hits), (0, first.compiled));
+}
+
+#[test]
+fn a_fragment_stage_that_fails_to_load_unloads_its_vertex_stage() {
+    let runtime = Arc::new(Runtime::builder().no_cache_directory().build().unwrap());
+    let device = Arc::new(Mutex::new(Emulator::new(Target::Gfx1100)));
+    let for_another_chip = |request: Request| match request.entry_point_name() {
+        Some("fragment") => Request::new(request.shader(), Target::Gfx1102).entry_point("fragment"),
+        _ => request,
+    };
+    let native = Native::sharing(runtime, device.clone()).adjust_requests(for_another_chip);
+    let gpu = Gpu::native(String::new(), native.clone(), wgpu::Features::empty());
+    Render::new(format!("{SCREEN} {WHITE}")).pipeline(&gpu);
+    drop(gpu);
+    let fault = native.fault().unwrap();
+    assert!(fault.contains("gfx1102"), "{fault}");
+    assert_eq!(device.lock().unwrap().allocated_bytes(), 0);
 }
 
 #[test]
