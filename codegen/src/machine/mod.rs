@@ -169,6 +169,12 @@ impl Operand {
         Temp(self.payload)
     }
 
+    /// Its temp if it is one, and else `otherwise`.
+    #[inline]
+    pub fn temp_or(self, otherwise: Temp) -> Temp {
+        std::hint::select_unpredictable(self.is_temp(), Temp(self.payload), otherwise)
+    }
+
     /// The index of its temp if that is in `file`, and else `otherwise`.
     #[inline]
     pub fn index_in(self, file: File, otherwise: usize) -> usize {

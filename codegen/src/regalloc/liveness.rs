@@ -71,7 +71,7 @@ pub struct Liveness {
 
 /// What is live where the walk is.
 struct Live<'a> {
-    /// By temp.
+    /// By temp. The last stands for all operands that are no temps, and is always live.
     marks: &'a mut [Mark],
     /// For each file, what has become live since its last label. Some of it is dead again.
     logs: &'a mut [[Temp; FILES]],
@@ -99,6 +99,7 @@ impl Liveness {
         self.lives.iter_mut().for_each(|lives| lives.clear(program));
         self.marks.clear();
         self.marks.resize(program.temp_count(), Mark::Unused);
+        self.marks.push(Mark::Live);
         let most_logged = self.marks.len() + program.operands.len();
         let mut live = Live {
             marks: &mut self.marks,
@@ -168,15 +169,13 @@ impl Liveness {
 }
 
 impl Live<'_> {
-    /// Returns whether `temp` dies here.
+    /// Returns whether `temp` dies here. The host cannot predict that, so nothing branches on it.
     #[inline(always)]
     fn insert(&mut self, temp: Temp, file: usize) -> bool {
-        if std::mem::replace(&mut self.marks[temp.index()], Mark::Live) == Mark::Live {
-            return false;
-        }
+        let is_new = std::mem::replace(&mut self.marks[temp.index()], Mark::Live) != Mark::Live;
         self.logs[self.logged[file] as usize][file] = temp;
-        self.logged[file] += 1;
-        let dies = temp >= self.first_local;
+        self.logged[file] += u32::from(is_new);
+        let dies = is_new & (temp >= self.first_local);
         self.locals[file] += u32::from(dies);
         dies
     }
@@ -199,9 +198,8 @@ impl Live<'_> {
 
     #[inline(always)]
     fn read(&mut self, operand: &mut Operand) {
-        if operand.is_temp() && self.insert(operand.temp(), operand.file_index()) {
-            operand.flags |= Operand::LAST;
-        }
+        let temp = operand.temp_or(Temp(self.marks.len() as u32 - 1));
+        operand.flags |= u8::from(self.insert(temp, operand.file_index())) * Operand::LAST;
     }
 
     #[inline(always)]
