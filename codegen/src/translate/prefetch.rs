@@ -1,34 +1,65 @@
-//! Brings a function into the CPU's cache before it is translated.
+//! Asks the CPU for a function's data before the walks over it need that.
 //!
-//! naga's data is scattered over the heap. Read in a row, its misses overlap. Met one at a time in
-//! translation, they would not.
-
-use std::hint::black_box;
+//! naga's data is scattered over the heap, and is seldom in the cache when a pipeline is made. Asked
+//! for in a row, its misses overlap. Met one at a time, they would not.
 
 use naga::valid::FunctionInfo;
-use naga::{Expression, Function, Handle, Module, Statement};
+use naga::{Expression, Function, Module};
+use prefetch_index::prefetch_index;
 
-/// With fewer functions than this, much of a module is still in the cache from its summary.
-const MANY_FUNCTIONS: usize = 512;
-
-pub fn pays(module: &Module) -> bool {
-    module.functions.len() >= MANY_FUNCTIONS
+/// The start of `item`.
+#[inline(always)]
+pub fn start<T>(item: &T) {
+    prefetch_index(std::slice::from_ref(item), 0);
 }
 
-/// Touches all its expressions, its statements, and the first statement of each block among those.
+/// The start of the first of `items`, of which there may be none.
+#[inline(always)]
+pub fn first<T>(items: &[T]) {
+    prefetch_index(items, 0);
+}
+
+/// The start of each of `items`.
+#[inline(always)]
+pub fn all<T>(items: &[T]) {
+    items.iter().for_each(start);
+}
+
+/// The lists that `function` holds, but not what their entries point to.
 #[inline(never)]
-pub fn function(function: &Function, info: &FunctionInfo) {
-    let first = |block: &[Statement]| usize::from(matches!(block.first(), Some(Statement::Break)));
-    let inner = |statement: &Statement| match statement {
-        Statement::If { accept, reject, .. } => first(accept) + first(reject),
-        Statement::Loop {
-            body, continuing, ..
-        } => first(body) + first(continuing),
-        _ => 0,
-    };
-    let read = |(handle, expression): (Handle<Expression>, &Expression)| {
-        info[handle].ref_count + usize::from(matches!(expression, Expression::Literal(_)))
-    };
-    let expressions: usize = function.expressions.iter().map(read).sum();
-    black_box(expressions + function.body.iter().map(inner).sum::<usize>());
+pub fn for_summary(function: &Function) {
+    first(&function.arguments);
+    (function.local_variables.iter()).for_each(|(_, local)| start(&local.ty));
+    all(&function.body);
+    (function.expressions.iter()).for_each(|(_, expression)| start(expression));
+    if let Some((_, name)) = function.named_expressions.first() {
+        start(name);
+    }
+}
+
+/// The types of its expressions. The rest is asked for again, since the summaries of a large module
+/// push each other out of the cache.
+#[inline(never)]
+pub fn for_translation(function: &Function, info: &FunctionInfo) {
+    all(&function.body);
+    for (handle, expression) in function.expressions.iter() {
+        start(expression);
+        start(&info[handle]);
+    }
+}
+
+/// What `expression` points to. For a call's result, that is the function.
+#[inline]
+pub fn behind(expression: &Expression, module: &Module) {
+    match *expression {
+        Expression::Compose { ref components, .. } => first(components),
+        Expression::CallResult(callee) => {
+            let callee = &module.functions[callee];
+            start(&callee.arguments);
+            start(&callee.expressions);
+            start(&callee.named_expressions);
+            start(&callee.body);
+        }
+        _ => {}
+    }
 }

@@ -529,9 +529,7 @@ impl<'a> Translator<'a> {
     /// The arguments are the last entries of `values`.
     fn enter_function(&mut self) -> Result<()> {
         let function = self.frame.function;
-        if prefetch::pays(self.shader.module) {
-            prefetch::function(function, self.frame.info);
-        }
+        prefetch::for_translation(function, self.frame.info);
         self.b.func.is_precise |= has_precise(function);
         self.frame.first_value = self.buffers.values.len();
         self.frame.first_local = self.buffers.locals.len();

@@ -12,6 +12,7 @@ use naga::{
 };
 use rustc_hash::FxHashMap;
 
+use super::prefetch;
 use super::types::Types;
 use crate::Shader;
 
@@ -72,6 +73,14 @@ enum Step<'a> {
     Read(&'a [Statement]),
     EndLoop(&'a Block, Region),
     EndFunction,
+}
+
+impl<'a> Step<'a> {
+    /// A step for a block that has not been touched yet, so that it arrives while others are read.
+    fn read(block: &'a Block) -> Self {
+        prefetch::all(block);
+        Self::Read(block)
+    }
 }
 
 struct Frame<'a> {
@@ -207,6 +216,7 @@ impl Summaries {
         (module, info): (&Module, &FunctionInfo),
         types: &mut Types,
     ) -> Frame<'a> {
+        prefetch::for_summary(function);
         let start = self.open_writes.len();
         let summary = FunctionSummary {
             body: Region {
@@ -220,6 +230,11 @@ impl Summaries {
             summary.first_local + function.local_variables.len(),
             Usage::default(),
         );
+        let mut has_quads = false;
+        for (_, expression) in function.expressions.iter() {
+            prefetch::behind(expression, module);
+            has_quads |= needs_quads(expression);
+        }
         let locals = function.local_variables.iter().map(|(_, local)| local.ty);
         let mut own = locals.chain(function.arguments.iter().map(|argument| argument.ty));
         if self.has_long_privates || own.any(|ty| types.may_hold_long_array(module, ty)) {
@@ -230,8 +245,7 @@ impl Summaries {
             function,
             summary,
             open_loops: 0,
-            has_quads: self.has_quads
-                && (function.expressions.iter()).any(|(_, expression)| needs_quads(expression)),
+            has_quads: self.has_quads && has_quads,
         }
     }
 
@@ -276,16 +290,16 @@ impl Summaries {
                         self.open_writes.push(Root::Quads);
                     }
                 }
-                Statement::Block(ref block) => steps.push(Step::Read(block)),
+                Statement::Block(ref block) => steps.push(Step::read(block)),
                 Statement::If {
                     ref accept,
                     ref reject,
                     ..
                 } => {
-                    steps.extend([Step::Read(accept), Step::Read(reject)]);
+                    steps.extend([Step::read(accept), Step::read(reject)]);
                 }
                 Statement::Switch { ref cases, .. } => {
-                    steps.extend(cases.iter().map(|case| Step::Read(&case.body)));
+                    steps.extend(cases.iter().map(|case| Step::read(&case.body)));
                 }
                 Statement::Loop {
                     ref body,
@@ -302,8 +316,8 @@ impl Summaries {
                     steps.extend([
                         rest,
                         Step::EndLoop(body, before),
-                        Step::Read(body),
-                        Step::Read(continuing),
+                        Step::read(body),
+                        Step::read(continuing),
                     ]);
                     return None;
                 }
@@ -312,6 +326,7 @@ impl Summaries {
                     ref arguments,
                     ..
                 } => {
+                    prefetch::first(arguments);
                     let Some(callee) = self.functions[function.index()].clone() else {
                         steps.push(Step::Read(&statements[index..]));
                         return Some(function);

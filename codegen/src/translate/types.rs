@@ -4,6 +4,7 @@
 use naga::proc::{IndexableLength, TypeResolution};
 use naga::{ArraySize, Handle, ImageClass, Module, Scalar, StorageFormat, Type, TypeInner};
 
+use super::prefetch;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Walks over types recurse, so their nesting is limited. WGSL promises 15 levels.
@@ -289,6 +290,9 @@ impl Types {
                 }
             }
             TypeInner::Struct { ref members, .. } => {
+                for member in members {
+                    prefetch::start(&module.types[member.ty].inner);
+                }
                 for member in members {
                     self.entry(module, member.ty, level);
                 }
