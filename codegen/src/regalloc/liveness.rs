@@ -98,9 +98,10 @@ impl Liveness {
     pub fn compute(&mut self, program: &mut Program, temps: &mut [TempState]) {
         self.lives.iter_mut().for_each(|lives| lives.clear(program));
         self.marks.clear();
-        self.marks.resize(program.temp_count(), Mark::Unused);
-        self.marks.push(Mark::Live);
-        let most_logged = self.marks.len() + program.operands.len();
+        self.marks.resize(program.temp_count() + 1, Mark::Unused);
+        self.marks[program.temp_count()] = Mark::Live;
+        // A temp is logged again only if it is defined again, and an instruction does that to at most one.
+        let most_logged = self.marks.len() + program.insts.len();
         let mut live = Live {
             marks: &mut self.marks,
             logs: grow(&mut self.logs, most_logged, [NO_TEMP; FILES]),

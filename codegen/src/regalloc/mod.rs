@@ -209,8 +209,8 @@ impl Allocator {
     /// Call once for each program, before [`Self::allocate`].
     fn prepare(&mut self, program: &mut Program) {
         self.temps.clear();
-        self.temps.resize(program.temp_count(), TempState::NEW);
-        self.temps.push(TempState::OUTSIDE);
+        self.temps.resize(program.temp_count() + 1, TempState::NEW);
+        self.temps[program.temp_count()] = TempState::OUTSIDE;
         self.liveness.compute(program, &mut self.temps);
     }
 
