@@ -167,11 +167,17 @@ impl Schedule {
             loads_attributes: resources.pressure_model.loads_attributes,
             room: Pressure::default(),
         };
-        walk.sink();
-        if resources.pressure_model.defers && excess(walk.state.peak, resources) > 0 {
+        let model = resources.pressure_model;
+        let most = if model.defers {
+            within_budget(model)
+        } else {
+            i32::MAX
+        };
+        walk.sink(most);
+        if walk.state.peak.vector > most {
             walk.state.deferral.run(func, analysis, &mut deferred);
             walk.live = &deferred;
-            walk.sink();
+            walk.sink(i32::MAX);
         }
         walk.room = room(walk.state.peak, resources);
         walk.forward();
@@ -180,17 +186,16 @@ impl Schedule {
     }
 }
 
-/// How many vector registers a shader is likely to need beyond the budget.
-fn excess(peak: Pressure, resources: &Resources) -> usize {
-    let model = resources.pressure_model;
-    ((peak.vector + model.overhead.vector / 2) as usize).saturating_sub(model.register_budget)
+/// The highest peak at which a shader is likely to keep to the budget of vector registers.
+fn within_budget(model: PressureModel) -> i32 {
+    model.register_budget as i32 - model.overhead.vector / 2
 }
 
 /// How many registers the IR's values may take without leaving the occupancy step that they need
 /// anyway.
 fn room(peak: Pressure, resources: &Resources) -> Pressure {
     let (vector, pressure_model) = (resources.vector, resources.pressure_model);
-    let beyond = excess(peak, resources);
+    let beyond = (peak.vector - within_budget(pressure_model)).max(0) as usize;
     let registers = Pressure {
         scalar: resources.scalar.limit as i32,
         vector: (pressure_model.register_budget + beyond.next_multiple_of(vector.step))

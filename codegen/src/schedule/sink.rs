@@ -35,7 +35,8 @@ struct Cursor {
 }
 
 impl Walk<'_> {
-    pub(super) fn sink(&mut self) {
+    /// Gives up once the peak is above `most` vector registers, and only that is then known.
+    pub(super) fn sink(&mut self, most: i32) {
         let (state, start) = (&mut *self.state, Value::at(0));
         state.places.clear();
         state
@@ -45,6 +46,7 @@ impl Walk<'_> {
         state.pressures.resize(self.live.len(), Pressure::default());
         state.arms.clear();
         state.sunk.clear();
+        state.loops.clear();
         let mut at = Cursor {
             arm: ROOT,
             arm_start: start,
@@ -57,6 +59,9 @@ impl Walk<'_> {
         for (position, &value) in self.live.iter().enumerate().rev() {
             self.state.pressures[position] = at.live;
             at.peak = at.peak.max(at.live);
+            if at.peak.vector > most {
+                break;
+            }
             let inst = &self.func.insts[value.index()];
             let place = self.state.places[value.index()];
             at.live = at.live - place.weight();
