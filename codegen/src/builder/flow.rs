@@ -20,7 +20,7 @@ use crate::ir::{Inst, Known, Op, Type, Value};
 const TWIN_REACH: usize = 4;
 
 /// Names an open construct.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Depth(usize);
 
 pub struct CountedLoop {

@@ -24,7 +24,7 @@ impl<'a> Translator<'a> {
 
     /// Opens the block that the entry point's `return` leaves, with its globals inside.
     pub(super) fn open_body(&mut self) -> Result<()> {
-        self.frame.body = self.b.open_function_body();
+        self.frame.body = Some(self.b.open_function_body());
         let bindings = self.reflection.layout.bindings().len();
         self.reflection.resources.reserve(bindings);
         // The order shows in the code, which must not depend on how a composer arranged the text.

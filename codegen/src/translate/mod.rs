@@ -10,6 +10,7 @@
 //! than the host's stack allows.
 
 mod bindings;
+mod calls;
 mod compute;
 mod constants;
 mod conversions;
@@ -76,9 +77,12 @@ struct Frame<'a> {
     first_value: usize,
     first_local: usize,
     first_slot: Slot,
-    /// The block that a `return` leaves.
-    body: Depth,
+    /// The block that a `return` leaves. A function that only returns at its end needs none.
+    body: Option<Depth>,
+    /// The variable that its `return`s write, if the value cannot simply be handed over.
     result: Option<Variable>,
+    /// What the latest `return` gave.
+    returned: Evaluated,
 }
 
 /// Working memory that outlives a compile.
@@ -174,8 +178,9 @@ pub fn translate(
         first_value: 0,
         first_local: 0,
         first_slot: builder.next_slot(),
-        body: Depth::default(),
+        body: None,
         result: None,
+        returned: Evaluated::NotYet,
     };
     let mut translator = Translator {
         shader,

@@ -1,12 +1,11 @@
-//! Statements: control flow and calls. The rest are passed on from here.
+//! Statements: control flow. The rest are passed on from here.
 
-use naga::{Block, Expression, Function, Handle, Statement};
+use naga::{Block, Expression, Handle, Statement};
 
-use super::operators::has_precise;
 use super::places::{InMemory, Place, Pointee};
 use super::summary::Root;
 use super::switch::{Cases, Search, Switch};
-use super::{Evaluated, Frame, Translator, invalid, prefetch};
+use super::{Evaluated, Translator, invalid};
 use crate::builder::{Builder, Depth};
 use crate::error::{Error, Result};
 use crate::ir::{Barrier, Op, Value};
@@ -157,12 +156,6 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// Whether `statement` is a call whose result will be a temporary in scratch memory.
-    fn returns_bulky(&mut self, statement: &Statement) -> bool {
-        matches!(*statement, Statement::Call { result: Some(result), .. }
-            if self.shape_of(result).is_ok_and(|shape| self.buffers.types.is_bulky(shape)))
-    }
-
     /// Returns whether `statement` was one that leaves control flow alone.
     fn straight_statement(&mut self, statement: &Statement) -> Result<bool> {
         match *statement {
@@ -278,15 +271,7 @@ impl<'a> Translator<'a> {
                     .and_then(|targets| targets.continue_to)
                     .ok_or_else(stray)?,
             ),
-            Statement::Return { value } => {
-                if let (Some(value), Some(result)) = (value, self.frame.result) {
-                    let value = self.value(value)?;
-                    self.store_through(result, value)?;
-                }
-                if !ends_function {
-                    self.b.exit(self.frame.body);
-                }
-            }
+            Statement::Return { value } => self.return_from_call(value, ends_function)?,
             Statement::Call {
                 function,
                 ref arguments,
@@ -488,93 +473,6 @@ impl<'a> Translator<'a> {
             let is_helper = self.b.unary(Op::Not, is_live);
             self.b.exit_if(iteration.exit, is_helper);
         }
-    }
-
-    fn call(
-        &mut self,
-        callee: Handle<Function>,
-        arguments: &[Handle<Expression>],
-        result: Option<Handle<Expression>>,
-    ) -> Result<()> {
-        let function = &self.shader.module.functions[callee];
-        for &argument in arguments {
-            let value = self.value(argument)?;
-            self.buffers.values.push(value);
-        }
-        let mut first_slot = self.b.next_slot();
-        let mut returned = None;
-        if let Some(result) = &function.result {
-            let shape = self.shape(result.ty)?;
-            returned = Some(self.declare_result(shape)?);
-            if self.buffers.types.is_bulky(shape) {
-                // The caller keeps the memory, and so its alias class.
-                first_slot = self.b.next_slot();
-            }
-        }
-        let frame = Frame {
-            function,
-            info: &self.shader.info[callee],
-            summary: self.buffers.summaries.function(Some(callee)).clone(),
-            first_value: 0,
-            first_local: 0,
-            first_slot,
-            body: self.b.open_function_body(),
-            result: returned,
-        };
-        self.callers.push(std::mem::replace(&mut self.frame, frame));
-        self.tasks.push(Task::Return(result));
-        self.enter_function()
-    }
-
-    /// The arguments are the last entries of `values`.
-    fn enter_function(&mut self) -> Result<()> {
-        let function = self.frame.function;
-        prefetch::for_translation(function, self.frame.info);
-        self.b.func.is_precise |= has_precise(function);
-        self.frame.first_value = self.buffers.values.len();
-        self.frame.first_local = self.buffers.locals.len();
-        self.buffers.values.resize(
-            self.frame.first_value + function.expressions.len(),
-            Evaluated::NotYet,
-        );
-        for (handle, local) in function.local_variables.iter() {
-            let locate =
-                |error: Error| error.at(function.local_variables.get_span(handle).to_range());
-            let shape = self.shape(local.ty).map_err(locate)?;
-            let usage = self
-                .buffers
-                .summaries
-                .usage(&self.frame.summary, Root::Local(handle));
-            let initial = local.init.map(|init| self.value(init)).transpose()?;
-            let variable = self
-                .declare_variable(shape, usage, initial)
-                .map_err(locate)?;
-            self.buffers.locals.push(variable);
-        }
-        self.buffers.scratch.keep_until_return(self.callers.len());
-        self.tasks.push(Task::Run(Rest::all(&function.body, true)));
-        Ok(())
-    }
-
-    fn end_call(&mut self, result: Option<Handle<Expression>>) -> Result<()> {
-        self.b.close();
-        let caller = self.callers.pop().expect("every call has a caller");
-        let callee = std::mem::replace(&mut self.frame, caller);
-        if let (Some(result), Some(variable)) = (result, callee.result) {
-            let Pointee { place, words, .. } = self.buffers.places[variable];
-            let value = match place {
-                Place::Slots { first, .. } => Evaluated::Scalars(self.load_slots(first, words)),
-                _ => Evaluated::Stored(variable),
-            };
-            self.define(result, value);
-        }
-        self.buffers
-            .values
-            .truncate(callee.first_value - callee.function.arguments.len());
-        self.buffers.locals.truncate(callee.first_local);
-        self.b.release_slots(callee.first_slot);
-        self.buffers.scratch.leave_function(self.callers.len() + 1);
-        Ok(())
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Region {
 #[derive(Clone)]
 pub struct FunctionSummary {
     pub body: Region,
+    /// Whether its body ends in a `return`, and has no other.
+    pub returns_at_end: bool,
     /// Where the usages of its arguments start. Those of its locals follow.
     first_usage: usize,
     first_local: usize,
@@ -223,6 +225,7 @@ impl Summaries {
                 weight: function.local_variables.len() as u64,
                 writes: start..start,
             },
+            returns_at_end: matches!(function.body.last(), Some(Statement::Return { .. })),
             first_usage: self.usages.len(),
             first_local: self.usages.len() + function.arguments.len(),
         };
@@ -333,6 +336,11 @@ impl Summaries {
                     };
                     weight = callee.body.weight.saturating_add(1);
                     self.call(frame, &callee, arguments);
+                }
+                Statement::Return { .. } => {
+                    let last = frame.function.body.last();
+                    frame.summary.returns_at_end &=
+                        last.is_some_and(|last| std::ptr::eq(last, statement));
                 }
                 _ => self.note_effects(frame, statement),
             }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use hotshade_codegen::Options;
+use hotshade_isa::Target;
 use naga::{Block, Span, Statement};
 
 use crate::harness::{
@@ -252,4 +253,34 @@ fn a_reload_in_one_arm_does_not_count_in_the_other() {
             _ => sum.wrapping_mul(3).wrapping_sub(v),
         })
     });
+}
+
+#[test]
+fn a_result_is_the_value_at_the_return_wherever_that_is() {
+    let functions = "var<private> p: u32;
+        fn at_end(x: u32) -> vec2u { p += x; var v = vec2(p, x); v.y++; return v; }
+        fn early(x: u32) -> u32 { if x < 5u { return at_end(x).x; } return at_end(1u).y; }
+        fn nested(x: u32) -> u32 { { return early(x) + p; } }";
+    let body =
+        "let a = at_end(i); let b = nested(i); p = 1000u; output[i] = a.x + 2u * a.y + 100u * b;";
+    expect(functions, body, &[0], |i| {
+        let b = if i < 5 { 4 * i } else { 2 + i + 1 };
+        i + 2 * (i + 1) + 100 * b
+    });
+}
+
+/// SPIR-V allows this, where a function ends in `OpKill`.
+#[test]
+fn a_function_with_a_result_may_end_in_a_discard() {
+    let source = "fn f() -> f32 { discard; return 0.0; }
+        @fragment fn main() -> @location(0) vec4f { return vec4(f()); }";
+    let options = Options::new(Target::Gfx1100);
+    let mut module = parse(source);
+    let (_, function) = module.functions.iter_mut().next().unwrap();
+    function.body.cull(1..);
+    assert!(matches!(function.body[..], [Statement::Kill]));
+    assert_eq!(
+        compile_module(&module, &options).unwrap().code_object,
+        compile(source, &options).unwrap().code_object
+    );
 }
