@@ -59,7 +59,7 @@ pub fn is_letter(byte: u8) -> bool {
 }
 
 /// How many letters `bytes` start with. Composers write long names, so this takes eight at a time.
-fn letters(bytes: &[u8]) -> usize {
+pub fn letters(bytes: &[u8]) -> usize {
     let in_part = |part: &[u8]| part.iter().position(|&byte| !is_letter(byte));
     let (chunks, rest) = bytes.as_chunks::<8>();
     let mut chunks = chunks.iter().enumerate();

@@ -271,7 +271,14 @@ fn what_would_take_naga_too_long_is_refused() {
             "var a = k[0];".to_owned() + &"a = a * 3 + 2;".repeat(100_000),
         ),
         (constants + "const c0 = 1;", "_ = c24[k[0]];".to_owned()),
-        (structs + "alias S0 = bool;", "_ = S29();".to_owned()),
+        (
+            structs.clone() + "alias S0 = bool;",
+            "_ = S29();".to_owned(),
+        ),
+        (
+            (structs + "struct S0 { a: bool }").replace('S', "f32_"),
+            "_ = f32_29();".to_owned(),
+        ),
         (
             String::new(),
             each(90_000, |i| format!("{{ _ = array<u32, {i}>(); }}")),

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::Refusal;
 use super::edits::Edits;
-use super::syntax::Syntax;
+use super::syntax::{Syntax, is_other_width};
 use crate::ErrorKind;
 use crate::error::Failure;
 use crate::frontend::module::{functions, inner_blocks};
@@ -57,11 +57,7 @@ pub fn wrap(syntax: &Syntax<'_>, edits: &mut Edits<'_>) -> Wrappers {
 
 /// Whether the shader can have a scalar of other than 32 bits.
 fn has_other_widths(syntax: &Syntax<'_>) -> bool {
-    let is_other = |word: &str| {
-        matches!(word, "f16" | "i16" | "u16" | "f64" | "i64" | "u64")
-            || matches!(word.as_bytes(), [b'0'..=b'9', .., b'l', b'i' | b'u' | b'f'])
-    };
-    (0..syntax.len()).any(|at| is_other(syntax.word(at)))
+    (0..syntax.len()).any(|at| is_other_width(syntax.word(at).as_bytes()))
 }
 
 /// Gives the wrappers whose operands have another width their parameters and bodies.

@@ -9,6 +9,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::Refusal;
+use super::skim::{Counts, is_plain_type};
 use super::syntax::{Constness, Kind, Syntax};
 use super::tables::Hoisted;
 use super::weights::{Weight, Weights};
@@ -76,11 +77,16 @@ pub fn check<'a>(
     meter.read(at..syntax.len())
 }
 
-/// Bounds the work for a [skimmed](super::skim) text, from the `marks` of punctuation in each scope.
+/// Bounds the work for a [skimmed](super::skim) text, from the marks of punctuation in each scope.
 /// Each mark is taken for an operation on a light constant, and for a visit to the heaviest type.
-pub fn is_surely_cheap(syntax: &Syntax<'_>, code: &[u8], marks: &[usize]) -> bool {
+pub fn is_surely_cheap(syntax: &Syntax<'_>, code: &[u8], counts: &Counts) -> bool {
+    // Skimming has taken a member with such a type for a light one.
+    let mut types = (syntax.names_of(Kind::Struct)).chain(syntax.names_of(Kind::Alias));
+    if types.any(|name| is_plain_type(syntax.word(name).as_bytes())) {
+        return false;
+    }
     let weights = Weights::new(syntax);
-    let (mut light, mut heavy) = (0, vec![("mat", MATRIX_EXPRESSIONS)]);
+    let (mut light, mut heavy) = (0, Vec::new());
     for name in syntax.names_of(Kind::Constant).map(|at| syntax.word(at)) {
         match weights.get(name).map(|it| (it.nodes(0), it.leaf)) {
             Some((nodes, _)) if nodes > LARGE_TABLE_NODES => return false,
@@ -91,17 +97,20 @@ pub fn is_surely_cheap(syntax: &Syntax<'_>, code: &[u8], marks: &[usize]) -> boo
             None => {}
         }
     }
-    let marks = marks.iter().map(|&marks| marks as u64);
-    if heavy.len() > FEW_CONSTANTS || marks.clone().sum::<u64>() > FEW_MARKS {
+    let marks = counts.marks.iter().map(|&marks| marks as u64);
+    if heavy.len() >= FEW_CONSTANTS || marks.clone().sum::<u64>() > FEW_MARKS {
         return false;
     }
     let copies = |(name, each): &(&str, u64)| memmem::find_iter(code, name).count() as u64 * each;
     let of_heavy = Work {
         operations: marks.clone().max().unwrap_or(0),
-        expressions: heavy.iter().map(copies).sum(),
+        expressions: heavy.iter().map(copies).sum::<u64>()
+            + counts.matrices as u64 * MATRIX_EXPRESSIONS,
         visits: 0,
     };
+    // The weight of a skimmed struct has one matrix in place of all its plain members.
     let heaviest = weights.heaviest().nodes(0);
+    let heaviest = heaviest.saturating_mul(counts.plain_members.max(1) as u64);
     let of_scopes = marks.map(|marks| Work {
         operations: marks,
         expressions: marks * (2 + light),

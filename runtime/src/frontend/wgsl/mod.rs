@@ -5,10 +5,12 @@
 //! Most shaders need no edit. `docs/wgsl.md` describes the effects for users.
 
 mod bitcasts;
+mod clues;
 mod cost;
 mod directives;
 mod edits;
 mod layouts;
+mod sieve;
 mod skim;
 mod syntax;
 mod tables;
@@ -61,9 +63,8 @@ fn parse_skimmed(
         let has_vector_alias = syntax.has(Kind::Alias)
             && names.any(|name| syntax.resolve_alias(name).starts_with("vec"));
         let may_hide_vectors = has_vector_alias || syntax.has(Kind::Override);
-        let is_enough = !may_hide_vectors
-            && !skim::may_cast_widths(&skimmed.code)
-            && cost::is_surely_cheap(&syntax, &skimmed.code, &skimmed.marks);
+        let is_enough =
+            !may_hide_vectors && cost::is_surely_cheap(&syntax, &skimmed.code, &skimmed.counts);
         is_enough.then(|| edit_and_parse(&syntax, Edits::new(text), map))
     })
 }

@@ -1,82 +1,82 @@
 //! Picks out the few tokens of an ordinary shader that can call for an edit.
 //!
-//! To look at every token takes more than half as long as compiling the shader. But nearly all of them
-//! are in the bodies of functions, where only constants and vector constructors matter, and a search
-//! for bytes finds those. The rest is only counted, which gives upper bounds for the limits.
+//! To look at every token takes more than half as long as compiling the shader. But only the names of
+//! declarations, constants, nested vector constructors and some members of structs matter, and
+//! [a sieve](super::sieve) finds those. The rest is only counted, which gives upper bounds for the limits.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use memchr::{memchr, memchr2_iter, memmem, memrchr};
+use memchr::{memchr, memmem};
 
+use super::clues::{Found, long_end};
+use super::sieve::Sieve;
 use crate::frontend::limits::Extent;
-use crate::frontend::tokens::{comment_length, is_letter, tokens_in};
+use crate::frontend::tokens::{comment_length, letters, tokens_in};
 
 /// Beyond this, the estimate of the nesting would cost more stack than an exact count costs time.
 const MAX_NESTING: usize = 1000;
 
-/// Short statements are counted together, up to this many bytes.
-const RUN_BYTES: usize = 512;
-
-/// A constructor with longer arguments is picked without being looked at.
-const ARGUMENT_BYTES: usize = 256;
-
 pub struct Skimmed<'a> {
     /// The text, with blanks in place of its comments.
     pub code: Cow<'a, [u8]>,
-    /// Those at module scope, but for the signatures of functions, and those picked from their bodies.
+    /// The keyword, name and braces of each function and struct, and what was picked from them. Of the
+    /// other declarations, only variables are left out.
     pub tokens: Vec<Range<usize>>,
     pub extent: Extent,
+    pub counts: Counts,
+}
+
+/// What is known of the tokens that were left out.
+#[derive(Default)]
+pub struct Counts {
     /// How many marks of punctuation each function has, and last the module scope.
     pub marks: Vec<usize>,
+    /// How often a matrix's type is named.
+    pub matrices: usize,
+    /// No struct has lost more members, each of which is a scalar, a vector or a matrix.
+    pub plain_members: usize,
 }
 
 /// `None` if the text is unusual, or near a limit, so that all its tokens must be looked at.
 pub fn skim(text: &str) -> Option<Skimmed<'_>> {
     let code = without_comments(text).filter(|code| code.is_ascii())?;
-    let mut picks = picks(&code).into_iter().peekable();
-    let (mut tokens, mut marks) = (Vec::with_capacity(code.len() / 32), Vec::new());
-    let (mut nesting, mut outer_marks, mut at) = (0, 0, 0);
-    let end = (code.len()..code.len(), 0);
-    for (body, blocks) in bodies(&code)?.into_iter().chain([end]) {
-        let mut outside = tokens_in(text, at..body.start);
-        while let Some(token) = outside.next() {
-            let is_function = code[token.clone()] == *b"fn";
-            tokens.push(token);
-            if is_function {
-                tokens.extend(outside.next());
-                break;
-            }
-        }
-        let (outer, inner) = (count(&code[at..body.start]), count(&code[body.clone()]));
-        // A block may be one level, and the `else` before it another.
-        nesting = nesting.max(outer.longest).max(inner.longest + 2 * blocks);
-        outer_marks += outer.all;
-        if body.is_empty() {
-            break;
-        }
-        marks.push(inner.all);
-        // What is picked from the signature goes between the braces too.
-        let name_end = tokens.last()?.end;
-        tokens.push(body.start..body.start + 1);
-        while let Some(pick) = picks.next_if(|pick| pick.start < body.end) {
-            if pick.start >= name_end {
-                tokens.extend(tokens_in(text, pick));
-            }
-        }
-        tokens.push(body.end - 1..body.end);
-        at = body.end;
+    let sieve = Sieve::new(&code);
+    let found = Found::new(&code, &sieve)?;
+    if found.has_other_widths && memmem::find(&code, b"bitcast").is_some() {
+        return None;
     }
-    marks.push(outer_marks);
-    let extent = Extent {
-        nesting,
-        declarations: outer_marks + marks.len(),
+    let mut skimmer = Skimmer {
+        text,
+        code: &code,
+        sieve: &sieve,
+        picks: &found.picks,
+        tokens: Vec::with_capacity(code.len() / 32),
+        counts: Counts::default(),
     };
-    (nesting <= MAX_NESTING && extent.check().is_ok()).then_some(Skimmed {
+    let mut at = 0;
+    for braces in &found.braces {
+        let head = skimmer.statements(at..braces.start);
+        skimmer.function_or_struct(head..braces.start, braces.clone())?;
+        at = braces.end;
+    }
+    let unfinished = skimmer.statements(at..code.len());
+    skimmer.keep_all(unfinished..code.len());
+
+    let (tokens, mut counts) = (skimmer.tokens, skimmer.counts);
+    let outer_marks = sieve.count_marks(0..code.len()) - counts.marks.iter().sum::<usize>();
+    counts.marks.push(outer_marks);
+    counts.matrices = found.matrices;
+    let extent = Extent {
+        // A block may be one level, and the `else` before it another.
+        nesting: sieve.most_marks + 2 * found.most_blocks,
+        declarations: outer_marks + counts.marks.len(),
+    };
+    (extent.nesting <= MAX_NESTING && extent.check().is_ok()).then_some(Skimmed {
         code,
         tokens,
         extent,
-        marks,
+        counts,
     })
 }
 
@@ -95,140 +95,226 @@ fn without_comments(text: &str) -> Option<Cow<'_, [u8]>> {
     Some(code)
 }
 
-/// Each function's body with its braces, and how many blocks that has. `None` if they do not match.
-fn bodies(code: &[u8]) -> Option<Vec<(Range<usize>, usize)>> {
-    let (mut bodies, mut depth, mut start, mut blocks) = (Vec::new(), 0usize, 0, 0);
-    for at in memchr2_iter(b'{', b'}', code) {
-        if code[at] == b'{' {
-            if depth == 0 {
-                (start, blocks) = (at, 0);
+/// Goes through the declarations in the order of the text.
+struct Skimmer<'a> {
+    text: &'a str,
+    code: &'a [u8],
+    sieve: &'a Sieve,
+    /// Those that have not been passed yet.
+    picks: &'a [Range<usize>],
+    tokens: Vec<Range<usize>>,
+    counts: Counts,
+}
+
+impl Skimmer<'_> {
+    /// Keeps every token of these bytes, and so passes the picks in them.
+    fn keep_all(&mut self, bytes: Range<usize>) {
+        self.tokens.extend(tokens_in(self.text, bytes.clone()));
+        while self.next_pick(bytes.end).is_some() {}
+    }
+
+    fn keep_picks(&mut self, end: usize) {
+        while let Some(pick) = self.next_pick(end) {
+            self.tokens.extend(tokens_in(self.text, pick));
+        }
+    }
+
+    fn has_pick(&self, end: usize) -> bool {
+        self.picks.first().is_some_and(|pick| pick.start < end)
+    }
+
+    fn next_pick(&mut self, end: usize) -> Option<Range<usize>> {
+        self.has_pick(end).then_some(())?;
+        self.picks.split_off_first().cloned()
+    }
+
+    /// Where the declaration at `start` has its keyword, which is after its attributes.
+    fn keyword(&self, mut start: usize) -> usize {
+        let code = self.code;
+        let skip_blanks = |at: usize| code.len() - code[at..].trim_ascii_start().len();
+        loop {
+            start = skip_blanks(start);
+            if code.get(start) != Some(&b'@') {
+                return start;
             }
-            (depth, blocks) = (depth + 1, blocks + 1);
-            continue;
-        }
-        depth = depth.checked_sub(1)?;
-        if depth == 0 && !ends_with_struct(&code[..start]) {
-            bodies.push((start..at + 1, blocks));
-        }
-    }
-    (depth == 0).then_some(bodies)
-}
-
-/// Whether its last word but one is `struct`.
-fn ends_with_struct(code: &[u8]) -> bool {
-    let name = code.iter().rev().skip_while(|&&byte| byte <= b' ');
-    let gap = name.skip_while(|&&byte| is_letter(byte));
-    let keyword = gap.skip_while(|&&byte| byte <= b' ');
-    (keyword.take_while(|&&byte| is_letter(byte))).eq(b"struct".iter().rev())
-}
-
-/// Marks of punctuation. Each operation and each level of an expression has at least one.
-#[derive(Default)]
-struct Marks {
-    all: usize,
-    /// No statement has more.
-    longest: usize,
-}
-
-fn count(mut code: &[u8]) -> Marks {
-    // In this form it becomes vector instructions.
-    let is_mark = |byte: u8| {
-        u8::from(byte.wrapping_sub(b'!') <= b'/' - b'!')
-            | u8::from(byte.wrapping_sub(b':') <= b'@' - b':')
-            | u8::from((byte | 0x20).wrapping_sub(b'{') <= b'~' - b'{')
-    };
-    let in_chunk = |chunk: &[u8; 64]| usize::from(chunk.iter().map(|&it| is_mark(it)).sum::<u8>());
-    let mut marks = Marks::default();
-    while !code.is_empty() {
-        let end = code.get(..RUN_BYTES).and_then(|run| {
-            let beyond = || Some(RUN_BYTES + memchr(b';', &code[RUN_BYTES..])?);
-            memrchr(b';', run).or_else(beyond)
-        });
-        let run;
-        (run, code) = code.split_at(end.map_or(code.len(), |end| end + 1));
-        let (chunks, rest) = run.as_chunks();
-        let mut last = [0; 64];
-        last[..rest.len()].copy_from_slice(rest);
-        let here = chunks.iter().map(in_chunk).sum::<usize>() + in_chunk(&last);
-        (marks.all, marks.longest) = (marks.all + here, marks.longest.max(here));
-    }
-    marks
-}
-
-/// The declarations of constants, and the vector constructors that may have too few arguments to be
-/// flat. They are in order, and do not overlap.
-fn picks(code: &[u8]) -> Vec<Range<usize>> {
-    let starts_word = |&at: &usize| at == 0 || !is_letter(code[at - 1]);
-    let words = |start| memmem::find_iter(code, start).filter(starts_word);
-    let is_keyword = |&at: &usize| code.get(at + 5).is_some_and(|&next| next <= b' ');
-    let constants = words("const").filter(is_keyword).map(|at| (at, None));
-    let vectors = words("vec").filter_map(|at| Some((at, nested_length(&code[at..])?)));
-    let mut starts = Vec::from_iter(constants.chain(vectors));
-    starts.sort_unstable();
-    let mut picks = Vec::<Range<usize>>::new();
-    for (start, len) in starts {
-        if picks.last().is_none_or(|last| last.end <= start) {
-            picks.push(start..start + len.unwrap_or_else(|| long_length(&code[start..])));
-        }
-    }
-    picks
-}
-
-/// The length of the constant's declaration or of the constructor that `code` starts with.
-fn long_length(code: &[u8]) -> usize {
-    let (is_call, mut depth) = (!code.starts_with(b"const"), 0);
-    for (at, &byte) in code.iter().enumerate() {
-        match byte {
-            b'(' => depth += 1,
-            b')' if depth > 1 || !is_call => depth -= 1,
-            b')' | b';' => return at + 1,
-            b'{' | b'}' => return at,
-            _ => {}
-        }
-    }
-    code.len()
-}
-
-/// `Some` if `code` may start with a vector that is made of vectors. The length is `None` if it is long.
-fn nested_length(code: &[u8]) -> Option<Option<usize>> {
-    let size = code.get(3).filter(|size| matches!(size, b'3' | b'4'))? - b'0';
-    let near = &code[..code.len().min(ARGUMENT_BYTES)];
-    let is_in_type =
-        |byte: u8| byte <= b' ' || is_letter(byte) || matches!(byte, b'<' | b',' | b'>');
-    let Some(open) = near.iter().position(|&byte| !is_in_type(byte)) else {
-        return Some(None);
-    };
-    (near[open] == b'(').then_some(())?;
-    let (mut depth, mut arguments, mut may_have_array) = (0, 1, false);
-    // Most bytes are letters, which this rules out at once.
-    let is_telling = |&(_, &byte): &(usize, &u8)| byte <= b',' || byte >= b'y' || byte == b';';
-    for (at, &byte) in near[open..].iter().enumerate().filter(is_telling) {
-        let before = &near[..open + at];
-        match byte {
-            b'(' => depth += 1,
-            b')' if depth > 1 => depth -= 1,
-            b',' if depth == 1 => arguments += 1,
-            b'y' => may_have_array |= before.ends_with(b"arra"),
-            b';' | b'{' | b'}' => return None,
-            b')' => {
-                // The comma of an array's type or after the last argument starts no argument.
-                let is_odd = may_have_array || before.iter().rfind(|&&it| it > b' ') == Some(&b',');
-                let is_nested = arguments > 1 && (arguments < size || is_odd);
-                return is_nested.then_some(Some(before.len() + 1));
+            start = skip_blanks(start + 1 + letters(&code[start + 1..]));
+            if code.get(start) == Some(&b'(') {
+                start = long_end(code, self.sieve, start);
             }
-            _ => {}
         }
     }
-    Some(None)
+
+    /// Takes the declarations that end with a semicolon, and says where the next one starts.
+    fn statements(&mut self, Range { mut start, end }: Range<usize>) -> usize {
+        while let Some(semicolon) = memchr(b';', &self.code[start..end]) {
+            let bytes = start..start + semicolon + 1;
+            start = bytes.end;
+            let keyword = &self.code[self.keyword(bytes.start)..];
+            if !keyword.starts_with(b"var") || self.has_pick(bytes.end) {
+                self.keep_all(bytes);
+            }
+        }
+        start
+    }
+
+    /// `None` if it is neither.
+    fn function_or_struct(&mut self, head: Range<usize>, braces: Range<usize>) -> Option<()> {
+        let mut words = tokens_in(self.text, self.keyword(head.start)..head.end);
+        let (keyword, name) = (words.next()?, words.next()?);
+        let is_function = match &self.code[keyword.clone()] {
+            b"fn" => true,
+            b"struct" => false,
+            _ => return None,
+        };
+        if !is_function && self.has_pick(braces.end) {
+            self.keep_all(head.start..braces.end);
+            return Some(());
+        }
+        self.keep_picks(keyword.start);
+        let open = braces.start..braces.start + 1;
+        self.tokens.extend([keyword, name, open]);
+        if is_function {
+            let marks = self.sieve.count_marks(braces.clone());
+            self.counts.marks.push(marks);
+            // What is picked from the signature goes between the braces too.
+            self.keep_picks(braces.end);
+        } else {
+            self.members(braces.start + 1..braces.end - 1);
+        }
+        self.tokens.push(braces.end - 1..braces.end);
+        Some(())
+    }
+
+    /// Keeps the types that may be large. Attributes of layout need every member in its place.
+    fn members(&mut self, bytes: Range<usize>) {
+        let (before, mut plain, mut kept) = (self.tokens.len(), 0, None);
+        let (code, sieve) = (self.code, self.sieve);
+        let marks = sieve.marks(bytes.start).take_while(|&at| at < bytes.end);
+        for at in marks.filter(|&at| matches!(code[at], b':' | b'@')) {
+            if let Some(colon) = kept.take() {
+                self.tokens.extend(tokens_in(self.text, colon..at));
+            }
+            match (code[at], code[at + 1..].trim_ascii_start()) {
+                (b':', ty) if is_plain_type(ty) => plain += 1,
+                (b':', _) => kept = Some(at),
+                // These start `location`, `builtin`, `blend_src`, `interpolate` and `invariant`.
+                (_, [b'l' | b'b' | b'i', ..]) => {}
+                _ => {
+                    self.tokens.truncate(before);
+                    return self.keep_all(bytes);
+                }
+            }
+        }
+        self.keep_all(kept.unwrap_or(bytes.end)..bytes.end);
+        self.counts.plain_members = self.counts.plain_members.max(plain);
+    }
 }
 
-/// Whether there may be a `bitcast` and a scalar of other than 32 bits.
-pub fn may_cast_widths(code: &[u8]) -> bool {
-    let is_in_type = |at: usize| at > 0 && b"fiu".contains(&code[at - 1]);
-    let has_type = |bits| memmem::find_iter(code, bits).any(is_in_type);
-    let ends_word = |at: usize| code.get(at + 2).is_none_or(|&next| !is_letter(next));
-    let has_suffix = |suffix| memmem::find_iter(code, suffix).any(ends_word);
-    memmem::find(code, b"bitcast").is_some()
-        && (["16", "64"].into_iter().any(has_type)
-            || ["li", "lu", "lf"].into_iter().any(has_suffix))
+/// Whether `code` starts like one of the usual scalars, vectors and matrices.
+pub fn is_plain_type(code: &[u8]) -> bool {
+    matches!(
+        code,
+        [b'f' | b'i' | b'u', b'3', b'2', ..]
+            | [b'v', b'e', b'c', b'2'..=b'4', ..]
+            | [b'm', b'a', b't', b'2'..=b'4', b'x', ..]
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::super::edits::Edits;
+    use super::super::syntax::{Kind, Syntax};
+    use super::super::weights::Weights;
+    use super::super::{cost, layouts, vectors};
+    use super::*;
+    use crate::frontend::limits::measure_text;
+    use crate::frontend::tokens::tokens;
+
+    /// Each `#` becomes the declaration's number, and each `$` that of the one before.
+    const DECLARATIONS: [&str; 14] = [
+        "struct S# { a : f32, b : S$, @location(0) c : mat4x4f, d : array<S$, 2> }",
+        "struct S# { a : mat4x4<f32>, b : mat4x4f, c : mat3x3f, d : vec4f, } ;",
+        "struct S# { a : u32, @ size(32) b : vec3f, c : S$, @ align(64) d : i32 }",
+        "struct S# { a : u32, b : array<f32, vec3(C$, 2).z> }",
+        "alias S# = array<S$, 3>;",
+        "const C# = vec2(1, 2);",
+        "const C# : f32 = 1.5;",
+        "const C# = vec4<i32>(C$, vec2i( ), ).xy;",
+        "@group(0) @binding(vec3(C$, #).z) var<uniform> v# : vec4<f32>;",
+        "@ group (0) @binding(#) var<uniform> v# : array<vec4<f32>, 2>;",
+        "const_assert vec3(C$, 1).z == 1;",
+        "@must_use fn f#(a : vec2i) -> vec3i { return vec3(a, 1) + vec3(f$(a).xy, 2); }",
+        "@compute @workgroup_size(vec3(C$, 1).z) fn f#( ) { const c = C$; _ = vec4(c, c); }",
+        "fn f#(x : i32) { if x > 0 { _ = - ( - (x + x) * x); } else if x < 0 { } else { { } } }",
+    ];
+
+    /// They move every token across the sieve's blocks.
+    const BLANKS: [&str; 5] = [" ", "  \n\t", "/* ; } é */", "// vec3( {\n", "       "];
+
+    fn text() -> impl Strategy<Value = String> {
+        let declaration = (select(&DECLARATIONS[..]), select(&BLANKS[..]));
+        prop::collection::vec(declaration, 0..12).prop_map(|all| {
+            String::from_iter(all.iter().zip(1..).map(|((text, blank), number)| {
+                let text = text.replace(' ', blank).replace('#', &number.to_string());
+                text.replace('$', &(number - 1).to_string()) + blank
+            }))
+        })
+    }
+
+    fn edited(syntax: &Syntax<'_>) -> String {
+        let mut edits = Edits::new(syntax.text);
+        vectors::flatten_constructors(syntax, &mut edits);
+        layouts::export_attributes(syntax, &mut edits);
+        edits.apply(&mut Vec::new()).into_owned()
+    }
+
+    proptest! {
+        #[test]
+        fn skimming_gives_the_same_edits_and_no_lower_bounds(text in text()) {
+            let skimmed = skim(&text).unwrap();
+            let whole = Syntax::new(&text, tokens(&text).collect(), true);
+            let part = Syntax::new(&text, skimmed.tokens, false);
+            prop_assert_eq!(edited(&part), edited(&whole));
+            let exact = measure_text(&text, tokens(&text)).ok().unwrap();
+            prop_assert!(skimmed.extent.nesting >= exact.nesting);
+            prop_assert!(skimmed.extent.declarations >= exact.declarations);
+            let (of_part, of_whole) = (Weights::new(&part), Weights::new(&whole));
+            for name in whole.names_of(Kind::Struct).map(|at| whole.word(at)) {
+                let [bound, exact] = [&of_part, &of_whole].map(|it| it.get(name).unwrap().nodes(0));
+                prop_assert!(bound * skimmed.counts.plain_members.max(1) as u64 >= exact);
+            }
+        }
+
+        #[test]
+        fn broken_text_is_skimmed_without_a_panic(text in text(), cuts: [prop::sample::Index; 3]) {
+            let text = text.replace('é', "e");
+            let [first, second, end] = cuts.map(|it| it.index(text.len() + 1));
+            let text = text[..first].to_owned() + &text[second..end.max(second)];
+            if let Some(skimmed) = skim(&text) {
+                let syntax = Syntax::new(&text, skimmed.tokens, false);
+                cost::is_surely_cheap(&syntax, &skimmed.code, &skimmed.counts);
+                edited(&syntax);
+            }
+        }
+    }
+
+    #[test]
+    fn a_bitcast_beside_another_width_needs_every_token() {
+        for padding in 0..70 {
+            let is_skimmed = |word: &str| skim(&format!("bitcast {:padding$}{word}", "")).is_some();
+            assert!(
+                !["f16", "<u64>", "1li", "0xFlu", "1.5lf"]
+                    .into_iter()
+                    .any(is_skimmed)
+            );
+            assert!(
+                ["read_i16", "u64s", "16", "half", "a1li"]
+                    .into_iter()
+                    .all(is_skimmed)
+            );
+        }
+    }
 }

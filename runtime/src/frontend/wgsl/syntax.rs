@@ -33,7 +33,7 @@ pub struct Syntax<'a> {
     pub text: &'a str,
     tokens: Vec<Range<usize>>,
     /// Whether those are all of them, and not only what was skimmed.
-    is_whole: bool,
+    pub is_whole: bool,
     /// For an opening bracket, the one that closes it. For any other token, itself.
     closers: Vec<u32>,
     /// In the order of the text. Variables and `let`s are left out.
@@ -91,19 +91,26 @@ impl<'a> Syntax<'a> {
                 _ => {}
             }
         }
+        syntax.index_declarations();
         syntax
     }
 
     fn declare(&mut self, kind: Kind, name: usize, is_local: bool) {
-        let declaration = Declaration {
+        self.declarations.push(Declaration {
             kind,
             name,
             is_local,
-        };
-        self.declarations.push(declaration);
-        let known = self.by_name.entry(self.word(name)).or_insert(declaration);
-        if known.is_local && !is_local {
-            *known = declaration;
+        });
+    }
+
+    fn index_declarations(&mut self) {
+        self.by_name.reserve(self.declarations.len());
+        for &declaration in &self.declarations {
+            let name = self.word(declaration.name);
+            let known = self.by_name.entry(name).or_insert(declaration);
+            if known.is_local && !declaration.is_local {
+                *known = declaration;
+            }
         }
     }
 
@@ -232,17 +239,18 @@ impl<'a> Syntax<'a> {
 
     /// The tokens between the `=` and the `;` of the declaration of `name`.
     pub fn initializer(&self, name: usize) -> Range<usize> {
-        let next = |mut at: usize, stop: &str| {
-            while !matches!(self.word(at), "" | ";" | "}" | "const" | "let" | "alias")
-                && self.word(at) != stop
-            {
-                at += 1;
+        let next = |mut at: usize, stop: u8| loop {
+            match self.initial(at) {
+                b'c' | b'l' | b'a' if matches!(self.word(at), "const" | "let" | "alias") => {
+                    break at;
+                }
+                initial if initial == stop || matches!(initial, 0 | b';' | b'}') => break at,
+                _ => at += 1,
             }
-            at
         };
-        let equals = next(name, "=");
+        let equals = next(name, b'=');
         match self.word(equals) {
-            "=" => equals + 1..next(equals, ";"),
+            "=" => equals + 1..next(equals, b';'),
             _ => equals..equals,
         }
     }
@@ -326,5 +334,19 @@ fn is_constant_word(word: &str) -> bool {
             | [b'i' | b'u' | b'f', b'6', b'4']
             | [b'v', b'e', b'c', b'2'..=b'4', ..]
             | [b'm', b'a', b't', b'2'..=b'4', b'x', ..]
+    )
+}
+
+/// Whether it is the type or a literal of a scalar of other than 32 bits.
+pub fn is_other_width(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"f16"
+            | b"i16"
+            | b"u16"
+            | b"f64"
+            | b"i64"
+            | b"u64"
+            | [b'0'..=b'9', .., b'l', b'i' | b'u' | b'f']
     )
 }

@@ -61,6 +61,12 @@ impl Weight {
     }
 }
 
+impl Declaration {
+    fn has_weight(self) -> bool {
+        !matches!(self.kind, Kind::Function | Kind::Override)
+    }
+}
+
 /// By name. A name that is declared several times has the greatest of its weights.
 pub struct Weights<'a>(FxHashMap<&'a str, Weight>);
 
@@ -68,7 +74,9 @@ impl<'a> Weights<'a> {
     /// Recurses as deep as declarations and brackets nest.
     pub fn new(syntax: &Syntax<'a>) -> Self {
         let mut weights = Self(FxHashMap::default());
-        for &declaration in &syntax.declarations {
+        let declarations = syntax.declarations.iter().filter(|it| it.has_weight());
+        weights.0.reserve(declarations.clone().count());
+        for &declaration in declarations {
             if declaration.is_local || !weights.0.contains_key(syntax.word(declaration.name)) {
                 weights.weigh(syntax, declaration);
             }
@@ -89,13 +97,15 @@ impl<'a> Weights<'a> {
 
     fn weigh(&mut self, syntax: &Syntax<'a>, declaration: Declaration) {
         let (kind, name) = (declaration.kind, declaration.name);
-        if matches!(kind, Kind::Function | Kind::Override) {
+        if !declaration.has_weight() {
             return;
         }
         let word = syntax.word(name);
-        let namesake = match syntax.declaration(word) {
-            Some(global) if declaration.is_local && !global.is_local => self.of_name(syntax, name),
-            _ => self.get(word),
+        let hides_global =
+            declaration.is_local && syntax.declaration(word).is_some_and(|it| !it.is_local);
+        let namesake = match hides_global {
+            true => self.of_name(syntax, name),
+            false => self.get(word),
         };
         // This ends the recursion if the declarations form a cycle, which naga reports.
         self.0.entry(word).or_insert(Weight::of_leaf(SCALAR));
@@ -105,7 +115,9 @@ impl<'a> Weights<'a> {
                     let colon = member.clone().find(|&at| syntax.initial(at) == b':');
                     self.of_names(syntax, colon.map_or(member.end, |at| at + 1)..member.end)
                 });
-                Weight::of_aggregate(members)
+                // No member that skimming has left out weighs more.
+                let left_out = (!syntax.is_whole).then(|| Weight::of_leaf(MATRIX));
+                Weight::of_aggregate(members.chain(left_out))
             }
             Kind::Alias => self.of_names(syntax, syntax.initializer(name)),
             _ => self.of_expression(syntax, syntax.initializer(name)),
