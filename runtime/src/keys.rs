@@ -35,11 +35,32 @@ pub(crate) fn hash(purpose: &str, value: &impl Serialize) -> Key {
 }
 
 pub(crate) fn serialize(value: &impl Serialize) -> Vec<u8> {
-    serialize_onto(Vec::with_capacity(256), value)
+    let mut encoder = Encoder::new(Vec::with_capacity(256));
+    encoder.put(value);
+    encoder.finish()
 }
 
-pub(crate) fn serialize_onto(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
-    postcard::serialize_with_flavor(value, Appended(bytes)).expect("derived types serialise")
+/// Writes values one after another in postcard's encoding.
+pub(crate) struct Encoder(postcard::Serializer<Appended>);
+
+impl Encoder {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        let output = Appended(bytes);
+        Self(postcard::Serializer { output })
+    }
+
+    pub fn put(&mut self, value: &impl Serialize) {
+        (value.serialize(&mut self.0)).expect("derived types serialise");
+    }
+
+    /// What has been written, for a caller who adds bytes of its own.
+    pub fn bytes(&mut self) -> &mut Vec<u8> {
+        &mut self.0.output.0
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.0.output.0
+    }
 }
 
 /// postcard's own way to add to a vector copies a slice byte by byte.
@@ -56,9 +77,11 @@ impl postcard::ser_flavors::Flavor for Appended {
 
     #[inline]
     fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most numbers take one byte, which is not worth a call to `memcpy`.
-        match bytes {
-            [byte] => self.0.push(*byte),
+        // Most numbers take a byte or two, which are not worth a call to `memcpy`.
+        match *bytes {
+            [] => {}
+            [byte] => self.0.push(byte),
+            [low, high] => self.0.extend_from_slice(&[low, high]),
             _ => self.0.extend_from_slice(bytes),
         }
         Ok(())

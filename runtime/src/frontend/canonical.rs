@@ -11,11 +11,13 @@ use naga::{
 };
 
 use super::limits::Extent;
+use super::meaning::reserved;
 use super::module::inner_blocks_mut;
 use crate::keys;
 
 /// A copy of a valid module, with its declarations in an order that depends only on what they mean,
-/// and without those that nothing reaches. A driver's own cache hits more often if it is given this.
+/// and without those that nothing reaches or the names inside its functions. A driver's own cache hits
+/// more often if it is given this.
 pub fn canonical(module: &Module) -> Module {
     reorder(Extent::of(module).with_stack(|| module.clone()))
 }
@@ -67,6 +69,16 @@ struct Copier {
     expressions: Copies<Expression>,
     functions: Copies<Function>,
     filters: Copies<DiagnosticFilterNode>,
+}
+
+/// A [logged](super::packed) module has none of these names, and must give the driver the same shader.
+fn forget_names(function: &mut Function) {
+    function.arguments.iter_mut().for_each(|it| it.name = None);
+    (function.local_variables.iter_mut()).for_each(|(_, it)| it.name = None);
+    let names = function.named_expressions.values_mut();
+    names
+        .filter(|name| reserved(Some(name)).is_none())
+        .for_each(String::clear);
 }
 
 /// A chain of declarations or of blocks can be as long as the module.
@@ -235,6 +247,7 @@ impl Copier {
             self.declarations_in(expression);
         }
         self.calls_in(&mut function.body);
+        forget_names(function);
         function.diagnostic_filter_leaf = self.filter(function.diagnostic_filter_leaf);
     }
 

@@ -14,7 +14,8 @@ use naga::{
 };
 use serde::Serialize;
 
-use crate::{Key, keys};
+use crate::Key;
+use crate::keys::{self, Encoder};
 
 /// The hashes of some entry points of a valid module.
 #[derive(Clone, Copy)]
@@ -23,6 +24,8 @@ pub(crate) struct Meaning {
     pub unnamed: Key,
     /// That, and the names of their global variables, which reflection has and the compiler sorts by.
     pub named: Key,
+    /// Whether the name of some expression counts.
+    pub has_reserved_names: bool,
 }
 
 impl Meaning {
@@ -46,9 +49,13 @@ impl Meaning {
             Vec::from_iter(globals.map(|((_, global), &number)| (&global.name, number)));
         names.retain(|&(_, number)| number != 0);
         names.sort_by_key(|&(name, _)| name);
-        let unnamed = Key::of(&walk.stream);
+        let unnamed = Key::of(walk.stream.bytes());
         let named = keys::hash("named meaning", &(unnamed, names));
-        Self { unnamed, named }
+        Self {
+            unnamed,
+            named,
+            has_reserved_names: walk.has_reserved_names,
+        }
     }
 }
 
@@ -68,7 +75,7 @@ const GLOBAL: usize = 3;
 
 struct Walk<'a> {
     module: &'a naga::Module,
-    stream: Vec<u8>,
+    stream: Encoder,
     /// In the order of their numbers, which start at one.
     mentioned: Vec<Declaration>,
     written: usize,
@@ -78,6 +85,7 @@ struct Walk<'a> {
     blocks: Vec<&'a Block>,
     /// Whether an expression has one of naga's predeclared types without naming it.
     has_predeclared: bool,
+    has_reserved_names: bool,
 }
 
 /// The tag of what is written in postcard's encoding.
@@ -94,7 +102,7 @@ fn optional<T>(handle: Option<Handle<T>>) -> u32 {
     handle.map_or(0, |handle| index(handle) + 1)
 }
 
-fn reserved(name: Option<&str>) -> Option<&str> {
+pub(super) fn reserved(name: Option<&str>) -> Option<&str> {
     name.filter(|name| name.starts_with("__"))
 }
 
@@ -110,32 +118,33 @@ impl<'a> Walk<'a> {
         ];
         Self {
             module,
-            stream: Vec::with_capacity(16 << 10),
+            stream: Encoder::new(Vec::with_capacity(16 << 10)),
             mentioned: Vec::with_capacity(lengths.iter().sum()),
             written: 0,
             numbers: lengths.map(|len| vec![0; len]),
             blocks: Vec::new(),
             has_predeclared: false,
+            has_reserved_names: false,
         }
     }
 
     /// In each place of the stream, a tag always has the same count of numbers.
     #[inline(always)]
     fn put<const N: usize>(&mut self, tag: u8, numbers: [u32; N]) {
+        let stream = self.stream.bytes();
         if numbers.iter().fold(0, |all, number| all | number) < 0x100 {
             let mut bytes = [tag; 8];
             bytes[1..=N].copy_from_slice(&numbers.map(|number| number as u8));
-            self.stream.extend_from_slice(&bytes[..=N]);
+            stream.extend_from_slice(&bytes[..=N]);
         } else {
-            self.stream.push(tag | WIDE);
-            (self.stream).extend_from_slice(numbers.map(u32::to_le_bytes).as_flattened());
+            stream.push(tag | WIDE);
+            stream.extend_from_slice(numbers.map(u32::to_le_bytes).as_flattened());
         }
     }
 
     /// For what is rare, and has no handle to anything at module scope.
     fn any(&mut self, value: &impl Serialize) {
-        self.stream.push(ANY);
-        self.stream = keys::serialize_onto(std::mem::take(&mut self.stream), value);
+        self.stream.put(&(ANY, value));
     }
 
     /// The same for what is mostly absent.
@@ -318,6 +327,7 @@ impl<'a> Walk<'a> {
             last = index(handle);
             if let Some(name) = reserved(Some(name)) {
                 self.any(&name);
+                self.has_reserved_names = true;
             }
         }
         self.blocks.push(&function.body);

@@ -7,7 +7,6 @@ use naga::{Block, Expression, Function, Handle, Statement, TypeInner};
 
 use super::limits::Extent;
 use super::meaning::Meaning;
-use crate::keys;
 
 /// Up to this nesting, naga's own way of dropping a module fits on any stack.
 const SHALLOW: usize = 64;
@@ -18,34 +17,6 @@ pub(crate) struct Module {
     /// Whether naga's validator is known to have accepted it, here or before it was logged.
     pub was_valid: bool,
     meaning: OnceLock<Meaning>,
-}
-
-/// A module as a log stores it.
-#[derive(serde::Serialize, serde::Deserialize)]
-pub(crate) struct Packed {
-    /// Says how much stack it takes to read.
-    nesting: u32,
-    /// In postcard's encoding, as a deflate stream.
-    #[serde(serialize_with = "at_once")]
-    bytes: Vec<u8>,
-}
-
-/// serde would otherwise write them one by one.
-fn at_once<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bytes(bytes)
-}
-
-/// A deflate stream that is not compressed. Compression would halve the size, but even at level 0
-/// it takes several times as long as all the rest of recording a pipeline.
-fn stored_blocks(bytes: &[u8]) -> Vec<u8> {
-    let mut stream = Vec::with_capacity(bytes.len() + 64);
-    for block in bytes.chunks(u16::MAX.into()).chain([&[][..]]) {
-        let (is_last, len) = (block.is_empty(), block.len() as u16);
-        stream.push(is_last.into());
-        stream.extend_from_slice([len, !len].map(u16::to_le_bytes).as_flattened());
-        stream.extend_from_slice(block);
-    }
-    stream
 }
 
 impl Extent {
@@ -79,27 +50,6 @@ impl Module {
             1 => self.meaning(),
             _ => Meaning::of(&self.inner, &self.entry_points[index..=index]),
         }
-    }
-
-    pub fn pack(&self) -> Packed {
-        let bytes = self
-            .extent
-            .with_stack(|| keys::serialize_onto(Vec::with_capacity(32 << 10), &self.inner));
-        Packed {
-            nesting: self.extent.nesting as u32,
-            bytes: stored_blocks(&bytes),
-        }
-    }
-
-    pub fn unpack(packed: &Packed) -> Option<Self> {
-        let bytes = miniz_oxide::inflate::decompress_to_vec_with_limit(&packed.bytes, 1 << 28);
-        let (bytes, nesting) = (bytes.ok()?, packed.nesting as usize);
-        let extent = Extent {
-            nesting,
-            ..Extent::default()
-        };
-        let module = (extent.check().ok()?).with_stack(|| postcard::from_bytes(&bytes));
-        Some(Self::new(module.ok()?, true))
     }
 }
 
@@ -168,7 +118,10 @@ fn statement_depth(module: &naga::Module) -> usize {
     let mut deepest = 0;
     while let Some((block, depth)) = blocks.pop() {
         deepest = deepest.max(depth);
-        let is_common = |it: &&_| matches!(it, Statement::Emit(_) | Statement::Store { .. });
+        let is_common = |it: &&_| {
+            use Statement::{Call, Emit, Return, Store};
+            matches!(it, Emit(_) | Store { .. } | Call { .. } | Return { .. })
+        };
         for statement in block.iter().filter(|it| !is_common(it)) {
             inner_blocks(statement).for_each(|block| blocks.push((block, depth + 1)));
         }

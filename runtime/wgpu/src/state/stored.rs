@@ -33,6 +33,11 @@ trait Stored: Sized {
     fn read(input: &mut &[u8]) -> Result<Self, String>;
 }
 
+/// It is read back as a `String`.
+fn write_name(name: &str, out: &mut Vec<u8>) {
+    *out = postcard::to_extend(name, std::mem::take(out)).expect("it serialises");
+}
+
 macro_rules! primitives {
     ($($ty:ty)*) => {$(
         impl Stored for $ty {
@@ -100,10 +105,9 @@ macro_rules! names {
             fn write(&self, out: &mut Vec<u8>) {
                 #[allow(unreachable_patterns)]
                 match self {
-                    $(Self::$name => stringify!($name).to_owned(),)*
-                    other => format!("{other:?}"),
+                    $(Self::$name => write_name(stringify!($name), out),)*
+                    other => format!("{other:?}").write(out),
                 }
-                .write(out);
             }
 
             fn read(input: &mut &[u8]) -> Result<Self, String> {
@@ -244,7 +248,7 @@ impl Stored for BindingType {
     fn write(&self, out: &mut Vec<u8>) {
         macro_rules! write {
             ($name:expr $(, $field:ident)*) => {{
-                $name.to_owned().write(out);
+                write_name($name, out);
                 $($field.write(out);)*
             }};
         }
