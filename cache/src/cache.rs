@@ -143,26 +143,37 @@ impl Cache {
 
     /// Stores a value, if there is a directory and it can be written.
     pub fn put(&self, key: Key, value: &[u8]) {
-        self.store_record(Kind::Value, key, value);
+        self.put_all(&[(key, value)]);
+    }
+
+    /// Stores several, which takes fewer calls to the system.
+    pub fn put_all(&self, values: &[(Key, &[u8])]) {
+        self.store_records(Kind::Value, values);
     }
 
     /// Stores a small value that is evicted after the others and never exported, such as a note of
     /// what the cache once held.
     pub fn put_note(&self, key: Key, value: &[u8]) {
-        self.store_record(Kind::Note, key, value);
+        self.put_notes(&[(key, value)]);
     }
 
-    fn store_record(&self, kind: Kind, key: Key, value: &[u8]) {
+    /// Stores several of those.
+    pub fn put_notes(&self, notes: &[(Key, &[u8])]) {
+        self.store_records(Kind::Note, notes);
+    }
+
+    fn store_records(&self, kind: Kind, values: &[(Key, &[u8])]) {
         let Some(store) = self.store() else { return };
-        store.put(kind, key, value);
-        let size = (RECORD_HEADER_BYTES + value.len()) as u64;
+        store.put(kind, values);
+        let sizes = values.iter().map(|(_, it)| RECORD_HEADER_BYTES + it.len());
+        let (size, count) = (sizes.sum::<usize>() as u64, values.len() as u64);
         let before = self
             .shared
             .unchecked_bytes
             .fetch_add(size, Ordering::Relaxed);
-        let records = (self.shared.unchecked_records).fetch_add(1, Ordering::Relaxed);
+        let records = (self.shared.unchecked_records).fetch_add(count, Ordering::Relaxed);
         if (before..before + size).contains(&(store.pack_limit as u64))
-            || records == MAX_UNSAVED_KEYS as u64
+            || (records..records + count).contains(&(MAX_UNSAVED_KEYS as u64))
         {
             let _ = self.tasks.send(Task::Maintain(None));
         }

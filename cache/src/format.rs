@@ -120,16 +120,21 @@ impl Record {
     /// The header, the value and the padding.
     pub fn encode(&self, value: &[u8]) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(self.size());
+        self.encode_onto(&mut bytes, value);
+        bytes
+    }
+
+    pub fn encode_onto(&self, bytes: &mut Vec<u8>, value: &[u8]) {
+        let start = bytes.len();
         bytes.extend(MARKER);
         bytes.push(self.kind as u8);
         bytes.extend((self.len as u32).to_le_bytes());
         bytes.extend(self.stamp.to_le_bytes());
         bytes.extend(self.key.as_bytes());
         bytes.extend(self.checksum);
-        bytes.extend(header_check(&bytes, self.offset));
+        bytes.extend(header_check(&bytes[start..], self.offset));
         bytes.extend(value);
-        bytes.resize(self.size(), 0);
-        bytes
+        bytes.resize(start + self.size(), 0);
     }
 
     /// The header that `bytes` start with, if it is intact and was written at `offset`. The value may
@@ -150,7 +155,7 @@ impl Record {
     }
 
     pub fn size(&self) -> usize {
-        RECORD_HEADER_BYTES + self.len.next_multiple_of(ALIGNMENT)
+        record_bytes(self.len)
     }
 
     pub fn end(&self) -> usize {
@@ -165,6 +170,11 @@ impl Record {
     pub fn matches(&self, value: &[u8]) -> bool {
         blake3::hash(value).as_bytes()[..24] == self.checksum
     }
+}
+
+/// The size of a record whose value has `len` bytes.
+pub(crate) fn record_bytes(len: usize) -> usize {
+    RECORD_HEADER_BYTES + len.next_multiple_of(ALIGNMENT)
 }
 
 /// Covers the offset, so that a record inside another's value is never taken for one of the file's.

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use crate::draft::Draft;
 use crate::format::{
-    ALIGNMENT, FILE_HEADER_BYTES, Kind, MAX_VALUE_BYTES, RECORD_HEADER_BYTES, Record,
+    ALIGNMENT, FILE_HEADER_BYTES, Kind, MAX_VALUE_BYTES, RECORD_HEADER_BYTES, Record, record_bytes,
 };
 use crate::lock::Locked;
 use crate::reader::{self, Reader};
@@ -155,10 +155,11 @@ impl Journal {
             write_at(0, &self.format.header()).map_err(&at)?;
         }
         let offset = len.max(FILE_HEADER_BYTES).next_multiple_of(ALIGNMENT);
-        let (mut bytes, mut last) = (Vec::new(), self.last);
+        let sizes = records.iter().map(|(.., value)| record_bytes(value.len()));
+        let (mut bytes, mut last) = (Vec::with_capacity(sizes.sum()), self.last);
         for &(key, stamp, value) in records {
             let record = Record::new(offset + bytes.len(), Kind::Value, key, stamp, value);
-            bytes.extend(last.insert(record).encode(value));
+            last.insert(record).encode_onto(&mut bytes, value);
         }
         write_at(offset, &bytes).map_err(&at)?;
         self.last = last;

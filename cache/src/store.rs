@@ -150,29 +150,51 @@ impl Store {
         self.unwritten_uses.lock().insert(key.short(), stamp);
     }
 
-    pub fn put(&self, kind: Kind, key: Key, value: &[u8]) {
+    pub fn put(&self, kind: Kind, values: &[(Key, &[u8])]) {
         let mut output = self.output.lock();
-        let paused = output.failed.is_some_and(|at| at.elapsed() < WRITE_PAUSE);
-        if paused || value.len() > MAX_VALUE_BYTES {
-            return;
+        let fits = |(_, value): &&(Key, &[u8])| value.len() <= MAX_VALUE_BYTES;
+        let values = Vec::from_iter(values.iter().filter(fits).copied());
+        let mut rest = &values[..];
+        while !rest.is_empty() && output.failed.is_none_or(|at| at.elapsed() >= WRITE_PAUSE) {
+            // The lock does not stop a user from deleting the pack.
+            let exists = |writer: &Writer| self.view.read().packs.contains_key(&writer.id);
+            let current = output.writer.take().filter(|writer| {
+                writer.len < self.pack_limit && exists(writer) && writer.is_undisturbed()
+            });
+            let written = current.map_or_else(|| self.find_writer(), Ok);
+            let written = written.and_then(|mut writer| {
+                rest = self.fill(&mut writer, kind, rest)?;
+                Ok(writer)
+            });
+            output.writer = self.warnings.check(written);
+            output.failed = output.writer.is_none().then(Instant::now);
         }
-        let current = output.writer.take();
-        // The lock does not stop a user from deleting the pack.
-        let exists = |writer: &Writer| self.view.read().packs.contains_key(&writer.id);
-        let current = current.filter(|writer| {
-            writer.len < self.pack_limit && exists(writer) && writer.is_undisturbed()
+    }
+
+    /// Appends values in one write until the pack has reached its limit, and returns the others.
+    fn fill<'a>(
+        &self,
+        writer: &mut Writer,
+        kind: Kind,
+        values: &'a [(Key, &'a [u8])],
+    ) -> Result<&'a [(Key, &'a [u8])], Error> {
+        let mut len = writer.len;
+        let last = values.iter().position(|(_, value)| {
+            len += format::record_bytes(value.len());
+            len >= self.pack_limit
         });
-        if value.len() >= LARGE_VALUE_BYTES {
-            self.count_as_spare(&key);
+        let (values, rest) = values.split_at(last.map_or(values.len(), |last| last + 1));
+        for (key, value) in values {
+            if value.len() >= LARGE_VALUE_BYTES {
+                self.count_as_spare(key);
+            }
         }
-        let written = current.map_or_else(|| self.find_writer(), Ok);
-        let written = written.and_then(|mut writer| {
-            let record = writer.append(kind, key, self.clock.stamp(), value)?;
-            self.view.write().appended(writer.id, &record, value);
-            Ok(writer)
-        });
-        output.writer = self.warnings.check(written);
-        output.failed = output.writer.is_none().then(Instant::now);
+        let records = writer.append_all(kind, values, &self.clock)?;
+        let mut view = self.view.write();
+        for (record, (_, value)) in records.iter().zip(values) {
+            view.appended(writer.id, record, value);
+        }
+        Ok(rest)
     }
 
     /// Notes that the record of `key` is about to be replaced, as a driver's cache is at each save.
@@ -201,7 +223,7 @@ impl Store {
         let uses = std::mem::take(&mut *self.unwritten_uses.lock());
         if !uses.is_empty() {
             let no_key = Key::from_bytes([0; 32]);
-            self.put(Kind::Uses, no_key, &format::encode_uses(uses));
+            self.put(Kind::Uses, &[(no_key, &format::encode_uses(uses))]);
         }
     }
 
@@ -286,10 +308,28 @@ mod tests {
     use crate::compact;
 
     #[test]
+    fn values_that_are_put_together_keep_to_the_size_of_a_pack() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::scan(folder.path(), 1 << 20);
+        let values = Vec::from_iter((0..100).map(|number| [number; 4001]));
+        let values = Vec::from_iter(values.iter().map(|value| (Key::of(value), &value[..])));
+        store.put(Kind::Value, &values);
+        let packs = pack::list(folder.path()).unwrap();
+        assert!(packs.iter().all(|&(_, len)| len < store.pack_limit + 4096));
+        for store in [&store, &Store::scan(folder.path(), 1 << 20)] {
+            assert!(
+                values
+                    .iter()
+                    .all(|(key, value)| *store.get(key).unwrap() == **value)
+            );
+        }
+    }
+
+    #[test]
     fn a_pack_that_cannot_be_deleted_is_set_aside_and_deleted_later() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::scan(folder.path(), 1 << 30);
-        store.put(Kind::Value, Key::of(b"key"), b"value");
+        store.put(Kind::Value, &[(Key::of(b"key"), b"value")]);
         store.release_writer();
         let (id, len) = pack::list(folder.path()).unwrap()[0];
         let (path, aside) = (id.path(folder.path()), folder.path().join("aside"));

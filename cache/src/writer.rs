@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::format::{FILE_HEADER_BYTES, Kind, PACK, Record};
+use crate::clock::Clock;
+use crate::format::{FILE_HEADER_BYTES, Kind, PACK, Record, record_bytes};
 use crate::lock::Locked;
 use crate::pack::{self, PackId};
 use crate::{Error, Key};
@@ -71,10 +72,31 @@ impl Writer {
         value: &[u8],
     ) -> Result<Record, Error> {
         let record = Record::new(self.len, kind, key, stamp, value);
-        let written = (&*self.file).write_all(&record.encode(value));
+        self.write(&record.encode(value)).map(|()| record)
+    }
+
+    /// Appends several in one write.
+    pub fn append_all(
+        &mut self,
+        kind: Kind,
+        values: &[(Key, &[u8])],
+        clock: &Clock,
+    ) -> Result<Vec<Record>, Error> {
+        let sizes = values.iter().map(|(_, value)| record_bytes(value.len()));
+        let mut bytes = Vec::with_capacity(sizes.sum());
+        let records = Vec::from_iter(values.iter().map(|&(key, value)| {
+            let record = Record::new(self.len + bytes.len(), kind, key, clock.stamp(), value);
+            record.encode_onto(&mut bytes, value);
+            record
+        }));
+        self.write(&bytes).map(|()| records)
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        let written = (&*self.file).write_all(bytes);
         written.map_err(Error::at(&self.path))?;
-        self.len = record.end();
-        Ok(record)
+        self.len += bytes.len();
+        Ok(())
     }
 }
 

@@ -256,7 +256,7 @@ impl Engine {
             self.abandon(&job);
         }
         self.wait_until_idle();
-        self.resolver.flush_log();
+        self.resolver.flush();
         self.resolver.levels.disk.close();
     }
 }

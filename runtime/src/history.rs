@@ -40,13 +40,13 @@ impl History {
             ),
             (shader.name().map(same_name), MissReason::SourceChanged),
         ];
-        let mut explanation = None;
+        let (mut explanation, mut missing) = (None, Vec::new());
         for (key, reason) in notes {
             let Some(key) = key else { continue };
             let in_this_run = self.0.lock().insert(key, ()).is_some();
             let is_ours = disk.get(&key).ok().map(|note| *note == *IDENTITY);
             if is_ours != Some(true) {
-                disk.put_note(key, &*IDENTITY);
+                missing.push((key, &IDENTITY[..]));
             }
             explanation = explanation.or(match is_ours {
                 Some(false) if reason != MissReason::SourceChanged => {
@@ -55,6 +55,7 @@ impl History {
                 _ => (in_this_run || is_ours.is_some()).then_some(reason),
             });
         }
+        disk.put_notes(&missing);
         explanation.unwrap_or(MissReason::New)
     }
 }

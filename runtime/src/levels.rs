@@ -19,8 +19,17 @@ const TOUCH_INTERVAL: Duration = Duration::from_secs(60);
 /// A generous guess at an entry's reflection and bookkeeping.
 const ENTRY_OVERHEAD_BYTES: usize = 1024;
 
+/// So many entries may wait to be written, in case nobody asks for that.
+const MAX_HELD: usize = 512;
+
+/// More would need larger buffers than the allocator has at hand, whose pages cost more than a call.
+const VALUES_PER_WRITE: usize = 32;
+
 pub(crate) struct Levels {
     memory: Mutex<Memory>,
+    /// What is in memory, and is yet to be written.
+    held: Mutex<Vec<(Key, Arc<Code>)>>,
+    writing_held: Mutex<()>,
     pub disk: Cache,
     /// There is no room in memory, no directory and no pack, so keys would find nothing.
     pub keeps_nothing: bool,
@@ -52,6 +61,8 @@ impl Levels {
         });
         Self {
             memory,
+            held: Mutex::default(),
+            writing_held: Mutex::default(),
             keeps_nothing: memory_bytes == 0
                 && config.directory.is_none()
                 && config.mounts.is_empty(),
@@ -124,16 +135,45 @@ impl Levels {
         Err(Miss::Absent)
     }
 
-    /// Stores `code` under `key`: the bytes if that is their home, or else a reference to them.
-    pub fn put(&self, key: Key, code: &Arc<Code>) {
+    /// Stores `code` under each of `keys`.
+    pub fn put(&self, keys: &[Key], code: &Arc<Code>) {
+        self.write(keys.iter().map(|key| (*key, &**code)));
+        keys.iter().for_each(|key| self.keep(*key, code));
+    }
+
+    /// The same, but the disk has it only after [`Self::write_held`], so that the caller need not wait.
+    pub fn hold(&self, keys: &[Key], code: &Arc<Code>) {
+        keys.iter().for_each(|key| self.keep(*key, code));
+        let mut held = self.held.lock();
+        held.extend(keys.iter().map(|key| (*key, code.clone())));
+        let is_full = held.len() >= MAX_HELD;
+        drop(held);
+        if is_full {
+            self.write_held();
+        }
+    }
+
+    pub fn write_held(&self) {
+        // Whoever finds nothing held must wait until it has been written.
+        let _writing = self.writing_held.lock();
+        let held = std::mem::take(&mut *self.held.lock());
+        for some in held.chunks(VALUES_PER_WRITE) {
+            self.write(some.iter().map(|(key, code)| (*key, &**code)));
+        }
+    }
+
+    /// The bytes go under the key that is their home, and a reference to them under any other.
+    fn write<'a>(&self, entries: impl Iterator<Item = (Key, &'a Code)>) {
         let _span = info_span!("write_cache").entered();
-        let (home, target) = (code.home, code.reflection.target);
-        let value = match key == home {
-            true => Stored::of(code).encode(&code.object),
-            false => Stored::Alias { home, target }.encode(&[]),
-        };
-        self.disk.put(key, &value);
-        self.keep(key, code);
+        let values = Vec::from_iter(entries.map(|(key, code)| {
+            let (home, target) = (code.home, code.reflection.target);
+            match key == home {
+                true => (key, Stored::of(code).encode(&code.object)),
+                false => (key, Stored::Alias { home, target }.encode(&[])),
+            }
+        }));
+        let values = values.iter().map(|(key, value)| (*key, &value[..]));
+        self.disk.put_all(&Vec::from_iter(values));
     }
 
     pub fn keep(&self, key: Key, code: &Arc<Code>) {

@@ -28,7 +28,8 @@ pub(crate) struct Task {
     /// For the fast half of a tiered request, the source key of the optimized half.
     stands_in_for: Option<Key>,
     requested: Instant,
-    /// It is part of another compiler's job, so nobody will ask why it missed.
+    /// It is part of another compiler's job, so nobody will ask why it missed, and that compiler's
+    /// keeper writes the code.
     pub is_part: bool,
     /// What is done in its place, if it has to be linked first.
     linked: OnceLock<Box<Task>>,
@@ -189,6 +190,10 @@ impl Resolver {
         let options = validated.linked_options(entry, request)?;
         let module_key = keys::module_key(validated.entry_digest(entry), &options);
 
+        let put = match task.is_part {
+            true => Levels::hold,
+            false => Levels::put,
+        };
         // Only code is shared. An error has places in the text, which may differ.
         let slot = self.compiles.lock().get_or_insert(module_key, Arc::default);
         let mut compiled = slot.lock();
@@ -196,34 +201,36 @@ impl Resolver {
         let shared = compiled.clone().map(|code| Pipeline { code, origin });
         let reason = match shared.map_or_else(|| self.levels.get(&module_key), Ok) {
             Ok(pipeline) => {
-                self.levels.put(task.source_key, &pipeline.code);
+                put(&self.levels, &[task.source_key], &pipeline.code);
                 return Ok(pipeline);
             }
             Err(Miss::Damaged) => MissReason::Damaged,
             Err(_) => MissReason::New,
         };
         let code = compile(task, &validated, entry)?;
-        self.levels.put(task.source_key, &code);
-        self.levels.put(module_key, &code);
+        put(&self.levels, &[task.source_key, module_key], &code);
         *compiled = Some(code.clone());
         let origin = Origin::Compiled(reason);
         Ok(Pipeline { code, origin })
     }
 
-    pub fn flush_log(&self) {
+    /// Writes all that the cache and the log have been left to write later.
+    pub fn flush(&self) {
+        self.levels.write_held();
         self.recorder.iter().for_each(Recorder::flush);
     }
 
-    /// Lets `write` add a finished job to the log, if there is one, with the time of its request.
-    pub fn record(
-        &self,
-        requested: Instant,
-        write: impl FnOnce(&Recorder, Duration) -> Result<(), FileError>,
-    ) {
+    /// The time that a log has for a request.
+    pub fn first_use(&self, requested: Instant) -> Duration {
+        requested - self.started
+    }
+
+    /// Lets `write` add so many finished jobs to the log, if there is one.
+    pub fn record(&self, jobs: usize, write: impl FnOnce(&Recorder) -> Result<(), FileError>) {
         if let Some(recorder) = &self.recorder
-            && let Err(error) = write(recorder, requested - self.started)
+            && let Err(error) = write(recorder)
         {
-            self.counters.lock().totals.unrecorded += 1;
+            self.counters.lock().totals.unrecorded += jobs as u64;
             recorder.report(error);
         }
     }
@@ -257,9 +264,8 @@ impl Work for Task {
     fn follow_up(&self, resolver: &Resolver) {
         let request = &self.linked.get().map_or(self, |linked| linked).request;
         if self.stands_in_for.is_none() && request.is_recorded {
-            resolver.record(self.requested, |recorder, first_use| {
-                recorder.record(request, first_use)
-            });
+            let first_use = resolver.first_use(self.requested);
+            resolver.record(1, |recorder| recorder.record(request, first_use));
         }
     }
 }

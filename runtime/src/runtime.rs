@@ -42,6 +42,7 @@ impl Runtime {
 
     /// Finds or compiles a pipeline on this thread, as a part of the work of a
     /// [foreign compiler](crate::foreign). That has the job, so this is neither counted nor recorded.
+    /// New code reaches the disk when that compiler's pipeline is recorded, or at a [flush](Self::flush).
     pub fn compile_part(&self, request: &Request) -> Result<Pipeline, Error> {
         let resolver = &self.engine.resolver;
         let mut task = resolver.task(request.clone(), request.key(), None);
@@ -98,7 +99,7 @@ impl Runtime {
     /// Waits until no job is pending, the log is written and the cache is within its cap.
     pub fn flush(&self) {
         self.engine.wait_until_idle();
-        self.engine.resolver.flush_log();
+        self.engine.resolver.flush();
         self.engine.resolver.levels.disk.flush();
     }
 

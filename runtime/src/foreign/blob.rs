@@ -110,8 +110,7 @@ impl Blob {
         self.added.lock().saved_bytes = bytes.len();
         let owner = self.key;
         disk.put(owner, &Stored::Blob { owner, pipelines }.encode(&bytes));
-        for pipeline in unsaved {
-            disk.put_note(self.note_key(pipeline), owner.as_bytes());
-        }
+        let note = |&pipeline: &Key| (self.note_key(pipeline), &owner.as_bytes()[..]);
+        disk.put_notes(&Vec::from_iter(unsaved.iter().map(note)));
     }
 }

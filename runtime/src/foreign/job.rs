@@ -4,6 +4,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use hotshade_cache::Cache;
 use parking_lot::{Mutex, RwLock};
 use tracing::info_span;
 
@@ -16,12 +17,12 @@ use crate::error::Failure;
 use crate::frontend::Module;
 use crate::handle::{Job, Product};
 use crate::resolve::Resolver;
-use crate::{ErrorKind, Handle, Key, MissReason, Origin, keys};
+use crate::{ErrorKind, Handle, MissReason, Origin, keys};
 
 pub(super) struct Shared<C: Compiler> {
     pub compiler: C,
     pub store: Mutex<Store<C::Pipeline>>,
-    /// Opened for the first pipeline, so that setting up never waits for the disk.
+    /// The keeper opens it, so that setting up never waits for the disk, and the first pipeline seldom.
     pub blob: OnceLock<Option<Blob>>,
     /// Each running job holds it for reading.
     pub is_open: RwLock<bool>,
@@ -81,11 +82,11 @@ impl<C: Compiler> Shared<C> {
         let mut origin = Origin::Memory;
         if made.pipeline.get().is_none() {
             let disk = &resolver.levels.disk;
-            let blob = self.blob.get_or_init(|| Blob::open(&self.compiler, disk));
+            let blob = self.blob(disk);
             let pipeline = create(&Vec::from_iter(modules.iter().map(|module| &***module)))?;
             made.pipeline.get_or_init(|| pipeline);
             let new = Origin::Compiled(MissReason::New);
-            origin = blob.as_ref().map_or(new, |blob| blob.add(key, disk));
+            origin = blob.map_or(new, |blob| blob.add(key, disk));
         }
         drop(making);
         Ok((made, origin))
@@ -98,16 +99,9 @@ impl<C: Compiler> Shared<C> {
         }
     }
 
-    pub fn record(
-        &self,
-        resolver: &Resolver,
-        order: &Order<C::State>,
-        key: Key,
-        requested: Instant,
-    ) {
-        resolver.record(requested, |recorder, first_use| {
-            recorder.record_order::<C>(order, key, first_use)
-        });
+    /// The compiler's cache, which the first caller opens.
+    pub fn blob(&self, disk: &Cache) -> Option<&Blob> {
+        (self.blob.get_or_init(|| Blob::open(&self.compiler, disk))).as_ref()
     }
 }
 
@@ -143,7 +137,8 @@ impl<C: Compiler> Work for Task<C> {
         if self.order.is_replay {
             let _ = self.shared.keeper.send(Message::Replayed);
         } else if made.note_use() {
-            (self.shared).record(resolver, &self.order, made.key, self.requested);
+            let order = (&self.order, made.key, resolver.first_use(self.requested));
+            resolver.record(1, |recorder| recorder.record_orders::<C>(&[order]));
             let _ = self.shared.keeper.send(Message::FirstUse(made.key, None));
         }
     }

@@ -1,9 +1,10 @@
 //! The thread that does for another compiler what no caller should wait for: it records pipelines,
-//! saves the compiler's cache, and keeps the log within its cap.
+//! writes their code, saves the compiler's cache, and keeps the log within its cap.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use hotshade_cache::Cache;
@@ -20,6 +21,13 @@ const QUIET: Duration = Duration::from_millis(500);
 /// delays one by no more than this.
 const SAVE_INTERVAL: Duration = Duration::from_secs(10);
 
+/// Messages are left to gather for this long. To be woken for each pipeline, and to open the log for
+/// each, would cost more than the writing, and the keeper might take the core of the thread that woke it.
+const GATHERING: Duration = Duration::from_millis(50);
+
+/// More would need larger buffers than the allocator has at hand, whose pages cost more than a call.
+const ORDERS_PER_WRITE: usize = 8;
+
 /// The order of use is remembered for this many pipelines.
 const MAX_REMEMBERED: usize = 1 << 17;
 
@@ -34,6 +42,13 @@ pub(super) enum Message<State> {
     Stop,
 }
 
+impl<State> Message<State> {
+    /// The sender of such a message must unpark the keeper.
+    fn is_urgent(&self) -> bool {
+        matches!(self, Self::Save(_) | Self::Stop)
+    }
+}
+
 pub(super) struct Keeper<C: Compiler> {
     pub shared: Arc<Shared<C>>,
     pub engine: Arc<Engine>,
@@ -43,6 +58,8 @@ pub(super) struct Keeper<C: Compiler> {
 
 impl<C: Compiler> Keeper<C> {
     pub fn run(mut self, messages: &Receiver<Message<C::State>>) {
+        // After a panic, the first pipeline tries again and has the error.
+        let _ = Failure::catch_panic(|| Ok(self.shared.blob(&self.engine.resolver.levels.disk)));
         let (mut unsaved_since, mut earliest_save) = (None, Instant::now());
         loop {
             let wait = unsaved_since.map_or(Duration::MAX, |since: Instant| {
@@ -50,26 +67,41 @@ impl<C: Compiler> Keeper<C> {
                 due.max(earliest_save)
                     .saturating_duration_since(Instant::now())
             });
-            let message = match wait.is_zero() {
+            let first = match wait.is_zero() {
                 true => Err(RecvTimeoutError::Timeout),
                 false => messages.recv_timeout(wait),
             };
-            match message {
-                Ok(Message::FirstUse(key, unrecorded)) => {
-                    self.used.push(key);
-                    if let Some((order, requested)) = unrecorded {
-                        (self.shared).record(&self.engine.resolver, &order, key, requested);
-                    }
-                }
-                Ok(Message::Replayed) => {}
-                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return self.save(),
-                Ok(Message::Save(_)) | Err(RecvTimeoutError::Timeout) => {
-                    self.save();
-                    (unsaved_since, earliest_save) = (None, Instant::now() + SAVE_INTERVAL);
-                    continue;
+            let batch = match first {
+                Ok(first) => gather(first, messages),
+                Err(RecvTimeoutError::Timeout) => Vec::new(),
+                Err(RecvTimeoutError::Disconnected) => vec![Message::Stop],
+            };
+            self.record(&batch);
+            if batch.is_empty() || batch.iter().any(Message::is_urgent) {
+                self.save();
+                (unsaved_since, earliest_save) = (None, Instant::now() + SAVE_INTERVAL);
+            } else {
+                unsaved_since.get_or_insert_with(Instant::now);
+            }
+            if batch.iter().any(|it| matches!(it, Message::Stop)) {
+                return;
+            }
+        }
+    }
+
+    fn record(&mut self, batch: &[Message<C::State>]) {
+        let (resolver, mut orders) = (&self.engine.resolver, Vec::new());
+        resolver.levels.write_held();
+        for message in batch {
+            if let Message::FirstUse(key, unrecorded) = message {
+                self.used.push(*key);
+                if let Some((order, requested)) = unrecorded {
+                    orders.push((order, *key, resolver.first_use(*requested)));
                 }
             }
-            unsaved_since.get_or_insert_with(Instant::now);
+        }
+        for some in orders.chunks(ORDERS_PER_WRITE) {
+            resolver.record(some.len(), |recorder| recorder.record_orders::<C>(some));
         }
     }
 
@@ -98,6 +130,19 @@ impl<C: Compiler> Keeper<C> {
         self.used = used;
         self.used.truncate(MAX_REMEMBERED);
     }
+}
+
+/// The first message and those that follow it soon, unless somebody is waiting.
+fn gather<State>(
+    first: Message<State>,
+    messages: &Receiver<Message<State>>,
+) -> Vec<Message<State>> {
+    let mut batch = Vec::from_iter([first].into_iter().chain(messages.try_iter()));
+    if !batch.iter().any(Message::is_urgent) {
+        thread::park_timeout(GATHERING);
+        batch.extend(messages.try_iter());
+    }
+    batch
 }
 
 fn last_uses_key<C: Compiler>() -> Key {

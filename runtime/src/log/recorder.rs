@@ -1,5 +1,6 @@
 //! Appends to a log.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -111,7 +112,10 @@ impl Recorder {
     pub fn append(&self, log: &Log) -> Result<(), FileError> {
         for entry in &log.written {
             let source = |at: usize| log.sources[&entry.sources[at]].entry.value();
-            self.write(entry, |at| Ok(source(at)?.to_vec()))?;
+            self.write(
+                std::slice::from_ref(entry),
+                |_, at| Ok(source(at)?.to_vec()),
+            )?;
         }
         self.write_revived()
     }
@@ -154,45 +158,70 @@ impl Recorder {
     }
 
     pub(crate) fn record(&self, request: &Request, first_use: Duration) -> Result<(), FileError> {
-        let source = |_| Ok(encode_source(&request.shader.content));
-        self.write(&Entry::of(request, first_use), source)
+        let source = |_, _| Ok(encode_source(&request.shader.content));
+        self.write(&[Entry::of(request, first_use)], source)
     }
 
-    /// `key` stands for what the order means, so another spelling of it is not recorded again.
-    pub(crate) fn record_order<C: Compiler>(
+    /// Each key stands for what its order means, so another spelling of that is not recorded again.
+    pub(crate) fn record_orders<C: Compiler>(
         &self,
-        order: &Order<C::State>,
-        key: Key,
-        first_use: Duration,
+        orders: &[(&Order<C::State>, Key, Duration)],
     ) -> Result<(), FileError> {
-        let stages = Vec::from_iter(C::requests(order).iter().map(Settings::new));
-        let logged = Logged::Order(LoggedOrder::new::<C>(order), stages);
-        let source = |at: usize| Ok(encode_source(&order.shaders[at].content));
-        self.write(&Entry::new(key, logged, &order.shaders, first_use), source)
+        let entries = Vec::from_iter(orders.iter().map(|&(order, key, first_use)| {
+            let stages = Vec::from_iter(C::requests(order).iter().map(Settings::new));
+            let logged = Logged::Order(LoggedOrder::new::<C>(order), stages);
+            Entry::new(key, logged, &order.shaders, first_use)
+        }));
+        self.write(&entries, |order, at| {
+            Ok(encode_source(&orders[order].0.shaders[at].content))
+        })
     }
 
-    /// Appends a pipeline, and before it those of its sources that the file lacks.
+    /// Appends the pipelines that the file lacks in one write, and before each those of its sources that
+    /// it lacks. `source` is given the index of a pipeline and that of one of its shaders.
     fn write(
         &self,
-        entry: &Entry,
-        source: impl Fn(usize) -> Result<Vec<u8>, FileError>,
+        entries: &[Entry],
+        source: impl Fn(usize, usize) -> Result<Vec<u8>, FileError>,
     ) -> Result<(), FileError> {
         let mut output = self.output.lock();
-        if !output.known.contains(&entry.identity()) {
+        if !entries
+            .iter()
+            .all(|it| output.known.contains(&it.identity()))
+        {
             self.catch_up(&mut output)?;
         }
-        if output.known.contains(&entry.identity()) {
-            self.versions.lock().used(entry);
-            return Ok(());
-        }
         let _span = tracing::info_span!("record").entered();
-        let mut sources = Vec::new();
-        for (at, key) in entry.sources.iter().enumerate() {
-            if !output.known.contains(key) && !entry.sources[..at].contains(key) {
-                sources.push((*key, source(at)?));
+        let (mut added, mut records) = (HashSet::new(), Vec::new());
+        let mut is_new = |key: Key| !output.known.contains(&key) && added.insert(key);
+        let mut are_new = Vec::new();
+        for (index, entry) in entries.iter().enumerate() {
+            are_new.push(is_new(entry.identity()));
+            if !are_new[index] {
+                continue;
+            }
+            for (at, &key) in entry.sources.iter().enumerate() {
+                if is_new(key) {
+                    records.push((key, 0, Cow::Owned(source(index, at)?)));
+                }
+            }
+            records.push((entry.key, entry.stamp, Cow::Borrowed(&entry.value[..])));
+        }
+        if !records.is_empty() {
+            let records = records
+                .iter()
+                .map(|(key, stamp, value)| (*key, *stamp, &value[..]));
+            output.journal.append_all(&Vec::from_iter(records))?;
+        }
+        output.known.extend(added);
+        let mut versions = self.versions.lock();
+        for (entry, is_new) in entries.iter().zip(are_new) {
+            match is_new {
+                true => versions.written(entry),
+                false => versions.used(entry),
             }
         }
-        self.write_entry(&mut output, &sources, entry)
+        Ok(())
     }
 
     /// Reads the file again if another has taken its place, which may lack the sources of ours.
@@ -204,28 +233,16 @@ impl Recorder {
         Ok(())
     }
 
-    fn write_entry(
-        &self,
-        output: &mut Output,
-        sources: &[(Key, Vec<u8>)],
-        entry: &Entry,
-    ) -> Result<(), FileError> {
-        let records = sources.iter().map(|(key, value)| (*key, 0, &value[..]));
-        let records = records.chain([(entry.key, entry.stamp, &entry.value[..])]);
-        output.journal.append_all(&Vec::from_iter(records))?;
-        output.known.extend(sources.iter().map(|(key, _)| key));
-        output.known.insert(entry.identity());
-        self.versions.lock().written(entry);
-        Ok(())
-    }
-
     fn write_revived(&self) -> Result<(), FileError> {
         let mut output = self.output.lock();
         let revived = std::mem::take(&mut self.versions.lock().revived);
         for entry in revived.into_values() {
             self.catch_up(&mut output)?;
             if output.known.contains(&entry.identity()) {
-                self.write_entry(&mut output, &[], &entry)?;
+                output
+                    .journal
+                    .append(entry.key, entry.stamp, &entry.value)?;
+                self.versions.lock().written(&entry);
             }
         }
         Ok(())

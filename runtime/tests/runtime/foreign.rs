@@ -212,3 +212,58 @@ fn one_log_serves_both_kinds_of_warm_up() {
     let done = runtime.warm(read(), TARGET, Budget::default()).wait();
     assert_eq!((done.total, done.compiled), (1, 1));
 }
+
+#[test]
+fn the_compilers_cache_is_opened_before_the_first_order() {
+    let (foreign, calls) = mock(&Arc::new(in_memory().build().unwrap()), OWNER);
+    foreign.save();
+    assert_eq!(*calls.lock().unwrap(), ["open "]);
+}
+
+#[test]
+fn the_keeper_writes_a_bursts_code_and_records_unasked() {
+    let (folder, log) = (
+        tempfile::tempdir().unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    let recording = on_disk(folder.path()).record(Recorder::open(log.path()).unwrap());
+    let runtime = Arc::new(recording.build().unwrap());
+    let (foreign, _) = mock(&runtime, OWNER);
+    for number in 0..20 {
+        let create = |_: &_| {
+            runtime
+                .compile_part(&numbered(number))
+                .map(|_| String::new())
+        };
+        foreign
+            .make(order(&number.to_string()), create, |error| error)
+            .unwrap();
+    }
+    while Log::read(log.path()).unwrap().len() < 20 {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let bytes = fs::read(log.path()).unwrap();
+    assert_eq!(memchr::memmem::find_iter(&bytes, PAIR).count(), 1);
+    let other = on_disk(folder.path()).build().unwrap();
+    assert!((0..20).all(|number| origin(&other, &numbered(number)) == Origin::Disk));
+}
+
+#[test]
+fn a_part_does_not_wait_for_the_disk_and_is_not_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || on_disk(folder.path()).build().unwrap();
+    let is_stored = |number| origin(&open(), &numbered(number)) == Origin::Disk;
+    let runtime = open();
+    for number in [1, 2] {
+        runtime.compile_part(&numbered(number)).unwrap();
+    }
+    assert!(!is_stored(1));
+    runtime.flush();
+    assert!(is_stored(2));
+    for number in 3..300 {
+        runtime.compile_part(&numbered(number)).unwrap();
+    }
+    assert!(is_stored(3));
+    drop(runtime);
+    assert!(is_stored(299));
+}
