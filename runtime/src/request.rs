@@ -160,6 +160,19 @@ impl Request {
         self
     }
 
+    /// Takes from the end of each group of the layout those bindings that the module does not declare,
+    /// unless that would move another under the request's [ABI](Self::abi). The code stays the same, and
+    /// is shared with pipelines whose layouts differ only there. The reflection has the narrower layout.
+    ///
+    /// A request for text stays as it is, and a log does not record any other.
+    pub fn narrow_layout(mut self) -> Self {
+        if let Some((layout, module)) = self.options.layout.as_mut().zip(self.shader.module()) {
+            frontend::narrow(layout, module, &self.options.abi);
+            self.is_recorded = false;
+        }
+        self
+    }
+
     /// Sets how soon it runs. [`Handle::raise`](crate::Handle::raise) can make that sooner.
     pub fn priority(mut self, priority: Priority) -> Self {
         self.priority = priority;

@@ -97,7 +97,8 @@ impl Route {
     /// A second blend source that the pipeline does not use must be dropped.
     pub fn compile(&self, runtime: &Runtime, requests: &[Request]) -> Result<Binaries<'_>> {
         let compile = |request: Request| {
-            let ours = runtime.compile_part(&request.abi(Description::Radv(self.facts.abi)));
+            let request = request.abi(Description::Radv(self.facts.abi));
+            let ours = runtime.compile_part(&request.narrow_layout());
             let ours = ours.map_err(|error| Refusal::Compiler(error.to_string()))?;
             match ours.reflection().layout.immediate_bytes() <= PUSH_CONSTANT_BYTES {
                 true => Ok(ours),

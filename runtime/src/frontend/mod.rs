@@ -8,6 +8,7 @@ mod link;
 mod meaning;
 mod module;
 mod module_text;
+mod narrow;
 mod packed;
 mod source_map;
 mod tokens;
@@ -26,6 +27,7 @@ pub(crate) use self::glsl::{SOURCE_HASH as GLSL_SOURCE_HASH, Specialization, inc
 pub(crate) use self::link::{relocated, wanted_by};
 pub(crate) use self::module::Module;
 pub(crate) use self::module_text::ModuleText;
+pub(crate) use self::narrow::narrow;
 pub(crate) use self::packed::Packed;
 use self::source_map::SourceMap;
 use crate::abi::{DeclaredVarying, Reflection};

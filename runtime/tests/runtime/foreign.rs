@@ -3,8 +3,9 @@
 use std::fs;
 use std::sync::Mutex;
 
+use hotshade::abi::{BindingKind, BindingLayout, PipelineLayout};
 use hotshade::foreign::{Compiler, Foreign, Order};
-use hotshade::{Budget, ErrorKind, Log, MissReason, Priority, Recorder};
+use hotshade::{Budget, ErrorKind, Log, MissReason, Priority, Recorder, direct};
 
 use crate::*;
 
@@ -266,4 +267,22 @@ fn a_part_does_not_wait_for_the_disk_and_is_not_lost() {
     assert!(is_stored(3));
     drop(runtime);
     assert!(is_stored(299));
+}
+
+#[test]
+fn layouts_that_differ_only_for_another_stage_share_their_code() {
+    let shader = naga::front::wgsl::parse_str(PAIR).unwrap().into();
+    let request = |bindings| {
+        let buffer = |at: u32| BindingLayout::new(at / 2, at % 2, BindingKind::StorageBuffer);
+        let layout = PipelineLayout::new((0..bindings).map(buffer), 0).unwrap();
+        Request::new(&shader, TARGET)
+            .entry_point("first")
+            .layout(layout)
+    };
+    assert_eq!(
+        request(2).narrow_layout().key(),
+        request(3).narrow_layout().key()
+    );
+    let code = |request| direct::compile(&request).unwrap().code_object().to_vec();
+    assert!(code(request(3).narrow_layout()) == code(request(3)));
 }

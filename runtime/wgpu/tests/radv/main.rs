@@ -8,6 +8,7 @@ mod launch;
 #[path = "../../examples/pipeline_list/list/mod.rs"]
 mod list;
 mod registers;
+mod sharing;
 mod stubs;
 
 use std::process::Command;
