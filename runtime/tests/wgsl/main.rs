@@ -116,6 +116,20 @@ fn bitcast_regroups_bits() {
     check("", body, &wanted);
 }
 
+/// A literal may be the only sign of another width.
+#[test]
+fn bitcast_sees_every_spelling_of_a_double() {
+    for two in ["2lf", "2.0lf", "2.lf", "2.e0lf", "0.2e+1lf", "0x1.p1lf"] {
+        let text = text(
+            "",
+            &format!("var two = {two}; o[0] = bitcast<vec2i>(two).y;"),
+        );
+        let shader = Shader::wgsl(&text.replace("enable f16;", ""));
+        let pipeline = direct::compile(&Request::new(&shader, TARGET)).unwrap();
+        assert_eq!(run(&pipeline, 1), [0x4000_0000], "{two}");
+    }
+}
+
 #[test]
 fn bitcast_that_cannot_work_says_why() {
     let error = compile("", "_ = bitcast<vec4h>(k[0]);").unwrap_err();
@@ -174,6 +188,7 @@ fn constant_vectors_are_found_however_they_are_written() {
     for vector in [
         "vec3(P, 3)",
         "vec3 < i32 , > (P, 3,)",
+        "vec3<(i32)>(P, 3)",
         "vec3i/* ; } */(P, // ) , {\n 3)",
         "vec3(array<vec2i, 2>(P, P)[1], 3)",
         "vec3(1, vec2(min(2, 4), 3))",

@@ -102,10 +102,10 @@ fn nested_end(code: &[u8], sieve: &Sieve, start: usize) -> Option<usize> {
             return Some(long_end(code, sieve, start));
         }
         match (code[at], depth) {
+            (b'(' | b')' | b',', 0) if templates > 0 => {}
             (b'(', _) => depth += 1,
             (b'<', 0) => templates += 1,
             (b'>', 0) if templates > 0 => templates -= 1,
-            (b',', 0) if templates > 0 => {}
             (_, 0) | (b';' | b'{' | b'}', _) => return None,
             (b')', 1) => {
                 // A comma after the last argument starts no other.

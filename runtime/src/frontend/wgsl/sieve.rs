@@ -25,7 +25,7 @@ const CLUES: [[&str; 3]; 8] = [
     ["fiu", "1", "6"],
     ["fiu", "6", "4"],
     ["0123456789", "l", "fiu"],
-    ["abcdefABCDEF", "l", "fiu"],
+    [".abcdefABCDEF", "l", "fiu"],
 ];
 
 /// Marks of punctuation. The first `ENDS` sets end a statement.

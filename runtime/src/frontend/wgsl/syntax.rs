@@ -337,7 +337,8 @@ fn is_constant_word(word: &str) -> bool {
     )
 }
 
-/// Whether it is the type or a literal of a scalar of other than 32 bits.
+/// Whether it is the type or a literal of a scalar of other than 32 bits. A literal's last word
+/// may be what follows its point, as in `1.lf` or `1.e3lf`.
 pub fn is_other_width(word: &[u8]) -> bool {
     matches!(
         word,
@@ -347,6 +348,8 @@ pub fn is_other_width(word: &[u8]) -> bool {
             | b"f64"
             | b"i64"
             | b"u64"
-            | [b'0'..=b'9', .., b'l', b'i' | b'u' | b'f']
+            | [b'0'..=b'9', .., b'l', b'i' | b'u']
+            | b"lf"
+            | [.., b'0'..=b'9', b'l', b'f']
     )
 }
