@@ -4,7 +4,10 @@
 
 use hotshade_codegen::{Compiler, ErrorKind, Listing, Options, Shader};
 use hotshade_isa::Target;
-use hotshade_isa::abi::{BindingKind, BindingLayout, Description, PipelineLayout, Radv};
+use hotshade_isa::abi::{
+    BindingKind, BindingLayout, ColorTarget, Description, Numeric, PipelineLayout, Radv,
+    TextureFormat,
+};
 use hotshade_isa::rdna::{self, Processor};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -184,4 +187,38 @@ fn the_ir_names_buffers_and_system_values_by_what_they_are() {
     });
     assert_eq!(own, other);
     assert!(own.contains("wave_value FirstInstance"), "{own}");
+}
+
+/// The runtime shares code between the two, wherever a target says that it may.
+#[test]
+fn blending_changes_the_code_only_where_the_target_says_so() {
+    let mut shared = 0;
+    for (&format, write_mask) in
+        (TextureFormat::ALL.iter()).flat_map(|it| (0..16).map(move |mask| (it, mask)))
+    {
+        let mut target = ColorTarget::new(format);
+        target.write_mask = write_mask;
+        let scalar = match format.channels().numeric {
+            Numeric::Uint => "u32",
+            Numeric::Sint => "i32",
+            _ => "f32",
+        };
+        let source = format!(
+            "@fragment fn f(@builtin(position) at: vec4f) -> @location(0) vec4<{scalar}> {{
+                return vec4<{scalar}>(at);
+            }}"
+        );
+        if !target.depends_on_blending() {
+            let [opaque, blended] = [false, true].map(|blends| {
+                let mut options = Options::new(Target::Gfx1030);
+                target.blends = blends;
+                options.fragment.targets = Some(vec![Some(target)]);
+                compile(&source, &options).unwrap()
+            });
+            assert_eq!(opaque.code_object, blended.code_object, "{target:?}");
+            assert_eq!(opaque.reflection, blended.reflection, "{target:?}");
+            shared += 1;
+        }
+    }
+    assert_ne!(shared, 0);
 }

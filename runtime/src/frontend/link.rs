@@ -9,7 +9,9 @@ use hotshade_codegen::Options;
 use naga::{Binding, ScalarKind, ShaderStage, TypeInner};
 
 use super::Validated;
-use crate::abi::{DeclaredVarying, Reflection, Stage, StageSettings, Varying, VaryingType};
+use crate::abi::{
+    ColorTarget, DeclaredVarying, Reflection, Stage, StageSettings, Varying, VaryingType,
+};
 use crate::error::Failure;
 use crate::{ErrorKind, Request, keys};
 
@@ -61,6 +63,20 @@ fn location_of(want: Varying) -> Option<u32> {
         Varying::Location(location) | Varying::Wanted { location, .. } => Some(location),
         _ => None,
     }
+}
+
+/// Turns blending off where it cannot change the code, so that an opaque and a transparent material have
+/// one module key.
+fn without_idle_blending(options: &Options) -> Cow<'_, Options> {
+    let is_idle = |target: &ColorTarget| target.blends && !target.depends_on_blending();
+    if !(options.fragment.targets.iter().flatten().flatten()).any(is_idle) {
+        return Cow::Borrowed(options);
+    }
+    let mut options = options.clone();
+    for target in options.fragment.targets.iter_mut().flatten().flatten() {
+        target.blends &= target.depends_on_blending();
+    }
+    Cow::Owned(options)
 }
 
 impl Validated {
@@ -166,7 +182,7 @@ impl Validated {
         entry: usize,
         request: &'a Request,
     ) -> Result<Cow<'a, Options>, Failure> {
-        let mut options = Cow::Borrowed(&request.options);
+        let mut options = without_idle_blending(&request.options);
         let is_vertex = self.module.entry_points[entry].stage == ShaderStage::Vertex;
         let is_named = |it: &Varying| matches!(it, Varying::Wanted { .. } | Varying::Named(_));
         let own = self.interface.varyings.iter();

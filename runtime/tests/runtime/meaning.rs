@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use hotshade::abi::{ColorTarget, TextureFormat};
 use hotshade::foreign::canonical;
 use hotshade::{Budget, Log, Recorder, direct};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
@@ -249,4 +250,23 @@ fn real_shaders_keep_their_key_when_shuffled_and_read_back_from_a_log() {
         checked > 100 && done.compiled == made && done.lost == 0,
         "{done:?}"
     );
+}
+
+#[test]
+fn blending_is_compiled_again_only_where_it_changes_the_export() {
+    let shader = Shader::wgsl("@fragment fn main() -> @location(0) vec4f { return vec4f(0.5); }");
+    let runtime = in_memory().build().unwrap();
+    for (format, is_shared) in [
+        (TextureFormat::Rgba8UnormSrgb, true),
+        (TextureFormat::Rgba16Unorm, false),
+        (TextureFormat::R32Float, false),
+    ] {
+        let [_, blended] = [false, true].map(|blends| {
+            let mut target = ColorTarget::new(format);
+            target.blends = blends;
+            let request = Request::new(&shader, Target::Gfx1100).color_targets([Some(target)]);
+            origin(&runtime, &request)
+        });
+        assert_eq!(blended == Origin::Memory, is_shared, "{format:?}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{TextureFormat, VertexFormat};
+use super::{Numeric, TextureFormat, VertexFormat};
 use crate::rdna::{ExportTarget, Features, Generation};
 
 /// The most vertex buffers that a pipeline may have.
@@ -167,6 +167,15 @@ impl ColorTarget {
             write_mask: 0xf,
             blends: false,
         }
+    }
+
+    /// Whether [`Self::blends`] can change a fragment shader's code. It can add an alpha to the export, and
+    /// the hardware does not blend exports of 16-bit normalised numbers.
+    pub fn depends_on_blending(self) -> bool {
+        let channels = self.format.channels();
+        let writes_alpha = channels.count() == 4 && self.write_mask & 1 << 3 != 0;
+        let is_normalised = matches!(channels.numeric, Numeric::Unorm | Numeric::Snorm);
+        !writes_alpha || (is_normalised && channels.bits[0] == 16)
     }
 }
 
