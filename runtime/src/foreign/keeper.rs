@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use hotshade_cache::Cache;
@@ -20,10 +19,6 @@ const QUIET: Duration = Duration::from_millis(500);
 /// Each save writes the whole cache again, so they are this far apart. A burst that never ends
 /// delays one by no more than this.
 const SAVE_INTERVAL: Duration = Duration::from_secs(10);
-
-/// Messages are left to gather for this long. To be woken for each pipeline, and to open the log for
-/// each, would cost more than the writing, and the keeper might take the core of the thread that woke it.
-const GATHERING: Duration = Duration::from_millis(50);
 
 /// More would need larger buffers than the allocator has at hand, whose pages cost more than a call.
 const ORDERS_PER_WRITE: usize = 8;
@@ -43,8 +38,7 @@ pub(super) enum Message<State> {
 }
 
 impl<State> Message<State> {
-    /// The sender of such a message must unpark the keeper.
-    fn is_urgent(&self) -> bool {
+    fn asks_to_save(&self) -> bool {
         matches!(self, Self::Save(_) | Self::Stop)
     }
 }
@@ -72,12 +66,14 @@ impl<C: Compiler> Keeper<C> {
                 false => messages.recv_timeout(wait),
             };
             let batch = match first {
-                Ok(first) => gather(first, messages),
+                // What has queued up meanwhile is written along with it. Nothing waits for more, since a
+                // kill would lose it.
+                Ok(first) => Vec::from_iter([first].into_iter().chain(messages.try_iter())),
                 Err(RecvTimeoutError::Timeout) => Vec::new(),
                 Err(RecvTimeoutError::Disconnected) => vec![Message::Stop],
             };
             self.record(&batch);
-            if batch.is_empty() || batch.iter().any(Message::is_urgent) {
+            if batch.is_empty() || batch.iter().any(Message::asks_to_save) {
                 self.save();
                 (unsaved_since, earliest_save) = (None, Instant::now() + SAVE_INTERVAL);
             } else {
@@ -130,19 +126,6 @@ impl<C: Compiler> Keeper<C> {
         self.used = used;
         self.used.truncate(MAX_REMEMBERED);
     }
-}
-
-/// The first message and those that follow it soon, unless somebody is waiting.
-fn gather<State>(
-    first: Message<State>,
-    messages: &Receiver<Message<State>>,
-) -> Vec<Message<State>> {
-    let mut batch = Vec::from_iter([first].into_iter().chain(messages.try_iter()));
-    if !batch.iter().any(Message::is_urgent) {
-        thread::park_timeout(GATHERING);
-        batch.extend(messages.try_iter());
-    }
-    batch
 }
 
 fn last_uses_key<C: Compiler>() -> Key {

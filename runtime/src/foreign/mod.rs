@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, mpsc};
-use std::thread::{self, JoinHandle, Thread};
+use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
@@ -136,8 +136,6 @@ pub struct Foreign<C: Compiler> {
     runtime: Arc<Runtime>,
     shared: Arc<Shared<C>>,
     keeper: Mutex<Option<JoinHandle<()>>>,
-    /// Apart from `keeper`, which is locked while it is joined.
-    keeper_thread: Option<Thread>,
 }
 
 impl<C: Compiler> Foreign<C> {
@@ -163,7 +161,6 @@ impl<C: Compiler> Foreign<C> {
         Self {
             runtime,
             shared,
-            keeper_thread: keeper.as_ref().ok().map(|it| it.thread().clone()),
             keeper: Mutex::new(keeper.ok()),
         }
     }
@@ -253,10 +250,10 @@ impl<C: Compiler> Foreign<C> {
 
     /// Waits until the log has every pipeline so far, and the caches are written. That also happens on
     /// drop. Otherwise the compiler's own cache is written when a burst of pipelines is over, at most every
-    /// ten seconds, and the rest after a twentieth of a second.
+    /// ten seconds, and the rest at once, in the background.
     pub fn save(&self) {
         let (done, wait) = mpsc::channel();
-        self.urge_keeper(Message::Save(done));
+        let _ = self.shared.keeper.send(Message::Save(done));
         let _ = wait.recv();
     }
 
@@ -264,15 +261,10 @@ impl<C: Compiler> Foreign<C> {
     /// [`Self::make`] calls the compiler, and nothing more is saved.
     pub fn close(&self) {
         *self.shared.is_open.write() = false;
-        self.urge_keeper(Message::Stop);
+        let _ = self.shared.keeper.send(Message::Stop);
         if let Some(keeper) = self.keeper.lock().take() {
             let _ = keeper.join();
         }
-    }
-
-    fn urge_keeper(&self, message: Message<C::State>) {
-        let _ = self.shared.keeper.send(message);
-        self.keeper_thread.iter().for_each(Thread::unpark);
     }
 
     /// Lets go of the pipelines made so far. Handles keep theirs.
