@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use hotshade_codegen::Options;
 use serde::Serialize;
 
+use crate::encoder::Encoder;
 use crate::{Key, Request, Shader};
 
 /// naga exports no version, so our manifest requires exactly this one.
@@ -31,65 +32,7 @@ pub(crate) static IDENTITY: LazyLock<Identity> = LazyLock::new(|| {
 
 /// The serialised form has every length in it, so different values never give the same bytes.
 pub(crate) fn hash(purpose: &str, value: &impl Serialize) -> Key {
-    Key::of(&serialize(&(purpose, value)))
-}
-
-pub(crate) fn serialize(value: &impl Serialize) -> Vec<u8> {
-    let mut encoder = Encoder::new(Vec::with_capacity(256));
-    encoder.put(value);
-    encoder.finish()
-}
-
-/// Writes values one after another in postcard's encoding.
-pub(crate) struct Encoder(postcard::Serializer<Appended>);
-
-impl Encoder {
-    pub fn new(bytes: Vec<u8>) -> Self {
-        let output = Appended(bytes);
-        Self(postcard::Serializer { output })
-    }
-
-    pub fn put(&mut self, value: &impl Serialize) {
-        (value.serialize(&mut self.0)).expect("derived types serialise");
-    }
-
-    /// What has been written, for a caller who adds bytes of its own.
-    pub fn bytes(&mut self) -> &mut Vec<u8> {
-        &mut self.0.output.0
-    }
-
-    pub fn finish(self) -> Vec<u8> {
-        self.0.output.0
-    }
-}
-
-/// postcard's own way to add to a vector copies a slice byte by byte.
-struct Appended(Vec<u8>);
-
-impl postcard::ser_flavors::Flavor for Appended {
-    type Output = Vec<u8>;
-
-    #[inline]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
-
-    #[inline]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        // Most numbers take a byte or two, which are not worth a call to `memcpy`.
-        match *bytes {
-            [] => {}
-            [byte] => self.0.push(byte),
-            [low, high] => self.0.extend_from_slice(&[low, high]),
-            _ => self.0.extend_from_slice(bytes),
-        }
-        Ok(())
-    }
-
-    fn finalize(self) -> postcard::Result<Vec<u8>> {
-        Ok(self.0)
-    }
+    Key::of(Encoder::of(&(purpose, value)).bytes())
 }
 
 /// The same for every compiler, since logs and the history of misses use it.

@@ -21,6 +21,7 @@
 mod builder;
 mod cache_directory;
 pub mod direct;
+mod encoder;
 mod engine;
 mod error;
 pub mod foreign;

@@ -43,13 +43,13 @@ impl Runtime {
     /// Finds or compiles a pipeline on this thread, as a part of the work of a
     /// [foreign compiler](crate::foreign). That has the job, so this is neither counted nor recorded.
     /// New code reaches the disk when that compiler's pipeline is recorded, or at a [flush](Self::flush).
-    pub fn compile_part(&self, request: &Request) -> Result<Pipeline, Error> {
-        let resolver = &self.engine.resolver;
-        let mut task = resolver.task(request.clone(), request.key(), None);
+    pub fn compile_part(&self, request: Request) -> Result<Pipeline, Error> {
+        let (resolver, key) = (&self.engine.resolver, request.key());
+        let name = request.shader.name.clone();
+        let mut task = resolver.task(request, key, None);
         task.is_part = true;
         let product = Failure::catch_panic(|| task.run(resolver));
-        let product = product.map_err(|failure| failure.named(&request.shader.name))?;
-        Ok(product.native())
+        Ok(product.map_err(|failure| failure.named(&name))?.native())
     }
 
     /// The pipeline with this [`Request::key`], if it is in memory.

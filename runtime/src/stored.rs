@@ -10,7 +10,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::abi::Reflection;
-use crate::keys::{self, IDENTITY};
+use crate::encoder::Encoder;
+use crate::keys::IDENTITY;
 use crate::pipeline::Code;
 use crate::{CodeStatistics, Key, Outline, Target, Tier};
 
@@ -48,9 +49,10 @@ impl<'a> Stored<'a> {
     }
 
     pub fn encode(&self, code_object: &[u8]) -> Vec<u8> {
-        let description = keys::serialize(self);
+        let mut encoder = Encoder::of(self);
+        let description = encoder.bytes();
         let len = (description.len() as u32).to_le_bytes();
-        [code_object, &description, &len, &*IDENTITY].concat()
+        [code_object, description, &len, &*IDENTITY].concat()
     }
 
     /// The description and the length of the code object; `None` if another compiler wrote it.

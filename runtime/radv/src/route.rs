@@ -95,10 +95,10 @@ impl Route {
     /// Compiles a compute stage, or a vertex stage and perhaps a fragment stage, on this thread. Each
     /// request must be for [`Gpu::target`], and name the pipeline's whole layout.
     /// A second blend source that the pipeline does not use must be dropped.
-    pub fn compile(&self, runtime: &Runtime, requests: &[Request]) -> Result<Binaries<'_>> {
+    pub fn compile(&self, runtime: &Runtime, mut requests: Vec<Request>) -> Result<Binaries<'_>> {
         let compile = |request: Request| {
             let request = request.abi(Description::Radv(self.facts.abi));
-            let ours = runtime.compile_part(&request.narrow_layout());
+            let ours = runtime.compile_part(request.narrow_layout());
             let ours = ours.map_err(|error| Refusal::Compiler(error.to_string()))?;
             match ours.reflection().layout.immediate_bytes() <= PUSH_CONSTANT_BYTES {
                 true => Ok(ours),
@@ -107,8 +107,8 @@ impl Route {
                 )),
             }
         };
-        let second = requests.get(1).cloned().map(compile).transpose()?;
-        let first = compile(requests[0].clone().linked_to(second.as_ref()))?;
+        let second = requests.drain(1..).next().map(compile).transpose()?;
+        let first = compile(requests.remove(0).linked_to(second.as_ref()))?;
         let splice = |stub: &[u8], ours: &Pipeline| self.facts.fields.splice(stub, ours);
         let reflection = first.reflection();
         let (stages, attributes) = match &reflection.settings {

@@ -11,7 +11,7 @@ use hotshade_cache::Cache;
 use super::{Compiler, Order, Shared};
 use crate::engine::Engine;
 use crate::error::Failure;
-use crate::{Key, keys};
+use crate::{Key, encoder, keys};
 
 /// Pipelines come in bursts, so a save waits for this much quiet.
 const QUIET: Duration = Duration::from_millis(500);
@@ -118,7 +118,7 @@ impl<C: Compiler> Keeper<C> {
         let all = used.iter().chain(&before).copied();
         let now = Vec::from_iter(all.filter(|&key| seen.insert(key)).take(MAX_REMEMBERED));
         if now != before {
-            disk.put_note(last_uses_key::<C>(), &keys::serialize(&now));
+            disk.put_note(last_uses_key::<C>(), &encoder::serialize(&now));
         }
         if let Some(recorder) = &resolver.recorder {
             recorder.trim(max_bytes, &now);

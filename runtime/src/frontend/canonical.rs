@@ -13,7 +13,7 @@ use naga::{
 use super::limits::Extent;
 use super::meaning::reserved;
 use super::module::inner_blocks_mut;
-use crate::keys;
+use crate::encoder;
 
 /// A copy of a valid module, with its declarations in an order that depends only on what they mean,
 /// and without those that nothing reaches or the names inside its functions. A driver's own cache hits
@@ -281,7 +281,7 @@ impl Copier {
     fn special_types(&mut self) {
         let old = std::mem::take(&mut self.old.special_types);
         let mut predeclared = Vec::from_iter(old.predeclared_types);
-        predeclared.sort_by_cached_key(|(kind, _)| keys::serialize(kind));
+        predeclared.sort_by_cached_key(|(kind, _)| encoder::serialize(kind));
         let predeclared = predeclared
             .into_iter()
             .map(|(kind, ty)| (kind, self.ty(ty)));

@@ -14,8 +14,8 @@ use naga::{
 };
 use serde::Serialize;
 
-use crate::Key;
-use crate::keys::{self, Encoder};
+use crate::encoder::{self, Encoder};
+use crate::{Key, keys};
 
 /// The hashes of some entry points of a valid module.
 #[derive(Clone, Copy)]
@@ -118,7 +118,7 @@ impl<'a> Walk<'a> {
         ];
         Self {
             module,
-            stream: Encoder::new(Vec::with_capacity(16 << 10)),
+            stream: Encoder::new(),
             mentioned: Vec::with_capacity(lengths.iter().sum()),
             written: 0,
             numbers: lengths.map(|len| vec![0; len]),
@@ -257,7 +257,7 @@ impl<'a> Walk<'a> {
         }
         let predeclared = special.predeclared_types.iter();
         let mut predeclared = Vec::from_iter(predeclared.filter(|_| self.has_predeclared));
-        predeclared.sort_by_cached_key(|(kind, _)| keys::serialize(kind));
+        predeclared.sort_by_cached_key(|(kind, _)| encoder::serialize(kind));
         self.put(0, [predeclared.len() as u32]);
         for (kind, &ty) in predeclared {
             self.any(kind);

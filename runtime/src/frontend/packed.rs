@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::Extent;
 use super::module::Module;
-use crate::keys::Encoder;
+use crate::encoder::Encoder;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Packed {
@@ -29,13 +29,13 @@ impl Module {
     /// The module must be valid.
     pub fn pack(&self) -> Packed {
         let mut packer = Packer {
-            out: Encoder::new(Vec::with_capacity(32 << 10)),
+            out: Encoder::new(),
             keeps_let_names: self.meaning().has_reserved_names,
         };
         self.extent.with_stack(|| packer.module(self));
         Packed {
             nesting: self.extent.nesting as u32,
-            bytes: stored_blocks(&packer.out.finish()),
+            bytes: stored_blocks(packer.out.bytes()),
         }
     }
 
@@ -119,8 +119,8 @@ impl Packer {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::encoder;
     use crate::frontend::canonical;
-    use crate::keys;
 
     const TEXT: &str = "diagnostic(off, derivative_uniformity);
         struct Pair { a: f32, b: vec2f } const TWO = 2f; override size = 4u;
@@ -145,7 +145,7 @@ mod tests {
             );
             let read = Module::unpack(&packed).unwrap();
             assert_eq!(read.meaning().named, module.meaning().named);
-            let [read, module] = [read, module].map(|it| keys::serialize(&canonical(&it)));
+            let [read, module] = [read, module].map(|it| encoder::serialize(&canonical(&it)));
             assert!(read == module);
         }
     }

@@ -12,7 +12,7 @@ use crate::foreign::{Compiler, Order};
 use crate::frontend::{Module, ModuleText, Packed};
 use crate::includes::Includes;
 use crate::shader::{Content, Source, Text};
-use crate::{Key, Language, Priority, Request, Shader, Target, Tier, keys};
+use crate::{Key, Language, Priority, Request, Shader, Target, Tier, encoder, keys};
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Record<'a> {
@@ -32,7 +32,7 @@ pub(super) enum Record<'a> {
 }
 
 pub(super) fn encode_source(content: &Content) -> Vec<u8> {
-    keys::serialize(&match &content.source {
+    encoder::serialize(&match &content.source {
         Source::Text(text) if text.includes.is_empty() => Record::Text(&text.text),
         Source::Text(text) => Record::TextWithIncludes(&text.text, text.includes.clone()),
         Source::Logged(text) => Record::Module(text.clone()),
@@ -91,7 +91,7 @@ impl Logged {
     }
 
     pub fn encode(self) -> Vec<u8> {
-        keys::serialize(&match self {
+        encoder::serialize(&match self {
             Self::Pipeline(pipeline) => Record::Pipeline(pipeline),
             Self::Order(order, stages) => Record::DescribedOrder(order, stages),
         })

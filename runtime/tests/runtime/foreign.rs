@@ -233,7 +233,7 @@ fn the_keeper_writes_a_bursts_code_and_records_unasked() {
     for number in 0..20 {
         let create = |_: &_| {
             runtime
-                .compile_part(&numbered(number))
+                .compile_part(numbered(number))
                 .map(|_| String::new())
         };
         foreign
@@ -256,13 +256,13 @@ fn a_part_does_not_wait_for_the_disk_and_is_not_lost() {
     let is_stored = |number| origin(&open(), &numbered(number)) == Origin::Disk;
     let runtime = open();
     for number in [1, 2] {
-        runtime.compile_part(&numbered(number)).unwrap();
+        runtime.compile_part(numbered(number)).unwrap();
     }
     assert!(!is_stored(1));
     runtime.flush();
     assert!(is_stored(2));
     for number in 3..300 {
-        runtime.compile_part(&numbered(number)).unwrap();
+        runtime.compile_part(numbered(number)).unwrap();
     }
     assert!(is_stored(3));
     drop(runtime);

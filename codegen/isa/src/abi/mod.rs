@@ -6,6 +6,8 @@ mod graphics;
 mod texture;
 mod varyings;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::rdna::{BufferDescriptor, Processor};
@@ -196,7 +198,8 @@ pub struct BindingPlace {
 /// All the bindings of a pipeline, which may be more than one shader uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PipelineLayout {
-    bindings: Vec<BindingLayout>,
+    /// Shared, since each request and each reflection has a copy.
+    bindings: Arc<[BindingLayout]>,
     immediate_bytes: u32,
 }
 
@@ -254,7 +257,7 @@ impl PipelineLayout {
             return Err(LayoutError::TooManyImmediates(immediate_bytes));
         }
         Ok(Self {
-            bindings,
+            bindings: bindings.into(),
             immediate_bytes: immediate_bytes.next_multiple_of(4),
         })
     }

@@ -70,7 +70,7 @@ macro_rules! common_methods {
                 .iter_mut()
                 .for_each(|entries| entries.sort_by_key(|entry| entry.binding));
             self.0.state.layout = Some(Layout {
-                groups,
+                groups: groups.into(),
                 immediate_bytes,
             });
             self

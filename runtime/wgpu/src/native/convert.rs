@@ -201,29 +201,24 @@ pub fn color_target(given: &Option<wgpu::ColorTargetState>) -> Option<ColorTarge
     Some(target)
 }
 
-/// A group's bindings, as if they were in group 0. `None` if it has a kind of binding that Hotshade lacks.
-pub fn bindings(entries: &[wgpu::BindGroupLayoutEntry]) -> Option<Vec<BindingLayout>> {
+/// `None` for a kind of binding that Hotshade lacks.
+pub fn binding(group: u32, entry: &wgpu::BindGroupLayoutEntry) -> Option<BindingLayout> {
     use wgpu::{BindingType, BufferBindingType};
-    let binding = |entry: &wgpu::BindGroupLayoutEntry| {
-        let kind = match entry.ty {
-            BindingType::Buffer { ty, .. } => match ty {
-                BufferBindingType::Uniform => BindingKind::UniformBuffer,
-                BufferBindingType::Storage { read_only: true } => {
-                    BindingKind::ReadOnlyStorageBuffer
-                }
-                BufferBindingType::Storage { read_only: false } => BindingKind::StorageBuffer,
-            },
-            BindingType::Sampler(_) => BindingKind::Sampler,
-            BindingType::Texture { .. } => BindingKind::Texture,
-            BindingType::StorageTexture { .. } => BindingKind::StorageTexture,
-            _ => return None,
-        };
-        let mut layout =
-            BindingLayout::new(0, entry.binding, kind).with_count(entry.count.map_or(1, u32::from));
-        layout.dynamic_offset = entry.ty.has_dynamic_offset();
-        Some(layout)
+    let kind = match entry.ty {
+        BindingType::Buffer { ty, .. } => match ty {
+            BufferBindingType::Uniform => BindingKind::UniformBuffer,
+            BufferBindingType::Storage { read_only: true } => BindingKind::ReadOnlyStorageBuffer,
+            BufferBindingType::Storage { read_only: false } => BindingKind::StorageBuffer,
+        },
+        BindingType::Sampler(_) => BindingKind::Sampler,
+        BindingType::Texture { .. } => BindingKind::Texture,
+        BindingType::StorageTexture { .. } => BindingKind::StorageTexture,
+        _ => return None,
     };
-    entries.iter().map(binding).collect()
+    let count = entry.count.map_or(1, u32::from);
+    let mut layout = BindingLayout::new(group, entry.binding, kind).with_count(count);
+    layout.dynamic_offset = entry.ty.has_dynamic_offset();
+    Some(layout)
 }
 
 pub fn layout<'a>(

@@ -151,7 +151,9 @@ impl hal::Device for Context {
         &self,
         descriptor: &hal::BindGroupLayoutDescriptor<'_>,
     ) -> Result<BindGroupLayout> {
-        convert::bindings(descriptor.entries)
+        // Only a pipeline layout gives it a group's number.
+        let bindings = descriptor.entries.iter().map(|it| convert::binding(0, it));
+        Option::from_iter(bindings)
             .map(BindGroupLayout)
             .map_or_else(|| self.0.lacks("this kind of binding"), Ok)
     }

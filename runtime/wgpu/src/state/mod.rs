@@ -6,6 +6,7 @@ mod stored;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use wgpu::hal;
 
@@ -91,8 +92,8 @@ pub(crate) struct Entry {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
-    /// A group that is left out has no entries.
-    pub groups: Vec<Vec<wgpu::BindGroupLayoutEntry>>,
+    /// A group that is left out has no entries. They are shared by all pipelines with this layout.
+    pub groups: Arc<[Vec<wgpu::BindGroupLayoutEntry>]>,
     pub immediate_bytes: u32,
 }
 

@@ -1,18 +1,15 @@
 //! What Hotshade's own compiler would be asked for a pipeline, on the RADV route or from a log.
 
+use hotshade::abi::PipelineLayout;
 use hotshade::{Request, Shader, Target};
 
-use super::{Kind, State};
+use super::{Kind, Layout, State};
 use crate::native::convert;
 
 /// One for each stage, or none if Hotshade lacks one of the layout's kinds of binding.
 pub(crate) fn requests(state: &State, shaders: &[Shader], target: Target) -> Vec<Request> {
     let State { kind, checks } = state;
-    let layout = kind.layout().map(|layout| {
-        let groups = layout.groups.iter().map(|group| convert::bindings(group));
-        let groups = groups.collect::<Option<Vec<_>>>()?;
-        convert::layout(groups.iter().map(Vec::as_slice), layout.immediate_bytes).ok()
-    });
+    let layout = kind.layout().map(pipeline_layout);
     if let Some(None) = layout {
         return Vec::new();
     }
@@ -38,4 +35,14 @@ pub(crate) fn requests(state: &State, shaders: &[Shader], target: Target) -> Vec
                 .alpha_to_coverage(it.multisample.alpha_to_coverage_enabled),
         }
     }))
+}
+
+fn pipeline_layout(layout: &Layout) -> Option<PipelineLayout> {
+    let mut bindings = Vec::with_capacity(layout.groups.iter().map(Vec::len).sum());
+    for (group, entries) in (0..).zip(&*layout.groups) {
+        for entry in entries {
+            bindings.push(convert::binding(group, entry)?);
+        }
+    }
+    PipelineLayout::new(bindings, layout.immediate_bytes).ok()
 }

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
+use std::sync::Arc;
 
 use wgpu::{BindingType, BufferBindingType, TextureSampleType};
 
@@ -200,16 +201,23 @@ impl<T: Stored> Stored for Option<T> {
     }
 }
 
-impl<T: Stored> Stored for Vec<T> {
-    fn write(&self, out: &mut Vec<u8>) {
-        (self.len() as u64).write(out);
-        self.iter().for_each(|value| value.write(out));
-    }
+/// A list is its length and its items.
+macro_rules! lists {
+    ($($ty:ty),*) => {$(
+        impl<T: Stored> Stored for $ty {
+            fn write(&self, out: &mut Vec<u8>) {
+                (self.len() as u64).write(out);
+                self.iter().for_each(|value| value.write(out));
+            }
 
-    fn read(input: &mut &[u8]) -> Result<Self, String> {
-        (0..u64::read(input)?).map(|_| T::read(input)).collect()
-    }
+            fn read(input: &mut &[u8]) -> Result<Self, String> {
+                (0..u64::read(input)?).map(|_| T::read(input)).collect()
+            }
+        }
+    )*};
 }
+
+lists!(Vec<T>, Arc<[T]>);
 
 const BUFFERS: [(&str, BufferBindingType); 3] = [
     ("Uniform", BufferBindingType::Uniform),
@@ -336,7 +344,7 @@ mod tests {
         };
         let state = Compute {
             layout: Some(Layout {
-                groups: vec![vec![binding]],
+                groups: [vec![binding]].into(),
                 immediate_bytes: 8,
             }),
             entry: Entry {

@@ -92,7 +92,7 @@ impl<A: Api> Compiler<A> {
             &mut order.state.kind;
         for entry in layout
             .iter_mut()
-            .flat_map(|it| it.groups.iter_mut().flatten())
+            .flat_map(|it| Arc::make_mut(&mut it.groups).iter_mut().flatten())
         {
             if let BindingType::Sampler(kind @ SamplerBindingType::Filtering) = &mut entry.ty {
                 *kind = SamplerBindingType::NonFiltering;

@@ -200,7 +200,7 @@ impl<A: Api> Radv<A> {
         if let Some(adjust) = &self.settings.adjust {
             requests = requests.into_iter().map(&**adjust).collect();
         }
-        route.compile(runtime, &requests)
+        route.compile(runtime, requests)
     }
 
     /// Refuses what our compiler takes, but RADV does not launch as that expects.
