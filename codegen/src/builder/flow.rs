@@ -19,6 +19,10 @@ use crate::ir::{Inst, Known, Op, Type, Value};
 /// How many phis back an equal one is sought.
 const TWIN_REACH: usize = 4;
 
+/// How many instructions of a flattened branch are numbered again. Without a limit, nested branches
+/// would take quadratic time.
+const RENUMBERING_REACH: usize = 48;
+
 /// Names an open construct.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Depth(usize);
@@ -453,6 +457,7 @@ impl Builder {
         if opening.op == Op::If {
             self.func.insts[opening.else_index()] = Inst::NOP;
         }
+        self.number_again(start.marker);
         // The last column collects the results, from the last exit back to the first.
         let mut exit = construct.last_exit;
         for column in (0..width).rev() {
@@ -474,6 +479,20 @@ impl Builder {
             self.set(self.flow.merged[row], self.flow.rows[(row + 1) * width - 1]);
         }
         true
+    }
+
+    /// Brings the values from `first` on back into scope, since their branch has been flattened. One
+    /// whose range is known stays out, as that may follow from the branch's condition.
+    fn number_again(&mut self, first: Value) {
+        for index in (first.index()..self.func.insts.len())
+            .rev()
+            .take(RENUMBERING_REACH)
+        {
+            let (value, inst) = (Value::at(index), self.func.insts[index]);
+            if inst.op.is_arithmetic() && self.func.known(value) == Known::NOTHING {
+                self.table.insert(inst, value);
+            }
+        }
     }
 
     /// One of the last few phis of `construct` that has these values, as in a splatted vector.

@@ -92,6 +92,10 @@ impl Builder {
             (Op::Shl | Op::UShr | Op::IShr, 0, _) => a,
             (Op::Shl | Op::UShr | Op::IShr, 32.., _) => self.binary_with(op, a, bits % 32),
             (Op::IShr, ..) if known.max < SIGN => self.binary(Op::UShr, a, b),
+            // Signed division takes the sign bit this way.
+            (Op::UShr, 31, None) if self.func.op(a) == Op::IShr => {
+                self.binary(op, self.func.def(a).arg(0), b)
+            }
             (Op::Shl | Op::UShr, _, Some((x, first))) => match first + bits {
                 32.. => Value::ZERO,
                 total => self.binary_with(op, x, total),
