@@ -12,14 +12,14 @@ mod narrow;
 mod packed;
 mod source_map;
 mod tokens;
+mod validation;
 mod wgsl;
 
 use std::cell::Cell;
-use std::error::Error as _;
 use std::sync::{Arc, OnceLock};
 
 use hotshade_codegen::{Compiled, Compiler, Listing};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::valid::ModuleInfo;
 use tracing::info_span;
 
 pub use self::canonical::canonical;
@@ -30,6 +30,7 @@ pub(crate) use self::module_text::ModuleText;
 pub(crate) use self::narrow::narrow;
 pub(crate) use self::packed::Packed;
 use self::source_map::SourceMap;
+use self::validation::validate;
 use crate::abi::{DeclaredVarying, Reflection};
 use crate::error::Failure;
 use crate::shader::{Content, Source, Text};
@@ -240,22 +241,6 @@ impl Validated {
 }
 
 type CompilerResult<T> = Result<T, hotshade_codegen::Error>;
-
-fn validate(module: &naga::Module, map: &SourceMap) -> Result<ModuleInfo, Failure> {
-    let _span = info_span!("validate").entered();
-    // With every capability, the compiler gets to name the feature that it lacks.
-    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    validator.validate(module).map_err(|error| {
-        let causes = std::iter::successors(error.as_inner().source(), |&cause| cause.source());
-        let message = causes.fold(error.to_string(), |all, cause| format!("{all}: {cause}"));
-        // naga goes from the function to the expression, and the last is the place to look at.
-        let spans = Vec::from_iter(error.spans().map(|(span, label)| (*span, label.as_str())));
-        map.locate(
-            Failure::new(ErrorKind::Validation, message),
-            spans.into_iter().rev(),
-        )
-    })
-}
 
 fn parse(
     source: &Text,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::tokens::tokens;
 use crate::error::{Failure, File, Label};
 use crate::includes::Includes;
 
@@ -84,6 +85,17 @@ impl SourceMap {
             )
         });
         failure.with_labels(&self.files, labels.collect())
+    }
+
+    /// Points `failure` at the name of a function of WGSL.
+    pub fn point_at_function(&self, failure: Failure, name: &str) -> Failure {
+        let text = self.files.first().map_or("", |(_, text)| text);
+        let word = |token: &Range<usize>| &text[token.clone()];
+        let mut pairs = tokens(text).zip(tokens(text).skip(1));
+        match pairs.find(|(first, second)| (word(first), word(second)) == ("fn", name)) {
+            Some((_, bytes)) => self.point_at_bytes((failure, bytes)),
+            None => failure,
+        }
     }
 
     /// Points `failure` at some bytes of the shader's own text, as the user wrote it.

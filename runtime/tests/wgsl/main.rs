@@ -1,5 +1,7 @@
 //! WGSL that naga alone misreads or takes too long over, run in the emulator.
 
+mod mistakes;
+
 use hotshade::direct::TestSwitches;
 use hotshade::{Error, ErrorKind, Pipeline, Request, Shader, Target, direct};
 use hotshade_device::{Device, Dispatch, Workgroups};

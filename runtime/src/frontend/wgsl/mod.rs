@@ -9,6 +9,7 @@ mod clues;
 mod cost;
 mod directives;
 mod edits;
+mod errors;
 mod layouts;
 mod sieve;
 mod skim;
@@ -17,8 +18,6 @@ mod tables;
 mod vectors;
 mod weights;
 
-use naga::Span;
-
 use self::edits::Edits;
 use self::skim::Skimmed;
 use self::syntax::{Kind, Syntax};
@@ -26,7 +25,6 @@ use self::weights::Weights;
 use super::limits::{self, Extent};
 use super::source_map::{Refusal, SourceMap};
 use super::tokens::tokens;
-use crate::ErrorKind;
 use crate::error::Failure;
 
 /// The edits put each vector constructor a few levels deeper than it was written.
@@ -85,23 +83,8 @@ fn edit_and_parse(
 
     let edited = edits.apply(&mut map.runs);
     let parsed = naga::front::wgsl::parse_str(&edited);
-    let mut module = parsed.map_err(|error| explain(&error, &edited, map))?;
+    let mut module = parsed.map_err(|error| errors::explain(&error, &edited, map))?;
     bitcasts::define(&mut module, &bitcasts).map_err(|it| map.point_at_bytes(it))?;
     layouts::correct(&mut module, &attributes).map_err(|it| map.point_at_bytes(it))?;
     Ok(module)
-}
-
-fn explain(error: &naga::front::wgsl::ParseError, text: &str, map: &SourceMap) -> Failure {
-    let mut notes = Vec::from_iter(error.notes().map(str::to_owned));
-    let source = |(span, _): (Span, &str)| text.get(span.to_range()?);
-    if error
-        .labels()
-        .next()
-        .and_then(source)
-        .is_some_and(bitcasts::is_call)
-    {
-        notes.push(bitcasts::NOT_CONSTANT.to_owned());
-    }
-    let failure = Failure::new(ErrorKind::Parse, error.message());
-    map.locate(failure.with_notes(notes), error.labels())
 }
