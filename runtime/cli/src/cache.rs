@@ -11,6 +11,7 @@ use serde_json::json;
 
 use crate::args::{Cache, CachePlace, CacheUse};
 use crate::console::Console;
+use crate::plural::{self, counted};
 
 pub fn runtime_builder(arguments: &CacheUse, pool: &Arc<ThreadPool>) -> Result<Builder> {
     let mut builder = Runtime::builder()
@@ -70,8 +71,8 @@ fn open(place: &CachePlace) -> Result<(PathBuf, CacheDirectory)> {
 }
 
 fn pipelines(report: &CacheReport) -> String {
-    let (count, size) = (report.pipelines, ByteSize(report.code_bytes));
-    format!("{count} pipelines, {size} of code")
+    let size = ByteSize(report.code_bytes);
+    format!("{}, {size} of code", plural::pipelines(report.pipelines))
 }
 
 fn stats(place: &CachePlace, json: bool, console: &Console) -> Result<()> {
@@ -88,15 +89,16 @@ fn stats(place: &CachePlace, json: bool, console: &Console) -> Result<()> {
             "disk_bytes": report.disk_bytes,
         }));
     } else {
-        let (others, size) = (report.other_entries, ByteSize(report.disk_bytes));
+        let others = counted(
+            report.other_entries,
+            "entry from another build",
+            "entries from other builds",
+        );
+        let packs = counted(report.packs as u64, "pack", "packs");
+        let size = ByteSize(report.disk_bytes);
         console.print(format_args!("{}: {}", path.display(), pipelines(&report)));
-        console.print(format_args!(
-            "{others} entries from other builds of Hotshade"
-        ));
-        console.print(format_args!(
-            "{size} on disk, in {} packs and the index",
-            report.packs
-        ));
+        console.print(format_args!("{others} of Hotshade"));
+        console.print(format_args!("{size} on disk, in {packs} and the index"));
     }
     Ok(())
 }
@@ -118,10 +120,9 @@ fn print_problems(problems: &[FileError], console: &Console) -> usize {
 fn verify(place: &CachePlace, console: &Console) -> Result<()> {
     let report = open(place)?.1.inspect()?;
     let faults = print_problems(&report.problems, console);
-    let intact = report.pipelines;
-    console.print(format_args!(
-        "{intact} pipelines intact, {faults} files damaged"
-    ));
+    let intact = plural::pipelines(report.pipelines);
+    let damaged = counted(faults as u64, "file", "files");
+    console.print(format_args!("{intact} intact, {damaged} damaged"));
     if faults > 0 {
         console.print("`hotshade cache prune` drops what is damaged and keeps the rest");
     }
@@ -134,8 +135,8 @@ fn prune(place: &CachePlace, max_bytes: u64, console: &Console) -> Result<()> {
     let report = directory.inspect()?;
     let (path, size) = (path.display(), ByteSize(report.disk_bytes));
     console.print(format_args!(
-        "{path}: {} pipelines left, {size} on disk",
-        report.pipelines
+        "{path}: {} left, {size} on disk",
+        plural::pipelines(report.pipelines)
     ));
     if report.disk_bytes > max_bytes {
         console.warn("files that a running program is using were left");

@@ -11,6 +11,7 @@ use rayon::ThreadPool;
 
 use crate::args::{self, Warm};
 use crate::console::{Console, progress_bar};
+use crate::plural::{counted, pipelines, pipelines_are};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -22,17 +23,15 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
         .memory_bytes(arguments.memory.as_u64().try_into().unwrap_or(usize::MAX));
     let logged = log.len();
     if let stale @ 1.. = log.stale() {
+        let stale = pipelines_are(stale as u64);
         console.warn(format_args!(
-            "{stale} pipelines are stale versions, and come last; `hotshade log prune` drops them"
+            "{stale} stale, and will come last; `hotshade log prune` drops what is stale"
         ));
     }
     let warmup = runtime.warm(log, arguments.target.target(), budget);
     let total = warmup.progress().total;
     if total < logged {
-        let others = logged - total;
-        console.warn(format_args!(
-            "{others} pipelines are for a GPU's driver, and are passed over"
-        ));
+        console.warn(passed_over(logged - total));
     }
     let bar = progress_bar(total, true);
     while !bar.is_hidden()
@@ -49,9 +48,8 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
     let warnings = runtime.warnings();
     warnings.iter().for_each(|w| console.warn(w));
     if let lost @ 1.. = done.lost {
-        console.warn(format_args!(
-            "{lost} pipelines could no longer be read from their log"
-        ));
+        let lost = pipelines(lost as u64);
+        console.warn(format_args!("{lost} could no longer be read from the log"));
     }
     let (compiled, cached, failed) = (done.compiled, done.cached, done.errors.len());
     console.print(format_args!(
@@ -60,13 +58,20 @@ pub fn warm(arguments: &Warm, pool: &Arc<ThreadPool>, console: &Console) -> Resu
     if unstored == 0 {
         return Ok(());
     }
-    let (made, cap) = (compiled + cached, arguments.cache.cache_size);
+    let made = pipelines((compiled + cached) as u64);
+    let verb = if unstored == 1 { "is" } else { "are" };
+    let missing = format!("{unstored} of {made} {verb} not in the cache");
+    let cap = arguments.cache.cache_size;
     match warnings.iter().find(|w| matches!(w, FileError::Io { .. })) {
-        Some(cause) => bail!("{unstored} of {made} pipelines are not in the cache: {cause}"),
-        None => bail!(
-            "{unstored} of {made} pipelines are not in the cache, whose cap of {cap} is too small: raise --cache-size"
-        ),
+        Some(cause) => bail!("{missing}: {cause}"),
+        None => bail!("{missing}, whose cap of {cap} is too small: raise --cache-size"),
     }
+}
+
+/// The warning about the pipelines of a log that only a GPU's driver can compile.
+pub fn passed_over(count: usize) -> String {
+    let others = pipelines_are(count as u64);
+    format!("{others} for a GPU's driver, and will be passed over")
 }
 
 pub fn run(command: &args::Log, console: &Console) -> Result<()> {
@@ -82,9 +87,11 @@ pub fn run(command: &args::Log, console: &Console) -> Result<()> {
 
 fn prune(path: &Path, console: &Console) -> Result<()> {
     let (dropped, kept) = (Log::prune(path)?, Log::read(path)?.len());
+    let kept = pipelines(kept as u64);
+    let dropped = counted(dropped as u64, "stale one", "stale ones");
     let (size, path) = (ByteSize(path.metadata()?.len()), path.display());
     console.print(format_args!(
-        "{path}: {kept} pipelines kept, {dropped} stale ones dropped, {size} on disk"
+        "{path}: {kept} kept, {dropped} dropped, {size} on disk"
     ));
     Ok(())
 }
@@ -92,8 +99,8 @@ fn prune(path: &Path, console: &Console) -> Result<()> {
 fn merge(logs: &[PathBuf], output: &Path, console: &Console) -> Result<()> {
     let log = read_all(logs, console);
     Recorder::open(output)?.append(&log)?;
-    let pipelines = Log::read(output)?.len();
-    console.print(format_args!("{}: {pipelines} pipelines", output.display()));
+    let total = pipelines(Log::read(output)?.len() as u64);
+    console.print(format_args!("{}: {total}", output.display()));
     Ok(())
 }
 
@@ -101,9 +108,9 @@ fn merge(logs: &[PathBuf], output: &Path, console: &Console) -> Result<()> {
 pub fn read(path: &Path, console: &Console) -> Result<Log, FileError> {
     let log = Log::read(path)?;
     if log.is_damaged() {
-        let (path, intact) = (path.display(), log.len());
+        let (path, intact) = (path.display(), pipelines_are(log.len() as u64));
         console.warn(format_args!(
-            "{path} is damaged or cut off; {intact} pipelines are intact"
+            "{path} is damaged or cut off; {intact} intact"
         ));
     }
     Ok(log)

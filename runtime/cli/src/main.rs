@@ -12,9 +12,9 @@ mod includes;
 mod languages;
 mod log;
 mod output_paths;
-
 mod pipeline_list;
 mod plan;
+mod plural;
 mod rows;
 mod table;
 

@@ -4,6 +4,7 @@ use bytesize::ByteSize;
 
 use super::cpu::Times;
 use super::report::{Entry, Report};
+use crate::plural::counted;
 
 pub struct Measure {
     pub name: &'static str,
@@ -111,8 +112,10 @@ impl<'a> Comparison<'a> {
         match self.regressions.len() {
             _ if self.matched == 0 => "nothing to compare".to_owned(),
             0 => format!("no regression beyond {tolerance}%"),
-            1 => format!("1 regression beyond {tolerance}%"),
-            count => format!("{count} regressions beyond {tolerance}%"),
+            count => {
+                let regressions = counted(count as u64, "regression", "regressions");
+                format!("{regressions} beyond {tolerance}%")
+            }
         }
     }
 }

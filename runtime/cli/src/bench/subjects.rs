@@ -104,9 +104,7 @@ fn from_log(path: &Path, arguments: &Shaders, console: &Console) -> Vec<Found> {
     };
     let requests = log.requests(arguments.code.target());
     if let others @ 1.. = log.opaque() {
-        console.warn(format_args!(
-            "{name}: {others} pipelines are for a GPU's driver, and are passed over"
-        ));
+        console.warn(format_args!("{name}: {}", crate::log::passed_over(others)));
     }
     let wanted = arguments.entry.as_ref();
     let is_wanted = |found: &Found| match found {

@@ -247,3 +247,32 @@ fn pruning_a_log_keeps_the_version_that_was_used_last() {
         shader(1)
     );
 }
+
+#[test]
+fn one_of_a_thing_is_singular() {
+    let project = Project::new();
+    for version in [1, 2] {
+        project.write("a.wgsl", shader(version));
+        project.run("compile a.wgsl --no-cache --record log");
+    }
+    let says = |line: &str, expected: &str| {
+        let run = project.try_run(line);
+        let text = run.out + &run.err;
+        assert!(text.contains(expected), "{line}: {text}");
+    };
+    says("warm log --cache both", "1 pipeline is stale");
+    says("cache stats --cache both", "2 pipelines, ");
+    says("log prune log", "1 pipeline kept, 1 stale one dropped");
+    says("log merge log -o all", "all: 1 pipeline\n");
+    says("warm log --cache log/c", "1 of 1 pipeline is not in");
+    project.run("warm log --cache c");
+    says("cache stats --cache c", "c: 1 pipeline, ");
+    says("cache stats --cache c", "in 1 pack and");
+    says("cache verify --cache c", "1 pipeline intact, 0 files");
+    says("cache export --cache c -o pack", "pack: 1 pipeline, ");
+    says("cache prune --cache c", "1 pipeline left");
+
+    let log = fs::read(project.path("log")).unwrap();
+    project.write("log", [&log[..], &[0xff; 64]].concat());
+    says("warm log --cache c", "1 pipeline is intact");
+}
