@@ -1,7 +1,7 @@
 //! Finds and reads input files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use walkdir::WalkDir;
 
@@ -76,8 +76,9 @@ impl Input {
         }
     }
 
-    /// The file that this one calls `name`.
+    /// The file that this one calls `name`, which may have been written on Windows.
     pub fn beside(&self, name: &str) -> Self {
+        let name = name.replace('\\', MAIN_SEPARATOR_STR);
         Self {
             path: self.path.parent().unwrap_or(Path::new("")).join(name),
             in_folder: None,

@@ -204,3 +204,11 @@ fn an_unknown_or_misplaced_key_is_refused_by_name_at_every_level() {
         assert!(error.contains(&format!("`{key}`")), "{key}: {error}");
     }
 }
+
+#[test]
+fn a_list_from_windows_finds_its_files() {
+    let project = project(json!([{ "file": "compute\\count.wgsl" }]));
+    project.write("game/compute/count.wgsl", shader(1));
+    let run = project.run("compile game/list.JSON --json");
+    assert_eq!(run.column("file"), ["game/compute/count.wgsl"]);
+}
