@@ -49,8 +49,12 @@ impl Console {
         self.failed.store(true, Ordering::Relaxed);
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.failed.load(Ordering::Relaxed)
+    }
+
     pub fn exit_code(&self) -> ExitCode {
-        u8::from(self.failed.load(Ordering::Relaxed)).into()
+        u8::from(self.has_failed()).into()
     }
 }
 

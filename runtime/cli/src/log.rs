@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use hotshade::{Budget, FileError, Log, Recorder};
 use rayon::ThreadPool;
@@ -98,6 +98,11 @@ fn prune(path: &Path, console: &Console) -> Result<()> {
 
 fn merge(logs: &[PathBuf], output: &Path, console: &Console) -> Result<()> {
     let log = read_all(logs, console);
+    ensure!(
+        !(log.is_empty() && console.has_failed()),
+        "there is nothing to merge, so {} was not written",
+        output.display()
+    );
     Recorder::open(output)?.append(&log)?;
     let total = pipelines(Log::read(output)?.len() as u64);
     console.print(format_args!("{}: {total}", output.display()));

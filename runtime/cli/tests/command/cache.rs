@@ -276,3 +276,15 @@ fn one_of_a_thing_is_singular() {
     project.write("log", [&log[..], &[0xff; 64]].concat());
     says("warm log --cache c", "1 pipeline is intact");
 }
+
+#[test]
+fn a_merge_that_reads_nothing_writes_nothing() {
+    let project = Project::with_shaders(1);
+    let run = project.fail("log merge missing.log -o all.log");
+    assert!(run.err.contains("all.log was not written"), "{run:?}");
+    assert!(!project.path("all.log").exists());
+
+    project.run("compile shaders --no-cache --record a.log");
+    let run = project.fail("log merge missing.log a.log -o all.log");
+    assert_eq!(run.out, "all.log: 1 pipeline\n");
+}
