@@ -390,10 +390,9 @@ fn parse_registers(text: &str) -> Result<RegisterLimit> {
     if text == "smallest" {
         return Ok(RegisterLimit::SMALLEST);
     }
+    let count = |text: &str| text.trim().parse().ok();
     let counts = text.split_once(',');
-    let (vector, scalar) = counts.context("expected VECTOR,SCALAR or `smallest`")?;
-    Ok(RegisterLimit::new(
-        vector.trim().parse()?,
-        scalar.trim().parse()?,
-    ))
+    let counts = counts.and_then(|(vector, scalar)| count(vector).zip(count(scalar)));
+    let (vector, scalar) = counts.context("expected two counts, such as 32,24, or `smallest`")?;
+    Ok(RegisterLimit::new(vector, scalar))
 }

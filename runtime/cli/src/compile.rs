@@ -101,7 +101,14 @@ fn finish(pending: &Pending, arguments: &Compile, pool: &ThreadPool) -> Result<F
 }
 
 fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    let folder = fs::create_dir_all(path.parent().unwrap_or(path));
-    let written = folder.and_then(|()| fs::write(path, bytes));
-    written.map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())))
+    let folder = path.parent().unwrap_or(path);
+    let written = fs::create_dir_all(folder).and_then(|()| fs::write(path, bytes));
+    written.map_err(|error| {
+        // The system's words for this are "File exists", as if it were about the output.
+        let cause = match folder.ancestors().find(|place| place.is_file()) {
+            Some(file) => format!("{} is a file, and -o needs a folder", file.display()),
+            None => error.to_string(),
+        };
+        Failure::new(format!("cannot write {}: {cause}", path.display()))
+    })
 }

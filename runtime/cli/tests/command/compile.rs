@@ -109,6 +109,15 @@ fn every_entry_point_has_an_output_of_its_own() {
         .fail("compile b --no-cache --json -o file")
         .column("error");
     assert!(errors[0].starts_with("cannot write file"));
+    assert!(errors[0].ends_with("file is a file, and -o needs a folder"));
+}
+
+#[test]
+fn wrong_registers_are_answered_with_an_example() {
+    for wrong in ["32", "a,b", "32,", "32,24,8"] {
+        let run = Project::new().try_run(&format!("compile a.wgsl --registers {wrong}"));
+        assert!(run.status == 2 && run.err.contains("32,24, or"), "{run:?}");
+    }
 }
 
 #[test]
