@@ -125,7 +125,7 @@ fn overrides_must_fit() {
         &source,
         given("count", -1.0),
         ErrorKind::Override,
-        "do not fit",
+        "`count` is `u32`, which cannot hold -1.0",
     );
 }
 

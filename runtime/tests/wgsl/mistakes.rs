@@ -1,6 +1,6 @@
 //! What the usual mistakes are told, and where.
 
-use hotshade::{Shader, direct};
+use hotshade::{Request, Shader, direct};
 
 const START: &str = "struct S { a: u32, b: f32 } fn g(a: f32) -> f32 { return a; }
     @group(0) @binding(0) var<uniform> u: S; @group(0) @binding(1) var t: texture_2d<f32>;
@@ -105,4 +105,31 @@ fn a_module_has_the_same_message_without_a_place() {
         error.to_string(),
         "in `main`: a condition must be a `bool`, not `f32`"
     );
+}
+
+#[test]
+fn a_value_that_an_override_cannot_hold_is_named() {
+    let text = "enable f16; override fits = 1f;\noverride k = 1u;\n@id(7) override h = 1h;
+        @compute @workgroup_size(1) fn main() { let all = vec3(fits, f32(k), f32(h)); }";
+    for (key, value, message) in [
+        (
+            "k",
+            -1.0,
+            "2:1: override `k` is `u32`, which cannot hold -1.0",
+        ),
+        (
+            "k",
+            f64::NAN,
+            "2:1: override `k` is `u32`, which cannot hold NaN",
+        ),
+        (
+            "7",
+            65520.0,
+            "3:8: override `7` is `f16`, which cannot hold 65520.0",
+        ),
+    ] {
+        let request = Request::new(&Shader::wgsl(text), super::TARGET).override_value("fits", 2.5);
+        let error = direct::compile(&request.override_value(key, value)).unwrap_err();
+        assert_eq!(error.to_string(), message);
+    }
 }

@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use naga::back::PipelineConstants;
 use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::valid::ModuleInfo;
-use naga::{Module, Override};
+use naga::{Handle, Module, Override, Scalar};
 
+use super::literals::convert;
 use crate::Shader;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -36,7 +37,7 @@ pub fn rewrite(shader: Shader<'_>, values: &BTreeMap<String, f64>) -> Result<Box
         .map(|(key, &value)| (key.clone(), value))
         .collect();
     let (module, info) = process_overrides(module, info, Some((entry.stage, &entry.name)), &values)
-        .map_err(|error| explain(module, &error))?;
+        .map_err(|error| explain(module, &values, &error))?;
     Ok(Box::new(Resolved {
         module: module.into_owned(),
         info: info.into_owned(),
@@ -49,7 +50,32 @@ pub fn key(declaration: &Override) -> Option<Cow<'_, str>> {
     id.or_else(|| declaration.name.as_deref().map(Cow::from))
 }
 
-fn explain(module: &Module, error: &PipelineConstantError) -> Error {
+/// The first override whose value is outside its type's range, and a sentence that says so.
+fn out_of_range(module: &Module, values: &PipelineConstants) -> Option<(String, Handle<Override>)> {
+    module.overrides.iter().find_map(|(handle, declaration)| {
+        let key = key(declaration)?;
+        let value = *values.get(&*key)?;
+        let (ty, fits) = match module.types[declaration.ty].inner.scalar()? {
+            Scalar::I32 => ("i32", convert(value, Scalar::I32).is_some()),
+            Scalar::U32 => ("u32", convert(value, Scalar::U32).is_some()),
+            Scalar::F32 => ("f32", convert(value, Scalar::F32).is_some()),
+            // From here on, rounding gives infinity.
+            Scalar::F16 => ("f16", value.abs() < 65520.0),
+            _ => return None,
+        };
+        let message = || format!("override `{key}` is `{ty}`, which cannot hold {value:?}");
+        (!fits).then(|| (message(), handle))
+    })
+}
+
+fn explain(module: &Module, values: &PipelineConstants, error: &PipelineConstantError) -> Error {
+    use PipelineConstantError::{DstRangeTooSmall, SrcNeedsToBeFinite};
+    if let DstRangeTooSmall | SrcNeedsToBeFinite = error
+        && let Some((message, culprit)) = out_of_range(module, values)
+    {
+        let span = module.overrides.get_span(culprit).to_range();
+        return Error::new(ErrorKind::Override, message).at(span);
+    }
     let mut declarations = module.overrides.iter();
     let (message, culprit) = match error {
         PipelineConstantError::MissingValue(missing) => (
