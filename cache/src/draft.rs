@@ -27,7 +27,9 @@ impl Draft {
             Err(_) => std::os::unix::fs::PermissionsExt::from_mode(0o666),
         });
         let file = builder.tempfile_in(path.parent().unwrap_or(&path));
-        let mut out = BufWriter::new(file.map_err(Error::at(&path))?);
+        // The whole error would name the temporary file, which the user has never heard of.
+        let file = file.map_err(|error| Error::at(&path)(error.kind().into()))?;
+        let mut out = BufWriter::new(file);
         out.write_all(&format.header()).map_err(Error::at(&path))?;
         let len = FILE_HEADER_BYTES;
         Ok(Self { path, out, len })

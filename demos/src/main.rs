@@ -119,7 +119,7 @@ fn describe_pipelines(gpu: &Gpu) -> String {
             _ => "partly warm",
         };
         format!(
-            "{start}: {} shaders compiled, {} from the disk cache",
+            "{start}: {} compiled, {} from the disk cache",
             done.compiled, done.disk_hits
         )
     });

@@ -49,7 +49,7 @@ fn run_cold_and_warm(line: &str) -> ([Picture; 2], String) {
     let folder = tempfile::tempdir().unwrap();
     let [(cold, first), (warm, second)] = [(); 2].map(|()| draw(folder.path(), line));
     assert!(cold.contains(" ms, cold: "), "{cold}");
-    assert!(warm.contains(" ms, warm: 0 shaders compiled"), "{warm}");
+    assert!(warm.contains(" ms, warm: 0 compiled"), "{warm}");
     ([first, second], warm)
 }
 

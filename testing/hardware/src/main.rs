@@ -244,7 +244,7 @@ fn replay(results: &Path) -> Result<()> {
             continue;
         }
         let path = report::records_path(results, stage);
-        let records = read(&path)?;
+        let records = read(&path).context("a replay needs the records of a run with all stages")?;
         ensure!(!records.is_empty(), "{} is empty", path.display());
         for (line, record) in (1..).zip(records.lines()) {
             match check(record, &mut emulator) {

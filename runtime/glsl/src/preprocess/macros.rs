@@ -245,7 +245,7 @@ impl<'a> Preprocessor<'a, '_> {
         }
         if arguments.len() != count {
             let message = format!(
-                "`{}` takes {count} arguments, not {}",
+                "the number of arguments of `{}` is {count}, not {}",
                 name.text(self.names),
                 arguments.len()
             );

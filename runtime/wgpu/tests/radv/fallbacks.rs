@@ -89,7 +89,7 @@ struct Runs {
     directory: tempfile::TempDir,
 }
 
-const OURS: &str = "1 pipelines by Hotshade, 0 by the driver";
+const OURS: &str = "1 pipeline by Hotshade, 0 by the driver";
 
 impl Runs {
     /// In the inner process, this runs the program instead.

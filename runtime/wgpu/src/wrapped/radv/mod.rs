@@ -88,9 +88,10 @@ impl fmt::Display for RadvReport {
             Err(why) => return write!(f, "the RADV route is not in use: {why}"),
         };
         let (ours, theirs) = (self.pipelines, self.fallbacks.values().sum::<u64>());
+        let noun = if ours == 1 { "pipeline" } else { "pipelines" };
         write!(
             f,
-            "the RADV route, {target} on Mesa {release}: {ours} pipelines by Hotshade, {theirs} by the driver"
+            "the RADV route, {target} on Mesa {release}: {ours} {noun} by Hotshade, {theirs} by the driver"
         )?;
         (self.fallbacks.iter()).try_for_each(|(why, count)| write!(f, "\n  {count}: {why}"))
     }
