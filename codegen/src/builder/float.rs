@@ -30,6 +30,9 @@ const ARC_COSINE: [f32; 8] = [
     -0.001_262_491_1,
 ];
 
+/// How many operations back a clamp is sought.
+const BOUND_DEPTH: u32 = 4;
+
 impl Builder {
     pub fn scale(&mut self, x: Value, factor: f32) -> Value {
         self.binary_with(Op::FMul, x, factor.to_bits())
@@ -89,8 +92,33 @@ impl Builder {
         } else {
             u32::MAX as f32
         };
-        let in_range = self.binary_with(Op::FMin, x, limit.next_down().to_bits());
-        self.float_to_word(in_range, signed)
+        // Half the limit leaves room for the bound's own rounding.
+        let bound = self.upper_bound(x, BOUND_DEPTH);
+        if bound.is_none_or(|bound| bound >= limit / 2.0) {
+            x = self.binary_with(Op::FMin, x, limit.next_down().to_bits());
+        }
+        self.float_to_word(x, signed)
+    }
+
+    /// Roughly the most that `x` can be, if it is a clamped value that has been scaled and rounded, as
+    /// in packing a colour. Such a value is no NaN.
+    fn upper_bound(&self, x: Value, depth: u32) -> Option<f32> {
+        let (def, depth) = (self.func.def(x), depth.checked_sub(1)?);
+        let constant = |index: usize| {
+            let number = f32::from_bits(self.func.bits(def.arg(index))?);
+            Some(number).filter(|it| it.is_finite() && *it >= 0.0)
+        };
+        let scaled =
+            || Some(constant(1).filter(|&it| it > 0.0)? * self.upper_bound(def.arg(0), depth)?);
+        match def.op {
+            Op::FSaturate => Some(1.0),
+            Op::FMin => constant(1),
+            Op::FMul => scaled(),
+            Op::FMulAdd => Some(constant(2)? + scaled()?),
+            Op::FAdd => Some(constant(1)? + self.upper_bound(def.arg(0), depth)?),
+            Op::FFloor | Op::FCeil | Op::FRound => Some(1.0 + self.upper_bound(def.arg(0), depth)?),
+            _ => None,
+        }
     }
 
     pub fn clamp(&mut self, x: Value, low: Value, high: Value) -> Value {

@@ -92,6 +92,11 @@ impl Builder {
             (Op::Shl | Op::UShr | Op::IShr, 0, _) => a,
             (Op::Shl | Op::UShr | Op::IShr, 32.., _) => self.binary_with(op, a, bits % 32),
             (Op::IShr, ..) if known.max < SIGN => self.binary(Op::UShr, a, b),
+            // A boolean that is packed into flags.
+            (Op::Shl, _, None) if self.is_word_of_bool(a) => {
+                let flag = self.constant(1 << bits);
+                self.select(self.func.def(a).arg(0), flag, Value::ZERO)
+            }
             // Signed division takes the sign bit this way.
             (Op::UShr, 31, None) if self.func.op(a) == Op::IShr => {
                 self.binary(op, self.func.def(a).arg(0), b)
@@ -106,6 +111,11 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    fn is_word_of_bool(&self, value: Value) -> bool {
+        let def = self.func.def(value);
+        def.op == Op::Select && def.args()[1..] == [Value::ONE, Value::ZERO]
     }
 
     fn compare_with_constant(&mut self, op: Op, a: Value, bits: u32) -> Option<Value> {
